@@ -1,0 +1,127 @@
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Assertion, Embedding, Episode, EpisodeId, Origin, Seq, Time, UserId};
+
+/// The version of the event format, and of the stores and snapshots that hold events.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// An event and its place in the log.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Record {
+    /// Its place.
+    pub seq: Seq,
+    /// The event.
+    pub event: Event,
+}
+
+/// One entry of the log. It is never edited: a correction is a later event.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Event {
+    /// When the log took it. When it happened is in the change.
+    pub recorded: Time,
+    /// What it adds to the store.
+    pub change: Change,
+}
+
+/// What an event adds to the store. Each change concerns exactly one user.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    /// An episode was written, updated or relabelled.
+    Episode(Revision),
+    /// An episode left its source.
+    Withdrawal(Withdrawal),
+    /// An extractor read an episode.
+    Extraction(Extraction),
+    /// A fact was stated, ended or retracted without an episode.
+    Statement(Statement),
+    /// A name was tied to an entity, or untied.
+    Alias(Alias),
+}
+
+impl Change {
+    /// Whose memory changes.
+    pub fn user(&self) -> &UserId {
+        match self {
+            Self::Episode(Revision { episode: Episode { user, .. }, .. })
+            | Self::Withdrawal(Withdrawal { user, .. })
+            | Self::Extraction(Extraction { user, .. })
+            | Self::Statement(Statement { user, .. })
+            | Self::Alias(Alias { user, .. }) => user,
+        }
+    }
+}
+
+/// An episode as it stands from this event on. A later revision keeps its id, key and place in its session.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Revision {
+    /// The whole episode.
+    pub episode: Episode,
+    /// The revision or withdrawal that this one supersedes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<Seq>,
+    /// A vector that the writer supplied. It is kept here because it cannot be computed again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub embedding: Option<Embedding>,
+}
+
+/// Takes an episode out of every result, as when its file is deleted. Writing its key again brings it back.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Withdrawal {
+    /// Whose episode it is.
+    pub user: UserId,
+    /// The episode.
+    pub episode: EpisodeId,
+    /// The episode's key.
+    pub key: String,
+    /// The episode's last revision.
+    pub replaces: Seq,
+}
+
+/// All that an extractor found in one episode, even if that is nothing. It supersedes that episode's earlier ones.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Extraction {
+    /// Whose episode it is.
+    pub user: UserId,
+    /// The episode.
+    pub episode: EpisodeId,
+    /// The revision that was read. Among assertions of one valid time, a later source was said later.
+    pub source: Seq,
+    /// When the episode was said.
+    pub said: Time,
+    /// The extractor's identity, with its model.
+    pub extractor: String,
+    /// What passed the checks, in the order it was said.
+    pub assertions: Vec<Assertion>,
+    /// How many proposals each check refused.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub rejected: BTreeMap<String, u32>,
+}
+
+/// An assertion that rests on a person's word or another tool's graph.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Statement {
+    /// Whose fact it is.
+    pub user: UserId,
+    /// The claim.
+    pub assertion: Assertion,
+    /// Who stands behind it.
+    pub origin: Origin,
+    /// The source's own id for it, which makes the write idempotent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+}
+
+/// Makes one name stand for another entity.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Alias {
+    /// Whose graph it is.
+    pub user: UserId,
+    /// The other name.
+    pub name: String,
+    /// The entity that it names from now on; none undoes the alias.
+    pub entity: Option<String>,
+}

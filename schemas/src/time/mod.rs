@@ -1,0 +1,213 @@
+mod parse;
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use jiff::tz::{Offset, TimeZone};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::Invalid;
+use parse::Precision;
+
+/// From the start of year 1 to nearly the end of 9999: what RFC 3339 can spell at any offset.
+const MICROS: std::ops::RangeInclusive<i64> = -62_135_596_800_000_000..=253_402_128_000_000_000;
+const MICROS_A_DAY: i64 = 86_400_000_000;
+
+/// An instant, to the microsecond, and the UTC offset of whoever named it.
+///
+/// Times compare by instant alone. They are written as RFC 3339, and read from that, from Unix time, and from dates
+/// as people write them. A time without an offset is UTC.
+///
+/// ```
+/// # use annals_schemas::Time;
+/// let time: Time = "March 5, 2024".parse()?;
+/// assert_eq!(time.to_string(), "2024-03-05T00:00:00Z");
+/// assert!("03/05/2024".parse::<Time>().is_err(), "March or May?");
+/// # Ok::<(), annals_schemas::Invalid>(())
+/// ```
+#[derive(Clone, Copy)]
+pub struct Time {
+    instant: Timestamp,
+    offset: Offset,
+}
+
+impl Time {
+    /// The system clock, in UTC.
+    pub fn now() -> Self {
+        let now = Timestamp::now();
+        Self::from_unix_micros(now.as_microsecond(), 0).unwrap_or(Self { instant: now, offset: Offset::UTC })
+    }
+
+    /// The time `micros` after 1970 began in UTC, seen from `offset_seconds` east of Greenwich (whole minutes count).
+    pub fn from_unix_micros(micros: i64, offset_seconds: i32) -> Result<Self, Invalid> {
+        let instant = Timestamp::from_microsecond(micros).ok().filter(|_| MICROS.contains(&micros));
+        let instant = instant.ok_or_else(|| Invalid::new("time", "it is outside the years 1 to 9999"))?;
+        let offset = Offset::from_seconds(offset_seconds / 60 * 60).ok().filter(|it| it.seconds().abs() < 86_400);
+        let offset = offset.ok_or_else(|| Invalid::new("time", "its offset from UTC is a day or more"))?;
+        Ok(Self { instant, offset })
+    }
+
+    /// Parses the far end of a range: a plain date means that day's last moment, not its first.
+    pub fn parse_inclusive_end(text: &str) -> Result<Self, Invalid> {
+        match parse::parse(text)? {
+            (time, Precision::Day) => Self::from_unix_micros(time.unix_micros() + MICROS_A_DAY - 1, 0),
+            (time, Precision::Moment) => Ok(time),
+        }
+    }
+
+    /// Microseconds since 1970 began in UTC.
+    pub fn unix_micros(self) -> i64 {
+        self.instant.as_microsecond()
+    }
+
+    /// Seconds east of Greenwich.
+    pub fn offset_seconds(self) -> i32 {
+        self.offset.seconds()
+    }
+
+    /// The calendar day at this time's own offset, as `2024-03-05`.
+    pub fn date(self) -> impl fmt::Display {
+        TimeZone::fixed(self.offset).to_datetime(self.instant).date()
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.offset == Offset::UTC {
+            write!(f, "{}", self.instant)
+        } else {
+            write!(f, "{}", self.instant.display_with_offset(self.offset))
+        }
+    }
+}
+
+impl fmt::Debug for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl FromStr for Time {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        parse::parse(text).map(|(time, _)| time)
+    }
+}
+
+impl PartialEq for Time {
+    fn eq(&self, other: &Self) -> bool {
+        self.instant == other.instant
+    }
+}
+
+impl Eq for Time {}
+
+impl PartialOrd for Time {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Time {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.instant.cmp(&other.instant)
+    }
+}
+
+impl Hash for Time {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.instant.hash(state);
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(TimeVisitor)
+    }
+}
+
+struct TimeVisitor;
+
+impl de::Visitor<'_> for TimeVisitor {
+    type Value = Time;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a time, such as \"2024-03-05T09:30:00Z\" or \"2024-03-05\"")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Time, E> {
+        text.parse().map_err(E::custom)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Time, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Time, E> {
+        self.visit_str(&number.to_string())
+    }
+}
+
+impl JsonSchema for Time {
+    fn schema_name() -> Cow<'static, str> {
+        "Time".into()
+    }
+
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "string", "format": "date-time" })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn a_plain_date_ends_a_range_with_its_last_moment() {
+        let end = |text| Time::parse_inclusive_end(text).unwrap().to_string();
+        assert_eq!(end("2024-03-05"), "2024-03-05T23:59:59.999999Z");
+        assert_eq!(end("2024-03-05T00:00:00Z"), "2024-03-05T00:00:00Z");
+    }
+
+    #[test]
+    fn the_date_is_the_speakers() {
+        assert_eq!("2024-05-24T00:30:00+09:00".parse::<Time>().unwrap().date().to_string(), "2024-05-24");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn every_time_survives_being_written(micros in MICROS, offset in -86_399..86_400) {
+            let time = Time::from_unix_micros(micros, offset).unwrap();
+            let read: Time = time.to_string().parse().unwrap();
+            prop_assert_eq!((read, read.offset_seconds()), (time, time.offset_seconds()));
+        }
+
+        #[test]
+        fn no_text_panics(text in "[0-9TZapm:+./, é-]{0,30}") {
+            if let Err(error) = text.parse::<Time>() {
+                prop_assert_eq!(error.field(), "time");
+            }
+        }
+    }
+}
