@@ -2,8 +2,13 @@
 //!
 //! Nothing here knows how a store is kept. Programs normally use these types through the `annals` crate.
 
+mod consolidation;
 mod lifecycle;
 
+pub use consolidation::{
+    Backlog, Consolidator, ExtractError, Extractor, ExtractorKind, Generative, Message, Predicate, Progress, Proposal,
+    Settings, Statement, Tally, Vocabulary,
+};
 pub use lifecycle::{Failure, Step, Wake, Worker, Workers};
 
 /// The failure of a worker, or of the store or model behind it.

@@ -1,0 +1,221 @@
+//! The worker that reads the backlog and records what it finds.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use annals_schemas::{Episode, Extraction, Seq, Time};
+use async_trait::async_trait;
+use tokio::task::spawn_blocking;
+use tokio::time::sleep;
+
+use super::{ExtractError, Extractor, Message, Progress, Settings, Tally, Vocabulary, grounding};
+use crate::lifecycle::with_causes;
+use crate::{BoxError, Step, Worker};
+
+/// A step reads this many episodes, or as many as it can begin within [`STEP_TIME`], and commits them together.
+const STEP_EPISODES: usize = 64;
+const STEP_TIME: Duration = Duration::from_secs(2);
+/// When this many episodes fail in a row, the fault is taken to be the extractor's.
+const FAILURES_IN_A_ROW: u32 = 5;
+/// How long the extractor stays ready with nothing to read.
+const READY_FOR: Duration = Duration::from_secs(60);
+/// How often a consolidator that someone is waiting for asks for its turn.
+const TURN_POLL: Duration = Duration::from_millis(200);
+
+/// A store, as consolidation sees it.
+#[async_trait]
+pub trait Backlog: Send + Sync + 'static {
+    /// The sole right to consolidate the store, until it is dropped or its process dies.
+    type Turn: Send + Sync;
+
+    /// Takes the turn, unless another consolidator has it.
+    async fn take_turn(&self) -> Result<Option<Self::Turn>, BoxError>;
+
+    /// Up to `limit` revisions that are yet to be read, the most recently said first.
+    async fn unread(&self, limit: usize) -> Result<Vec<Seq>, BoxError>;
+
+    /// The episode as of a revision, unless it has been erased.
+    async fn episode(&self, source: Seq) -> Result<Option<Episode>, BoxError>;
+
+    /// Appends the extractions to the log, leaving out any whose revision is no longer live.
+    async fn commit(&self, extractions: Vec<Extraction>) -> Result<(), BoxError>;
+
+    /// What was last published.
+    async fn progress(&self) -> Result<Progress, BoxError>;
+
+    /// Makes `progress` known to every process.
+    async fn publish(&self, progress: Progress) -> Result<(), BoxError>;
+}
+
+/// Reads a backlog with an extractor, in the background as a [`Worker`] or on demand through [`Self::finish`].
+///
+/// It holds the store's turn from choosing episodes until their results are committed, so each is committed once.
+pub struct Consolidator<B: Backlog> {
+    backlog: B,
+    extractor: Arc<dyn Extractor>,
+    vocabulary: Arc<Vocabulary>,
+    interval: Duration,
+    turn: Option<B::Turn>,
+    /// When someone began to wait for the backlog. Each failing episode is then tried once more, without delay.
+    demanded: Option<Time>,
+    last_read: Option<Instant>,
+    failures_in_a_row: u32,
+    tally: Tally,
+}
+
+enum Attempt {
+    Worked,
+    NothingDue,
+    NotOurTurn,
+}
+
+impl<B: Backlog> Consolidator<B> {
+    /// A consolidator that has done nothing yet.
+    pub fn new(backlog: B, extractor: Arc<dyn Extractor>, vocabulary: Arc<Vocabulary>, settings: &Settings) -> Self {
+        Self {
+            backlog,
+            extractor,
+            vocabulary,
+            interval: Duration::from_secs(settings.interval_seconds.get().into()),
+            turn: None,
+            demanded: None,
+            last_read: None,
+            failures_in_a_row: 0,
+            tally: Tally::default(),
+        }
+    }
+
+    /// Works until every episode has been read, here or by another consolidator, or has failed.
+    pub async fn finish(mut self, mut on_step: impl FnMut(&Tally) + Send) -> Result<Tally, BoxError> {
+        self.demanded = Some(Time::now());
+        loop {
+            match self.attempt().await? {
+                Attempt::Worked => on_step(&self.tally),
+                Attempt::NotOurTurn => sleep(TURN_POLL).await,
+                Attempt::NothingDue => return Ok(self.tally),
+            }
+        }
+    }
+
+    /// Takes one step, and keeps the turn only if there may be another.
+    async fn attempt(&mut self) -> Result<Attempt, BoxError> {
+        let turn = match self.turn.take() {
+            Some(turn) => turn,
+            None if self.due(&self.backlog.progress().await?).await?.is_empty() => return Ok(Attempt::NothingDue),
+            None => match self.backlog.take_turn().await? {
+                Some(turn) => turn,
+                None => return Ok(Attempt::NotOurTurn),
+            },
+        };
+        let mut progress = self.backlog.progress().await?;
+        let due = self.due(&progress).await?;
+        if due.is_empty() {
+            return Ok(Attempt::NothingDue);
+        }
+
+        let began = Instant::now();
+        let mut extractions = Vec::new();
+        let reading = self.read_all(due, &mut extractions, &mut progress).await;
+        self.last_read = Some(Instant::now());
+        for tally in [&mut self.tally, &mut progress.tally] {
+            tally.count(&extractions, began.elapsed().as_secs_f64());
+        }
+        self.backlog.commit(extractions).await?;
+        self.backlog.publish(progress).await?;
+        reading?;
+        self.turn = Some(turn);
+        Ok(Attempt::Worked)
+    }
+
+    /// The revisions to read next. Those that have failed most come last, so that they block no others.
+    async fn due(&self, progress: &Progress) -> Result<Vec<Seq>, BoxError> {
+        let mut due = self.backlog.unread(STEP_EPISODES + progress.set_aside().len()).await?;
+        let now = Time::now();
+        due.retain(|&source| match self.demanded {
+            Some(since) => !progress.has_failed_since(source, since),
+            None => !progress.is_waiting(source, now),
+        });
+        due.sort_by_key(|&source| progress.attempts(source));
+        due.truncate(STEP_EPISODES);
+        Ok(due)
+    }
+
+    async fn read_all(
+        &mut self,
+        due: Vec<Seq>,
+        extractions: &mut Vec<Extraction>,
+        progress: &mut Progress,
+    ) -> Result<(), BoxError> {
+        let began = Instant::now();
+        for source in due.into_iter().take_while(|_| began.elapsed() < STEP_TIME) {
+            let Some(episode) = self.backlog.episode(source).await? else { continue };
+            match self.read(source, episode).await {
+                Ok(extraction) => {
+                    self.failures_in_a_row = 0;
+                    progress.succeed(source);
+                    extractions.push(extraction);
+                }
+                Err(ExtractError::Message(error)) => self.set_aside(source, error, progress)?,
+                Err(ExtractError::Unavailable(error)) => {
+                    progress.tally.last_error = Some(with_causes(&*error));
+                    return Err(error);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn set_aside(&mut self, source: Seq, error: BoxError, progress: &mut Progress) -> Result<(), BoxError> {
+        let cause = with_causes(&*error);
+        tracing::warn!("the episode of event {source} stays in the backlog: {cause}");
+        progress.fail(source, Time::now());
+        for (tally, text) in [(&mut self.tally, cause), (&mut progress.tally, error.to_string())] {
+            tally.failures += 1;
+            tally.last_error = Some(text);
+        }
+        self.failures_in_a_row += 1;
+        if self.failures_in_a_row >= FAILURES_IN_A_ROW {
+            self.failures_in_a_row = 0;
+            return Err(error);
+        }
+        Ok(())
+    }
+
+    async fn read(&self, source: Seq, episode: Episode) -> Result<Extraction, ExtractError> {
+        let message = blocking(|| Message::new(episode)).await?;
+        let proposals = if message.asserted.is_empty() { Vec::new() } else { self.extractor.extract(&message).await? };
+        let (extractor, vocabulary) = (self.extractor.name(), self.vocabulary.clone());
+        blocking(move || {
+            let grounding::Checked { assertions, rejected } = grounding::check(&message, proposals, &vocabulary);
+            let Episode { user, id, time, .. } = message.episode();
+            Extraction { user: user.clone(), episode: *id, source, said: *time, extractor, assertions, rejected }
+        })
+        .await
+    }
+}
+
+/// Runs rules over a message, which can be megabytes long.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, ExtractError> {
+    spawn_blocking(work).await.map_err(|error| ExtractError::Message(error.into()))
+}
+
+#[async_trait]
+impl<B: Backlog> Worker for Consolidator<B> {
+    fn name(&self) -> &'static str {
+        "consolidation"
+    }
+
+    fn interval(&self) -> Duration {
+        self.interval
+    }
+
+    async fn step(&mut self) -> Result<Step, BoxError> {
+        if let Attempt::Worked = self.attempt().await? {
+            return Ok(Step::Worked);
+        }
+        if self.last_read.take_if(|last| last.elapsed() >= READY_FOR).is_some() {
+            self.extractor.rest().await;
+        }
+        Ok(Step::Idle)
+    }
+}

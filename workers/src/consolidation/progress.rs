@@ -1,0 +1,99 @@
+//! What consolidation has done, and what it has failed on.
+
+use std::collections::BTreeMap;
+
+use annals_schemas::{Extraction, Seq, Time};
+use serde::{Deserialize, Serialize};
+
+/// The longest that a failing episode is set aside: six hours.
+const LONGEST_WAIT_SECONDS: i64 = 6 * 3600;
+
+/// Counts of work done.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tally {
+    /// Episodes read and recorded.
+    pub episodes: u64,
+    /// The time that reading them took.
+    pub seconds: f64,
+    /// How many proposals each check refused.
+    pub rejected: BTreeMap<String, u64>,
+    /// Attempts to read an episode that failed.
+    pub failures: u64,
+    /// The latest failure of any kind.
+    pub last_error: Option<String>,
+}
+
+impl Tally {
+    pub(super) fn count(&mut self, extractions: &[Extraction], seconds: f64) {
+        self.episodes += extractions.len() as u64;
+        self.seconds += seconds;
+        for (check, &count) in extractions.iter().flat_map(|extraction| &extraction.rejected) {
+            *self.rejected.entry(check.clone()).or_default() += u64::from(count);
+        }
+    }
+}
+
+/// What one consolidator leaves for the next, and for `status`. It holds nothing of any episode, and losing it loses
+/// no fact.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The work of every consolidator so far.
+    pub tally: Tally,
+    set_aside: BTreeMap<Seq, Setback>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+struct Setback {
+    attempts: u32,
+    last: Time,
+}
+
+impl Progress {
+    /// The revisions whose last reading failed. Some may have left the backlog since.
+    pub fn set_aside(&self) -> impl ExactSizeIterator<Item = Seq> {
+        self.set_aside.keys().copied()
+    }
+
+    pub(super) fn attempts(&self, source: Seq) -> u32 {
+        self.set_aside.get(&source).map_or(0, |setback| setback.attempts)
+    }
+
+    pub(super) fn has_failed_since(&self, source: Seq, time: Time) -> bool {
+        self.set_aside.get(&source).is_some_and(|setback| setback.last >= time)
+    }
+
+    /// Whether `source` is still waiting out its last failure. Each failure doubles the wait.
+    pub(super) fn is_waiting(&self, source: Seq, now: Time) -> bool {
+        self.set_aside.get(&source).is_some_and(|setback| {
+            let waited = (now.unix_micros() - setback.last.unix_micros()) / 1_000_000;
+            (0..2_i64.saturating_pow(setback.attempts - 1).min(LONGEST_WAIT_SECONDS)).contains(&waited)
+        })
+    }
+
+    pub(super) fn fail(&mut self, source: Seq, now: Time) {
+        self.set_aside.insert(source, Setback { attempts: self.attempts(source) + 1, last: now });
+    }
+
+    pub(super) fn succeed(&mut self, source: Seq) {
+        self.set_aside.remove(&source);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_failure_doubles_an_episodes_wait() {
+        let at = |seconds: i64| Time::from_unix_micros(seconds * 1_000_000, 0).unwrap();
+        let mut progress = Progress::default();
+        let wait = |progress: &Progress| (0..).find(|&seconds| !progress.is_waiting(Seq(1), at(seconds)));
+        assert_eq!(wait(&progress), Some(0));
+        (0..3).for_each(|_| progress.fail(Seq(1), at(0)));
+        assert_eq!(wait(&progress), Some(4));
+        (0..100).for_each(|_| progress.fail(Seq(1), at(0)));
+        assert_eq!(wait(&progress), Some(LONGEST_WAIT_SECONDS));
+    }
+}
