@@ -1,0 +1,24 @@
+//! The local models: an embedder, a reranker and T5, with the downloads and the kernels that they share.
+//!
+//! Everything here blocks. Weights are quantised to eight bits on first use and mapped from disk afterwards.
+
+mod bert;
+mod chunking;
+mod embedder;
+mod error;
+mod hub;
+pub(crate) mod kernels;
+mod layers;
+mod packed;
+mod reranker;
+mod t5;
+#[cfg(test)]
+pub(crate) mod testing;
+mod tokenizer;
+mod weights;
+
+pub(crate) use embedder::{Chunk, Embedder};
+pub(crate) use error::ModelError;
+pub(crate) use hub::Hub;
+pub(crate) use reranker::Reranker;
+pub(crate) use t5::{Answer, Encoded, Question, T5};

@@ -1,0 +1,110 @@
+//! T5's decoder, over a forest of partial answers to several prompts.
+//!
+//! Each token that is fed in attends to its ancestors and to its prompt. That one rule serves both scoring, where whole
+//! answers go in at once, and greedy decoding, where each call adds a token to each prompt.
+
+use std::iter::successors;
+
+use candle_core::{Result, Tensor};
+
+use super::Encoded;
+use super::network::Network;
+use crate::model::kernels::{self, Isa, RelativeBias};
+use crate::model::layers::{self, row_op};
+
+/// A token to feed in. Steps are numbered from zero in the order in which a [`Decoder`] is given them.
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    pub prompt: usize,
+    /// The earlier step that this one follows.
+    pub after: Option<usize>,
+    pub token: u32,
+}
+
+/// What the model expects to follow a step.
+pub(super) struct Prediction {
+    pub step: usize,
+    logits: Vec<f32>,
+    log_total: f32,
+}
+
+impl Prediction {
+    pub(super) fn log_probability(&self, token: u32) -> f32 {
+        self.logits.get(token as usize).map_or(f32::NEG_INFINITY, |logit| logit - self.log_total)
+    }
+}
+
+pub(super) struct Decoder<'a> {
+    network: &'a Network,
+    /// What each step so far follows.
+    parents: Vec<Option<usize>>,
+    caches: Vec<Cache>,
+}
+
+/// One block's keys and values, as rows of a key followed by a value.
+struct Cache {
+    prompts: Vec<Vec<f32>>,
+    steps: Vec<Vec<f32>>,
+}
+
+impl<'a> Decoder<'a> {
+    pub(super) fn new<'p>(network: &'a Network, prompts: impl IntoIterator<Item = &'p Encoded>) -> Result<Self> {
+        let (states, lengths): (Vec<_>, Vec<_>) =
+            prompts.into_iter().map(|prompt| (&prompt.states, prompt.tokens)).unzip();
+        let states = Tensor::cat(&states, 0)?;
+        let caches = network.decoder.iter().map(|block| {
+            let memories = layers::sequences(&block.memory.forward(&states)?, &lengths)?;
+            let prompts = memories.iter().map(|memory| memory.flatten_all()?.to_vec1()).collect::<Result<_>>()?;
+            Ok(Cache { prompts, steps: Vec::new() })
+        });
+        Ok(Self { network, parents: Vec::new(), caches: caches.collect::<Result<_>>()? })
+    }
+
+    /// Feeds in `steps`, which may follow one another, and gives a prediction for each.
+    pub(super) fn advance(&mut self, steps: &[Step]) -> Result<Vec<Prediction>> {
+        let network = self.network;
+        let width = network.heads.width();
+        let first = self.parents.len();
+        self.parents.extend(steps.iter().map(|step| step.after));
+
+        let mut states = network.words.lookup(steps.iter().map(|step| step.token))?;
+        for (block, cache) in network.decoder.iter().zip(&mut self.caches) {
+            states = block.to_answer.forward(&states, |qkv| {
+                cache.steps.extend(qkv.narrow(1, width, 2 * width)?.contiguous()?.to_vec2()?);
+                attend(network, &qkv.narrow(1, 0, width)?, Some(&network.decoder_bias), |row| {
+                    let lineage = successors(Some(first + row), |&step| self.parents[step]);
+                    let mut memory: Vec<_> = lineage.map(|step| &cache.steps[step][..]).collect();
+                    memory.reverse();
+                    memory
+                })
+            })?;
+            states = block.to_prompt.forward(&states, |queries| {
+                attend(network, queries, None, |row| cache.prompts[steps[row].prompt].chunks(2 * width).collect())
+            })?;
+            states = block.transition.forward(&states)?;
+        }
+
+        let logits = network.logits.forward(&network.decoder_norm.forward(&states)?)?.to_vec2()?;
+        let prediction = |(step, logits): (usize, Vec<f32>)| Prediction {
+            step,
+            log_total: kernels::log_sum_exp(Isa::best(), &logits),
+            logits,
+        };
+        Ok((first..).zip(logits).map(prediction).collect())
+    }
+}
+
+/// Lets each row of `queries` attend to its own `memory`.
+fn attend<'m>(
+    network: &Network,
+    queries: &Tensor,
+    bias: Option<&RelativeBias>,
+    memory: impl Fn(usize) -> Vec<&'m [f32]>,
+) -> Result<Tensor> {
+    let width = network.heads.width();
+    row_op("attention", queries, (width, width), |isa, queries, output| {
+        for (row, (query, output)) in queries.chunks(width).zip(output.chunks_mut(width)).enumerate() {
+            kernels::attend_one(isa, network.heads, bias, query, &memory(row), output);
+        }
+    })
+}
