@@ -1,0 +1,98 @@
+//! The few things that a store asks of the file system. What is made here is private to its owner.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::error::{Error, IoContext, Result};
+
+pub(crate) fn create_folder(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).at("create", path)
+}
+
+/// Opens a file for reading and writing, creating it and its folder if need be.
+pub(crate) fn open_or_create(path: &Path) -> Result<File> {
+    create_folder(parent(path))?;
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true).create(true).truncate(false).open(path).at("open", path)
+}
+
+/// Turns "no such file" into `None`.
+pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub(crate) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
+    if_present(fs::read(path)).at("read", path)
+}
+
+/// Gives `path` these contents, durably. A reader or a crash sees the old contents or the new.
+pub(crate) fn replace(path: &Path, contents: &[u8]) -> Result<()> {
+    let folder = parent(path);
+    create_folder(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder).at("write in", folder)?;
+    file.write_all(contents).and_then(|()| file.as_file().sync_all()).at("write", path)?;
+    file.persist(path).map_err(|failure| failure.error).at("replace", path)?;
+    sync_folder(folder)
+}
+
+/// Renames a file or folder, durably.
+pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
+    fs::rename(from, to).at("rename", from)?;
+    sync_folder(parent(to))
+}
+
+/// Removes a file or a whole folder, if it is there.
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    if_present(removed).map(drop).at("remove", path)
+}
+
+/// Makes the names in a folder durable.
+pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
+    if cfg!(unix) { File::open(folder).and_then(|folder| folder.sync_all()).at("sync", folder) } else { Ok(()) }
+}
+
+/// The bytes in a file, or in all the files under a folder. What vanishes meanwhile counts for nothing.
+pub(crate) fn size(path: &Path) -> u64 {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| size(&entry.path())).sum(),
+        Err(_) => fs::metadata(path).map_or(0, |file| file.len()),
+    }
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Excludes every other holder of the same path, in any process, until it is dropped or its process dies.
+#[must_use]
+pub(crate) struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    pub fn acquire(path: &Path) -> Result<Self> {
+        let file = open_or_create(path)?;
+        file.lock().at("lock", path)?;
+        Ok(Self { _file: file })
+    }
+
+    /// Gives `None` at once if the lock is held.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        let file = open_or_create(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(Error::io("lock", path, &cause)),
+        }
+    }
+}

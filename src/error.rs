@@ -1,0 +1,100 @@
+use std::fmt;
+use std::io;
+use std::path::Path;
+
+use annals_schemas::Invalid;
+
+/// The result of an operation on a store.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an operation failed, and often what to do about it.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    hint: Option<String>,
+}
+
+/// The kinds of failure that a caller may treat differently.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument, a setting or an input was refused.
+    Invalid,
+    /// The user has no such episode or fact.
+    NotFound,
+    /// The store or snapshot has a format that this version cannot read.
+    Incompatible,
+    /// The embedding model is not the one that made the store's vectors.
+    ModelMismatch,
+    /// A model could not be downloaded, loaded or reached.
+    Model,
+    /// Stored data failed a check.
+    Damaged,
+    /// The disk or the operating system refused.
+    Storage,
+    /// A background worker ended in failure.
+    Worker,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self { kind, message: message.to_string(), hint: None }
+    }
+
+    pub(crate) fn damaged(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Damaged, message)
+    }
+
+    /// A failure of `doing` something, such as "write", to `path`.
+    pub(crate) fn io(doing: &str, path: &Path, cause: &io::Error) -> Self {
+        let error = Self::new(ErrorKind::Storage, format!("cannot {doing} {}: {cause}", path.display()));
+        match cause.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+                error.with_hint("make room and try again; nothing that was acknowledged is lost")
+            }
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                error.with_hint("check the permissions; a store's folder must be writable, even for reading")
+            }
+            _ => error,
+        }
+    }
+
+    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// What kind of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// What to do next, where that is known.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+
+    /// The message and the hint as one line, for a notice or a log.
+    pub(crate) fn explain(&self) -> String {
+        self.hint.as_ref().map_or_else(|| self.message.clone(), |hint| format!("{}; {hint}", self.message))
+    }
+}
+
+impl From<Invalid> for Error {
+    fn from(invalid: Invalid) -> Self {
+        Self::new(ErrorKind::Invalid, invalid)
+    }
+}
+
+/// Names the file in an I/O error.
+pub(crate) trait IoContext<T> {
+    /// The message reads "cannot DOING PATH: cause".
+    fn at(self, doing: &str, path: &Path) -> Result<T>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn at(self, doing: &str, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::io(doing, path, &cause))
+    }
+}

@@ -1,0 +1,52 @@
+use annals_schemas::{Change, EpisodeId, Revision, Seq, UserId};
+
+/// A name under which the log finds an event. It is written in the event's own transaction, which is what makes
+/// writes idempotent.
+///
+/// Every key starts with its user, so no lookup can reach another's event.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Key(Vec<u8>);
+
+impl Key {
+    /// Finds an episode's latest revision or withdrawal by the source's key.
+    pub fn episode(user: &UserId, key: &str) -> Self {
+        Self::new(user, b'k', key.as_bytes())
+    }
+
+    /// Finds the same by the episode's id.
+    pub fn id(user: &UserId, id: EpisodeId) -> Self {
+        Self::new(user, b'i', id.as_bytes())
+    }
+
+    /// Finds the latest extraction from one revision.
+    pub fn extraction(user: &UserId, source: Seq) -> Self {
+        Self::new(user, b'x', &source.0.to_be_bytes())
+    }
+
+    /// Finds the latest statement with this key.
+    pub fn statement(user: &UserId, key: &str) -> Self {
+        Self::new(user, b's', key.as_bytes())
+    }
+
+    pub fn all_of(change: &Change) -> Vec<Self> {
+        let user = change.user();
+        match change {
+            Change::Episode(Revision { episode, .. }) => {
+                vec![Self::episode(user, &episode.key), Self::id(user, episode.id)]
+            }
+            Change::Withdrawal(gone) => vec![Self::episode(user, &gone.key), Self::id(user, gone.episode)],
+            Change::Extraction(extraction) => vec![Self::extraction(user, extraction.source)],
+            Change::Statement(statement) => statement.key.iter().map(|key| Self::statement(user, key)).collect(),
+            Change::Alias(_) => Vec::new(),
+        }
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// A user's name holds no NUL, so the parts cannot run into each other.
+    fn new(user: &UserId, kind: u8, name: &[u8]) -> Self {
+        Self([user.as_str().as_bytes(), &[0, kind], name].concat())
+    }
+}

@@ -1,0 +1,174 @@
+//! The log: the only truth in a store.
+//!
+//! Events are numbered in the order of their commits, never edited, and acknowledged only once they are durable.
+//! A backend supplies the three small traits here; encoding, keys and checksums are the same for all.
+
+mod codec;
+mod embedded;
+mod key;
+mod verify;
+
+use annals_schemas::{Change, Record, Revision, Seq};
+use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+pub(crate) use embedded::EmbeddedLog;
+pub(crate) use key::Key;
+pub(crate) use verify::verify;
+
+/// Bytes of events after which a [`Batch`] is full.
+const BATCH_BYTES: usize = 1 << 20;
+
+/// One history of one store. Within it, a sequence number always means the same event.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C)]
+pub(crate) struct Lineage {
+    /// Random, and chosen when the log is created.
+    pub store: [u8; 16],
+    /// How many times the log has been rewritten to erase events.
+    pub generation: u64,
+}
+
+/// A point in a log: everything up to and including one event.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C)]
+pub(crate) struct Position {
+    pub lineage: Lineage,
+    seq: u64,
+    /// The event's checksum, which tells this log from a backup of it that has since gone another way.
+    checksum: u64,
+}
+
+impl Position {
+    pub fn seq(&self) -> Seq {
+        Seq(self.seq)
+    }
+}
+
+/// Consecutive records, and the position of the last.
+#[derive(Default)]
+pub(crate) struct Batch {
+    pub records: Vec<Record>,
+    pub bytes: usize,
+    pub end: Position,
+}
+
+/// A place that keeps events, for any number of processes at once.
+pub(crate) trait Log: Send + Sync {
+    /// A view of every event acknowledged so far, which later writes do not change.
+    fn read(&self) -> Result<Box<dyn View>>;
+
+    /// Runs `work` alone among all writers. If it answers [`Verdict::Commit`], its events are durable on return.
+    fn write(&self, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()>;
+}
+
+/// Whether a transaction's events are to be kept.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Verdict {
+    Commit,
+    Discard,
+}
+
+/// Takes an event's number and bytes, and answers whether it wants the next.
+pub(crate) type Visitor<'a> = dyn FnMut(Seq, &[u8]) -> Result<bool> + 'a;
+
+/// The log at one moment.
+pub(crate) trait View {
+    fn lineage(&self) -> Lineage;
+
+    /// The newest event's number.
+    fn last(&self) -> Result<Seq>;
+
+    /// Visits the encoded events from `first` on, in order.
+    fn scan(&self, first: Seq, visit: &mut Visitor) -> Result<()>;
+
+    /// The latest event filed under `key`.
+    fn seq_of(&self, key: &Key) -> Result<Option<Seq>>;
+
+    /// The position of the event at `seq`, if there is one.
+    fn position(&self, seq: Seq) -> Result<Option<Position>> {
+        let mut position = None;
+        self.scan(seq, &mut |found, bytes| {
+            position = (found == seq).then(|| position_of(self.lineage(), seq, bytes));
+            Ok(false)
+        })?;
+        Ok(position)
+    }
+
+    /// The position after every event.
+    fn head(&self) -> Result<Position> {
+        Ok(self.position(self.last()?)?.unwrap_or(Position { lineage: self.lineage(), ..Position::default() }))
+    }
+
+    /// Whether `position` is a point of this very log.
+    fn holds(&self, position: &Position) -> Result<bool> {
+        Ok(position.seq == 0 || self.position(position.seq())?.as_ref() == Some(position))
+    }
+
+    /// The event at `seq`, unless it was erased.
+    fn get(&self, seq: Seq) -> Result<Option<Record>> {
+        let mut record = None;
+        self.scan(seq, &mut |found, bytes| {
+            record = (found == seq).then(|| codec::decode(seq, bytes)).transpose()?;
+            Ok(false)
+        })?;
+        Ok(record)
+    }
+
+    /// The revision of an episode at `seq`, unless it was erased.
+    fn revision(&self, seq: Seq) -> Result<Option<Revision>> {
+        match self.get(seq)?.map(|record| record.event.change) {
+            Some(Change::Episode(revision)) => Ok(Some(revision)),
+            Some(_) => Err(Error::damaged(format!("event {seq} should be an episode, and is not"))),
+            None => Ok(None),
+        }
+    }
+
+    /// The latest event filed under `key`.
+    fn find(&self, key: &Key) -> Result<Option<Record>> {
+        self.seq_of(key)?.map_or(Ok(None), |seq| self.get(seq))
+    }
+
+    /// About a megabyte of the events after `seq`; none only at the end.
+    fn batch_after(&self, seq: Seq) -> Result<Batch> {
+        let mut batch = Batch::default();
+        self.scan(Seq(seq.0 + 1), &mut |seq, bytes| {
+            batch.records.push(codec::decode(seq, bytes)?);
+            batch.bytes += bytes.len();
+            batch.end = position_of(self.lineage(), seq, bytes);
+            Ok(batch.bytes < BATCH_BYTES)
+        })?;
+        Ok(batch)
+    }
+}
+
+/// Every event after `seq`, a batch at a time. It ends at the first error.
+pub(crate) fn batches_after(view: &dyn View, seq: Seq) -> impl Iterator<Item = Result<Batch>> + '_ {
+    let mut next = Some(seq);
+    std::iter::from_fn(move || match view.batch_after(next.take()?) {
+        Ok(batch) if batch.records.is_empty() => None,
+        batch => Some(batch.inspect(|batch| next = Some(batch.end.seq()))),
+    })
+}
+
+/// A writer's view, which includes its own events.
+pub(crate) trait Transaction: View {
+    /// Stores an encoded event, and files it under `keys`.
+    fn store(&mut self, seq: Seq, bytes: &[u8], keys: &[Key]) -> Result<()>;
+
+    /// Adds a record under its own number, which must be past the last.
+    fn put(&mut self, record: &Record) -> Result<()> {
+        self.store(record.seq, &codec::encode(record)?, &Key::all_of(&record.event.change))
+    }
+}
+
+fn position_of(lineage: Lineage, seq: Seq, bytes: &[u8]) -> Position {
+    Position { lineage, seq: seq.0, checksum: codec::stated_checksum(bytes).into() }
+}
+
+/// The error for a log that fails a check. Unlike a projection, it cannot be rebuilt.
+fn damaged_log(cause: impl std::fmt::Display) -> Error {
+    Error::damaged(format!("the log is damaged: {cause}"))
+        .with_hint("`annals salvage NEW_STORE` copies what is readable, or restore a snapshot")
+}
