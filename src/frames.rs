@@ -1,0 +1,136 @@
+//! An append-only file of checksummed frames.
+//!
+//! A frame is a 16-byte header (the payload's length, its CRC-32, and a CRC-32 of those two) and the payload. A crash
+//! can leave the last frame unfinished: readers stop before it, and the next writer cuts it off. Any other fault is
+//! damage. Callers hold a lock to read or write, so that no reader maps bytes that are about to be cut.
+
+use std::fs::File;
+use std::io::{Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::Path;
+
+use bytemuck::{Pod, Zeroable};
+use memmap2::Mmap;
+
+use crate::disk;
+use crate::error::{Error, IoContext, Result};
+use crate::model::kernels;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Header {
+    length: u64,
+    payload_checksum: u32,
+    checksum: u32,
+}
+
+impl Header {
+    fn own_checksum(&self) -> u32 {
+        crc32fast::hash(&bytemuck::bytes_of(self)[..std::mem::offset_of!(Self, checksum)])
+    }
+}
+
+/// A file of frames as it was when it was mapped.
+#[derive(Default)]
+pub(crate) struct Frames(Option<Mmap>);
+
+/// Where a payload lies in its file.
+pub(crate) struct Frame {
+    pub span: Range<usize>,
+    checksum: u32,
+}
+
+impl Frames {
+    /// A file that is not there has no frames.
+    pub fn map(path: &Path) -> Result<Self> {
+        let file = disk::if_present(File::open(path)).at("open", path)?;
+        file.map(|file| kernels::map_file(&file).at("map", path)).transpose().map(Self)
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.0.as_deref().unwrap_or_default()
+    }
+
+    /// The finished frames from byte `start` on. It reads only their headers, and ends at the first damaged one.
+    pub fn from(&self, start: usize) -> impl Iterator<Item = Result<Frame>> + '_ {
+        let mut next = Some(start);
+        std::iter::from_fn(move || {
+            let at = next.take()?;
+            let start = at + size_of::<Header>();
+            let header: Header = bytemuck::pod_read_unaligned(self.bytes().get(at..start)?);
+            if header.checksum != header.own_checksum() {
+                return Some(Err(Error::damaged(format!("the header at byte {at} fails its checksum"))));
+            }
+            let end = start.checked_add(header.length as usize).filter(|&end| end <= self.bytes().len())?;
+            next = Some(end);
+            Some(Ok(Frame { span: start..end, checksum: header.payload_checksum }))
+        })
+    }
+
+    /// A frame's payload, once it has passed its checksum.
+    pub fn payload(&self, frame: &Frame) -> Result<&[u8]> {
+        let payload = &self.bytes()[frame.span.clone()];
+        if crc32fast::hash(payload) != frame.checksum {
+            return Err(Error::damaged(format!("the frame at byte {} fails its checksum", frame.span.start)));
+        }
+        Ok(payload)
+    }
+}
+
+/// Adds frames to a file.
+pub(crate) struct Appender<'a> {
+    file: File,
+    path: &'a Path,
+}
+
+impl<'a> Appender<'a> {
+    /// Writes on from `end`, the end of the last finished frame.
+    pub fn open(path: &'a Path, end: usize) -> Result<Self> {
+        let mut file = disk::open_or_create(path)?;
+        file.set_len(end as u64).and_then(|()| file.seek(SeekFrom::End(0))).at("write", path)?;
+        Ok(Self { file, path })
+    }
+
+    pub fn push(&mut self, payload: &[u8]) -> Result<()> {
+        let mut header =
+            Header { length: payload.len() as u64, payload_checksum: crc32fast::hash(payload), checksum: 0 };
+        header.checksum = header.own_checksum();
+        let written = self.file.write_all(bytemuck::bytes_of(&header)).and_then(|()| self.file.write_all(payload));
+        written.at("write", self.path)
+    }
+
+    /// Makes the frames durable.
+    pub fn finish(self) -> Result<()> {
+        self.file.sync_data().at("write", self.path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn payloads(path: &Path) -> Result<Vec<Vec<u8>>> {
+        let frames = Frames::map(path)?;
+        frames.from(0).map(|frame| frames.payload(&frame?).map(<[u8]>::to_vec)).collect()
+    }
+
+    #[test]
+    fn a_torn_end_is_ignored_and_any_flipped_bit_is_damage() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("frames");
+        let mut appender = Appender::open(&path, 0).unwrap();
+        appender.push(b"first").and_then(|()| appender.push(b"second")).unwrap();
+        let whole = std::fs::read(&path).unwrap();
+
+        for length in size_of::<Header>() + 5..whole.len() {
+            std::fs::write(&path, &whole[..length]).unwrap();
+            assert_eq!(payloads(&path).unwrap(), [b"first"]);
+        }
+        for bit in 0..whole.len() * 8 {
+            let mut flipped = whole.clone();
+            flipped[bit / 8] ^= 1 << (bit % 8);
+            std::fs::write(&path, flipped).unwrap();
+            assert!(payloads(&path).is_err(), "bit {bit}");
+        }
+    }
+}

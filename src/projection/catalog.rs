@@ -1,0 +1,242 @@
+//! The catalog: which episodes each user has, in what order, and the labels that filter and rank them.
+//!
+//! It alone knows which revisions are live. The other projections only ever add, and their answers pass through it.
+
+use annals_schemas::{Change, Record, Revision, Role, Seq, UserId};
+use bytemuck::{Pod, Zeroable};
+use foldhash::HashMap;
+
+use super::journal::{Fold, split};
+use crate::digest::Digest;
+use crate::error::{Error, Result};
+
+/// An episode's index among its user's rows. Rows are in the order in which the episodes were first written.
+pub(crate) type RowId = u32;
+
+#[derive(Default)]
+pub(crate) struct Catalog {
+    shelves: HashMap<Digest, Holdings>,
+    /// For each event that wrote or withdrew an episode, that episode's row on its user's shelf.
+    row_of_event: Vec<RowId>,
+}
+
+/// What the catalog keeps for one user.
+#[derive(Default)]
+struct Holdings {
+    rows: Vec<Row>,
+    sessions: Vec<Session>,
+    session_ids: HashMap<Digest, u32>,
+    episodes: usize,
+    bytes: u64,
+}
+
+/// An episode as of its latest revision.
+#[derive(Clone, Copy)]
+pub(crate) struct Row {
+    pub seq: Seq,
+    /// Microseconds since 1970.
+    pub time: i64,
+    pub wing: Digest,
+    pub room: Digest,
+    pub speaker: Digest,
+    /// The event that holds this revision's latest extraction; the default if it has had none.
+    pub extracted: Seq,
+    /// An index into the user's sessions.
+    pub session: Option<u32>,
+    /// The length of the text.
+    pub bytes: u32,
+    pub role: Role,
+    pub is_live: bool,
+}
+
+/// One conversation.
+#[derive(Default)]
+pub(crate) struct Session {
+    /// Its live episodes, in the order written.
+    pub turns: Vec<RowId>,
+    /// The length of their texts.
+    pub bytes: u64,
+}
+
+/// One user's part of the catalog.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Shelf<'a> {
+    /// Every episode, withdrawn ones too.
+    pub rows: &'a [Row],
+    pub sessions: &'a [Session],
+    /// How many episodes are live, and the length of their texts.
+    pub episodes: usize,
+    pub bytes: u64,
+    session_ids: Option<&'a HashMap<Digest, u32>>,
+    row_of_event: &'a [RowId],
+}
+
+impl<'a> Shelf<'a> {
+    /// The row whose live revision is the event at `seq`, if it is this user's.
+    #[inline]
+    pub fn row_of(&self, seq: Seq) -> Option<RowId> {
+        let id = *self.row_of_event.get(seq.0 as usize)?;
+        self.rows.get(id as usize).is_some_and(|row| row.seq == seq && row.is_live).then_some(id)
+    }
+
+    /// The row of the episode that the event at `seq`, one of this user's, wrote a revision of: live or not.
+    pub fn row_ever_of(&self, seq: Seq) -> Option<RowId> {
+        self.row_of_event.get(seq.0 as usize).copied().filter(|&id| (id as usize) < self.rows.len())
+    }
+
+    pub fn live_rows(&self) -> impl DoubleEndedIterator<Item = &'a Row> + use<'a> {
+        self.rows.iter().filter(|row| row.is_live)
+    }
+
+    pub fn session_id(&self, name: &str) -> Option<u32> {
+        self.session_ids?.get(&Digest::of(name)).copied()
+    }
+
+    /// The turns of a row's session that come before it, and those that come after.
+    pub fn around(&self, id: RowId) -> (&'a [RowId], &'a [RowId]) {
+        let turns = self.rows[id as usize].session.map_or(&[][..], |session| &self.sessions[session as usize].turns);
+        turns.binary_search(&id).map_or((&[], &[]), |at| (&turns[..at], &turns[at + 1..]))
+    }
+}
+
+impl Catalog {
+    pub fn shelf(&self, user: &UserId) -> Shelf<'_> {
+        self.shelves.get(&Digest::of(user)).map(|holdings| self.view(holdings)).unwrap_or_default()
+    }
+
+    /// Every user's shelf, in no order. A user's name is in any of their events.
+    pub fn shelves(&self) -> impl Iterator<Item = Shelf<'_>> {
+        self.shelves.values().map(|holdings| self.view(holdings))
+    }
+
+    fn view<'a>(&'a self, holdings: &'a Holdings) -> Shelf<'a> {
+        let Holdings { rows, sessions, session_ids, episodes, bytes } = holdings;
+        let (episodes, bytes, row_of_event) = (*episodes, *bytes, &self.row_of_event);
+        Shelf { rows, sessions, episodes, bytes, session_ids: Some(session_ids), row_of_event }
+    }
+}
+
+impl Holdings {
+    fn session_id(&mut self, name: Digest) -> u32 {
+        *self.session_ids.entry(name).or_insert_with(|| {
+            self.sessions.push(Session::default());
+            self.sessions.len() as u32 - 1
+        })
+    }
+
+    /// Puts a live row at `id`: the next free place, or that of a row just retired.
+    fn admit(&mut self, id: RowId, row: Row) {
+        match self.rows.get_mut(id as usize) {
+            Some(place) => *place = row,
+            None => self.rows.push(row),
+        }
+        self.episodes += 1;
+        self.bytes += u64::from(row.bytes);
+        if let Some(session) = row.session.map(|session| &mut self.sessions[session as usize]) {
+            session.turns.insert(session.turns.partition_point(|&turn| turn < id), id);
+            session.bytes += u64::from(row.bytes);
+        }
+    }
+
+    fn retire(&mut self, id: RowId) {
+        let row = &mut self.rows[id as usize];
+        if !std::mem::take(&mut row.is_live) {
+            return;
+        }
+        self.episodes -= 1;
+        self.bytes -= u64::from(row.bytes);
+        if let Some(session) = row.session.map(|session| &mut self.sessions[session as usize]) {
+            session.turns.remove(session.turns.partition_point(|&turn| turn < id));
+            session.bytes -= u64::from(row.bytes);
+        }
+    }
+}
+
+const WRITTEN: u8 = 0;
+const WITHDRAWN: u8 = 1;
+const EXTRACTED: u8 = 2;
+
+/// The start of every entry: what happened, to whom, and to which earlier event (0 for none).
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Entry {
+    kind: u8,
+    user: Digest,
+    target: u64,
+}
+
+/// What follows an entry that writes an episode.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Labels {
+    time: i64,
+    session: Digest,
+    wing: Digest,
+    room: Digest,
+    speaker: Digest,
+    bytes: u32,
+    role: u8,
+}
+
+impl Fold for Catalog {
+    const NAME: &str = "catalog";
+    const VERSION: u32 = 1;
+
+    fn encode(record: &Record, entry: &mut Vec<u8>) -> Result<()> {
+        let change = &record.event.change;
+        let mut push = |kind, target: Seq| {
+            entry.extend(bytemuck::bytes_of(&Entry { kind, user: Digest::of(change.user()), target: target.0 }));
+        };
+        match change {
+            Change::Episode(Revision { episode, replaces, .. }) => {
+                push(WRITTEN, replaces.unwrap_or_default());
+                entry.extend(bytemuck::bytes_of(&Labels {
+                    time: episode.time.unix_micros(),
+                    session: Digest::of_optional(episode.session.as_ref()),
+                    wing: Digest::of_optional(episode.wing.as_ref()),
+                    room: Digest::of_optional(episode.room.as_ref()),
+                    speaker: Digest::of_optional(episode.speaker.as_ref()),
+                    bytes: episode.text.len() as u32,
+                    role: episode.role as u8,
+                }));
+            }
+            Change::Withdrawal(withdrawal) => push(WITHDRAWN, withdrawal.replaces),
+            Change::Extraction(extraction) => push(EXTRACTED, extraction.source),
+            Change::Statement(_) | Change::Alias(_) => {}
+        }
+        Ok(())
+    }
+
+    fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()> {
+        let (Entry { kind, user, target }, rest) = split(entry)?;
+        let holdings = self.shelves.entry(user).or_default();
+        let is_target = |&id: &RowId| holdings.rows.get(id as usize).is_some_and(|row| row.seq == Seq(target));
+        let earlier = self.row_of_event.get(target as usize).copied().filter(is_target);
+        let id = match (kind, earlier) {
+            (WRITTEN, _) => {
+                let (Labels { time, session, wing, room, speaker, bytes, role }, _) = split(rest)?;
+                let role = *Role::ALL.get(usize::from(role)).ok_or_else(|| Error::damaged("a role is unknown"))?;
+                let session = (session != Digest::NONE).then(|| holdings.session_id(session));
+                let id = earlier.inspect(|&id| holdings.retire(id)).unwrap_or(holdings.rows.len() as RowId);
+                let extracted = Seq::default();
+                holdings
+                    .admit(id, Row { seq, time, wing, room, speaker, extracted, session, bytes, role, is_live: true });
+                id
+            }
+            (WITHDRAWN, Some(id)) => {
+                holdings.retire(id);
+                holdings.rows[id as usize].seq = seq;
+                id
+            }
+            (EXTRACTED, Some(id)) => {
+                holdings.rows[id as usize].extracted = seq;
+                return Ok(());
+            }
+            // The event concerns a revision that has since been superseded.
+            _ => return Ok(()),
+        };
+        self.row_of_event.resize(seq.0 as usize, RowId::MAX);
+        self.row_of_event.push(id);
+        Ok(())
+    }
+}

@@ -1,0 +1,191 @@
+//! The committed part of the keyword index: a tantivy index of ready-made terms.
+
+use std::path::Path;
+
+use annals_schemas::Seq;
+use serde::{Deserialize, Serialize};
+use tantivy::columnar::Column;
+use tantivy::directory::error::{OpenReadError, OpenWriteError};
+use tantivy::index::SegmentId;
+use tantivy::indexer::IndexWriterOptions;
+use tantivy::postings::BlockSegmentPostings;
+use tantivy::schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
+use tantivy::{Index, IndexWriter, InvertedIndexReader, SegmentReader, TantivyDocument, TantivyError, Term};
+
+use crate::error::{Error, Result};
+use crate::log::Position;
+
+const TERMS: Field = Field::from_field_id(0);
+const SEQ: Field = Field::from_field_id(1);
+const SEQ_NAME: &str = "seq";
+const WRITER_BYTES: usize = 64 << 20;
+
+#[derive(Default)]
+pub(super) struct Segments(Vec<Segment>);
+
+#[derive(Clone)]
+struct Segment {
+    id: SegmentId,
+    terms: std::sync::Arc<InvertedIndexReader>,
+    seqs: Column<u64>,
+}
+
+/// What is committed together with the documents.
+#[derive(Default, Serialize, Deserialize)]
+struct Payload {
+    checkpoint: Position,
+    documents: u64,
+}
+
+impl Segments {
+    /// The segments now in `folder`. Those that `self` does not already hold are checksummed first.
+    pub fn reopen(&self, folder: &Path) -> Result<Self> {
+        let Some(index) = open(folder)? else { return Ok(Self::default()) };
+        let reopen = |segment: &tantivy::Segment| match self.0.iter().find(|known| known.id == segment.id()) {
+            Some(known) => Ok(known.clone()),
+            None => Segment::open(segment, folder),
+        };
+        index.searchable_segments().in_index(folder)?.iter().map(reopen).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn postings(&self, term: &str, visit: &mut impl FnMut(Seq, u32)) -> Result<()> {
+        let term = Term::from_field_text(TERMS, term);
+        for segment in &self.0 {
+            let postings = segment.terms.read_block_postings(&term, IndexRecordOption::WithFreqs);
+            if let Some(postings) = postings.map_err(Error::damaged)? {
+                segment.drain(postings, visit);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn all_postings(&self, mut visit: impl FnMut(&[u8], Seq, u32)) -> Result<()> {
+        for segment in &self.0 {
+            let mut terms = segment.terms.terms().stream().map_err(Error::damaged)?;
+            while let Some((term, place)) = terms.next() {
+                let postings = segment.terms.read_block_postings_from_terminfo(place, IndexRecordOption::WithFreqs);
+                segment.drain(postings.map_err(Error::damaged)?, &mut |seq, frequency| visit(term, seq, frequency));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Segment {
+    fn open(segment: &tantivy::Segment, folder: &Path) -> Result<Self> {
+        check(segment, folder)?;
+        let reader = SegmentReader::open(segment).in_index(folder)?;
+        let terms = reader.inverted_index(TERMS).in_index(folder)?;
+        Ok(Self { id: segment.id(), terms, seqs: reader.fast_fields().u64(SEQ_NAME).in_index(folder)? })
+    }
+
+    fn drain(&self, mut postings: BlockSegmentPostings, visit: &mut impl FnMut(Seq, u32)) {
+        while !postings.docs().is_empty() {
+            for (&document, &frequency) in postings.docs().iter().zip(postings.freqs()) {
+                visit(Seq(self.seqs.values.get_val(document)), frequency);
+            }
+            postings.advance();
+        }
+    }
+}
+
+/// Adds documents, and commits them with a checkpoint.
+pub(super) struct Writer<'a> {
+    writer: IndexWriter,
+    documents: u64,
+    folder: &'a Path,
+}
+
+impl<'a> Writer<'a> {
+    pub fn open(folder: &'a Path) -> Result<Self> {
+        let index = match open(folder)? {
+            Some(index) => index,
+            None => Index::create_in_dir(folder, schema()).in_index(folder)?,
+        };
+        // A merge would copy a damaged segment's bytes under a fresh checksum.
+        index.searchable_segments().in_index(folder)?.iter().try_for_each(|segment| check(segment, folder))?;
+        let options = IndexWriterOptions::builder().memory_budget_per_thread(WRITER_BYTES).num_merge_threads(1).build();
+        let writer = index.writer_with_options(options).in_index(folder)?;
+        Ok(Self { writer, documents: payload(&index, folder)?.documents, folder })
+    }
+
+    /// Adds the revision at `seq`, whose `terms` are separated by spaces.
+    pub fn add(&mut self, seq: Seq, terms: String) -> Result<()> {
+        let mut document = TantivyDocument::new();
+        document.add_text(TERMS, terms);
+        document.add_u64(SEQ, seq.0);
+        self.documents += 1;
+        self.writer.add_document(document).map(drop).in_index(self.folder)
+    }
+
+    pub fn commit(mut self, checkpoint: Position) -> Result<()> {
+        let payload = serde_json::to_string(&Payload { checkpoint, documents: self.documents });
+        let mut commit = self.writer.prepare_commit().in_index(self.folder)?;
+        commit.set_payload(&payload.map_err(Error::damaged)?);
+        commit.commit().in_index(self.folder)?;
+        self.writer.wait_merging_threads().in_index(self.folder)
+    }
+}
+
+pub(super) fn checkpoint(folder: &Path) -> Result<Position> {
+    open(folder)?.map_or(Ok(Position::default()), |index| Ok(payload(&index, folder)?.checkpoint))
+}
+
+fn schema() -> Schema {
+    let indexing = TextFieldIndexing::default().set_tokenizer("whitespace").set_fieldnorms(false);
+    let terms = TextOptions::default().set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqs));
+    let mut schema = Schema::builder();
+    schema.add_text_field("terms", terms);
+    schema.add_u64_field(SEQ_NAME, FAST);
+    schema.build()
+}
+
+fn open(folder: &Path) -> Result<Option<Index>> {
+    if !folder.join("meta.json").exists() {
+        return Ok(None);
+    }
+    let index = Index::open_in_dir(folder).in_index(folder)?;
+    if index.schema() == schema() { Ok(Some(index)) } else { Err(Error::damaged("its schema has changed")) }
+}
+
+/// tantivy's list of segments has no checksum, so it is checked against the count of documents in the payload.
+fn payload(index: &Index, folder: &Path) -> Result<Payload> {
+    let meta = index.load_metas().in_index(folder)?;
+    let payload = meta.payload.as_deref().map(serde_json::from_str::<Payload>).transpose();
+    let payload = payload.map_err(|_| Error::damaged("its checkpoint is unreadable"))?.unwrap_or_default();
+    if meta.segments.iter().map(|segment| u64::from(segment.num_docs())).sum::<u64>() != payload.documents {
+        return Err(Error::damaged("its segments do not add up to what was committed"));
+    }
+    Ok(payload)
+}
+
+fn check(segment: &tantivy::Segment, folder: &Path) -> Result<()> {
+    use tantivy::index::SegmentComponent::{FastFields, FieldNorms, Positions, Postings, Store, Terms};
+    for component in [Terms, Postings, Positions, FastFields, FieldNorms, Store] {
+        let file = segment.meta().relative_path(component);
+        if !segment.index().directory().validate_checksum(&file).in_index(folder)? {
+            return Err(Error::damaged(format!("{} fails its checksum", file.display())));
+        }
+    }
+    Ok(())
+}
+
+/// Sorts tantivy's errors: the system's refusals are passed on, and all else is damage, which a rebuild cures.
+trait InIndex<T> {
+    fn in_index(self, folder: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<TantivyError>> InIndex<T> for Result<T, E> {
+    fn in_index(self, folder: &Path) -> Result<T> {
+        self.map_err(|error| match error.into() {
+            TantivyError::IoError(cause)
+            | TantivyError::OpenReadError(OpenReadError::IoError { io_error: cause, .. })
+            | TantivyError::OpenWriteError(OpenWriteError::IoError { io_error: cause, .. })
+                if cause.raw_os_error().is_some() =>
+            {
+                Error::io("use the keyword index", folder, &cause)
+            }
+            cause => Error::damaged(cause),
+        })
+    }
+}

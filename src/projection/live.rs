@@ -1,0 +1,120 @@
+//! A projection in memory, kept level with the log.
+
+use std::path::Path;
+
+use parking_lot::{MappedRwLockReadGuard, MappedRwLockWriteGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use super::files::Files;
+use super::{Projection, Upkeep};
+use crate::error::Result;
+use crate::log::{Log, Position};
+
+/// Bytes of events that may be held in memory alone. A commit costs milliseconds, so a short tail is cheaper to apply
+/// in each process than to commit for all.
+const TAIL_BYTES: usize = 256 << 10;
+
+/// One projection of a store.
+///
+/// A thread that holds several guards takes them in the order of [`Store`](crate::store::Store)'s fields, and never
+/// two of one projection.
+pub(crate) struct Live<P> {
+    files: Files<P>,
+    state: RwLock<State<P>>,
+}
+
+#[derive(Default)]
+struct State<P> {
+    projection: P,
+    applied: Position,
+    tail_bytes: usize,
+}
+
+impl<P> State<P> {
+    fn has_reached(&self, head: &Position) -> bool {
+        self.applied.lineage == head.lineage && self.applied.seq() >= head.seq()
+    }
+}
+
+impl<P: Projection> Live<P> {
+    /// Touches nothing until it is first read.
+    pub fn new(store: &Path) -> Self {
+        Self { files: Files::new(store), state: RwLock::default() }
+    }
+
+    /// The projection, with every event acknowledged before this call.
+    pub fn current(&self, log: &dyn Log) -> Result<MappedRwLockReadGuard<'_, P>> {
+        self.current_with(log, |_| true, |_| Ok(()))
+    }
+
+    /// Like [`current`](Self::current), for a projection with more than the log to keep up with: unless it `is_ready`,
+    /// `prepare` runs first.
+    pub fn current_with(
+        &self,
+        log: &dyn Log,
+        is_ready: impl FnOnce(&P) -> bool,
+        prepare: impl FnOnce(&mut P) -> Result<()>,
+    ) -> Result<MappedRwLockReadGuard<'_, P>> {
+        let head = log.read()?.head()?;
+        let mut state = self.state.read();
+        if !(state.has_reached(&head) && is_ready(&state.projection)) {
+            drop(state);
+            let mut changing = self.caught_up(log)?;
+            prepare(&mut changing.projection)?;
+            state = RwLockWriteGuard::downgrade(changing);
+        }
+        Ok(RwLockReadGuard::map(state, |state| &state.projection))
+    }
+
+    pub fn current_mut(&self, log: &dyn Log) -> Result<MappedRwLockWriteGuard<'_, P>> {
+        Ok(RwLockWriteGuard::map(self.caught_up(log)?, |state| &mut state.projection))
+    }
+
+    pub fn upkeep(&self) -> &dyn Upkeep {
+        &self.files
+    }
+
+    fn caught_up(&self, log: &dyn Log) -> Result<RwLockWriteGuard<'_, State<P>>> {
+        let mut state = self.state.write();
+        // Half an update is worse than none, and everything here can be had again.
+        self.catch_up(&mut state, log).inspect_err(|_| *state = State::default())?;
+        Ok(state)
+    }
+
+    fn catch_up(&self, state: &mut State<P>, log: &dyn Log) -> Result<()> {
+        loop {
+            let view = log.read()?;
+            if state.applied.lineage != view.lineage() || !view.holds(&state.applied)? {
+                *state = State::default();
+                if view.last()?.0 == 0 {
+                    return Ok(());
+                }
+                self.load(state, log, false)?;
+                continue;
+            }
+            let tail = view.batch_after(state.applied.seq())?;
+            if state.tail_bytes + tail.bytes > TAIL_BYTES {
+                return self.load(state, log, true);
+            }
+            if !tail.records.is_empty() {
+                tail.records.iter().try_for_each(|record| state.projection.apply(record))?;
+                (state.applied, state.tail_bytes) = (tail.end, state.tail_bytes + tail.bytes);
+            }
+            return Ok(());
+        }
+    }
+
+    fn load(&self, state: &mut State<P>, log: &dyn Log, commit_first: bool) -> Result<()> {
+        self.files.with_folder(log, |folder, mut checkpoint, view| {
+            if commit_first {
+                checkpoint = self.files.catch_up(checkpoint, view)?;
+            }
+            // Taken out, so that a load that meets damage starts from nothing when it is tried again.
+            let mut loaded = Some(std::mem::take(state)).filter(|old| old.applied.lineage == view.lineage());
+            let State { projection, applied, .. } = loaded.get_or_insert_default();
+            projection.load(folder, applied.seq())?;
+            checkpoint.lineage = view.lineage();
+            *state = State { projection: std::mem::take(projection), applied: checkpoint, tail_bytes: 0 };
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,262 @@
+//! One model's vectors, kept by content in a file of [frames](crate::frames).
+//!
+//! They are derived, but dear, so they outlive the projections: a rebuild finds them here. A frame holds whole entries;
+//! an entry is a header and its chunks; a chunk is a header and one byte for each dimension.
+
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use bytemuck::{Pod, Zeroable};
+use foldhash::HashMap;
+use same_file::Handle;
+
+use super::Quantized;
+use crate::digest::Digest;
+use crate::disk::{self, Lock};
+use crate::error::{Error, ErrorKind, IoContext, Result};
+use crate::frames::{Appender, Frames};
+use crate::projection::journal::split;
+
+/// The vector of one part of an episode's text.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Chunk {
+    pub span: Range<usize>,
+    pub vector: Quantized,
+}
+
+/// A chunk where it lies in the mapped file.
+pub(crate) struct StoredChunk<'a> {
+    pub span: Range<usize>,
+    pub scale: f32,
+    pub values: &'a [i8],
+}
+
+impl From<StoredChunk<'_>> for Chunk {
+    fn from(stored: StoredChunk) -> Self {
+        Self { span: stored.span, vector: Quantized::from_values(stored.values.to_vec()) }
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct EntryHeader {
+    content: Digest,
+    chunks: u32,
+    dimensions: u32,
+}
+
+impl EntryHeader {
+    fn chunk_bytes(&self) -> usize {
+        size_of::<ChunkHeader>() + self.dimensions as usize
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct ChunkHeader {
+    start: u32,
+    end: u32,
+    scale: f32,
+}
+
+/// Where one model's vectors are kept.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct EmbeddingFile {
+    path: PathBuf,
+    /// How long the file was after its last write, kept apart so that a loss can be told from a backlog.
+    mark: PathBuf,
+    lock: PathBuf,
+}
+
+impl EmbeddingFile {
+    pub fn new(store: &Path, model: Digest) -> Self {
+        Self {
+            path: store.join("embeddings").join(model.to_string()),
+            mark: store.join("checkpoints").join(format!("embeddings-{model}")),
+            lock: store.join("locks").join("embeddings"),
+        }
+    }
+
+    /// Adds entries durably, unless `still_wanted`, which is asked under the lock, says no.
+    pub fn append(&self, entries: &[(Digest, Vec<Chunk>)], still_wanted: impl FnOnce() -> Result<bool>) -> Result<()> {
+        let mut payload = Vec::new();
+        for (content, chunks) in entries {
+            let dimensions = chunks.first().map_or(0, |chunk| chunk.vector.values().len() as u32);
+            payload.extend(bytemuck::bytes_of(&EntryHeader {
+                content: *content,
+                chunks: chunks.len() as u32,
+                dimensions,
+            }));
+            for Chunk { span, vector } in chunks {
+                let header = ChunkHeader { start: span.start as u32, end: span.end as u32, scale: vector.scale() };
+                payload.extend(bytemuck::bytes_of(&header));
+                payload.extend(bytemuck::cast_slice(vector.values()));
+            }
+        }
+        let _lock = Lock::acquire(&self.lock)?;
+        if !still_wanted()? {
+            return Ok(());
+        }
+        // The mark spares a walk over every frame, unless a writer died or the file was tampered with.
+        let marked = self.marked_length()?;
+        let end = if marked == self.length()? { marked as usize } else { self.mend()? };
+        let mut file = Appender::open(&self.path, end)?;
+        file.push(&payload)?;
+        file.finish()?;
+        self.mark_length()
+    }
+
+    /// Rewrites the file with only the entries that `keep` wants, and deletes every other model's.
+    pub fn retain_only(&self, keep: impl Fn(Digest) -> bool) -> Result<()> {
+        let _lock = Lock::acquire(&self.lock)?;
+        self.rewrite(keep)?;
+        let Some(folder) = self.path.parent() else { return Ok(()) };
+        for entry in fs::read_dir(folder).at("list", folder)? {
+            let path = entry.at("list", folder)?.path();
+            if path != self.path {
+                disk::remove(&path)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn verify(&self) -> Result<()> {
+        let _lock = Lock::acquire(&self.lock)?;
+        let frames = Frames::map(&self.path)?;
+        frames.from(0).try_for_each(|frame| frames.payload(&frame?).map(drop))?;
+        match (self.length()?, self.marked_length()?) {
+            (length, marked) if length < marked => {
+                Err(Error::damaged(format!("it has {length} bytes, though {marked} were written")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes the file sound again, and gives its length. What is lost returns to the backlog.
+    fn mend(&self) -> Result<usize> {
+        self.rewrite(|_| true)?;
+        Ok(self.length()? as usize)
+    }
+
+    /// Copies what is intact and wanted to a new file, so that those who have mapped the old one can go on reading it.
+    fn rewrite(&self, keep: impl Fn(Digest) -> bool) -> Result<()> {
+        let (frames, staging) = (Frames::map(&self.path)?, self.path.with_extension("new"));
+        let mut copy = Appender::open(&staging, 0)?;
+        for payload in frames.from(0).flatten().filter_map(|frame| frames.payload(&frame).ok()) {
+            let mut kept = Vec::new();
+            for_each_entry(payload, |content, span| {
+                if keep(content) {
+                    kept.extend(&payload[span]);
+                }
+            })?;
+            if !kept.is_empty() {
+                copy.push(&kept)?;
+            }
+        }
+        copy.finish()?;
+        disk::rename(&staging, &self.path)?;
+        self.mark_length()
+    }
+
+    fn length(&self) -> Result<u64> {
+        Ok(disk::if_present(fs::metadata(&self.path)).at("read", &self.path)?.map_or(0, |file| file.len()))
+    }
+
+    fn marked_length(&self) -> Result<u64> {
+        Ok(disk::read_if_present(&self.mark)?.and_then(|bytes| bytes.try_into().ok()).map_or(0, u64::from_le_bytes))
+    }
+
+    fn mark_length(&self) -> Result<()> {
+        disk::replace(&self.mark, &self.length()?.to_le_bytes())
+    }
+
+    fn identity(&self) -> Result<Option<Handle>> {
+        disk::if_present(Handle::from_path(&self.path)).at("open", &self.path)
+    }
+}
+
+/// A file of embeddings, mapped and checked.
+#[derive(Default)]
+pub(super) struct Embeddings {
+    frames: Frames,
+    identity: Option<Handle>,
+    /// Where the frames that have been read end.
+    end: usize,
+    offsets: HashMap<Digest, usize>,
+}
+
+/// How a file has changed since it was last read.
+#[derive(PartialEq)]
+pub(super) enum Growth {
+    Extended,
+    /// Offsets from before mean nothing now.
+    Replaced,
+}
+
+impl Embeddings {
+    pub fn is_level_with(&self, file: &EmbeddingFile) -> Result<bool> {
+        Ok(self.identity == file.identity()? && self.frames.bytes().len() as u64 == file.length()?)
+    }
+
+    /// Reads what has been added to the file, mending it first if it is damaged.
+    pub fn refresh(&mut self, file: &EmbeddingFile) -> Result<Growth> {
+        let _lock = Lock::acquire(&file.lock)?;
+        match self.read_on(file) {
+            Err(damage) if damage.kind() == ErrorKind::Damaged => {
+                tracing::warn!("some stored embeddings will be computed again, because {damage}");
+                file.mend()?;
+                self.read_on(file)
+            }
+            read => read,
+        }
+    }
+
+    pub fn offset_of(&self, content: Digest) -> Option<usize> {
+        self.offsets.get(&content).copied()
+    }
+
+    /// The chunks of the entry at an offset that [`offset_of`](Self::offset_of) gave.
+    #[inline]
+    pub fn chunks(&self, offset: usize) -> impl Iterator<Item = StoredChunk<'_>> {
+        let (header, rest) = self.frames.bytes()[offset..].split_at(size_of::<EntryHeader>());
+        let entry: EntryHeader = bytemuck::pod_read_unaligned(header);
+        (0..entry.chunks as usize).map(move |index| {
+            let (header, values) =
+                rest[index * entry.chunk_bytes()..][..entry.chunk_bytes()].split_at(size_of::<ChunkHeader>());
+            let ChunkHeader { start, end, scale } = bytemuck::pod_read_unaligned(header);
+            StoredChunk { span: start as usize..end as usize, scale, values: bytemuck::cast_slice(values) }
+        })
+    }
+
+    fn read_on(&mut self, file: &EmbeddingFile) -> Result<Growth> {
+        let (identity, frames) = (file.identity()?, Frames::map(&file.path)?);
+        let is_same_file = identity == self.identity && frames.bytes().len() >= self.end;
+        if !is_same_file {
+            *self = Self::default();
+        }
+        (self.identity, self.frames) = (identity, frames);
+        for frame in self.frames.from(self.end) {
+            let frame = frame?;
+            for_each_entry(self.frames.payload(&frame)?, |content, span| {
+                self.offsets.entry(content).or_insert(frame.span.start + span.start);
+            })?;
+            self.end = frame.span.end;
+        }
+        Ok(if is_same_file { Growth::Extended } else { Growth::Replaced })
+    }
+}
+
+fn for_each_entry(payload: &[u8], mut visit: impl FnMut(Digest, Range<usize>)) -> Result<()> {
+    let mut start = 0;
+    while start < payload.len() {
+        let (header, _) = split::<EntryHeader>(&payload[start..])?;
+        let end = start + size_of::<EntryHeader>() + header.chunks as usize * header.chunk_bytes();
+        if end > payload.len() {
+            return Err(Error::damaged("an embedding is cut short"));
+        }
+        visit(header.content, start..end);
+        start = end;
+    }
+    Ok(())
+}

@@ -1,0 +1,178 @@
+//! The vector index: each user's revisions, joined by content to one model's [embeddings](embeddings).
+//!
+//! The index is flat and scanned whole, so filters are exact and there is no graph to corrupt. It depends on the log
+//! alone, and not on a model: a revision whose content has no embedding yet simply waits in the backlog.
+
+mod content;
+mod embeddings;
+mod quantized;
+
+use std::ops::Range;
+
+use annals_schemas::{Change, Record, Seq, UserId};
+use bytemuck::{Pod, Zeroable};
+use foldhash::HashMap;
+
+use super::journal::{Fold, split};
+use crate::digest::Digest;
+use crate::error::Result;
+pub(crate) use content::Content;
+pub(crate) use embeddings::{Chunk, EmbeddingFile};
+use embeddings::{Embeddings, Growth};
+pub(crate) use quantized::Quantized;
+
+#[derive(Default)]
+pub(crate) struct Vectors {
+    users: HashMap<Digest, Revisions>,
+    embeddings: Embeddings,
+    /// Whether every revision has been looked up in `embeddings` as they now are.
+    is_joined: bool,
+}
+
+/// One user's revisions, in the order of the log.
+#[derive(Default)]
+struct Revisions {
+    all: Vec<Indexed>,
+    /// The indexes in `all` of those that may lack an embedding, ascending.
+    backlog: Vec<u32>,
+}
+
+struct Indexed {
+    seq: Seq,
+    /// [`Digest::NONE`] once the revision is superseded.
+    content: Digest,
+    /// Where its embedding is, or [`UNPLACED`].
+    offset: usize,
+}
+
+const UNPLACED: usize = usize::MAX;
+
+impl Vectors {
+    pub fn is_joined_to(&self, file: &EmbeddingFile) -> bool {
+        self.is_joined && self.embeddings.is_level_with(file).unwrap_or(false)
+    }
+
+    /// Takes in the embeddings that `file` has gained, and finds those of the backlog.
+    pub fn join(&mut self, file: &EmbeddingFile) -> Result<()> {
+        if !self.embeddings.is_level_with(file)? {
+            let growth = self.embeddings.refresh(file).inspect_err(|_| self.embeddings = Embeddings::default());
+            if !matches!(growth, Ok(Growth::Extended)) {
+                self.users.values_mut().for_each(Revisions::unplace);
+            }
+            growth?;
+        }
+        for Revisions { all, backlog } in self.users.values_mut() {
+            backlog.retain(|&index| {
+                let revision = &mut all[index as usize];
+                revision.offset = self.embeddings.offset_of(revision.content).unwrap_or(UNPLACED);
+                revision.offset == UNPLACED && revision.content != Digest::NONE
+            });
+        }
+        self.is_joined = true;
+        Ok(())
+    }
+
+    /// Visits each of the user's embedded revisions that `wanted` accepts, in the order of the log, with the cosine of
+    /// its best chunk to `query` and that chunk's span.
+    pub fn similarities(
+        &self,
+        user: &UserId,
+        query: &Quantized,
+        mut wanted: impl FnMut(Seq) -> bool,
+        mut visit: impl FnMut(Seq, f32, Range<usize>),
+    ) {
+        let revisions = self.users.get(&Digest::of(user)).into_iter().flat_map(|revisions| &revisions.all);
+        for revision in revisions.filter(|revision| revision.offset != UNPLACED && wanted(revision.seq)) {
+            let scored = self.embeddings.chunks(revision.offset).map(|it| (query.cosine(it.values, it.scale), it.span));
+            if let Some((cosine, span)) = scored.reduce(|best, next| if next.0 > best.0 { next } else { best }) {
+                visit(revision.seq, cosine, span);
+            }
+        }
+    }
+
+    /// A revision's chunks; none if it is superseded or not yet embedded.
+    pub fn chunks(&self, user: &UserId, seq: Seq) -> Vec<Chunk> {
+        let revisions = self.users.get(&Digest::of(user));
+        let offset = revisions.and_then(|revisions| Some(revisions.all[revisions.index_of(seq)?].offset));
+        let chunks = offset.filter(|&offset| offset != UNPLACED).map(|offset| self.embeddings.chunks(offset));
+        chunks.into_iter().flatten().map(Chunk::from).collect()
+    }
+
+    /// How many live revisions of one user, or of all, have no embedding.
+    pub fn pending(&self, user: Option<&UserId>) -> usize {
+        self.of(user).map(|revisions| revisions.backlog.len()).sum()
+    }
+
+    /// The newest `limit` of those revisions, newest first.
+    pub fn backlog(&self, user: Option<&UserId>, limit: usize) -> Vec<Seq> {
+        let newest = self.of(user).flat_map(|Revisions { all, backlog }| {
+            backlog.iter().rev().take(limit).map(|&index| std::cmp::Reverse(all[index as usize].seq))
+        });
+        let mut newest: Vec<_> = newest.collect();
+        if newest.len() > limit {
+            newest.select_nth_unstable(limit);
+            newest.truncate(limit);
+        }
+        newest.sort_unstable();
+        newest.into_iter().map(|seq| seq.0).collect()
+    }
+
+    /// The content of every live revision.
+    pub fn contents(&self) -> impl Iterator<Item = Digest> {
+        self.of(None).flat_map(|revisions| &revisions.all).map(|it| it.content).filter(|&it| it != Digest::NONE)
+    }
+
+    fn of(&self, user: Option<&UserId>) -> impl Iterator<Item = &Revisions> {
+        let one = user.and_then(|user| self.users.get(&Digest::of(user)));
+        one.into_iter().chain(user.is_none().then(|| self.users.values()).into_iter().flatten())
+    }
+}
+
+impl Revisions {
+    fn index_of(&self, seq: Seq) -> Option<usize> {
+        self.all.binary_search_by_key(&seq, |revision| revision.seq).ok()
+    }
+
+    fn unplace(&mut self) {
+        self.backlog = (0..self.all.len() as u32).collect();
+    }
+}
+
+/// A revision's content, or none for a withdrawal, and the revision that it supersedes, or 0.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Entry {
+    user: Digest,
+    content: Digest,
+    supersedes: u64,
+}
+
+impl Fold for Vectors {
+    const NAME: &str = "vector";
+    const VERSION: u32 = 1;
+
+    fn encode(record: &Record, entry: &mut Vec<u8>) -> Result<()> {
+        let change = &record.event.change;
+        let (content, supersedes) = match change {
+            Change::Episode(revision) => (Content::digest(revision), revision.replaces.unwrap_or_default()),
+            Change::Withdrawal(withdrawal) => (Digest::NONE, withdrawal.replaces),
+            Change::Extraction(_) | Change::Statement(_) | Change::Alias(_) => return Ok(()),
+        };
+        entry.extend(bytemuck::bytes_of(&Entry { user: Digest::of(change.user()), content, supersedes: supersedes.0 }));
+        Ok(())
+    }
+
+    fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()> {
+        let (Entry { user, content, supersedes }, _) = split(entry)?;
+        let revisions = self.users.entry(user).or_default();
+        if let Some(index) = (supersedes != 0).then(|| revisions.index_of(Seq(supersedes))).flatten() {
+            revisions.all[index] = Indexed { seq: Seq(supersedes), content: Digest::NONE, offset: UNPLACED };
+        }
+        if content != Digest::NONE {
+            revisions.backlog.push(revisions.all.len() as u32);
+            revisions.all.push(Indexed { seq, content, offset: UNPLACED });
+        }
+        self.is_joined = false;
+        Ok(())
+    }
+}
