@@ -1,3 +1,28 @@
-//! x
+//! Long-term memory for AI agents.
+//!
+//! A [`Memory`] is a folder that any number of processes may share. Every interaction goes into an immutable log, from
+//! which a keyword index, a vector index and a graph of dated facts are derived. All reading and writing is done
+//! through a [`UserMemory`], which sees one user's memories and no others.
 
+mod digest;
+mod disk;
+mod error;
+mod frames;
+mod log;
+mod memory;
 mod model;
+mod progress;
+mod projection;
+mod settings;
+mod store;
+
+pub use annals_schemas::{Embedding, Episode, EpisodeId, Invalid, Metadata, NewEpisode, Role, Time, UserId, limits};
+pub use error::{Error, ErrorKind, Result};
+pub use memory::browse::{Room, Wing};
+pub use memory::episodes::{Added, Labels};
+pub use memory::health::{Check, ProjectionStatus, Status, Verification};
+pub use memory::options::Options;
+pub use memory::workers::Workers;
+pub use memory::{Memory, UserMemory};
+pub use progress::{Progress, Unit};
+pub use store::{DEFAULT_EMBEDDING_MODEL, Selection};

@@ -1,0 +1,92 @@
+//! Reading episodes without a query.
+
+use std::collections::BTreeMap;
+
+use annals_schemas::{Episode, EpisodeId, Seq};
+use foldhash::HashMap;
+use serde::Serialize;
+
+use super::UserMemory;
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::Selection;
+
+/// A project or person, and how much is filed under it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Wing {
+    /// Its name; none for the episodes that are in no wing.
+    pub name: Option<String>,
+    /// How many episodes it holds.
+    pub episodes: usize,
+    /// Its rooms, by name.
+    pub rooms: Vec<Room>,
+}
+
+/// A topic within a wing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Room {
+    /// Its name; none for the wing's episodes that are in no room.
+    pub name: Option<String>,
+    /// How many episodes it holds.
+    pub episodes: usize,
+}
+
+impl UserMemory {
+    /// One episode.
+    pub async fn episode(&self, id: EpisodeId) -> Result<Episode> {
+        let episode = self.log(Selection::Episodes(vec![id]), 1).await?.pop();
+        episode.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("episode {id} was forgotten just now")))
+    }
+
+    /// The last `limit` of the selected episodes, in the order written.
+    pub async fn log(&self, selection: Selection, limit: usize) -> Result<Vec<Episode>> {
+        self.blocking(move |store, user| {
+            let seqs = store.select(user, &selection)?;
+            store.episodes(user, seqs[seqs.len().saturating_sub(limit)..].iter().copied()).map(without_seqs)
+        })
+        .await
+    }
+
+    /// An episode with up to `turns` turns of its session on either side, in order.
+    pub async fn around(&self, id: EpisodeId, turns: usize) -> Result<Vec<Episode>> {
+        self.blocking(move |store, user| {
+            let found = store.select(user, &Selection::Episodes(vec![id]))?;
+            let catalog = store.catalog.current(&*store.log)?;
+            let shelf = catalog.shelf(user);
+            let rows = found.into_iter().filter_map(|seq| shelf.row_of(seq)).flat_map(|row| {
+                let (before, after) = shelf.around(row);
+                [&before[before.len().saturating_sub(turns)..], &[row], &after[..turns.min(after.len())]].concat()
+            });
+            store.episodes(user, rows.map(|row| shelf.rows[row as usize].seq)).map(without_seqs)
+        })
+        .await
+    }
+
+    /// The user's wings and their rooms, by name, with counts.
+    pub async fn wings(&self) -> Result<Vec<Wing>> {
+        self.blocking(|store, user| {
+            let mut places = HashMap::default();
+            for row in store.catalog.current(&*store.log)?.shelf(user).live_rows() {
+                places.entry((row.wing, row.room)).or_insert((row.seq, 0)).1 += 1;
+            }
+            // The catalog holds digests, so each place's names are read from one of its episodes.
+            let counts: HashMap<Seq, usize> = places.into_values().collect();
+            let mut wings = BTreeMap::<_, BTreeMap<_, _>>::new();
+            for (seq, example) in store.episodes(user, counts.keys().copied())? {
+                wings.entry(example.wing).or_default().insert(example.room, counts[&seq]);
+            }
+            let wings = wings.into_iter().map(|(name, rooms)| Wing {
+                name,
+                episodes: rooms.values().sum(),
+                rooms: rooms.into_iter().map(|(name, episodes)| Room { name, episodes }).collect(),
+            });
+            Ok(wings.collect())
+        })
+        .await
+    }
+}
+
+fn without_seqs(episodes: Vec<(Seq, Episode)>) -> Vec<Episode> {
+    episodes.into_iter().map(|(_, episode)| episode).collect()
+}

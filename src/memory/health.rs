@@ -1,0 +1,115 @@
+//! How a store is doing.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::Memory;
+use crate::disk;
+use crate::error::{ErrorKind, Result};
+use crate::log;
+use crate::store::{Descriptor, Store};
+
+/// A store's size, and how far its derived parts have come.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// The store's folder.
+    pub folder: PathBuf,
+    /// The version of its format.
+    pub format: u32,
+    /// The number of the newest event.
+    pub events: u64,
+    /// How many users have episodes.
+    pub users: usize,
+    /// How many episodes they have in all.
+    pub episodes: usize,
+    /// The size of the folder.
+    pub bytes: u64,
+    /// The embedding model's name.
+    pub embedding_model: String,
+    /// How many episodes cannot yet be found by meaning.
+    pub pending_embeddings: usize,
+    /// Each projection.
+    pub projections: Vec<ProjectionStatus>,
+}
+
+/// How far a projection's files have come. Readers apply the later events in memory, so lag hides nothing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ProjectionStatus {
+    /// Its name.
+    pub name: &'static str,
+    /// The last event committed.
+    pub checkpoint: u64,
+    /// How many events have come since.
+    pub lag: u64,
+}
+
+/// What [`Memory::verify`] found.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// Whether every part is sound.
+    pub ok: bool,
+    /// The log, then each part derived from it. If the log is damaged, the rest cannot be judged and are left out.
+    pub checks: Vec<Check>,
+}
+
+/// The verdict on one part of a store.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// The part: `log`, `embeddings`, or a projection's name.
+    pub part: &'static str,
+    /// What is wrong with it, if anything.
+    pub damage: Option<String>,
+}
+
+impl Memory {
+    /// Counts what the store holds and what is still to be done. It loads no model.
+    pub async fn status(&self) -> Result<Status> {
+        self.blocking(status).await
+    }
+
+    /// Reads the whole log, and checks everything derived against it. It repairs nothing.
+    pub async fn verify(&self) -> Result<Verification> {
+        self.blocking(verify).await
+    }
+}
+
+fn status(store: &Store) -> Result<Status> {
+    let sizes: Vec<usize> = store.catalog.current(&*store.log)?.shelves().map(|shelf| shelf.episodes).collect();
+    let pending_embeddings = store.pending_embeddings()?;
+    let (descriptor, events) = (Descriptor::read(&store.path)?, store.log.read()?.last()?.0);
+    let projections = store.projections().map(|projection| {
+        let checkpoint = projection.committed()?.seq().0;
+        Ok(ProjectionStatus { name: projection.name(), checkpoint, lag: events.saturating_sub(checkpoint) })
+    });
+    Ok(Status {
+        folder: store.path.clone(),
+        format: descriptor.format,
+        events,
+        users: sizes.iter().filter(|&&episodes| episodes > 0).count(),
+        episodes: sizes.iter().sum(),
+        bytes: disk::size(&store.path),
+        embedding_model: store.embedding_model(&descriptor),
+        pending_embeddings,
+        projections: projections.into_iter().collect::<Result<_>>()?,
+    })
+}
+
+fn verify(store: &Store) -> Result<Verification> {
+    let check = |part, verdict: Result<()>| match verdict {
+        Err(error) if error.kind() != ErrorKind::Damaged => Err(error),
+        verdict => Ok(Check { part, damage: verdict.err().map(|damage| damage.explain()) }),
+    };
+    let mut checks = vec![check("log", log::verify(&*store.log))?];
+    if checks[0].damage.is_none() && !store.is_empty()? {
+        for projection in store.projections() {
+            checks.push(check(projection.name(), projection.verify(&*store.log))?);
+        }
+        checks.push(check("embeddings", store.verify_embeddings())?);
+    }
+    Ok(Verification { ok: checks.iter().all(|check| check.damage.is_none()), checks })
+}

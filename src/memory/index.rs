@@ -1,0 +1,35 @@
+//! Bringing the projections up to date, on demand.
+
+use super::Memory;
+use crate::error::Result;
+
+impl Memory {
+    /// Commits every projection and embeds the whole backlog, newest first. Gives how many episodes were embedded.
+    ///
+    /// Nothing requires it: a search catches up on what it needs. If it fails with [`ErrorKind::Model`] or
+    /// [`ErrorKind::ModelMismatch`], everything can still be found by keyword.
+    ///
+    /// [`ErrorKind::Model`]: crate::ErrorKind::Model
+    /// [`ErrorKind::ModelMismatch`]: crate::ErrorKind::ModelMismatch
+    pub async fn index(&self) -> Result<usize> {
+        self.blocking(|store| store.commit_projections().and_then(|()| store.embed_all())).await
+    }
+
+    /// Builds every projection anew from the log while searches go on, then does what [`index`](Self::index) does.
+    ///
+    /// Stored embeddings are reused, and no language model is called.
+    pub async fn rebuild(&self) -> Result<usize> {
+        self.blocking(|store| {
+            store.rebuild_projections().and_then(|()| store.repair_embeddings()).and_then(|()| store.embed_all())
+        })
+        .await
+    }
+
+    /// Changes the store to another embedding model, named by its hub id or folder. Gives how many episodes were embedded.
+    ///
+    /// Searches use the old model until the new vectors are complete. If it is interrupted, calling it again resumes.
+    pub async fn reembed(&self, model: impl Into<String>) -> Result<usize> {
+        let model = model.into();
+        self.blocking(move |store| store.reembed(&model)).await
+    }
+}

@@ -1,0 +1,99 @@
+//! The public API. Each file adds one group of operations to [`Memory`] and [`UserMemory`], and moves their blocking
+//! work off the caller's async threads.
+
+pub(crate) mod browse;
+pub(crate) mod episodes;
+mod export;
+pub(crate) mod health;
+mod index;
+pub(crate) mod options;
+pub(crate) mod workers;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use annals_schemas::UserId;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::Store;
+use options::Options;
+
+/// A store of memories in a folder. Clones are cheap, and share its open files and loaded models.
+///
+/// Its methods need a tokio runtime. Dropping one's future does not undo or interrupt a write that has begun.
+///
+/// ```
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> annals::Result<()> {
+/// # let folder = tempfile::tempdir().unwrap();
+/// let memory = annals::Memory::open(&folder).await?;
+/// let ana = memory.user("ana")?;
+/// let added = ana.add("The spare key is with the neighbours.").await?;
+/// assert!(memory.user("ben")?.episode(added.id).await.is_err());
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Memory {
+    store: Arc<Store>,
+}
+
+impl Memory {
+    /// Opens the store in `folder` with the default [`Options`]. The first write creates it.
+    pub async fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        Options::default().open(folder).await
+    }
+
+    /// The store's folder.
+    pub fn folder(&self) -> &Path {
+        &self.store.path
+    }
+
+    /// One user's memories. It fails only if `name` is not a valid name.
+    pub fn user(&self, name: impl AsRef<str>) -> Result<UserMemory> {
+        Ok(UserMemory { memory: self.clone(), user: name.as_ref().parse()? })
+    }
+
+    async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Store) -> Result<T> + Send + 'static) -> Result<T> {
+        let store = self.store.clone();
+        unblock(move || work(&store)).await
+    }
+}
+
+impl fmt::Debug for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Memory").field(&self.store.path).finish()
+    }
+}
+
+/// One user's memories. Nothing done through it reads or changes another user's.
+#[derive(Debug, Clone)]
+pub struct UserMemory {
+    memory: Memory,
+    user: UserId,
+}
+
+impl UserMemory {
+    /// Whose memories these are.
+    pub fn id(&self) -> &UserId {
+        &self.user
+    }
+
+    async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Store, &UserId) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let user = self.user.clone();
+        self.memory.blocking(move |store| work(store, &user)).await
+    }
+}
+
+/// Runs `work` on a thread that may block.
+pub(crate) async fn unblock<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        Err(failure) => match failure.try_into_panic() {
+            Ok(panic) => std::panic::resume_unwind(panic),
+            Err(_) => Err(Error::new(ErrorKind::Storage, "the runtime is shutting down")),
+        },
+    }
+}

@@ -1,0 +1,93 @@
+use std::env;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use annals_schemas::Time;
+
+use super::{Memory, unblock};
+use crate::error::{IoContext, Result};
+use crate::model::Hub;
+use crate::progress::{Progress, Reporter, Unit};
+use crate::settings::{Override, Settings};
+use crate::store::{Clock, Store};
+
+/// How to open a [`Memory`].
+///
+/// ```
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> annals::Result<()> {
+/// # let folder = tempfile::tempdir().unwrap();
+/// let memory = annals::Options::default().set("embedding_model", "intfloat/e5-small-v2").open(&folder).await?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Options {
+    overrides: Vec<Override>,
+    model_cache: Option<PathBuf>,
+    progress: Reporter,
+    clock: Option<Clock>,
+}
+
+impl Options {
+    /// Overrides one setting of the store's `annals.toml`, such as `offline` or `consolidation.threads`.
+    pub fn set(mut self, name: impl Into<String>, value: impl ToString) -> Self {
+        self.overrides.push(Override { name: name.into(), value: value.to_string() });
+        self
+    }
+
+    /// Takes settings from `ANNALS_*` variables. They win over the file, and lose to [`set`](Self::set).
+    pub fn environment(mut self) -> Self {
+        let variables =
+            env::vars_os().filter_map(|(name, value)| Override::from_variable(name.to_str()?, value.to_str()?));
+        self.overrides.splice(..0, variables);
+        self
+    }
+
+    /// Where models are kept unless `HF_HUB_CACHE` or `HF_HOME` says, in the layout of the Hugging Face cache.
+    /// The default is `models` in the store.
+    pub fn model_cache(self, folder: impl Into<PathBuf>) -> Self {
+        Self { model_cache: Some(folder.into()), ..self }
+    }
+
+    /// Calls `listener`, on any thread, as downloads and other long jobs advance.
+    pub fn on_progress(self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self { progress: Reporter(Some(Arc::new(listener))), ..self }
+    }
+
+    /// Replaces the system clock, for tests and simulations.
+    pub fn clock(self, now: impl Fn() -> Time + Send + Sync + 'static) -> Self {
+        Self { clock: Some(Arc::new(now)), ..self }
+    }
+
+    /// Opens the store in `folder`. The first write creates it.
+    pub async fn open(self, folder: impl AsRef<Path>) -> Result<Memory> {
+        let folder = std::path::absolute(&folder).at("open the store", folder.as_ref())?;
+        unblock(move || self.open_store(folder)).await.map(|store| Memory { store: Arc::new(store) })
+    }
+
+    pub(crate) fn open_store(self, folder: PathBuf) -> Result<Store> {
+        let settings = Settings::load(&folder, &self.overrides)?;
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let cache = variable("HF_HUB_CACHE").or_else(|| Some(variable("HF_HOME")?.join("hub"))).or(self.model_cache);
+        let progress = self.progress.clone();
+        let hub = Hub {
+            cache: cache.unwrap_or_else(|| folder.join("models")),
+            offline: settings.offline,
+            on_download: Arc::new(move |file, done, total| {
+                progress.report(&format!("downloading {file}"), Unit::Bytes, done, total);
+            }),
+        };
+        Store::open(folder, settings, hub, self.progress, self.clock.unwrap_or_else(|| Arc::new(Time::now)))
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { overrides, model_cache, .. } = self;
+        f.debug_struct("Options")
+            .field("overrides", overrides)
+            .field("model_cache", model_cache)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,67 @@
+//! A store's background workers.
+
+use std::time::Duration;
+
+use annals_workers::{BoxError, Failure, Step, Worker};
+use async_trait::async_trait;
+
+use super::Memory;
+use crate::error::{Error, ErrorKind, Result};
+
+/// A store's running background workers. Dropping this cancels them, and loses nothing: their queue is the log.
+#[derive(Debug)]
+#[must_use = "dropping it cancels the workers"]
+pub struct Workers(annals_workers::Workers);
+
+impl Workers {
+    /// Stops each worker after the step in hand, waiting at most five seconds.
+    pub async fn stop(self) -> Result<()> {
+        self.0.stop().await.map_err(failed)
+    }
+
+    /// Stops each worker once it has nothing left to do, or fails.
+    pub async fn drain(self) -> Result<()> {
+        self.0.drain().await.map_err(failed)
+    }
+}
+
+fn failed(failure: Failure) -> Error {
+    Error::new(ErrorKind::Worker, failure)
+}
+
+impl Memory {
+    /// Starts indexing and consolidation in the background, and whatever else the settings turn on.
+    ///
+    /// Any number of processes may run workers on one store; they take turns.
+    ///
+    /// # Panics
+    /// Outside a tokio runtime. The runtime must have its timer enabled.
+    pub fn start_workers(&self) -> Workers {
+        let mut workers = annals_workers::Workers::default();
+        workers.start(Indexer(self.clone()), &self.store.written);
+        Workers(workers)
+    }
+}
+
+/// Keeps the projections level with the log, so that no search has to.
+struct Indexer(Memory);
+
+#[async_trait]
+impl Worker for Indexer {
+    fn name(&self) -> &'static str {
+        "indexing"
+    }
+
+    fn interval(&self) -> Duration {
+        Duration::from_secs(2)
+    }
+
+    async fn step(&mut self) -> Result<Step, BoxError> {
+        let step = self.0.blocking(|store| {
+            drop(store.catalog.current(&*store.log)?);
+            drop(store.keywords.current(&*store.log)?);
+            store.embed_step()
+        });
+        Ok(if step.await.map_err(|error| error.explain())? { Step::Worked } else { Step::Idle })
+    }
+}

@@ -1,0 +1,130 @@
+//! A store's settings: `annals.toml`, under whatever the program or the environment overrides.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use crate::disk;
+use crate::error::{Error, ErrorKind, Result};
+
+const FILE: &str = "annals.toml";
+/// The settings outside any table, and the tables. Only these are looked for in the environment.
+const PLAIN: [&str; 4] = ["embedding_model", "rerank_model", "offline", "redact"];
+const TABLES: [&str; 3] = ["consolidation", "retention", "snapshots"];
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    /// A hub id or a folder. If unset, the model that the store already uses.
+    pub embedding_model: Option<String>,
+    pub rerank_model: String,
+    /// Never download a model.
+    pub offline: bool,
+    /// Replace secrets before they reach the log.
+    pub redact: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            embedding_model: None,
+            rerank_model: "cross-encoder/ms-marco-MiniLM-L6-v2".into(),
+            offline: false,
+            redact: true,
+        }
+    }
+}
+
+/// A setting given outside the file. Its name has a dot after its table, if it is in one.
+#[derive(Debug, Clone)]
+pub(crate) struct Override {
+    pub name: String,
+    pub value: String,
+}
+
+impl Override {
+    /// Reads `ANNALS_OFFLINE` as `offline`, and `ANNALS_SNAPSHOTS_KEEP` as `snapshots.keep`.
+    pub fn from_variable(variable: &str, value: &str) -> Option<Self> {
+        let name = variable.strip_prefix("ANNALS_").filter(|_| !value.is_empty())?.to_ascii_lowercase();
+        let name = match name.split_once('_') {
+            // Credentials are read where they are used, so that they never pass through settings or their errors.
+            _ if name.ends_with("_api_key") => return None,
+            Some((table, key)) if TABLES.contains(&table) => format!("{table}.{key}"),
+            _ if PLAIN.contains(&name.as_str()) => name,
+            _ => return None,
+        };
+        Some(Self { name, value: value.to_owned() })
+    }
+
+    fn apply(&self, settings: &mut Table) {
+        let value = match self.value.to_ascii_lowercase().as_str() {
+            "true" | "yes" | "on" => Value::Boolean(true),
+            "false" | "no" | "off" => Value::Boolean(false),
+            "1" | "0" if ["offline", "redact"].contains(&self.name.as_str()) => Value::Boolean(self.value == "1"),
+            _ => self.value.parse().unwrap_or_else(|_| Value::String(self.value.clone())),
+        };
+        match self.name.split_once('.') {
+            None => drop(settings.insert(self.name.clone(), value)),
+            Some((table, key)) => {
+                if let Value::Table(table) = settings.entry(table).or_insert(Table::new().into()) {
+                    table.insert(key.to_owned(), value);
+                }
+            }
+        }
+    }
+}
+
+impl Settings {
+    /// Later overrides win over earlier ones.
+    pub fn load(store: &Path, overrides: &[Override]) -> Result<Self> {
+        let path = store.join(FILE);
+        let bytes = disk::read_if_present(&path)?.unwrap_or_default();
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let in_file = |cause| Error::new(ErrorKind::Invalid, format!("{}: {cause}", path.display()));
+        // The file is first read alone, so that its faults are reported with their lines.
+        let mut settings: Self = toml::from_str(&text).map_err(in_file)?;
+        if !overrides.is_empty() {
+            let mut table: Table = text.parse().map_err(in_file)?;
+            overrides.iter().for_each(|setting| setting.apply(&mut table));
+            settings = table.try_into().map_err(|cause| {
+                let cause = cause.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+                Error::new(ErrorKind::Invalid, format!("invalid setting: {cause}"))
+                    .with_hint("check the flags and the ANNALS_* variables")
+            })?;
+        }
+        Ok(settings)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(file: &[u8], variables: &[(&str, &str)]) -> Result<Settings> {
+        let store = tempfile::tempdir().unwrap();
+        std::fs::write(store.path().join(FILE), file).unwrap();
+        let overrides: Vec<_> =
+            variables.iter().filter_map(|(name, value)| Override::from_variable(name, value)).collect();
+        Settings::load(store.path(), &overrides)
+    }
+
+    #[test]
+    fn variables_win_over_the_file() {
+        let file = b"\xef\xbb\xbfembedding_model = 'a/b'\r\n\r\nredact = false\r\n";
+        let settings = load(file, &[("ANNALS_EMBEDDING_MODEL", "c/d"), ("ANNALS_OFFLINE", "1"), ("ANNALS_STORE", "x")]);
+        let Settings { embedding_model, offline, redact, .. } = settings.unwrap();
+        assert_eq!((embedding_model.as_deref(), offline, redact), (Some("c/d"), true, false));
+    }
+
+    #[test]
+    fn a_fault_names_its_place() {
+        let in_file = load(b"\nredakt = false", &[]).unwrap_err().to_string();
+        assert!(
+            in_file.contains("annals.toml") && in_file.contains("line 2") && in_file.contains("redakt"),
+            "{in_file}"
+        );
+        let in_variable = load(b"", &[("ANNALS_REDACT", "sometimes")]).unwrap_err().to_string();
+        assert!(in_variable.contains("sometimes") && in_variable.contains("redact"), "{in_variable}");
+    }
+}

@@ -1,0 +1,175 @@
+//! Working off the vector index's backlog, newest first.
+
+use annals_schemas::{Revision, UserId};
+use foldhash::HashSet;
+use parking_lot::MappedRwLockReadGuard;
+
+use super::{Descriptor, Space, Store};
+use crate::digest::Digest;
+use crate::disk::Lock;
+use crate::error::{ErrorKind, Result};
+use crate::progress::Unit;
+use crate::projection::Live;
+use crate::projection::vector::{Chunk, Content, EmbeddingFile, Quantized, Vectors};
+
+/// Held for each batch, so that processes take turns at the backlog and do not repeat each other's work.
+const TURN: &str = "embedding";
+/// Episodes in one batch. Only those with supplied vectors ever reach it before the bytes run out.
+const BATCH_EPISODES: usize = 8192;
+
+/// How much text one batch may embed.
+#[derive(Clone, Copy)]
+struct Budget {
+    bytes: usize,
+    /// Whether a text larger than the whole budget is taken all the same, or left.
+    takes_oversized: bool,
+}
+
+impl Budget {
+    /// A second or two of work.
+    const BATCH: Self = Self { bytes: 128 << 10, takes_oversized: true };
+    /// What a search will wait for when nobody else is embedding, and when somebody is.
+    const SEARCH: Self = Self { bytes: 32 << 10, takes_oversized: false };
+    const SEARCH_WHILE_BUSY: Self = Self { bytes: 1 << 10, takes_oversized: false };
+}
+
+impl Store {
+    /// The vector index, level with both the log and `file`.
+    pub fn joined_vectors(&self, file: &EmbeddingFile) -> Result<MappedRwLockReadGuard<'_, Vectors>> {
+        self.join(&self.vectors, file)
+    }
+
+    /// Embeds as much of a user's backlog as a search can wait for. The caller holds no projection.
+    pub fn embed_for_search(&self, space: &Space, user: &UserId) -> Result<()> {
+        if self.joined_vectors(&space.file)?.pending(Some(user)) > 0 {
+            let turn = Lock::try_acquire(&self.lock_path(TURN))?;
+            let budget = if turn.is_some() { Budget::SEARCH } else { Budget::SEARCH_WHILE_BUSY };
+            self.embed_batch(&self.vectors, space, Some(user), budget)?;
+        }
+        Ok(())
+    }
+
+    /// Embeds one batch, unless another process is at it, and says whether there was anything to do.
+    pub fn embed_step(&self) -> Result<bool> {
+        if self.pending_embeddings()? == 0 {
+            return Ok(false);
+        }
+        let space = self.space()?;
+        let Some(_turn) = Lock::try_acquire(&self.lock_path(TURN))? else { return Ok(false) };
+        Ok(self.embed_batch(&self.vectors, &space, None, Budget::BATCH)? > 0)
+    }
+
+    /// Embeds the whole backlog, and gives how many episodes that was. No model is loaded if it is empty.
+    pub fn embed_all(&self) -> Result<usize> {
+        if self.pending_embeddings()? == 0 { Ok(0) } else { self.drain(&self.vectors, &self.space()?) }
+    }
+
+    /// Embeds everything with another model while searches go on with the present one, then changes the store to it.
+    pub fn reembed(&self, model: &str) -> Result<usize> {
+        let (space, vectors) = (self.other_space(model)?, Live::new(&self.path));
+        let embedded = self.drain(&vectors, &space)?;
+        Descriptor::update(&self.path, |descriptor| descriptor.embedding = Some(space.record.clone()))?;
+        self.prune_embeddings()?;
+        Ok(embedded)
+    }
+
+    /// Drops every stored vector that no live episode needs, and those of every other model.
+    pub fn prune_embeddings(&self) -> Result<()> {
+        let Some(record) = Descriptor::read(&self.path)?.embedding else {
+            return crate::disk::remove(&self.path.join("embeddings"));
+        };
+        let needed: HashSet<Digest> = self.vectors.current(&*self.log)?.contents().collect();
+        record.file(&self.path).retain_only(|content| needed.contains(&content))
+    }
+
+    /// Checks the stored vectors' checksums and length.
+    pub fn verify_embeddings(&self) -> Result<()> {
+        Descriptor::read(&self.path)?.embedding.map_or(Ok(()), |record| record.file(&self.path).verify())
+    }
+
+    /// Returns stored vectors that are damaged or lost to the backlog.
+    pub fn repair_embeddings(&self) -> Result<()> {
+        match self.verify_embeddings() {
+            Err(error) if error.kind() == ErrorKind::Damaged => self.prune_embeddings(),
+            verdict => verdict,
+        }
+    }
+
+    /// How many live episodes have no vectors yet.
+    pub fn pending_embeddings(&self) -> Result<usize> {
+        Ok(match Descriptor::read(&self.path)?.embedding {
+            Some(record) => self.joined_vectors(&record.file(&self.path))?.pending(None),
+            None => self.vectors.current(&*self.log)?.contents().count(),
+        })
+    }
+
+    fn join<'a>(&self, vectors: &'a Live<Vectors>, file: &EmbeddingFile) -> Result<MappedRwLockReadGuard<'a, Vectors>> {
+        vectors.current_with(&*self.log, |vectors| vectors.is_joined_to(file), |vectors| vectors.join(file))
+    }
+
+    fn drain(&self, vectors: &Live<Vectors>, space: &Space) -> Result<usize> {
+        let mut total = self.join(vectors, &space.file)?.pending(None);
+        loop {
+            let pending = self.join(vectors, &space.file)?.pending(None);
+            total = total.max(pending);
+            self.progress.report("embedding", Unit::Episodes, (total - pending) as u64, total as u64);
+            if pending == 0 {
+                return Ok(total);
+            }
+            let _turn = Lock::acquire(&self.lock_path(TURN))?;
+            self.embed_batch(vectors, space, None, Budget::BATCH)?;
+        }
+    }
+
+    /// Gives how many distinct contents were embedded.
+    fn embed_batch(
+        &self,
+        vectors: &Live<Vectors>,
+        space: &Space,
+        user: Option<&UserId>,
+        budget: Budget,
+    ) -> Result<usize> {
+        let backlog = self.join(vectors, &space.file)?.backlog(user, BATCH_EPISODES.min(budget.bytes / 16));
+        let view = self.log.read()?;
+        let (mut entries, mut texts, mut seen, mut bytes) = (Vec::new(), Vec::new(), HashSet::default(), 0);
+        for seq in backlog {
+            let Some(revision) = view.revision(seq)? else { continue };
+            let (digest, content) = (Content::digest(&revision), Content::of(&revision.episode));
+            if !seen.insert(digest) {
+                continue;
+            }
+            if let Some(chunk) = supplied(&revision, space) {
+                entries.push((digest, vec![chunk]));
+            } else if budget.takes_oversized || content.text.len() <= budget.bytes {
+                bytes += content.text.len();
+                texts.push((digest, content));
+            }
+            if bytes >= budget.bytes {
+                break;
+            }
+        }
+        let lineage = view.lineage();
+        drop(view);
+
+        let documents: Vec<&str> = texts.iter().map(|(_, content)| content.text.as_str()).collect();
+        for ((digest, content), chunks) in texts.iter().zip(space.embedder().embed_documents(&documents)?) {
+            let chunks = chunks.into_iter().map(|chunk| Chunk {
+                span: content.span_in_episode(chunk.span),
+                vector: Quantized::new(&chunk.vector),
+            });
+            entries.push((*digest, chunks.collect()));
+        }
+        if !entries.is_empty() {
+            // An erasure since the texts were read may have taken one of them, and has already swept this file.
+            space.file.append(&entries, || Ok(self.log.read()?.lineage() == lineage))?;
+        }
+        Ok(entries.len())
+    }
+}
+
+/// The writer's own vector for a revision, if it is of this model.
+fn supplied(revision: &Revision, space: &Space) -> Option<Chunk> {
+    let embedding = revision.embedding.as_ref()?;
+    (space.is_named(embedding.model()) && embedding.vector().len() == space.embedder().dimensions())
+        .then(|| Chunk { span: 0..revision.episode.text.len(), vector: Quantized::new(embedding.vector()) })
+}

@@ -1,0 +1,128 @@
+//! The models that a store uses, each loaded on first use.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::{Descriptor, ModelRecord, Store};
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::{Embedder, Hub, ModelError};
+use crate::projection::vector::{EmbeddingFile, Quantized};
+
+/// The model that embeds a new store, unless a setting names another.
+pub const DEFAULT_EMBEDDING_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
+/// Part of the format: a store knows its model by this text's vector.
+const PROBE: &str = "On Tuesday we moved the archive from the cellar to a drier room upstairs.";
+/// How long a failure to load is remembered, so that each search does not wait on a dead network.
+const RETRY_AFTER: Duration = Duration::from_secs(30);
+
+impl From<ModelError> for Error {
+    fn from(cause: ModelError) -> Self {
+        Self::new(ErrorKind::Model, cause)
+    }
+}
+
+pub(crate) struct Models {
+    pub hub: Hub,
+    embedder: Lazy<Probed>,
+}
+
+impl Models {
+    pub fn new(hub: Hub) -> Self {
+        Self { hub, embedder: Lazy::default() }
+    }
+}
+
+/// The last model that was asked for by name, or why it could not be had.
+pub(crate) struct Lazy<T>(Mutex<Option<Attempt<T>>>);
+
+struct Attempt<T> {
+    name: String,
+    result: Result<Arc<T>>,
+    at: Instant,
+}
+
+impl<T> Default for Lazy<T> {
+    fn default() -> Self {
+        Self(Mutex::new(None))
+    }
+}
+
+impl<T> Lazy<T> {
+    pub fn get(&self, name: &str, load: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        let mut last = self.0.lock();
+        last.take_if(|last| last.name != name || (last.result.is_err() && last.at.elapsed() > RETRY_AFTER));
+        let attempt = || Attempt { name: name.to_owned(), result: load().map(Arc::new), at: Instant::now() };
+        last.get_or_insert_with(attempt).result.clone()
+    }
+}
+
+struct Probed {
+    embedder: Embedder,
+    record: ModelRecord,
+}
+
+impl Probed {
+    fn load(hub: &Hub, name: &str) -> Result<Self> {
+        let embedder = Embedder::load(hub, name)?;
+        let probe = Quantized::new(&embedder.embed_query(PROBE)?).values().to_vec();
+        Ok(Self { embedder, record: ModelRecord { name: name.to_owned(), probe } })
+    }
+}
+
+/// A loaded embedding model, and the file of vectors that its own may be compared with.
+pub(crate) struct Space {
+    model: Arc<Probed>,
+    /// The model as the store knows it, which may be by another name.
+    pub record: ModelRecord,
+    pub file: EmbeddingFile,
+}
+
+impl Space {
+    pub fn embedder(&self) -> &Embedder {
+        &self.model.embedder
+    }
+
+    /// Whether a vector that was supplied under this model's name belongs here.
+    pub fn is_named(&self, name: &str) -> bool {
+        name == self.record.name || name == self.model.record.name
+    }
+}
+
+impl Store {
+    /// The name of the embedding model in use, without loading it.
+    pub fn embedding_model(&self, descriptor: &Descriptor) -> String {
+        let recorded = descriptor.embedding.as_ref().map(|record| &record.name);
+        self.settings.embedding_model.as_ref().or(recorded).map_or(DEFAULT_EMBEDDING_MODEL, String::as_str).to_owned()
+    }
+
+    /// The store's embedding model. The first call for a store records it, and later ones refuse any other.
+    pub fn space(&self) -> Result<Space> {
+        let descriptor = Descriptor::read(&self.path)?;
+        let name = self.embedding_model(&descriptor);
+        let model = self.models.embedder.get(&name, || Probed::load(&self.models.hub, &name))?;
+        let record = match descriptor.embedding {
+            Some(record) => record,
+            None => Descriptor::update(&self.path, |it| it.embedding.get_or_insert(model.record.clone()).clone())?,
+        };
+        if !record.is_same_model(&model.record) {
+            let message = if record.name == name {
+                format!("model mismatch: {name} is no longer the model that made this store's vectors")
+            } else {
+                format!("model mismatch: this store's vectors are from {}, not {name}", record.name)
+            };
+            let hint = format!("`annals reembed {name}` changes the store to it");
+            return Err(Error::new(ErrorKind::ModelMismatch, message).with_hint(hint));
+        }
+        Ok(Space { model, file: record.file(&self.path), record })
+    }
+
+    /// A model that the store may be about to change to.
+    pub(super) fn other_space(&self, name: &str) -> Result<Space> {
+        let model = Arc::new(Probed::load(&self.models.hub, name)?);
+        let recorded = Descriptor::read(&self.path)?.embedding.filter(|record| record.is_same_model(&model.record));
+        let record = ModelRecord { name: name.to_owned(), probe: recorded.unwrap_or(model.record.clone()).probe };
+        Ok(Space { model, file: record.file(&self.path), record })
+    }
+}
