@@ -1,0 +1,43 @@
+use std::io::{self, Write};
+
+use anyhow::Result;
+
+use crate::app::App;
+
+/// Print a user's episodes as JSON lines, which `import` reads
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  annals export --user ana > ana.jsonl")]
+pub struct Export {
+    /// Include each episode's vector
+    #[arg(long)]
+    embeddings: bool,
+}
+
+impl Export {
+    pub async fn run(self, app: &App) -> Result<()> {
+        let user = app.user().await?;
+        if self.embeddings {
+            user.export_with_embeddings(Pipe).await?
+        } else {
+            user.export(Pipe).await?
+        };
+        Ok(())
+    }
+}
+
+/// Stdout, which ends the program quietly once a reader such as `head` has all that it wants.
+struct Pipe;
+
+impl Write for Pipe {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        io::stdout().write(bytes).inspect_err(|error| {
+            if error.kind() == io::ErrorKind::BrokenPipe {
+                std::process::exit(0);
+            }
+        })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}

@@ -1,0 +1,45 @@
+use anyhow::{Result, ensure};
+use indicatif::HumanBytes;
+
+use crate::app::App;
+use crate::output::{BAD, GOOD, Inert, count};
+
+/// Show what the store holds, and what is still to be done
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  annals status --json")]
+pub struct Status {}
+
+impl Status {
+    pub async fn run(self, app: &App) -> Result<()> {
+        let status = app.memory().await?.status().await?;
+        app.print(&status, |out| {
+            writeln!(out, "Store          {} ({})", status.folder.display(), HumanBytes(status.bytes))?;
+            writeln!(out, "Log            {}, format {}", count(status.events, "event"), status.format)?;
+            writeln!(out, "Episodes       {} of {}", status.episodes, count(status.users, "user"))?;
+            writeln!(out, "Embeddings     {}, {} to do", Inert(&status.embedding_model), status.pending_embeddings)?;
+            let checkpoints = status.projections.iter().map(|it| format!("{} at {}", it.name, it.checkpoint));
+            writeln!(out, "Projections    {}", checkpoints.collect::<Vec<_>>().join(", "))
+        })
+    }
+}
+
+/// Check the log, and everything derived from it; exit 1 if anything is damaged
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  annals verify || annals rebuild")]
+pub struct Verify {}
+
+impl Verify {
+    pub async fn run(self, app: &App) -> Result<()> {
+        let verification = app.memory().await?.verify().await?;
+        app.print(&verification, |out| {
+            verification.checks.iter().try_for_each(|check| match &check.damage {
+                None => writeln!(out, "{:<11} {GOOD}ok{GOOD:#}", check.part),
+                Some(damage) => writeln!(out, "{:<11} {BAD}damaged{BAD:#}: {}", check.part, Inert(damage)),
+            })
+        })?;
+        let damaged: Vec<_> = verification.checks.iter().filter(|it| it.damage.is_some()).map(|it| it.part).collect();
+        ensure!(!damaged.contains(&"log"), "the log is damaged");
+        ensure!(damaged.is_empty(), "damaged: {}; `annals rebuild` repairs that from the log", damaged.join(", "));
+        Ok(())
+    }
+}

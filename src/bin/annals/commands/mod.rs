@@ -1,0 +1,41 @@
+//! The commands. Each is a struct of its flags, with a `run`.
+
+mod add;
+mod browse;
+mod export;
+mod health;
+mod index;
+mod relabel;
+
+use anyhow::Result;
+
+use crate::app::App;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Add(add::Add),
+    Export(export::Export),
+    Log(browse::Log),
+    Wings(browse::Wings),
+    Relabel(relabel::Relabel),
+    Status(health::Status),
+    Verify(health::Verify),
+    Rebuild(index::Rebuild),
+    Reembed(index::Reembed),
+}
+
+impl Command {
+    pub async fn run(self, app: App) -> Result<()> {
+        match self {
+            Self::Add(command) => command.run(&app).await,
+            Self::Export(command) => command.run(&app).await,
+            Self::Log(command) => command.run(&app).await,
+            Self::Wings(command) => command.run(&app).await,
+            Self::Relabel(command) => command.run(&app).await,
+            Self::Status(command) => command.run(&app).await,
+            Self::Verify(command) => command.run(&app).await,
+            Self::Rebuild(command) => command.run(&app).await,
+            Self::Reembed(command) => command.run(&app).await,
+        }
+    }
+}

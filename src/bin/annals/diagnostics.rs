@@ -1,0 +1,58 @@
+//! Warnings and errors. They go to stderr, so that stdout holds only results or protocol.
+
+use std::fmt;
+use std::io;
+use std::process::ExitCode;
+
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::prelude::*;
+use tracing_subscriber::registry::LookupSpan;
+
+use crate::output::Inert;
+
+/// Prints the library's warnings, or what `ANNALS_LOG` asks for, such as `debug` or `annals=trace`.
+pub fn install() {
+    let asked = std::env::var("ANNALS_LOG").ok().and_then(|filter| filter.parse().ok());
+    let filter: Targets = asked.unwrap_or_else(|| Targets::new().with_target("annals", LevelFilter::WARN));
+    let layer = tracing_subscriber::fmt::layer().event_format(Plain).with_writer(io::stderr);
+    tracing_subscriber::registry().with(layer).with(filter).init();
+}
+
+/// Tells the user something that they should know about a result.
+pub fn note(message: impl fmt::Display) {
+    eprintln!("note: {}", Inert(&message.to_string()));
+}
+
+/// Prints why the command failed, with a hint where there is one.
+pub fn report(error: &anyhow::Error) -> ExitCode {
+    // A reader such as `head` has all that it wants.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    eprintln!("error: {}", Inert(format!("{error:#}").trim_end()));
+    if let Some(hint) = error.downcast_ref::<annals::Error>().and_then(annals::Error::hint) {
+        eprintln!("hint: {}", Inert(hint));
+    }
+    ExitCode::FAILURE
+}
+
+/// Formats an event as `warning: what happened`.
+struct Plain;
+
+impl<S, N> FormatEvent<S, N> for Plain
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    N: for<'a> FormatFields<'a> + 'static,
+{
+    fn format_event(&self, context: &FmtContext<'_, S, N>, mut writer: Writer<'_>, event: &Event<'_>) -> fmt::Result {
+        match *event.metadata().level() {
+            Level::WARN => write!(writer, "warning: ")?,
+            level => write!(writer, "{} {}: ", level.as_str().to_lowercase(), event.metadata().target())?,
+        }
+        context.format_fields(writer.by_ref(), event)?;
+        writeln!(writer)
+    }
+}

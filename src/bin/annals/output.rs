@@ -1,0 +1,63 @@
+//! Text for people. Whatever came from a store goes through [`Inert`].
+
+use std::fmt::{self, Write as _};
+use std::io::{self, Write};
+
+use annals::Episode;
+use anstyle::{AnsiColor, Style};
+
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+
+/// Shows text with its control characters spelled out, so that it cannot drive or reorder a terminal.
+pub struct Inert<'a>(pub &'a str);
+
+impl fmt::Display for Inert<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.replace("\r\n", "\n").chars().try_for_each(|c| match c {
+            '\n' | '\t' => f.write_char(c),
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => write!(f, "{}", c.escape_unicode()),
+            c if c.is_control() => write!(f, "{}", c.escape_default()),
+            c => f.write_char(c),
+        })
+    }
+}
+
+/// "1 episode", "2 episodes".
+pub fn count(number: impl TryInto<u64> + fmt::Display + Copy, noun: &str) -> String {
+    format!("{number} {noun}{}", if number.try_into().is_ok_and(|number| number == 1) { "" } else { "s" })
+}
+
+/// Writes the line that says when an episode was said, by whom and where.
+pub fn heading(out: &mut dyn Write, episode: &Episode) -> io::Result<()> {
+    let time = episode.time.to_string();
+    let speaker = episode.speaker.as_deref().unwrap_or(episode.role.as_str());
+    write!(out, "{STRONG}{} {}  {}{STRONG:#}", &time[..10], &time[11..16], Inert(speaker))?;
+    let place = [&episode.wing, &episode.room].into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("/");
+    if !place.is_empty() {
+        write!(out, "  {}", Inert(&place))?;
+    }
+    if let Some(session) = &episode.session {
+        write!(out, "  {FAINT}session {}{FAINT:#}", Inert(session))?;
+    }
+    writeln!(out, "  {FAINT}{}{FAINT:#}", episode.id)
+}
+
+/// Writes an episode whole, under its heading.
+pub fn episode(out: &mut dyn Write, episode: &Episode) -> io::Result<()> {
+    heading(out, episode)?;
+    episode.text.lines().try_for_each(|line| writeln!(out, "  {}", Inert(line)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stored_text_cannot_drive_a_terminal() {
+        let shown = Inert("a\x1b[2J\u{9b}\rb\u{202e}\r\n\té").to_string();
+        assert_eq!(shown, "a\\u{1b}[2J\\u{9b}\\rb\\u{202e}\n\té");
+    }
+}
