@@ -25,4 +25,4 @@ pub use memory::options::Options;
 pub use memory::workers::Workers;
 pub use memory::{Memory, UserMemory};
 pub use progress::{Progress, Unit};
-pub use store::{DEFAULT_EMBEDDING_MODEL, Selection};
+pub use store::{DEFAULT_EMBEDDING_MODEL, Salvaged, Selection};

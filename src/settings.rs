@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
 
-const FILE: &str = "annals.toml";
+pub(crate) const FILE: &str = "annals.toml";
 /// The settings outside any table, and the tables. Only these are looked for in the environment.
 const PLAIN: [&str; 4] = ["embedding_model", "rerank_model", "offline", "redact"];
 const TABLES: [&str; 3] = ["consolidation", "retention", "snapshots"];

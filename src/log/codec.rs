@@ -1,40 +1,61 @@
-//! An event as bytes: a little-endian CRC-32 of its sequence number and JSON, then the JSON.
+//! An event as bytes: a header, then its JSON. Each event can be checked, and even found, without the file around it.
 
 use annals_schemas::{Record, Seq};
+use bytemuck::{Pod, Zeroable};
 
 use super::damaged_log;
 use crate::error::{Error, ErrorKind, Result};
 
-const CHECKSUM_BYTES: usize = 4;
+/// How the JSON of every event begins.
+pub(super) const OPENING: &str = r#"{"recorded":""#;
 
-pub(super) fn encode(record: &Record) -> Result<Vec<u8>> {
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Header {
+    /// The CRC-32 of all that follows it.
+    pub checksum: u32,
+    /// How many numbers before this event's hold no event, on purpose. Any other gap is a loss.
+    skipped: u32,
+    seq: u64,
+}
+
+impl Header {
+    /// What the bytes say of themselves, unchecked.
+    pub fn of(bytes: &[u8]) -> Self {
+        bytes.get(..size_of::<Self>()).map(bytemuck::pod_read_unaligned).unwrap_or_default()
+    }
+
+    pub fn seq(&self) -> Seq {
+        Seq(self.seq)
+    }
+
+    /// The event that this one was written after.
+    pub fn previous(&self) -> Seq {
+        Seq(self.seq.saturating_sub(u64::from(self.skipped) + 1))
+    }
+}
+
+pub(super) fn encode(record: &Record, previous: Seq) -> Result<Vec<u8>> {
+    let skipped = record.seq.0.checked_sub(previous.0 + 1).and_then(|skipped| skipped.try_into().ok());
+    let skipped = skipped.ok_or_else(|| Error::damaged(format!("event {} cannot follow {previous}", record.seq)))?;
     let mut bytes = Vec::with_capacity(1024);
-    bytes.extend([0; CHECKSUM_BYTES]);
+    bytes.extend(bytemuck::bytes_of(&Header { checksum: 0, skipped, seq: record.seq.0 }));
     serde_json::to_writer(&mut bytes, &record.event).map_err(|cause| Error::new(ErrorKind::Invalid, cause))?;
-    let (checksum, json) = bytes.split_at_mut(CHECKSUM_BYTES);
-    checksum.copy_from_slice(&checksum_of(record.seq, json).to_le_bytes());
+    let (checksum, rest) = bytes.split_at_mut(size_of::<u32>());
+    checksum.copy_from_slice(&crc32fast::hash(rest).to_ne_bytes());
     Ok(bytes)
 }
 
 pub(super) fn decode(seq: Seq, bytes: &[u8]) -> Result<Record> {
-    let json = bytes.get(CHECKSUM_BYTES..).filter(|json| checksum_of(seq, json) == stated_checksum(bytes));
+    let header = Header::of(bytes);
+    let is_intact = |_: &&[u8]| header.seq() == seq && header.checksum == crc32fast::hash(&bytes[size_of::<u32>()..]);
+    let json = bytes.get(size_of::<Header>()..).filter(is_intact);
     let json = json.ok_or_else(|| damaged_log(format!("event {seq} fails its checksum")))?;
     let event = serde_json::from_slice(json).map_err(|cause| {
         Error::new(ErrorKind::Incompatible, format!("event {seq} is intact, but this version cannot read it: {cause}"))
             .with_hint("upgrade Annals")
     })?;
     Ok(Record { seq, event })
-}
-
-pub(super) fn stated_checksum(bytes: &[u8]) -> u32 {
-    bytes.first_chunk().map_or(0, |checksum| u32::from_le_bytes(*checksum))
-}
-
-fn checksum_of(seq: Seq, json: &[u8]) -> u32 {
-    let mut hasher = crc32fast::Hasher::new();
-    hasher.update(&seq.0.to_le_bytes());
-    hasher.update(json);
-    hasher.finalize()
 }
 
 #[cfg(test)]
@@ -67,12 +88,12 @@ mod tests {
 
         #[test]
         fn a_record_survives_encoding(record in records()) {
-            prop_assert_eq!(decode(record.seq, &encode(&record).unwrap()).unwrap(), record);
+            prop_assert_eq!(decode(record.seq, &encode(&record, Seq(record.seq.0 - 1)).unwrap()).unwrap(), record);
         }
 
         #[test]
         fn a_flipped_bit_or_a_moved_event_is_caught(record in records(), bit in any::<proptest::sample::Index>()) {
-            let mut bytes = encode(&record).unwrap();
+            let mut bytes = encode(&record, Seq(record.seq.0 - 1)).unwrap();
             prop_assert_eq!(decode(Seq(record.seq.0 - 1), &bytes).unwrap_err().kind(), ErrorKind::Damaged);
             let bit = bit.index(bytes.len() * 8);
             bytes[bit / 8] ^= 1 << (bit % 8);

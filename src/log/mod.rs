@@ -6,7 +6,10 @@
 mod codec;
 mod embedded;
 mod key;
+mod salvage;
 mod verify;
+
+use std::collections::HashMap;
 
 use annals_schemas::{Change, Record, Revision, Seq};
 use bytemuck::{Pod, Zeroable};
@@ -15,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 pub(crate) use embedded::EmbeddedLog;
 pub(crate) use key::Key;
+pub(crate) use salvage::salvage;
 pub(crate) use verify::verify;
 
 /// Bytes of events after which a [`Batch`] is full.
@@ -61,7 +65,17 @@ pub(crate) trait Log: Send + Sync {
 
     /// Runs `work` alone among all writers. If it answers [`Verdict::Commit`], its events are durable on return.
     fn write(&self, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()>;
+
+    /// Makes the edits that `plan` asks for, alone among all writers, and so starts a new generation. Nothing of what
+    /// they remove or replace stays in the log's storage. This is erasure, the one exception to immutability.
+    fn rewrite(&self, plan: &mut dyn FnMut(&dyn View) -> Result<Edits>) -> Result<()>;
+
+    /// Checks the storage beneath the events, as far as the backend can.
+    fn check(&self) -> Result<()>;
 }
+
+/// For each event that is to go, what takes its number, if anything.
+pub(crate) type Edits = HashMap<Seq, Option<Change>>;
 
 /// Whether a transaction's events are to be kept.
 #[derive(Clone, Copy, PartialEq)]
@@ -159,12 +173,12 @@ pub(crate) trait Transaction: View {
 
     /// Adds a record under its own number, which must be past the last.
     fn put(&mut self, record: &Record) -> Result<()> {
-        self.store(record.seq, &codec::encode(record)?, &Key::all_of(&record.event.change))
+        self.store(record.seq, &codec::encode(record, self.last()?)?, &Key::all_of(&record.event.change))
     }
 }
 
 fn position_of(lineage: Lineage, seq: Seq, bytes: &[u8]) -> Position {
-    Position { lineage, seq: seq.0, checksum: codec::stated_checksum(bytes).into() }
+    Position { lineage, seq: seq.0, checksum: codec::Header::of(bytes).checksum.into() }
 }
 
 /// The error for a log that fails a check. Unlike a projection, it cannot be rebuilt.

@@ -8,7 +8,7 @@ use super::Memory;
 use crate::disk;
 use crate::error::{ErrorKind, Result};
 use crate::log;
-use crate::store::{Descriptor, Store};
+use crate::store::{Descriptor, Salvaged, Store};
 
 /// A store's size, and how far its derived parts have come.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -75,6 +75,14 @@ impl Memory {
     /// Reads the whole log, and checks everything derived against it. It repairs nothing.
     pub async fn verify(&self) -> Result<Verification> {
         self.blocking(verify).await
+    }
+
+    /// Copies every intact event of a damaged log into `new`, a store with nothing in it, and indexes that by keyword.
+    ///
+    /// This store is only read. Its embeddings are reused, and `new` embeds whatever they lack as it would any backlog.
+    pub async fn salvage(&self, new: &Memory) -> Result<Salvaged> {
+        let new = new.store.clone();
+        self.blocking(move |store| store.salvage_into(&new)).await
     }
 }
 

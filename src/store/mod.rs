@@ -3,6 +3,7 @@
 mod descriptor;
 mod embed;
 mod models;
+mod salvage;
 mod select;
 mod write;
 
@@ -24,6 +25,7 @@ use crate::settings::Settings;
 pub(crate) use descriptor::{Descriptor, ModelRecord};
 pub use models::DEFAULT_EMBEDDING_MODEL;
 pub(crate) use models::{Models, Space};
+pub use salvage::Salvaged;
 pub use select::Selection;
 pub(crate) use write::{Effect, Outcome, Write};
 

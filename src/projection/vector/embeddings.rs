@@ -110,7 +110,7 @@ impl EmbeddingFile {
     /// Rewrites the file with only the entries that `keep` wants, and deletes every other model's.
     pub fn retain_only(&self, keep: impl Fn(Digest) -> bool) -> Result<()> {
         let _lock = Lock::acquire(&self.lock)?;
-        self.rewrite(keep)?;
+        self.rewrite(self, keep)?;
         let Some(folder) = self.path.parent() else { return Ok(()) };
         for entry in fs::read_dir(folder).at("list", folder)? {
             let path = entry.at("list", folder)?.path();
@@ -119,6 +119,12 @@ impl EmbeddingFile {
             }
         }
         Ok(())
+    }
+
+    /// Replaces another store's file by what is intact in this one.
+    pub fn copy_to(&self, other: &Self) -> Result<()> {
+        let _locks = (Lock::acquire(&self.lock)?, Lock::acquire(&other.lock)?);
+        other.rewrite(self, |_| true)
     }
 
     pub fn verify(&self) -> Result<()> {
@@ -135,13 +141,14 @@ impl EmbeddingFile {
 
     /// Makes the file sound again, and gives its length. What is lost returns to the backlog.
     fn mend(&self) -> Result<usize> {
-        self.rewrite(|_| true)?;
+        self.rewrite(self, |_| true)?;
         Ok(self.length()? as usize)
     }
 
-    /// Copies what is intact and wanted to a new file, so that those who have mapped the old one can go on reading it.
-    fn rewrite(&self, keep: impl Fn(Digest) -> bool) -> Result<()> {
-        let (frames, staging) = (Frames::map(&self.path)?, self.path.with_extension("new"));
+    /// Fills this file with what is intact and wanted in `source`. The file is a new one, so that those who have mapped
+    /// the old can go on reading it.
+    fn rewrite(&self, source: &Self, keep: impl Fn(Digest) -> bool) -> Result<()> {
+        let (frames, staging) = (Frames::map(&source.path)?, self.path.with_extension("new"));
         let mut copy = Appender::open(&staging, 0)?;
         for payload in frames.from(0).flatten().filter_map(|frame| frames.payload(&frame).ok()) {
             let mut kept = Vec::new();

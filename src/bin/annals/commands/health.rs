@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use indicatif::HumanBytes;
 
@@ -41,5 +43,27 @@ impl Verify {
         ensure!(!damaged.contains(&"log"), "the log is damaged");
         ensure!(damaged.is_empty(), "damaged: {}; `annals rebuild` repairs that from the log", damaged.join(", "));
         Ok(())
+    }
+}
+
+/// Copy what is readable of a damaged log to a new store, and list what is not
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  annals salvage ~/annals-saved")]
+pub struct Salvage {
+    /// A folder for the new store
+    new_store: PathBuf,
+}
+
+impl Salvage {
+    pub async fn run(self, app: &App) -> Result<()> {
+        let new = app.options().open(&self.new_store).await?;
+        let salvaged = app.options().open(app.folder()?).await?.salvage(&new).await?;
+        app.print(&salvaged, |out| {
+            writeln!(out, "Copied {} to {}.", count(salvaged.events, "event"), new.folder().display())?;
+            salvaged.lost.iter().try_for_each(|run| match (run.start(), run.end()) {
+                (first, last) if first == last => writeln!(out, "{BAD}Lost{BAD:#} event {first}."),
+                (first, last) => writeln!(out, "{BAD}Lost{BAD:#} events {first} to {last}."),
+            })
+        })
     }
 }

@@ -20,6 +20,7 @@ pub enum Command {
     Relabel(relabel::Relabel),
     Status(health::Status),
     Verify(health::Verify),
+    Salvage(health::Salvage),
     Rebuild(index::Rebuild),
     Reembed(index::Reembed),
 }
@@ -34,6 +35,7 @@ impl Command {
             Self::Relabel(command) => command.run(&app).await,
             Self::Status(command) => command.run(&app).await,
             Self::Verify(command) => command.run(&app).await,
+            Self::Salvage(command) => command.run(&app).await,
             Self::Rebuild(command) => command.run(&app).await,
             Self::Reembed(command) => command.run(&app).await,
         }

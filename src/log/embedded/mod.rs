@@ -3,20 +3,23 @@
 //! The file is only ever put in place whole, by a rename: when it is created, and when erasure rewrites it. So every
 //! operation checks that the file it has open is still the one at the path, and a writer does so inside its transaction.
 
+mod errors;
+mod tables;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use annals_schemas::Seq;
+use annals_schemas::{Event, Record, Seq};
 use parking_lot::Mutex;
-use redb::{ConcurrencyMode, Database, ReadableDatabase, ReadableTable, Table, TableDefinition};
+use redb::{ConcurrencyMode, Database, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition};
 use same_file::Handle;
 
-use super::{Key, Lineage, Log, Transaction, Verdict, View, Visitor, damaged_log};
+use super::{Edits, Lineage, Log, Transaction, Verdict, View, batches_after, damaged_log};
 use crate::disk::{self, Lock};
-use crate::error::{Error, ErrorKind, IoContext, Result};
+use crate::error::{ErrorKind, IoContext, Result};
+use errors::{InLog, distrusting};
+use tables::{EVENTS, Empty, KEYS, Tables};
 
-const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("events");
-const KEYS: TableDefinition<&[u8], u64> = TableDefinition::new("keys");
 const META: TableDefinition<&str, &[u8]> = TableDefinition::new("meta");
 const LINEAGE: &str = "lineage";
 /// The operating system caches the file too, so redb's default of a gigabyte would only hold it twice.
@@ -46,9 +49,10 @@ impl EmbeddedLog {
                 return Ok(open.clone());
             }
             *open = None;
-            let database = builder().open(&self.path).in_log(&self.path)?;
-            let lineage = read_lineage(&database, &self.path)?;
-            *open = Some(Arc::new(OpenFile { database, identity, lineage }));
+            *open = Some(Arc::new(distrusting(|| {
+                let database = builder().open(&self.path).in_log(&self.path)?;
+                Ok(OpenFile { lineage: read_lineage(&database, &self.path)?, database, identity })
+            })?));
         }
         Ok(None)
     }
@@ -88,7 +92,11 @@ impl EmbeddedLog {
     }
 
     /// Gives `false`, having done nothing, if the file was replaced while this writer waited for its turn.
-    fn write_to(&self, file: &OpenFile, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<bool> {
+    fn write_to(
+        &self,
+        file: &Arc<OpenFile>,
+        work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>,
+    ) -> Result<bool> {
         let transaction = file.database.begin_write().in_log(&self.path)?;
         if self.identity()?.as_ref() != Some(&file.identity) {
             return Ok(false);
@@ -96,9 +104,8 @@ impl EmbeddedLog {
         let verdict = work(&mut Tables {
             events: transaction.open_table(EVENTS).in_log(&self.path)?,
             keys: transaction.open_table(KEYS).in_log(&self.path)?,
-            lineage: file.lineage,
             path: self.path.clone(),
-            _file: None,
+            file: file.clone(),
         })?;
         match verdict {
             Verdict::Commit => transaction.commit().in_log(&self.path)?,
@@ -111,14 +118,17 @@ impl EmbeddedLog {
 impl Log for EmbeddedLog {
     fn read(&self) -> Result<Box<dyn View>> {
         let Some(file) = self.file()? else { return Ok(Box::new(Empty)) };
-        let transaction = file.database.begin_read().in_log(&self.path).inspect_err(|_| *self.open.lock() = None)?;
-        Ok(Box::new(Tables {
-            events: transaction.open_table(EVENTS).in_log(&self.path)?,
-            keys: transaction.open_table(KEYS).in_log(&self.path)?,
-            lineage: file.lineage,
-            path: self.path.clone(),
-            _file: Some(file),
-        }))
+        let tables = distrusting(|| {
+            let transaction = file.database.begin_read().in_log(&self.path)?;
+            let (events, keys) = (transaction.open_table(EVENTS), transaction.open_table(KEYS));
+            Ok(Tables {
+                events: events.in_log(&self.path)?,
+                keys: keys.in_log(&self.path)?,
+                path: self.path.clone(),
+                file,
+            })
+        });
+        Ok(Box::new(tables.inspect_err(|_| *self.open.lock() = None)?))
     }
 
     fn write(&self, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()> {
@@ -127,7 +137,7 @@ impl Log for EmbeddedLog {
                 self.create()?;
                 continue;
             };
-            match self.write_to(&file, work) {
+            match distrusting(|| self.write_to(&file, work)) {
                 Ok(true) => return Ok(()),
                 Ok(false) => {}
                 Err(error) => {
@@ -140,6 +150,42 @@ impl Log for EmbeddedLog {
             }
         }
     }
+
+    /// redb leaves what is deleted in its file, even when it compacts it, so the survivors are copied to a new one.
+    fn rewrite(&self, plan: &mut dyn FnMut(&dyn View) -> Result<Edits>) -> Result<()> {
+        let _staging = Lock::acquire(&self.sibling("lock"))?;
+        self.write(&mut |old| {
+            let mut edits = plan(old)?;
+            if edits.is_empty() {
+                return Ok(Verdict::Discard);
+            }
+            let staged = self.stage(Lineage { generation: old.lineage().generation + 1, ..old.lineage() })?;
+            let copied = staged.write(&mut |new| copy(old, &mut edits, new).map(|()| Verdict::Commit));
+            drop(staged);
+            copied.or_else(|error| disk::remove(&self.sibling("new")).and(Err(error)))?;
+            disk::rename(&self.sibling("new"), &self.path).map(|()| Verdict::Discard)
+        })
+    }
+
+    fn check(&self) -> Result<()> {
+        let check = || builder().set_check_integrity_on_open(true).open_read_only(&self.path).map(drop);
+        match self.identity()?.map(|_| check()) {
+            // A process was killed, and only a writer can tidy up after it.
+            Some(Err(DatabaseError::RepairAborted)) => self.file().and_then(|_| check().in_log(&self.path)),
+            checked => checked.unwrap_or(Ok(())).in_log(&self.path),
+        }
+    }
+}
+
+fn copy(old: &dyn View, edits: &mut Edits, new: &mut dyn Transaction) -> Result<()> {
+    for batch in batches_after(old, Seq::default()) {
+        for Record { seq, event: Event { recorded, change } } in batch?.records {
+            if let Some(change) = edits.remove(&seq).unwrap_or(Some(change)) {
+                new.put(&Record { seq, event: Event { recorded, change } })?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn builder() -> redb::Builder {
@@ -153,87 +199,4 @@ fn read_lineage(database: &Database, path: &Path) -> Result<Lineage> {
     let lineage =
         meta.get(LINEAGE).in_log(path)?.and_then(|bytes| bytemuck::try_pod_read_unaligned(bytes.value()).ok());
     lineage.ok_or_else(|| damaged_log("it does not say which store it belongs to"))
-}
-
-/// The tables of a read or a write transaction.
-struct Tables<Events, Keys> {
-    events: Events,
-    keys: Keys,
-    lineage: Lineage,
-    path: Arc<Path>,
-    /// Keeps the database open under a reader.
-    _file: Option<Arc<OpenFile>>,
-}
-
-impl<Events, Keys> View for Tables<Events, Keys>
-where
-    Events: ReadableTable<u64, &'static [u8]>,
-    Keys: ReadableTable<&'static [u8], u64>,
-{
-    fn lineage(&self) -> Lineage {
-        self.lineage
-    }
-
-    fn last(&self) -> Result<Seq> {
-        Ok(Seq(self.events.last().in_log(&self.path)?.map_or(0, |(seq, _)| seq.value())))
-    }
-
-    fn scan(&self, first: Seq, visit: &mut Visitor) -> Result<()> {
-        for entry in self.events.range(first.0..).in_log(&self.path)? {
-            let (seq, bytes) = entry.in_log(&self.path)?;
-            if !visit(Seq(seq.value()), bytes.value())? {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    fn seq_of(&self, key: &Key) -> Result<Option<Seq>> {
-        Ok(self.keys.get(key.as_bytes()).in_log(&self.path)?.map(|seq| Seq(seq.value())))
-    }
-}
-
-impl Transaction for Tables<Table<'_, u64, &'static [u8]>, Table<'_, &'static [u8], u64>> {
-    fn store(&mut self, seq: Seq, bytes: &[u8], keys: &[Key]) -> Result<()> {
-        self.events.insert(seq.0, bytes).in_log(&self.path)?;
-        keys.iter().try_for_each(|key| self.keys.insert(key.as_bytes(), seq.0).map(drop).in_log(&self.path))
-    }
-}
-
-/// The log of a store that nothing has been written to.
-struct Empty;
-
-impl View for Empty {
-    fn lineage(&self) -> Lineage {
-        Lineage::default()
-    }
-
-    fn last(&self) -> Result<Seq> {
-        Ok(Seq::default())
-    }
-
-    fn scan(&self, _: Seq, _: &mut Visitor) -> Result<()> {
-        Ok(())
-    }
-
-    fn seq_of(&self, _: &Key) -> Result<Option<Seq>> {
-        Ok(None)
-    }
-}
-
-/// Sorts redb's errors into ours.
-trait InLog<T> {
-    fn in_log(self, path: &Path) -> Result<T>;
-}
-
-impl<T, E: Into<redb::Error>> InLog<T> for Result<T, E> {
-    fn in_log(self, path: &Path) -> Result<T> {
-        use std::io::ErrorKind::{InvalidData, UnexpectedEof};
-        self.map_err(|error| match error.into() {
-            redb::Error::Io(cause) if matches!(cause.kind(), InvalidData | UnexpectedEof) => damaged_log(cause),
-            redb::Error::Io(cause) => Error::io("use the log", path, &cause),
-            cause @ (redb::Error::Corrupted(_) | redb::Error::TableDoesNotExist(_)) => damaged_log(cause),
-            cause => Error::new(ErrorKind::Storage, format!("cannot use the log {}: {cause}", path.display())),
-        })
-    }
 }

@@ -1,0 +1,82 @@
+//! The log as redb's transactions show it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use annals_schemas::Seq;
+use redb::{ReadableTable, Table, TableDefinition};
+
+use super::OpenFile;
+use super::errors::{InLog, distrusting};
+use crate::error::Result;
+use crate::log::{Key, Lineage, Transaction, View, Visitor};
+
+pub(super) const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("events");
+pub(super) const KEYS: TableDefinition<&[u8], u64> = TableDefinition::new("keys");
+
+/// The tables of a read or a write transaction.
+pub(super) struct Tables<Events, Keys> {
+    pub events: Events,
+    pub keys: Keys,
+    pub path: Arc<Path>,
+    /// Last, so that the database stays open until the tables are dropped.
+    pub file: Arc<OpenFile>,
+}
+
+impl<Events, Keys> View for Tables<Events, Keys>
+where
+    Events: ReadableTable<u64, &'static [u8]>,
+    Keys: ReadableTable<&'static [u8], u64>,
+{
+    fn lineage(&self) -> Lineage {
+        self.file.lineage
+    }
+
+    fn last(&self) -> Result<Seq> {
+        distrusting(|| Ok(Seq(self.events.last().in_log(&self.path)?.map_or(0, |(seq, _)| seq.value()))))
+    }
+
+    fn scan(&self, first: Seq, visit: &mut Visitor) -> Result<()> {
+        distrusting(|| {
+            for entry in self.events.range(first.0..).in_log(&self.path)? {
+                let (seq, bytes) = entry.in_log(&self.path)?;
+                if !visit(Seq(seq.value()), bytes.value())? {
+                    break;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn seq_of(&self, key: &Key) -> Result<Option<Seq>> {
+        distrusting(|| Ok(self.keys.get(key.as_bytes()).in_log(&self.path)?.map(|seq| Seq(seq.value()))))
+    }
+}
+
+impl Transaction for Tables<Table<'_, u64, &'static [u8]>, Table<'_, &'static [u8], u64>> {
+    fn store(&mut self, seq: Seq, bytes: &[u8], keys: &[Key]) -> Result<()> {
+        self.events.insert(seq.0, bytes).in_log(&self.path)?;
+        keys.iter().try_for_each(|key| self.keys.insert(key.as_bytes(), seq.0).map(drop).in_log(&self.path))
+    }
+}
+
+/// The log of a store that nothing has been written to.
+pub(super) struct Empty;
+
+impl View for Empty {
+    fn lineage(&self) -> Lineage {
+        Lineage::default()
+    }
+
+    fn last(&self) -> Result<Seq> {
+        Ok(Seq::default())
+    }
+
+    fn scan(&self, _: Seq, _: &mut Visitor) -> Result<()> {
+        Ok(())
+    }
+
+    fn seq_of(&self, _: &Key) -> Result<Option<Seq>> {
+        Ok(None)
+    }
+}

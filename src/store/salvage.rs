@@ -1,0 +1,65 @@
+//! Making a sound store from a damaged one.
+
+use std::fs::File;
+use std::ops::RangeInclusive;
+
+use annals_schemas::{Change, Record};
+use serde::Serialize;
+
+use super::{Descriptor, LOG_FILE, Store};
+use crate::disk;
+use crate::error::{Error, ErrorKind, IoContext, Result};
+use crate::log::{self, Key, Verdict, View};
+use crate::model::kernels;
+use crate::settings;
+
+/// What a salvage saved, and what it could not.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Salvaged {
+    /// How many events were copied.
+    pub events: usize,
+    /// The numbers of the events that are known to be lost. The very newest can be lost without a trace.
+    pub lost: Vec<RangeInclusive<u64>>,
+}
+
+impl Store {
+    pub fn salvage_into(&self, new: &Store) -> Result<Salvaged> {
+        let path = self.path.join(LOG_FILE);
+        if new.path.join(LOG_FILE).exists() {
+            return Err(Error::new(ErrorKind::Invalid, format!("{} already holds a store", new.path.display())));
+        }
+        let file = File::open(&path).and_then(|file| kernels::map_file(&file)).at("read", &path)?;
+        let remains = log::salvage(&file);
+
+        let embedding = Descriptor::read(&self.path)?.embedding;
+        if let Some(model) = &embedding {
+            model.file(&self.path).copy_to(&model.file(&new.path))?;
+        }
+        Descriptor::update(&new.path, |descriptor| descriptor.embedding = embedding)?;
+        if let Some(settings) = disk::read_if_present(&self.path.join(settings::FILE))? {
+            disk::replace(&new.path.join(settings::FILE), &settings)?;
+        }
+        new.log.write(&mut |transaction| {
+            for record in remains.records() {
+                transaction.put(&relinked(record?, transaction)?)?;
+            }
+            Ok(Verdict::Commit)
+        })?;
+        new.commit_projections()?;
+        new.prune_embeddings()?;
+        Ok(Salvaged { events: remains.records().len(), lost: remains.losses(self.catalog.upkeep().committed()?.seq()) })
+    }
+}
+
+/// Points a record at the latest surviving event of its episode, in case the one that it superseded is lost.
+fn relinked(mut record: Record, log: &dyn View) -> Result<Record> {
+    match &mut record.event.change {
+        Change::Episode(it) if it.replaces.is_some() => {
+            it.replaces = log.seq_of(&Key::id(&it.episode.user, it.episode.id))?
+        }
+        Change::Withdrawal(it) => it.replaces = log.seq_of(&Key::id(&it.user, it.episode))?.unwrap_or(it.replaces),
+        _ => {}
+    }
+    Ok(record)
+}
