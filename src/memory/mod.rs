@@ -5,6 +5,7 @@ pub(crate) mod browse;
 pub(crate) mod episodes;
 mod export;
 pub(crate) mod health;
+mod import;
 mod index;
 pub(crate) mod options;
 pub(crate) mod workers;

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::{Descriptor, Store};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{Key, Transaction, Verdict};
+use crate::redact::{redact, redact_json};
 
 /// Something to be recorded, unless the log already says it.
 pub(crate) enum Write {
@@ -33,6 +34,23 @@ pub(crate) enum Write {
     },
     Statement(Statement),
     Alias(Alias),
+}
+
+impl Write {
+    /// Replaces the secrets in all that a caller wrote freely, and counts them. An extraction only quotes the log.
+    fn redact(&mut self) -> usize {
+        match self {
+            Self::Episode(episode, _) | Self::Relabel { episode, .. } => {
+                redact(&mut episode.text) + episode.metadata.values_mut().map(redact_json).sum::<usize>()
+            }
+            Self::Statement(Statement { assertion, .. }) => [&mut assertion.subject, &mut assertion.object]
+                .into_iter()
+                .chain(&mut assertion.quote)
+                .map(redact)
+                .sum(),
+            Self::Withdraw { .. } | Self::Extraction { .. } | Self::Alias(_) => 0,
+        }
+    }
 }
 
 /// What became of a [`Write`].
@@ -69,6 +87,10 @@ struct Waiting {
 impl Store {
     /// Records the writes in order, all or none, and returns once they are durable.
     pub fn write(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
+        self.without_secrets(writes, |writes| self.commit_in_group(writes))
+    }
+
+    fn commit_in_group(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
         let (reply, answer) = mpsc::channel();
         self.writers.waiting.lock().push(Waiting { writes, reply });
         let turn = self.writers.turn.lock();
@@ -89,6 +111,10 @@ impl Store {
 
     /// What [`write`](Self::write) would answer now. Nothing is changed or created.
     pub fn preview(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
+        self.without_secrets(writes, |writes| self.rehearse(writes))
+    }
+
+    fn rehearse(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
         if self.is_empty()? {
             let outcome = |write: &Write| match write {
                 Write::Withdraw { .. } => Outcome::of(Effect::Unchanged),
@@ -97,6 +123,17 @@ impl Store {
             return Ok(writes.iter().map(outcome).collect());
         }
         self.transact(&writes.iter().collect::<Vec<_>>(), Verdict::Discard)
+    }
+
+    /// Redacts the writes before `record` sees them, and so before any lock is taken.
+    fn without_secrets(
+        &self,
+        mut writes: Vec<Write>,
+        record: impl FnOnce(Vec<Write>) -> Result<Vec<Outcome>>,
+    ) -> Result<Vec<Outcome>> {
+        let counts: Vec<_> = writes.iter_mut().map(|it| if self.settings.redact { it.redact() } else { 0 }).collect();
+        let outcomes = record(writes)?.into_iter().zip(counts);
+        Ok(outcomes.map(|(outcome, redacted)| Outcome { redacted, ..outcome }).collect())
     }
 
     fn transact(&self, writes: &[&Write], verdict: Verdict) -> Result<Vec<Outcome>> {

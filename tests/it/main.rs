@@ -3,4 +3,5 @@
 #![expect(clippy::unwrap_used, reason = "a helper that panics fails its test, which is the point")]
 
 mod episodes;
+mod import;
 mod support;

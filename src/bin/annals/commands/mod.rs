@@ -4,6 +4,7 @@ mod add;
 mod browse;
 mod export;
 mod health;
+mod import;
 mod index;
 mod relabel;
 
@@ -14,6 +15,7 @@ use crate::app::App;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Add(add::Add),
+    Import(import::Import),
     Export(export::Export),
     Log(browse::Log),
     Wings(browse::Wings),
@@ -29,6 +31,7 @@ impl Command {
     pub async fn run(self, app: App) -> Result<()> {
         match self {
             Self::Add(command) => command.run(&app).await,
+            Self::Import(command) => command.run(&app).await,
             Self::Export(command) => command.run(&app).await,
             Self::Log(command) => command.run(&app).await,
             Self::Wings(command) => command.run(&app).await,

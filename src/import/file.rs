@@ -1,0 +1,115 @@
+//! Imports one file: as little of it as the ledger allows, by whichever reader its content calls for.
+
+use std::fs::File;
+use std::io::{BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8};
+
+use super::document::{self, Census};
+use super::ledger::{self, Entry, Resume};
+use super::records::{self, Summary};
+use super::report::{Skip, Tally};
+use super::sink::Sink;
+use super::source::{self, Refusal, Source, Text};
+use super::{Format, archive, json, palace};
+
+/// `root` is the folder of the project that the file belongs to.
+pub(super) fn import(source: &Source, root: &Path, census: &mut Census, sink: &mut Sink) -> Result<Tally, Refusal> {
+    let mut file = File::open(&source.path)?;
+    let metadata = file.metadata()?;
+    let (stamp, failed_before) = (ledger::stamp(&metadata), sink.report.failed);
+    // Naming a file asks for its contents to stand, whatever was written since. Only a transcript is taken on trust.
+    let known = sink.ledger.get(&source.path, &*sink.store.log.read()?)?;
+    let known = known.filter(|entry| !source.is_named || entry.resume.is_some());
+    let resume = match known {
+        Some(entry) if stamp.is_some() && entry.stamp == stamp => {
+            if entry.is_document {
+                census.counted(&source.path, entry.tally.episodes);
+            }
+            sink.report.duplicates += entry.tally.episodes;
+            return Ok(entry.tally);
+        }
+        known => known.and_then(|entry| entry.resume),
+    };
+
+    let head = source::head_of(&file)?;
+    // Places are counted in the decoded text, which is the file's own bytes only in UTF-8.
+    let start = Encoding::for_bom(&head).map_or(Some(0), |(encoding, mark)| (encoding == UTF_8).then_some(mark as u64));
+    let mut is_document = false;
+    let Summary { tally, mark } = match resume.zip(start) {
+        Some((Resume { mark, proof }, start)) if ledger::proof(&file, start + mark.place.bytes)? == proof => {
+            file.seek(SeekFrom::Start(start + mark.place.bytes))?;
+            sink.report.duplicates += mark.tally.episodes;
+            records::resume(BufReader::with_capacity(64 << 10, &file), source, mark, sink)?
+        }
+        _ if head.starts_with(archive::MAGIC) && (source.is_named || source.has_extension(&["zip"])) => {
+            archive::read(&file, source, sink)?.into()
+        }
+        // A database changes without its file changing, so it is never entered in the ledger.
+        _ if head.starts_with(palace::MAGIC) && (source.is_named || palace::is_palace_file(&source.path)) => {
+            want(Format::MemPalace, sink)?;
+            return palace::read(&head, source, sink);
+        }
+        _ => {
+            file.rewind()?;
+            let text = source::decode(&file)?;
+            is_document = !is_json(&text, source, sink.options.format);
+            match is_document {
+                true => read_document(text, source, root, census, sink)?.into(),
+                false => records::read(text, source, sink)?,
+            }
+        }
+    };
+    let resume = mark
+        .zip(start)
+        .map(|(mark, start)| ledger::proof(&file, start + mark.place.bytes).map(|proof| Resume { mark, proof }));
+    // A file with faults is read and reported again, until it is mended. Nobody mends a transcript.
+    if resume.is_some() || sink.report.failed == failed_before {
+        sink.remember(&source.path, Entry { stamp, tally: tally.clone(), is_document, resume: resume.transpose()? });
+    }
+    Ok(tally)
+}
+
+/// Imports JSON that can be read only once.
+pub(super) fn import_stream(stream: impl Read, source: &Source, sink: &mut Sink) -> Result<Tally, Refusal> {
+    let text = source::decode(stream)?;
+    if text.head.starts_with(archive::MAGIC) {
+        return Err(Refusal::unsuitable(Skip::UnknownFormat, "a zip file cannot be read from a stream; name the file"));
+    }
+    Ok(records::read(text, source, sink)?.tally)
+}
+
+fn is_json(text: &Text<impl Read>, source: &Source, wanted: Option<Format>) -> bool {
+    match wanted {
+        Some(Format::Text) => false,
+        Some(_) if source.is_named => true,
+        _ => source.has_extension(&["json", "jsonl", "ndjson"]) || json::begins_with_object(&text.head),
+    }
+}
+
+fn read_document(
+    text: Text<impl Read>,
+    source: &Source,
+    root: &Path,
+    census: &mut Census,
+    sink: &mut Sink,
+) -> Result<Tally, Refusal> {
+    want(Format::Text, sink)?;
+    let read = document::read(text, source, root, sink);
+    match &read {
+        Ok(tally) => census.counted(&source.path, tally.episodes + tally.skipped.get(&Skip::Invalid).unwrap_or(&0)),
+        // If it was text before, that text is gone.
+        Err(Refusal::Unsuitable { reason, .. }) if *reason != Skip::Generated => census.counted(&source.path, 0),
+        Err(_) => {}
+    }
+    read
+}
+
+/// Turns down a file of `format` if another was asked for.
+fn want(format: Format, sink: &Sink) -> Result<(), Refusal> {
+    sink.options
+        .format
+        .filter(|&wanted| wanted != format)
+        .map_or(Ok(()), |wanted| Err(Refusal::mismatch(format, wanted)))
+}

@@ -1,0 +1,129 @@
+//! What earlier imports have read, so that an unchanged file costs nothing and a grown one only its new lines.
+//!
+//! The ledger is a cache: one small file for each user and source, holding nothing that was said. An entry is written
+//! after the episodes that it vouches for, and counts only while the log holds the position in it. So it is never
+//! ahead of the log, and losing it, or racing for it, costs only a second reading.
+
+use std::fs::{File, Metadata};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::ImportOptions;
+use super::fingerprint::Fingerprint;
+use super::records::Mark;
+use super::report::Tally;
+use crate::disk;
+use crate::error::{IoContext, Result};
+use crate::log::{Position, View};
+
+/// Raised whenever a reader would make something else of the same file.
+const VERSION: &str = "1";
+/// How much of each end of a transcript's known part is compared before reading goes on.
+const PROOF_BYTES: u64 = 4 << 20;
+/// File times are coarser than the clock, so a file this fresh could change again and keep its stamp.
+const SETTLING_TIME: Duration = Duration::from_millis(50);
+
+/// What is known of one file.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Entry {
+    /// The file's [`stamp`] before it was read.
+    pub stamp: Option<Fingerprint>,
+    pub tally: Tally,
+    pub is_document: bool,
+    pub resume: Option<Resume>,
+}
+
+/// Where to go on in a transcript that has grown.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Resume {
+    pub mark: Mark,
+    /// The [`proof`] of all before the mark.
+    pub proof: Fingerprint,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    options: Fingerprint,
+    position: Position,
+    entry: Entry,
+}
+
+pub(super) struct Ledger {
+    folder: PathBuf,
+    user: Fingerprint,
+    options: Fingerprint,
+}
+
+impl Ledger {
+    pub fn new(store: &Path, options: &ImportOptions) -> Self {
+        let choices = [options.wing.as_deref(), options.room.as_deref(), options.format.map(|it| it.as_str())];
+        Self {
+            folder: store.join("imports"),
+            user: Fingerprint::of([options.user.as_str()]),
+            options: Fingerprint::of([VERSION]).then(choices.map(Option::unwrap_or_default)),
+        }
+    }
+
+    pub fn get(&self, source: &Path, log: &dyn View) -> Result<Option<Entry>> {
+        let Some(bytes) = disk::read_if_present(&self.path_of(source))? else { return Ok(None) };
+        let stored = bytes.split_first_chunk().filter(|(sum, json)| u32::from_le_bytes(**sum) == crc32fast::hash(json));
+        match stored.map(|(_, json)| serde_json::from_slice::<Stored>(json)) {
+            Some(Ok(it)) => Ok((it.options == self.options && log.holds(&it.position)?).then_some(it.entry)),
+            _ => {
+                tracing::debug!(
+                    "the record of importing {} is unreadable, so the file is read again",
+                    source.display()
+                );
+                Ok(None)
+            }
+        }
+    }
+
+    /// Needs neither a sync nor a rename: an entry that a crash or another writer tears fails its checksum.
+    pub fn put(&self, source: &Path, entry: Entry, position: Position) -> Result<()> {
+        let path = self.path_of(source);
+        let file = disk::open_or_create(&path)?;
+        let write = move || {
+            let json = serde_json::to_vec(&Stored { options: self.options, position, entry })?;
+            let bytes = [&crc32fast::hash(&json).to_le_bytes()[..], &json].concat();
+            (&file).write_all(&bytes).and_then(|()| file.set_len(bytes.len() as u64))
+        };
+        write().at("write", &path)
+    }
+
+    pub fn remove(&self, source: &Path) -> Result<()> {
+        disk::remove(&self.path_of(source))
+    }
+
+    fn path_of(&self, source: &Path) -> PathBuf {
+        self.folder.join(self.user.then([source.as_os_str().as_encoded_bytes()]).to_string())
+    }
+}
+
+/// A value that changes whenever the file does, unless the file is too fresh to have one.
+pub(super) fn stamp(file: &Metadata) -> Option<Fingerprint> {
+    let modified = file.modified().ok().filter(|time| !time.elapsed().is_ok_and(|age| age < SETTLING_TIME))?;
+    let stamp = Fingerprint::of([format!("{} {modified:?}", file.len())]);
+    // A copy can be given its original's time, but not its time of change.
+    #[cfg(unix)]
+    let stamp = {
+        use std::os::unix::fs::MetadataExt;
+        stamp.then([file.ctime(), file.ctime_nsec()].map(i64::to_le_bytes))
+    };
+    Some(stamp)
+}
+
+/// A hash of a file's first `length` bytes: all of them up to 8 MiB, and beyond that both ends, so that its cost is
+/// bounded. An edit between the ends still shows unless it keeps the length.
+pub(super) fn proof(mut file: &File, length: u64) -> io::Result<Fingerprint> {
+    let mut hasher = blake3::Hasher::new();
+    let head = length.min(PROOF_BYTES);
+    for (start, end) in [(0, head), (length.saturating_sub(PROOF_BYTES).max(head), length)] {
+        file.seek(SeekFrom::Start(start))?;
+        hasher.update_reader(file.take(end - start))?;
+    }
+    Ok(Fingerprint::of([hasher.finalize().as_bytes()]))
+}

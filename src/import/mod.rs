@@ -1,0 +1,134 @@
+//! Import: from files and folders to episodes in the log.
+//!
+//! A file's content picks its reader ([`file`]). Readers stream, and hand what they find to the [`Sink`], which commits
+//! it in batches. Every episode gets a key that the same content would get again, and that alone makes an import
+//! idempotent; the [`ledger`] only saves the reading. Bad input costs its own record or file and is reported, so
+//! nothing but a failure of the store ends an import.
+
+mod archive;
+mod document;
+mod file;
+mod fingerprint;
+mod format;
+mod json;
+mod ledger;
+mod options;
+mod palace;
+mod records;
+mod report;
+mod sink;
+mod source;
+mod walk;
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use annals_schemas::limits::check_name;
+
+use crate::error::Result;
+use crate::store::Store;
+use document::Census;
+pub use format::{Format, project_wing};
+pub use options::{ImportOptions, ImportSource};
+use report::Tally;
+pub use report::{ImportProblem, ImportReport, Skip};
+use sink::Sink;
+use source::{Refusal, Source};
+
+pub(crate) fn import(store: &Store, sources: Vec<ImportSource>, options: &ImportOptions) -> Result<ImportReport> {
+    for (field, name) in [("wing", &options.wing), ("room", &options.room)] {
+        name.as_deref().map_or(Ok(()), |name| check_name(field, name))?;
+    }
+    let mut importer = Importer { sink: Sink::new(store, options), census: Census::default() };
+    for source in sources {
+        match source {
+            ImportSource::Path(path) => importer.path(&path)?,
+            ImportSource::Stream(stream) => importer.stream(stream, Path::new("-"))?,
+        }
+    }
+    let Importer { mut sink, census } = importer;
+    census.withdraw_the_rest(&mut sink)?;
+    sink.commit()?;
+    Ok(sink.report)
+}
+
+enum Located {
+    /// A file or a folder, by its canonical path.
+    OnDisk(PathBuf, Metadata),
+    Pipe(File),
+}
+
+fn locate(path: &Path) -> io::Result<Located> {
+    let metadata = fs::metadata(path)?;
+    if metadata.is_dir() || metadata.is_file() {
+        Ok(Located::OnDisk(fs::canonicalize(path)?, metadata))
+    } else {
+        File::open(path).map(Located::Pipe)
+    }
+}
+
+struct Importer<'a> {
+    sink: Sink<'a>,
+    census: Census,
+}
+
+impl Importer<'_> {
+    fn path(&mut self, named: &Path) -> Result<()> {
+        let (path, metadata) = match locate(named) {
+            Ok(Located::OnDisk(path, metadata)) => (path, metadata),
+            Ok(Located::Pipe(pipe)) => return self.stream(pipe, named),
+            Err(error) => return self.settle(&self.unstored(named), Err(error.into())),
+        };
+        if metadata.is_dir() {
+            self.folder(named, &path)?;
+        } else {
+            let source = Source::new(named.to_owned(), path.clone(), true, &metadata);
+            self.files(&[source], path.parent().unwrap_or(&path))?;
+        }
+        palace::graph_outside(&path).map_or(Ok(()), |graph| self.path(&graph))
+    }
+
+    fn folder(&mut self, named: &Path, root: &Path) -> Result<()> {
+        // A store that does not exist yet cannot be in the way.
+        let mut listing = walk::list(named, root, fs::canonicalize(&self.sink.store.path).ok());
+        for cause in listing.failures {
+            self.sink.problem(named, None, cause, &mut listing.tally);
+        }
+        self.sink.count(&listing.tally);
+        if self.sink.options.format.is_none_or(|format| format == Format::Text) {
+            self.census.walked(root);
+        }
+        self.files(&listing.files, root)
+    }
+
+    fn files(&mut self, sources: &[Source], root: &Path) -> Result<()> {
+        self.sink.total += sources.iter().map(|source| source.bytes).sum::<u64>();
+        for source in sources {
+            let done = self.sink.done + source.bytes;
+            let read = file::import(source, root, &mut self.census, &mut self.sink);
+            self.sink.done = done;
+            self.settle(source, read)?;
+        }
+        Ok(())
+    }
+
+    fn stream(&mut self, stream: impl Read, name: &Path) -> Result<()> {
+        let source = self.unstored(name);
+        let read = file::import_stream(stream, &source, &mut self.sink);
+        self.settle(&source, read)
+    }
+
+    /// A source that is not a file on disk.
+    fn unstored(&self, name: &Path) -> Source {
+        Source { shown: name.into(), path: name.into(), is_named: true, modified: self.sink.store.now(), bytes: 0 }
+    }
+
+    /// Puts what became of a file in the report.
+    fn settle(&mut self, source: &Source, read: Result<Tally, Refusal>) -> Result<()> {
+        self.sink.report.files += u64::from(read.is_ok());
+        let tally = read.or_else(|refusal| self.sink.refuse(source, refusal))?;
+        self.sink.count(&tally);
+        Ok(())
+    }
+}

@@ -1,0 +1,136 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::PathBuf;
+
+use annals_schemas::UserId;
+use serde::{Deserialize, Serialize};
+
+/// How many problems a report spells out. The rest are only counted.
+pub(super) const MAX_PROBLEMS: usize = 100;
+
+/// What an import did or, in a dry run, would do.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ImportReport {
+    /// New episodes.
+    pub added: u64,
+    /// Episodes whose source has changed since they were written.
+    pub updated: u64,
+    /// Episodes that the store already held.
+    pub duplicates: u64,
+    /// Passages taken out of the results, because their file changed or is gone.
+    pub withdrawn: u64,
+    /// New facts from another tool's graph.
+    pub facts: u64,
+    /// Secrets replaced in what was written.
+    pub redacted: u64,
+    /// What was left out, by reason.
+    pub skipped: BTreeMap<Skip, u64>,
+    /// Files in a known format.
+    pub files: u64,
+    /// Bytes read from them. What an earlier import has read is not read again.
+    pub bytes_read: u64,
+    /// Whose memories were written.
+    pub users: BTreeSet<UserId>,
+    /// How many records and files could not be imported. Everything else was.
+    pub failed: u64,
+    /// The first hundred of those, each with its place and cause.
+    pub problems: Vec<ImportProblem>,
+}
+
+/// A record or file that could not be imported.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ImportProblem {
+    /// The file, as it was named; `-` for a stream, and `export.zip/conversations.json` inside an archive.
+    #[serde(serialize_with = "displayed")]
+    pub file: PathBuf,
+    /// The line, counted from 1, unless the problem is the whole file's.
+    pub line: Option<u64>,
+    /// What is wrong.
+    pub cause: String,
+}
+
+fn displayed<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+impl fmt::Display for ImportProblem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}, line {line}: {}", self.file.display(), self.cause),
+            None => write!(f, "{}: {}", self.file.display(), self.cause),
+        }
+    }
+}
+
+/// Why an import left something out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Skip {
+    /// A record or file that was reported as a problem.
+    Invalid,
+    /// A tool's own records: progress, token counts, titles, snapshots.
+    Bookkeeping,
+    /// Text that a harness put into the conversation.
+    Injected,
+    /// Memories that Annals handed to the agent, and the agent's calls to Annals.
+    Recalled,
+    /// A model's thinking.
+    Reasoning,
+    /// A picture, a sound, or another part that is not text.
+    Media,
+    /// A message or file with no text.
+    Empty,
+    /// A transcript's second record of one message.
+    Repeated,
+    /// A message on a branch that was edited away or regenerated.
+    Abandoned,
+    /// A transcript's half-written last line, which the next import reads.
+    Unfinished,
+    /// A hidden file or folder, or one that an ignore file names.
+    Ignored,
+    /// A lock file, minified code or a source map.
+    Generated,
+    /// A file that is not text, a link, or a device.
+    Binary,
+    /// A text file that is neither UTF-8 nor UTF-16.
+    UnknownEncoding,
+    /// A JSON file, archive or database that holds no known format.
+    UnknownFormat,
+    /// A text file past the size limit.
+    TooLarge,
+}
+
+impl fmt::Display for Skip {
+    /// The reason as JSON spells it.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What one file, or its beginning, gave. It stands in for that part when the part is not read again.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Tally {
+    pub episodes: u64,
+    pub skipped: BTreeMap<Skip, u64>,
+}
+
+impl Tally {
+    /// The tally of a file that was skipped whole.
+    pub fn of(reason: Skip) -> Self {
+        Self { episodes: 0, skipped: BTreeMap::from([(reason, 1)]) }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.episodes += other.episodes;
+        other.skipped.iter().for_each(|(&reason, &count)| self.skip(reason, count));
+    }
+
+    pub fn skip(&mut self, reason: Skip, count: u64) {
+        if count > 0 {
+            *self.skipped.entry(reason).or_default() += count;
+        }
+    }
+}

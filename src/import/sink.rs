@@ -1,0 +1,220 @@
+//! Where everything that is read goes: into the log in large commits, and into the report.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use annals_schemas::{Assertion, Episode, EpisodeId, NewEpisode, Origin, Seq, Stance, Statement, UserId};
+
+use super::fingerprint::Fingerprint;
+use super::ledger::{Entry, Ledger};
+use super::report::{MAX_PROBLEMS, Skip, Tally};
+use super::source::{Refusal, Source};
+use super::{Format, ImportOptions, ImportProblem, ImportReport};
+use crate::error::Result;
+use crate::log::Key;
+use crate::progress::Unit;
+use crate::store::{Effect, Store, Write};
+
+/// A commit is made at either size: large enough to hide its cost, and small enough that other writers barely wait.
+const BATCH_WRITES: usize = 8192;
+const BATCH_BYTES: u64 = 8 << 20;
+
+/// An episode as a reader found it.
+#[derive(Debug, PartialEq)]
+pub(super) struct Found {
+    pub episode: NewEpisode,
+    pub line: Option<u64>,
+    /// The user that the source names, if it names one.
+    pub user: Option<UserId>,
+    /// The id that it had in the store that exported it.
+    pub id: Option<EpisodeId>,
+}
+
+impl From<NewEpisode> for Found {
+    fn from(episode: NewEpisode) -> Self {
+        Self { episode, line: None, user: None, id: None }
+    }
+}
+
+/// Which count of the report a write goes to.
+#[derive(Clone, Copy)]
+enum Counter {
+    Episodes,
+    Withdrawn,
+    Facts,
+    None,
+}
+
+#[derive(Default)]
+struct Batch {
+    writes: Vec<Write>,
+    /// Bytes read for these writes.
+    bytes: u64,
+    /// Writes, by their index, that would like to keep an exported id.
+    exported_ids: Vec<(usize, EpisodeId)>,
+    /// Files that are wholly in the log once this batch is.
+    entries: Vec<(PathBuf, Entry)>,
+}
+
+pub(super) struct Sink<'a> {
+    pub store: &'a Store,
+    pub options: &'a ImportOptions,
+    pub ledger: Ledger,
+    pub report: ImportReport,
+    /// Bytes to be gone through in all, and how many have been.
+    pub total: u64,
+    pub done: u64,
+    batch: Batch,
+    /// In a dry run, the text that each key would have by now.
+    rehearsed: HashMap<Fingerprint, Fingerprint>,
+}
+
+impl<'a> Sink<'a> {
+    pub fn new(store: &'a Store, options: &'a ImportOptions) -> Self {
+        let (ledger, report) = (Ledger::new(&store.path, options), ImportReport::default());
+        Self { store, options, ledger, report, total: 0, done: 0, batch: Batch::default(), rehearsed: HashMap::new() }
+    }
+
+    /// Notes that `bytes` more have been read.
+    pub fn advance(&mut self, bytes: u64) {
+        self.report.bytes_read += bytes;
+        self.batch.bytes += bytes;
+        self.done += bytes;
+    }
+
+    /// Drops a wing or room that was only inferred, if the options give one.
+    pub fn prefer_given_labels(&self, episode: &mut NewEpisode) {
+        episode.wing.take_if(|_| self.options.wing.is_some());
+        episode.room.take_if(|_| self.options.room.is_some());
+    }
+
+    /// Writes an episode of `file`, or reports why it is invalid.
+    pub fn episode(&mut self, found: Found, file: &Path, tally: &mut Tally) -> Result<()> {
+        let Found { mut episode, line, user, id } = found;
+        episode.wing = episode.wing.or_else(|| self.options.wing.clone());
+        episode.room = episode.room.or_else(|| self.options.room.clone());
+        match episode.complete(user.unwrap_or_else(|| self.options.user.clone()), self.store.now()) {
+            Ok((episode, embedding)) => {
+                tally.episodes += 1;
+                if !self.report.users.contains(&episode.user) {
+                    self.report.users.insert(episode.user.clone());
+                }
+                self.batch.exported_ids.extend(id.map(|id| (self.batch.writes.len(), id)));
+                self.push(Write::Episode(episode, embedding))
+            }
+            Err(invalid) => {
+                self.problem(file, line, invalid.to_string(), tally);
+                Ok(())
+            }
+        }
+    }
+
+    /// Gives the revision at `seq` the labels and metadata of `episode`.
+    pub fn relabel(&mut self, seq: Seq, episode: Episode, tally: &mut Tally) -> Result<()> {
+        tally.episodes += 1;
+        self.push(Write::Relabel { seq, episode })
+    }
+
+    pub fn withdraw(&mut self, key: String) -> Result<()> {
+        self.push(Write::Withdraw { user: self.options.user.clone(), key })
+    }
+
+    pub fn fact(&mut self, key: String, assertion: Assertion, from: Format) -> Result<()> {
+        let (user, origin) = (self.options.user.clone(), Origin::Imported { from: from.to_string() });
+        self.push(Write::Statement(Statement { user, assertion, origin, key: Some(key) }))
+    }
+
+    pub fn problem(&mut self, file: &Path, line: Option<u64>, cause: String, tally: &mut Tally) {
+        tally.skip(Skip::Invalid, 1);
+        self.report.failed += 1;
+        if self.report.problems.len() < MAX_PROBLEMS {
+            self.report.problems.push(ImportProblem { file: file.to_owned(), line, cause });
+        }
+    }
+
+    /// Counts or reports a file that was turned down. Only the store's own failure is an error.
+    pub fn refuse(&mut self, source: &Source, refusal: Refusal) -> Result<Tally> {
+        let mut tally = Tally::default();
+        match refusal {
+            Refusal::Store(error) => return Err(error),
+            Refusal::Unsuitable { reason, .. } if !source.is_named => tally.skip(reason, 1),
+            Refusal::Unsuitable { line, cause, .. } => self.problem(&source.shown, line, cause, &mut tally),
+            Refusal::Unreadable(cause) => self.problem(&source.shown, None, cause, &mut tally),
+        }
+        Ok(tally)
+    }
+
+    /// Adds what was skipped to the report.
+    pub fn count(&mut self, tally: &Tally) {
+        tally.skipped.iter().for_each(|(&reason, count)| *self.report.skipped.entry(reason).or_default() += count);
+    }
+
+    /// Enters a file in the ledger, once all that has been written so far is durable.
+    pub fn remember(&mut self, path: &Path, entry: Entry) {
+        self.batch.entries.push((path.to_owned(), entry));
+    }
+
+    fn push(&mut self, write: Write) -> Result<()> {
+        self.batch.writes.push(write);
+        if self.batch.writes.len() >= BATCH_WRITES || self.batch.bytes >= BATCH_BYTES { self.commit() } else { Ok(()) }
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        let Batch { mut writes, exported_ids, entries, .. } = std::mem::take(&mut self.batch);
+        self.keep_ids(&mut writes, exported_ids)?;
+        let expected: Vec<_> = writes.iter().map(|write| (Counter::of(write), self.rehearse(write))).collect();
+        let outcomes = if self.options.is_dry_run { self.store.preview(writes) } else { self.store.write(writes) }?;
+        for ((counter, rehearsed), outcome) in expected.into_iter().zip(outcomes) {
+            let effect = rehearsed.unwrap_or(outcome.effect);
+            let report = &mut self.report;
+            match (counter, effect) {
+                (Counter::Episodes, Effect::Added) => report.added += 1,
+                (Counter::Episodes, Effect::Updated) => report.updated += 1,
+                (Counter::Episodes, Effect::Unchanged) => report.duplicates += 1,
+                (_, Effect::Unchanged) | (Counter::None, _) => {}
+                (Counter::Withdrawn, _) => report.withdrawn += 1,
+                (Counter::Facts, _) => report.facts += 1,
+            }
+            report.redacted += if effect == Effect::Unchanged { 0 } else { outcome.redacted as u64 };
+        }
+        let head = self.store.log.read()?.head()?;
+        if !self.options.is_dry_run && head.seq() > Seq::default() {
+            entries.into_iter().try_for_each(|(path, entry)| self.ledger.put(&path, entry, head))?;
+        }
+        self.store.progress.report("reading", Unit::Bytes, self.done.min(self.total), self.total);
+        Ok(())
+    }
+
+    /// An exported episode keeps its id, unless another episode of its user has that id.
+    fn keep_ids(&self, writes: &mut [Write], ids: Vec<(usize, EpisodeId)>) -> Result<()> {
+        let (log, mut taken) = (self.store.log.read()?, HashSet::new());
+        for (index, id) in ids {
+            if let Write::Episode(episode, _) = &mut writes[index]
+                && taken.insert(id)
+                && log.seq_of(&Key::id(&episode.user, id))?.is_none()
+            {
+                episode.id = id;
+            }
+        }
+        Ok(())
+    }
+
+    /// A dry run commits nothing, so the store cannot tell it of a key that came earlier in the same run.
+    fn rehearse(&mut self, write: &Write) -> Option<Effect> {
+        let (Write::Episode(episode, _), true) = (write, self.options.is_dry_run) else { return None };
+        let text = Fingerprint::of([&episode.text]);
+        let earlier = self.rehearsed.insert(Fingerprint::of([episode.user.as_str(), &episode.key]), text)?;
+        Some(if earlier == text { Effect::Unchanged } else { Effect::Updated })
+    }
+}
+
+impl Counter {
+    fn of(write: &Write) -> Self {
+        match write {
+            Write::Episode(..) | Write::Relabel { .. } => Self::Episodes,
+            Write::Withdraw { .. } => Self::Withdrawn,
+            Write::Statement(statement) if statement.assertion.stance == Stance::Holds => Self::Facts,
+            _ => Self::None,
+        }
+    }
+}

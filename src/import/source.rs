@@ -1,0 +1,108 @@
+//! A file that is being imported, and the ways in which it can be turned down.
+
+use std::fs::Metadata;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use annals_schemas::Time;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::Format;
+use super::report::Skip;
+use crate::error::Error;
+
+/// Bytes from which a file's kind is told.
+const HEAD_BYTES: u64 = 8 << 10;
+
+pub(super) struct Source {
+    /// The path as the user would know it, for messages.
+    pub shown: PathBuf,
+    /// The canonical path.
+    pub path: PathBuf,
+    /// Whether the user asked for this very file, rather than a folder or archive that holds it.
+    pub is_named: bool,
+    pub modified: Time,
+    pub bytes: u64,
+}
+
+impl Source {
+    pub fn new(shown: PathBuf, path: PathBuf, is_named: bool, file: &Metadata) -> Self {
+        Self { shown, path, is_named, modified: time_of(file), bytes: file.len() }
+    }
+
+    pub fn has_extension(&self, extensions: &[&str]) -> bool {
+        has_extension(&self.path, extensions)
+    }
+}
+
+pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+/// A file's time, where the file system keeps one that makes sense; otherwise now.
+fn time_of(file: &Metadata) -> Time {
+    let micros =
+        file.modified().ok().and_then(|time| i64::try_from(time.duration_since(UNIX_EPOCH).ok()?.as_micros()).ok());
+    micros.and_then(|micros| Time::from_unix_micros(micros, 0).ok()).unwrap_or_else(Time::now)
+}
+
+/// Why a file was not imported, or not to its end.
+#[derive(Debug)]
+pub(super) enum Refusal {
+    /// It is nothing that can be imported: a problem if it was named, and otherwise only counted.
+    Unsuitable { reason: Skip, line: Option<u64>, cause: String },
+    /// It could not be read, which is always a problem.
+    Unreadable(String),
+    /// The store failed, which ends the import.
+    Store(Error),
+}
+
+impl Refusal {
+    pub fn unsuitable(reason: Skip, cause: impl Into<String>) -> Self {
+        Self::Unsuitable { reason, line: None, cause: cause.into() }
+    }
+
+    pub fn mismatch(found: Format, wanted: Format) -> Self {
+        Self::unsuitable(Skip::UnknownFormat, format!("its format is {found}, not {wanted}"))
+    }
+
+    pub fn is_unsuitable(&self) -> bool {
+        matches!(self, Self::Unsuitable { .. })
+    }
+}
+
+impl From<io::Error> for Refusal {
+    fn from(error: io::Error) -> Self {
+        Self::Unreadable(format!("cannot read it: {error}"))
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::Store(error)
+    }
+}
+
+/// Bytes as UTF-8, without a byte-order mark, whose beginning can be looked at first.
+pub(super) struct Text<R> {
+    pub head: Vec<u8>,
+    rest: R,
+}
+
+pub(super) fn decode(bytes: impl Read) -> io::Result<Text<impl Read>> {
+    let mut rest = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    Ok(Text { head: head_of(&mut rest)?, rest })
+}
+
+pub(super) fn head_of(input: impl Read) -> io::Result<Vec<u8>> {
+    let mut head = Vec::with_capacity(HEAD_BYTES as usize);
+    input.take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok(head)
+}
+
+impl<R: Read> Text<R> {
+    pub fn into_reader(self) -> impl BufRead {
+        BufReader::with_capacity(64 << 10, Cursor::new(self.head).chain(self.rest))
+    }
+}

@@ -1,0 +1,56 @@
+//! Lists the files of a folder as git would see them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use ignore::WalkBuilder;
+
+use super::report::{Skip, Tally};
+use super::source::Source;
+
+#[derive(Default)]
+pub(super) struct Listing {
+    /// In the order of their names, which puts a session's subagents before the session.
+    pub files: Vec<Source>,
+    pub tally: Tally,
+    /// Folders that could not be listed.
+    pub failures: Vec<String>,
+}
+
+/// Lists the regular files under `root`, which the user `named` so, leaving out the folder `store`. Links are not followed.
+pub(super) fn list(named: &Path, root: &Path, store: Option<PathBuf>) -> Listing {
+    let is_in_project = is_in_project(root);
+    let mut walk = WalkBuilder::new(root);
+    walk.parents(is_in_project).require_git(is_in_project).git_global(false).sort_by_file_name(Ord::cmp);
+    walk.filter_entry(move |entry| Some(entry.path()) != store.as_deref());
+
+    // The walker passes over what is ignored in silence, so that is counted as all entries less those it gave.
+    let (mut listing, mut present, mut given) = (Listing::default(), 0, 0);
+    for entry in walk.build() {
+        let (metadata, entry) = match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
+            Ok(found) => found,
+            Err(error) => {
+                listing.failures.push(error.to_string());
+                continue;
+            }
+        };
+        given += u64::from(entry.depth() > 0);
+        if metadata.is_dir() {
+            present += fs::read_dir(entry.path()).map_or(0, Iterator::count) as u64;
+        } else if metadata.is_file() {
+            let shown = named.join(entry.path().strip_prefix(root).unwrap_or(entry.path()));
+            listing.files.push(Source::new(shown, entry.into_path(), false, &metadata));
+        } else {
+            listing.tally.skip(Skip::Binary, 1);
+        }
+    }
+    listing.tally.skip(Skip::Ignored, present.saturating_sub(given));
+    listing
+}
+
+/// Whether the ignore files above `root` speak for it. They do within a repository, but not in a tool's hidden folder:
+/// a repository of settings often ignores all of `~/.claude/projects`.
+fn is_in_project(root: &Path) -> bool {
+    let is_hidden = |folder: &Path| folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    root.ancestors().take_while(|folder| !is_hidden(folder)).any(|folder| folder.join(".git").exists())
+}
