@@ -5,6 +5,7 @@
 //! deleted, and recall computes BM25 from the postings that the catalog calls live.
 
 pub(crate) mod analysis;
+pub(crate) mod english;
 mod segments;
 mod terms;
 
@@ -39,7 +40,7 @@ impl Keywords {
 
 impl Projection for Keywords {
     const NAME: &str = "keyword";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn checkpoint(folder: &Path) -> Result<Position> {
         segments::checkpoint(folder)
