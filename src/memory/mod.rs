@@ -8,6 +8,7 @@ pub(crate) mod health;
 mod import;
 mod index;
 pub(crate) mod options;
+mod search;
 pub(crate) mod workers;
 
 use std::fmt;

@@ -6,6 +6,7 @@ use annals_schemas::{Change, Record, Revision, Role, Seq, UserId};
 use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
 
+use super::cues::{Cues, given_name};
 use super::journal::{Fold, split};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
@@ -26,6 +27,8 @@ struct Holdings {
     rows: Vec<Row>,
     sessions: Vec<Session>,
     session_ids: HashMap<Digest, u32>,
+    /// How many live episodes each speaker has.
+    speakers: HashMap<Digest, u32>,
     episodes: usize,
     bytes: u64,
 }
@@ -38,6 +41,7 @@ pub(crate) struct Row {
     pub time: i64,
     pub wing: Digest,
     pub room: Digest,
+    /// Their [`given_name`].
     pub speaker: Digest,
     /// The event that holds this revision's latest extraction; the default if it has had none.
     pub extracted: Seq,
@@ -45,6 +49,7 @@ pub(crate) struct Row {
     pub session: Option<u32>,
     /// The length of the text.
     pub bytes: u32,
+    pub cues: Cues,
     pub role: Role,
     pub is_live: bool,
 }
@@ -68,6 +73,7 @@ pub(crate) struct Shelf<'a> {
     pub episodes: usize,
     pub bytes: u64,
     session_ids: Option<&'a HashMap<Digest, u32>>,
+    speakers: Option<&'a HashMap<Digest, u32>>,
     row_of_event: &'a [RowId],
 }
 
@@ -92,6 +98,10 @@ impl<'a> Shelf<'a> {
         self.session_ids?.get(&Digest::of(name)).copied()
     }
 
+    pub fn has_speaker(&self, given_name: Digest) -> bool {
+        self.speakers.and_then(|speakers| speakers.get(&given_name)).is_some_and(|&episodes| episodes > 0)
+    }
+
     /// The turns of a row's session that come before it, and those that come after.
     pub fn around(&self, id: RowId) -> (&'a [RowId], &'a [RowId]) {
         let turns = self.rows[id as usize].session.map_or(&[][..], |session| &self.sessions[session as usize].turns);
@@ -110,9 +120,17 @@ impl Catalog {
     }
 
     fn view<'a>(&'a self, holdings: &'a Holdings) -> Shelf<'a> {
-        let Holdings { rows, sessions, session_ids, episodes, bytes } = holdings;
+        let Holdings { rows, sessions, session_ids, speakers, episodes, bytes } = holdings;
         let (episodes, bytes, row_of_event) = (*episodes, *bytes, &self.row_of_event);
-        Shelf { rows, sessions, episodes, bytes, session_ids: Some(session_ids), row_of_event }
+        Shelf {
+            rows,
+            sessions,
+            episodes,
+            bytes,
+            session_ids: Some(session_ids),
+            speakers: Some(speakers),
+            row_of_event,
+        }
     }
 }
 
@@ -131,6 +149,7 @@ impl Holdings {
             None => self.rows.push(row),
         }
         self.episodes += 1;
+        *self.speakers.entry(row.speaker).or_default() += 1;
         self.bytes += u64::from(row.bytes);
         if let Some(session) = row.session.map(|session| &mut self.sessions[session as usize]) {
             session.turns.insert(session.turns.partition_point(|&turn| turn < id), id);
@@ -144,6 +163,7 @@ impl Holdings {
             return;
         }
         self.episodes -= 1;
+        self.speakers.entry(row.speaker).and_modify(|episodes| *episodes -= 1);
         self.bytes -= u64::from(row.bytes);
         if let Some(session) = row.session.map(|session| &mut self.sessions[session as usize]) {
             session.turns.remove(session.turns.partition_point(|&turn| turn < id));
@@ -175,12 +195,13 @@ struct Labels {
     room: Digest,
     speaker: Digest,
     bytes: u32,
+    cues: Cues,
     role: u8,
 }
 
 impl Fold for Catalog {
     const NAME: &str = "catalog";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn encode(record: &Record, entry: &mut Vec<u8>) -> Result<()> {
         let change = &record.event.change;
@@ -195,8 +216,9 @@ impl Fold for Catalog {
                     session: Digest::of_optional(episode.session.as_ref()),
                     wing: Digest::of_optional(episode.wing.as_ref()),
                     room: Digest::of_optional(episode.room.as_ref()),
-                    speaker: Digest::of_optional(episode.speaker.as_ref()),
+                    speaker: episode.speaker.as_deref().map_or(Digest::NONE, given_name),
                     bytes: episode.text.len() as u32,
+                    cues: Cues::of(&episode.text),
                     role: episode.role as u8,
                 }));
             }
@@ -214,13 +236,13 @@ impl Fold for Catalog {
         let earlier = self.row_of_event.get(target as usize).copied().filter(is_target);
         let id = match (kind, earlier) {
             (WRITTEN, _) => {
-                let (Labels { time, session, wing, room, speaker, bytes, role }, _) = split(rest)?;
+                let (Labels { time, session, wing, room, speaker, bytes, cues, role }, _) = split(rest)?;
                 let role = *Role::ALL.get(usize::from(role)).ok_or_else(|| Error::damaged("a role is unknown"))?;
                 let session = (session != Digest::NONE).then(|| holdings.session_id(session));
                 let id = earlier.inspect(|&id| holdings.retire(id)).unwrap_or(holdings.rows.len() as RowId);
                 let extracted = Seq::default();
-                holdings
-                    .admit(id, Row { seq, time, wing, room, speaker, extracted, session, bytes, role, is_live: true });
+                let row = Row { seq, time, wing, room, speaker, extracted, session, bytes, cues, role, is_live: true };
+                holdings.admit(id, row);
                 id
             }
             (WITHDRAWN, Some(id)) => {

@@ -4,6 +4,7 @@
 //! sharing files between processes, noticing damage, and rebuilding.
 
 pub(crate) mod catalog;
+pub(crate) mod cues;
 mod files;
 pub(crate) mod journal;
 pub(crate) mod keyword;

@@ -1,19 +1,27 @@
 //! The models that a store uses, each loaded on first use.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::{Descriptor, ModelRecord, Store};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Embedder, Hub, ModelError};
+use crate::model::{Embedder, Hub, ModelError, Reranker};
 use crate::projection::vector::{EmbeddingFile, Quantized};
 
 /// The model that embeds a new store, unless a setting names another.
 pub const DEFAULT_EMBEDDING_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 /// Part of the format: a store knows its model by this text's vector.
 const PROBE: &str = "On Tuesday we moved the archive from the cellar to a drier room upstairs.";
+/// A question, and texts that have nothing to do with it.
+const STRAY_QUESTION: &str = "Which train did I take to the coast?";
+const STRAY_TEXTS: [&str; 4] = [
+    "The soup needs more salt, I think.",
+    "We renamed the module and fixed its tests.",
+    "My sister is learning the cello.",
+    "Interest rates rose again this quarter.",
+];
 /// How long a failure to load is remembered, so that each search does not wait on a dead network.
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 
@@ -26,11 +34,12 @@ impl From<ModelError> for Error {
 pub(crate) struct Models {
     pub hub: Hub,
     embedder: Lazy<Probed>,
+    reranker: Lazy<Reranker>,
 }
 
 impl Models {
     pub fn new(hub: Hub) -> Self {
-        Self { hub, embedder: Lazy::default() }
+        Self { hub, embedder: Lazy::default(), reranker: Lazy::default() }
     }
 }
 
@@ -61,13 +70,15 @@ impl<T> Lazy<T> {
 struct Probed {
     embedder: Embedder,
     record: ModelRecord,
+    unrelated_cosine: OnceLock<Result<f32>>,
 }
 
 impl Probed {
     fn load(hub: &Hub, name: &str) -> Result<Self> {
         let embedder = Embedder::load(hub, name)?;
         let probe = Quantized::new(&embedder.embed_query(PROBE)?).values().to_vec();
-        Ok(Self { embedder, record: ModelRecord { name: name.to_owned(), probe } })
+        let record = ModelRecord { name: name.to_owned(), probe };
+        Ok(Self { embedder, record, unrelated_cosine: OnceLock::new() })
     }
 }
 
@@ -82,6 +93,17 @@ pub(crate) struct Space {
 impl Space {
     pub fn embedder(&self) -> &Embedder {
         &self.model.embedder
+    }
+
+    /// The usual cosine between a query and a text on another topic: about 0 for some models, and 0.7 for others.
+    pub fn unrelated_cosine(&self) -> Result<f32> {
+        let measure = || {
+            let question = Quantized::new(&self.embedder().embed_query(STRAY_QUESTION)?);
+            let texts = self.embedder().embed_documents(&STRAY_TEXTS)?;
+            let texts = texts.iter().map(|chunks| Quantized::new(&chunks[0].vector));
+            Ok(texts.map(|text| question.cosine(text.values(), text.scale())).sum::<f32>() / STRAY_TEXTS.len() as f32)
+        };
+        self.model.unrelated_cosine.get_or_init(measure).clone()
     }
 
     /// Whether a vector that was supplied under this model's name belongs here.
@@ -116,6 +138,11 @@ impl Store {
             return Err(Error::new(ErrorKind::ModelMismatch, message).with_hint(hint));
         }
         Ok(Space { model, file: record.file(&self.path), record })
+    }
+
+    pub fn reranker(&self) -> Result<Arc<Reranker>> {
+        let name = &self.settings.rerank_model;
+        self.models.reranker.get(name, || Ok(Reranker::load(&self.models.hub, name)?))
     }
 
     /// A model that the store may be about to change to.

@@ -7,6 +7,7 @@ mod health;
 mod import;
 mod index;
 mod relabel;
+mod search;
 
 use anyhow::Result;
 
@@ -16,6 +17,7 @@ use crate::app::App;
 pub enum Command {
     Add(add::Add),
     Import(import::Import),
+    Search(search::Search),
     Export(export::Export),
     Log(browse::Log),
     Wings(browse::Wings),
@@ -32,6 +34,7 @@ impl Command {
         match self {
             Self::Add(command) => command.run(&app).await,
             Self::Import(command) => command.run(&app).await,
+            Self::Search(command) => command.run(&app).await,
             Self::Export(command) => command.run(&app).await,
             Self::Log(command) => command.run(&app).await,
             Self::Wings(command) => command.run(&app).await,

@@ -1,0 +1,84 @@
+//! What the wording of an episode says about it, whatever its topic. The catalog keeps these for ranking.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::keyword::analysis;
+use super::keyword::english::{MONTHS, WEEKDAYS};
+use crate::digest::Digest;
+
+/// A text's manner shows in its opening, so no more than this is read.
+const OPENING_BYTES: usize = 2048;
+const ASKS: u8 = 1;
+const DATED: u8 = 2;
+
+#[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Cues {
+    flags: u8,
+    personal: i8,
+}
+
+impl Cues {
+    pub fn of(text: &str) -> Self {
+        let opening = text[..text.floor_char_boundary(OPENING_BYTES)].to_ascii_lowercase();
+        let mut flags = if opening.contains(['?', '？', '؟']) { ASKS } else { 0 };
+        let (mut mine, mut yours, mut before) = (0.0, 0.0, "");
+        for word in analysis::words(&opening) {
+            match (std::mem::replace(&mut before, word), word) {
+                (_, "i" | "me" | "my" | "we" | "our") => mine += 1.0,
+                (_, "you" | "your") => yours += 1.0,
+                (_, "yesterday" | "today" | "tonight" | "tomorrow" | "ago" | "recently")
+                | ("last" | "this" | "next", "night" | "morning" | "week" | "weekend" | "month" | "year")
+                | ("last" | "this" | "next", "spring" | "summer" | "autumn" | "fall" | "winter") => flags |= DATED,
+                _ if names_a_date(word) => flags |= DATED,
+                _ => {}
+            }
+        }
+        Self { flags, personal: (f32::from(i8::MAX) * (mine - yours) / (mine + yours + 1.0)) as i8 }
+    }
+
+    /// Whether it asks a question, which the next turn may answer.
+    pub fn asks(self) -> bool {
+        self.flags & ASKS != 0
+    }
+
+    /// Whether it says when something happened or will.
+    pub fn is_dated(self) -> bool {
+        self.flags & DATED != 0
+    }
+
+    /// From -1, for a text that is all about "you", to 1, for one that is all about "me".
+    pub fn personal(self) -> f32 {
+        f32::from(self.personal) / f32::from(i8::MAX)
+    }
+}
+
+fn names_a_date(word: &str) -> bool {
+    let is_year = word.len() == 4 && word.parse().is_ok_and(|year: u16| (1900..2100).contains(&year));
+    is_year || WEEKDAYS.contains(&word) || (MONTHS.contains(&word) && word != "may")
+}
+
+/// The first word of a speaker's name, however it is spelled: what a query calls them.
+pub(crate) fn given_name(speaker: &str) -> Digest {
+    let mut name = String::new();
+    analysis::fold(analysis::words(speaker).next().unwrap_or(speaker), &mut name);
+    Digest::of(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn news_differs_from_a_reaction_to_it() {
+        let (news, reaction) = (Cues::of("I sold my bike LAST week."), Cues::of("You did? May I ask what you got?"));
+        assert!(news.is_dated() && !news.asks() && news.personal() > 0.5);
+        assert!(!reaction.is_dated() && reaction.asks() && reaction.personal() < 0.0);
+    }
+
+    #[test]
+    fn a_speaker_is_known_by_their_given_name() {
+        assert_eq!(given_name("Zoë Müller"), given_name("zoe"));
+        assert_ne!(given_name("Bill"), given_name("billing"));
+    }
+}

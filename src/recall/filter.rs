@@ -1,0 +1,87 @@
+//! Which episodes may be hits. Filters are exact, and apply before any candidate is cut.
+
+use std::ops::RangeInclusive;
+
+use annals_schemas::{Invalid, Role, Time, UserId};
+
+use crate::digest::Digest;
+use crate::error::Result;
+use crate::projection::catalog::{RowId, Shelf};
+use crate::projection::keyword::{Keywords, metadata_term};
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Filter {
+    pub wing: Option<String>,
+    pub room: Option<String>,
+    pub session: Option<String>,
+    pub without_session: Option<String>,
+    /// Empty for any.
+    pub roles: Vec<Role>,
+    pub metadata: Vec<(String, String)>,
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+}
+
+/// A filter in the terms of one user's shelf.
+pub(super) struct Sieve<'a> {
+    pub shelf: Shelf<'a>,
+    wing: Option<Digest>,
+    room: Option<Digest>,
+    session: Option<u32>,
+    without_session: Option<u32>,
+    roles: &'a [Role],
+    times: RangeInclusive<i64>,
+    /// For each row, whether it has all the metadata asked for.
+    has_metadata: Option<Vec<bool>>,
+}
+
+impl Filter {
+    pub fn validate(&self) -> Result<(), Invalid> {
+        match self.since.zip(self.until) {
+            Some((since, until)) if since > until => {
+                Err(Invalid::new("time range", format!("since {since} is later than until {until}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Applies all but the metadata, which the catalog does not hold.
+    pub fn sieve<'a>(&'a self, shelf: Shelf<'a>) -> Sieve<'a> {
+        Sieve {
+            wing: self.wing.as_ref().map(Digest::of),
+            room: self.room.as_ref().map(Digest::of),
+            // No row is in a session that does not exist.
+            session: self.session.as_ref().map(|name| shelf.session_id(name).unwrap_or(u32::MAX)),
+            without_session: self.without_session.as_ref().and_then(|name| shelf.session_id(name)),
+            roles: &self.roles,
+            times: self.since.map_or(i64::MIN, Time::unix_micros)..=self.until.map_or(i64::MAX, Time::unix_micros),
+            has_metadata: None,
+            shelf,
+        }
+    }
+}
+
+impl Sieve<'_> {
+    pub fn require_metadata(&mut self, keywords: &Keywords, user: &UserId, key: &str, value: &str) -> Result<()> {
+        let mut has = vec![false; self.shelf.rows.len()];
+        keywords.postings(user, &metadata_term(key, value), |seq, _| {
+            if let Some(row) = self.shelf.row_of(seq) {
+                has[row as usize] = self.admits(row);
+            }
+        })?;
+        self.has_metadata = Some(has);
+        Ok(())
+    }
+
+    pub fn admits(&self, id: RowId) -> bool {
+        let row = &self.shelf.rows[id as usize];
+        row.is_live
+            && self.wing.is_none_or(|wing| wing == row.wing)
+            && self.room.is_none_or(|room| room == row.room)
+            && self.session.is_none_or(|session| Some(session) == row.session)
+            && self.without_session.is_none_or(|session| Some(session) != row.session)
+            && (self.roles.is_empty() || self.roles.contains(&row.role))
+            && self.times.contains(&row.time)
+            && self.has_metadata.as_ref().is_none_or(|has| has[id as usize])
+    }
+}

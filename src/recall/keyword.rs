@@ -1,0 +1,165 @@
+//! Exact BM25, of each episode and of each session as a whole, from the user's live episodes alone.
+
+use annals_schemas::UserId;
+
+use super::intent::Term;
+use crate::error::Result;
+use crate::projection::catalog::{RowId, Shelf};
+use crate::projection::keyword::Keywords;
+use crate::projection::keyword::analysis::Kind;
+
+/// How soon repeats of a term stop counting, and how much a text's length counts against it: BM25's k1 and b.
+const SATURATION: f32 = 0.9;
+const LENGTH_PENALTY: f32 = 0.5;
+
+/// Where a query's terms occur.
+#[derive(Default)]
+pub(super) struct Matches {
+    /// How much each term says, in the order of the query's terms: its inverse document frequency.
+    pub rarities: Vec<f32>,
+    kinds: Vec<Kind>,
+    /// By row.
+    scores: Vec<f32>,
+    /// By row: one more than the index of its last occurrence, from which the others are linked.
+    last_occurrences: Vec<u32>,
+    occurrences: Vec<Occurrence>,
+    session_scores: Vec<f32>,
+    best: f32,
+    best_session: f32,
+}
+
+#[derive(Clone, Copy)]
+struct Occurrence {
+    term: u32,
+    score: f32,
+    previous: u32,
+}
+
+impl Matches {
+    pub fn find(keywords: &Keywords, user: &UserId, shelf: Shelf, terms: &[Term]) -> Result<Self> {
+        let mut matches = Self {
+            kinds: terms.iter().map(|term| term.kind).collect(),
+            scores: vec![0.0; shelf.rows.len()],
+            last_occurrences: vec![0; shelf.rows.len()],
+            session_scores: vec![0.0; shelf.sessions.len()],
+            ..Self::default()
+        };
+        let usual_length = shelf.bytes as f32 / shelf.episodes as f32;
+        let mut sessions = Sessions::of(shelf);
+        let mut postings = Vec::new();
+        for (index, term) in (0..).zip(terms) {
+            keywords.postings(user, &term.text, |seq, count| postings.extend(shelf.row_of(seq).zip(Some(count))))?;
+            let rarity = rarity(postings.len(), shelf.episodes);
+            for (id, count) in postings.drain(..) {
+                let row = &shelf.rows[id as usize];
+                matches.add(id, index, rarity * saturated(count, row.bytes as f32 / usual_length));
+                row.session.into_iter().for_each(|session| sessions.count(session, count));
+            }
+            sessions.score_term(shelf, &mut matches.session_scores);
+            matches.rarities.push(rarity);
+        }
+        matches.best_session = matches.session_scores.iter().copied().fold(0.0, f32::max);
+        Ok(matches)
+    }
+
+    fn add(&mut self, row: RowId, term: u32, score: f32) {
+        let last = &mut self.last_occurrences[row as usize];
+        self.occurrences.push(Occurrence { term, score, previous: *last });
+        *last = self.occurrences.len() as u32;
+        self.scores[row as usize] += score;
+        self.best = self.best.max(self.scores[row as usize]);
+    }
+
+    /// 0 unless the row holds a term.
+    pub fn bm25(&self, row: RowId) -> f32 {
+        self.scores[row as usize]
+    }
+
+    /// A row's score as a share of the best.
+    pub fn relative(&self, row: RowId) -> f32 {
+        share(self.bm25(row), self.best)
+    }
+
+    /// A session's score as a share of the best session's.
+    pub fn of_session(&self, session: u32) -> f32 {
+        share(self.session_scores[session as usize], self.best_session)
+    }
+
+    /// The score of several weighted rows read as one text, as a share of the best single row's. Each term counts
+    /// once, where it counts most, so a neighbour adds only what the others lack.
+    pub fn together(&self, rows: impl Iterator<Item = (RowId, f32)>) -> f32 {
+        let mut terms: Vec<(u32, f32)> = Vec::new();
+        for (row, weight) in rows {
+            for Occurrence { term, score, .. } in self.occurrences_in(row) {
+                match terms.iter_mut().find(|(known, _)| *known == term) {
+                    Some((_, best)) => *best = best.max(weight * score),
+                    None => terms.push((term, weight * score)),
+                }
+            }
+        }
+        share(terms.iter().map(|(_, score)| score).sum(), self.best)
+    }
+
+    /// The share, by rarity, that a row holds of the query's terms of some kinds.
+    pub fn coverage(&self, row: RowId, kinds: &[Kind]) -> f32 {
+        let rarity = |term: usize| if kinds.contains(&self.kinds[term]) { self.rarities[term] } else { 0.0 };
+        let held = self.occurrences_in(row).map(|occurrence| rarity(occurrence.term as usize)).sum();
+        share(held, (0..self.kinds.len()).rev().map(rarity).sum())
+    }
+
+    fn occurrences_in(&self, row: RowId) -> impl Iterator<Item = Occurrence> {
+        let at = |link: u32| link.checked_sub(1).map(|index| self.occurrences[index as usize]);
+        std::iter::successors(at(self.last_occurrences[row as usize]), move |occurrence| at(occurrence.previous))
+    }
+}
+
+/// Counts one term at a time in each session.
+struct Sessions {
+    live: usize,
+    usual_length: f32,
+    counts: Vec<u32>,
+    holding: Vec<u32>,
+}
+
+impl Sessions {
+    fn of(shelf: Shelf) -> Self {
+        let lengths = shelf.sessions.iter().map(|session| session.bytes).filter(|&bytes| bytes > 0);
+        let (live, bytes) = lengths.fold((0, 0), |(live, total), bytes| (live + 1, total + bytes));
+        Self {
+            live,
+            usual_length: bytes as f32 / live as f32,
+            counts: vec![0; shelf.sessions.len()],
+            holding: Vec::new(),
+        }
+    }
+
+    fn count(&mut self, session: u32, occurrences: u32) {
+        let count = &mut self.counts[session as usize];
+        if *count == 0 {
+            self.holding.push(session);
+        }
+        *count = count.saturating_add(occurrences);
+    }
+
+    /// Adds the counted term to `scores`, and makes ready for the next.
+    fn score_term(&mut self, shelf: Shelf, scores: &mut [f32]) {
+        let rarity = rarity(self.holding.len(), self.live);
+        for session in self.holding.drain(..).map(|session| session as usize) {
+            let length = shelf.sessions[session].bytes as f32 / self.usual_length;
+            scores[session] += rarity * saturated(std::mem::take(&mut self.counts[session]), length);
+        }
+    }
+}
+
+fn rarity(holding: usize, all: usize) -> f32 {
+    ((all as f32 + 1.0) / (holding as f32 + 0.5)).ln()
+}
+
+/// From 0 towards 1, for `count` occurrences in a text that is `length` times as long as is usual.
+fn saturated(count: u32, length: f32) -> f32 {
+    count as f32 / (count as f32 + SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length))
+}
+
+fn share(part: f32, whole: f32) -> f32 {
+    if part > 0.0 && whole > 0.0 { part / whole } else { 0.0 }
+}

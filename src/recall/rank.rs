@@ -1,0 +1,189 @@
+//! One search, from start to end.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
+
+use annals_schemas::{Seq, UserId};
+
+use super::filter::Sieve;
+use super::hit::{Basis, Hit, Results};
+use super::intent::Intent;
+use super::keyword::Matches;
+use super::meaning::Cosines;
+use super::passage::Sought;
+use super::query::{Mode, Query};
+use super::signals::{Contribution, Evidence, Scorer};
+use super::{pool, rerank};
+use crate::error::{ErrorKind, Result};
+use crate::projection::catalog::RowId;
+use crate::projection::vector::{Quantized, Vectors};
+use crate::store::{Space, Store};
+
+pub(crate) fn search(store: &Store, user: &UserId, query: &Query) -> Result<Results> {
+    let started = Instant::now();
+    query.validate()?;
+    let mut search = Search { store, user, query, notices: Vec::new() };
+    let hits = search.run()?;
+    Ok(Results { hits, notices: search.notices, took_ms: milliseconds_since(started) })
+}
+
+pub(super) fn milliseconds_since(start: Instant) -> f64 {
+    start.elapsed().as_micros() as f64 / 1e3
+}
+
+struct Search<'a> {
+    store: &'a Store,
+    user: &'a UserId,
+    query: &'a Query,
+    notices: Vec<String>,
+}
+
+/// A hit whose episode is yet to be read.
+struct Ranked {
+    seq: Seq,
+    score: f32,
+    signals: Vec<Contribution>,
+    basis: Basis,
+    /// The turn before, if it asks a question.
+    question: Option<Seq>,
+}
+
+impl Search<'_> {
+    fn run(&mut self) -> Result<Vec<Hit>> {
+        let Self { store, user, query, .. } = *self;
+        let Some(intent) = self.intent()? else { return Ok(Vec::new()) };
+        let probe = self.probe(if query.mode == Mode::Vector { query.wording() } else { &intent.wording })?;
+        let depth = if query.rerank { query.limit.max(rerank::DEPTH) } else { query.limit };
+        let ranked = self.rank(&intent, probe.as_ref(), depth)?;
+
+        let mut episodes = store.episodes(user, ranked.iter().map(|it| it.seq))?.into_iter().peekable();
+        let read = ranked.into_iter().filter_map(|Ranked { seq, score, signals, basis, question }| {
+            let (_, episode) = episodes.next_if(|&(found, _)| found == seq)?;
+            Some((Hit { episode, score, signals, basis }, question))
+        });
+        let (mut hits, questions): (Vec<_>, Vec<_>) = read.unzip();
+        if query.rerank && !hits.is_empty() {
+            let text = |&seq: &Option<Seq>| Ok(store.episodes(user, seq)?.pop().map(|(_, episode)| episode.text));
+            let questions = questions.iter().take(rerank::DEPTH).map(text).collect::<Result<Vec<_>>>()?;
+            match store.reranker() {
+                Ok(model) => rerank::rerank(&model, query.wording(), &mut hits, &questions)?,
+                Err(error) => self.notices.push(format!("did not rerank: {}", error.explain())),
+            }
+        }
+        hits.truncate(query.limit);
+        Ok(hits)
+    }
+
+    /// None if the user has no episodes, so that no model is loaded for nothing.
+    fn intent(&mut self) -> Result<Option<Intent>> {
+        let Self { store, user, query, .. } = *self;
+        if query.text.trim().len() > Query::MAX_BYTES {
+            self.notices.push(format!("only the first {} bytes of the query were read", Query::MAX_BYTES));
+        }
+        let catalog = store.catalog.current(&*store.log)?;
+        let (shelf, now) = (catalog.shelf(user), query.now.unwrap_or_else(|| store.now()));
+        Ok((shelf.episodes > 0).then(|| Intent::of(query.wording(), now, |name| shelf.has_speaker(name))))
+    }
+
+    /// The query's vector, and its space; none if the search goes by keyword alone.
+    fn probe(&mut self, wording: &str) -> Result<Option<(Space, Quantized)>> {
+        let embed = || {
+            let space = self.store.space()?;
+            self.store.embed_for_search(&space, self.user)?;
+            let vector = Quantized::new(&space.embedder().embed_query(wording)?);
+            Ok(Some((space, vector)))
+        };
+        match self.query.mode {
+            Mode::Keyword => Ok(None),
+            Mode::Vector => embed(),
+            Mode::Hybrid => embed().or_else(|error: crate::Error| match error.kind() {
+                ErrorKind::Model | ErrorKind::ModelMismatch => {
+                    self.notices.push(format!("searched by keyword only: {}", error.explain()));
+                    Ok(None)
+                }
+                _ => Err(error),
+            }),
+        }
+    }
+
+    fn rank(&mut self, intent: &Intent, probe: Option<&(Space, Quantized)>, depth: usize) -> Result<Vec<Ranked>> {
+        let Self { store, user, query, .. } = *self;
+        let catalog = store.catalog.current(&*store.log)?;
+        let shelf = catalog.shelf(user);
+        let keywords = store.keywords.current(&*store.log)?;
+        let mut sieve = query.filter.sieve(shelf);
+        for (key, value) in &query.filter.metadata {
+            sieve.require_metadata(&keywords, user, key, value)?;
+        }
+        let matches = Matches::find(&keywords, user, shelf, &intent.terms)?;
+        drop(keywords);
+
+        let vectors = probe.map(|(space, _)| store.joined_vectors(&space.file)).transpose()?;
+        let scan = vectors.as_deref().zip(probe.map(|(_, vector)| vector));
+        let cosines = scan.map(|(vectors, vector)| Cosines::scan(vectors, user, shelf, vector)).unwrap_or_default();
+        if let Some(pending @ 1..) = vectors.as_ref().map(|vectors| vectors.pending(Some(user))) {
+            let all = shelf.episodes;
+            self.notices.push(format!("indexing is under way: {pending} of {all} episodes are found only by keyword"));
+        }
+
+        let leads = Default::default();
+        let evidence = Evidence { shelf, intent, matches: &matches, cosines: &cosines, leads };
+        let ranker = Ranker::new(&evidence, &sieve, query.mode);
+        let ranking = ranker.ranking(&sieve);
+
+        let terms = intent.terms.iter().map(|term| term.text.clone());
+        let sought = Arc::new(Sought::new(terms.zip(matches.rarities.iter().copied())));
+        let ranked = ranking.into_iter().take(depth).map(|(row, score)| {
+            let seq = shelf.rows[row as usize].seq;
+            let signals = if query.explain { ranker.signals(row, score) } else { Vec::new() };
+            let focus = scan.and_then(|(vectors, vector)| nearest_chunk(vectors, user, seq, vector));
+            let basis = Basis { sought: sought.clone(), focus: focus.unwrap_or_default() };
+            let previous = shelf.around(row).0.last().map(|&row| &shelf.rows[row as usize]);
+            Ranked { seq, score, signals, basis, question: previous.filter(|it| it.cues.asks()).map(|it| it.seq) }
+        });
+        Ok(ranked.collect())
+    }
+}
+
+/// What orders the rows, in each [`Mode`].
+enum Ranker<'a> {
+    Keyword(&'a Matches),
+    Vector(&'a Cosines),
+    Hybrid(Scorer<'a>),
+}
+
+impl<'a> Ranker<'a> {
+    fn new(evidence: &'a Evidence, sieve: &Sieve, mode: Mode) -> Self {
+        match mode {
+            Mode::Keyword => Self::Keyword(evidence.matches),
+            Mode::Vector => Self::Vector(evidence.cosines),
+            Mode::Hybrid => Self::Hybrid(Scorer::new(evidence, pool::gather(evidence, sieve))),
+        }
+    }
+
+    fn ranking(&self, sieve: &Sieve) -> Vec<(RowId, f32)> {
+        let rows = 0..sieve.shelf.rows.len() as RowId;
+        match self {
+            Self::Keyword(matches) => {
+                pool::best(rows.map(|row| (row, matches.bm25(row))).filter(|it| it.1 > 0.0), sieve)
+            }
+            Self::Vector(cosines) => pool::best(rows.filter_map(|row| Some((row, cosines.cosine(row)?))), sieve),
+            Self::Hybrid(scorer) => pool::best(scorer.scores(), sieve),
+        }
+    }
+
+    fn signals(&self, row: RowId, score: f32) -> Vec<Contribution> {
+        match self {
+            Self::Keyword(_) => vec![Contribution::new("bm25", 1.0, score)],
+            Self::Vector(_) => vec![Contribution::new("cosine", 1.0, score)],
+            Self::Hybrid(scorer) => scorer.explain(row),
+        }
+    }
+}
+
+fn nearest_chunk(vectors: &Vectors, user: &UserId, seq: Seq, query: &Quantized) -> Option<Range<usize>> {
+    let cosine = |vector: &Quantized| query.cosine(vector.values(), vector.scale());
+    let chunks = vectors.chunks(user, seq).into_iter().map(|chunk| (cosine(&chunk.vector), chunk.span));
+    chunks.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, span)| span)
+}
