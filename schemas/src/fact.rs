@@ -1,67 +1,126 @@
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Time;
+use crate::{Assertion, Episode, EpisodeId, FactId, Origin, Time};
 
-/// One claim about the world, as the log keeps it. Facts and their timelines are computed from these.
+/// Something that held for a stretch of time, and why it is believed.
 ///
-/// Subject, predicate, qualifier and wing name a *slot*; the object is a value in it.
+/// A value that ends and later holds again is two facts. It displays as a phrase: `shop uses Axum (web framework)`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Assertion {
-    /// Who or what it is about. "I" is the speaker's name, or [`Assertion::USER`] if there is none.
+#[non_exhaustive]
+pub struct Fact {
+    /// Its id.
+    pub id: FactId,
+    /// Who or what it is about.
     pub subject: String,
-    /// The relation, in snake case, such as `lives_in`.
+    /// The relation, in snake case.
     pub predicate: String,
     /// The value.
     pub object: String,
-    /// Narrows the slot: `uses` for a `database` is another slot than `uses` for a `web framework`.
+    /// What narrows its slot, such as `database`.
     pub qualifier: Option<String>,
-    /// The project that the fact belongs to, if it is a project's.
+    /// The project that it belongs to.
     pub wing: Option<String>,
-    /// What is claimed of the value.
-    pub stance: Stance,
-    /// Whether the slot takes one value, so that this one ends the one before.
-    pub exclusive: bool,
-    /// When the claim took effect.
-    pub time: Time,
-    /// The words of the source that make the claim.
+    /// The first moment at which it held.
+    pub valid_from: Time,
+    /// The first moment at which it no longer held.
+    pub valid_to: Option<Time>,
+    /// One item for each episode or statement that asserts it, earliest first.
+    pub evidence: Vec<Evidence>,
+    /// What ended it.
+    pub ended_by: Option<Ending>,
+}
+
+impl Fact {
+    /// The fact that `assertion` begins, as yet without evidence or end.
+    pub fn begun_by(id: FactId, assertion: &Assertion) -> Self {
+        Self {
+            id,
+            subject: assertion.subject.clone(),
+            predicate: Assertion::predicate_named(&assertion.predicate),
+            object: assertion.object.clone(),
+            qualifier: assertion.qualifier.clone(),
+            wing: assertion.wing.clone(),
+            valid_from: assertion.time,
+            valid_to: None,
+            evidence: Vec::new(),
+            ended_by: None,
+        }
+    }
+
+    /// Whether it had begun by `time`, and not ended.
+    pub fn holds_at(&self, time: Time) -> bool {
+        self.valid_from <= time && self.valid_to.is_none_or(|end| time < end)
+    }
+}
+
+impl fmt::Display for Fact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}", self.subject, self.predicate, self.object)?;
+        self.qualifier.iter().try_for_each(|qualifier| write!(f, " ({qualifier})"))
+    }
+}
+
+/// One occasion on which a fact, or its end, was asserted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// The episode that it was read in; none if it was stated or imported.
+    pub episode: Option<EpisodeId>,
+    /// The words that make the claim.
     pub quote: Option<String>,
+    /// When the episode was said, or when the statement took effect.
+    pub said: Time,
+    /// When the store learned of it.
+    pub recorded: Time,
+    /// Who stands behind it.
+    pub origin: Origin,
     /// From 0 to 1.
     pub confidence: f32,
 }
 
-impl Assertion {
-    /// The subject of what a user with no speaker's name says of themselves.
-    pub const USER: &str = "user";
+impl Evidence {
+    /// Evidence with no episode or quote, and full confidence.
+    pub fn new(origin: Origin, said: Time, recorded: Time) -> Self {
+        Self { episode: None, quote: None, said, recorded, origin, confidence: 1.0 }
+    }
 }
 
-/// What an assertion claims of its value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Stance {
-    /// It is true from the assertion's time.
-    Holds,
-    /// It stopped being true at the assertion's time.
-    Ended,
-    /// It was never true. Only a person says this.
-    Retracted,
-}
-
-/// Who stands behind an assertion.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case", tag = "kind")]
+/// Why a fact no longer holds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
-pub enum Origin {
-    /// A model read it in an episode.
-    Extracted {
-        /// The extractor's identity, with its model.
-        by: String,
-    },
-    /// A person stated it, which outranks any model.
-    Stated,
-    /// It came from another tool's graph.
-    Imported {
-        /// That tool.
-        from: String,
-    },
+pub struct Ending {
+    /// The fact that took its place in a slot of one value; none if it was said outright to have ended.
+    pub replaced_by: Option<FactId>,
+    /// The assertion that ended it.
+    pub evidence: Evidence,
+}
+
+impl Ending {
+    /// An ending from its parts.
+    pub fn new(replaced_by: Option<FactId>, evidence: Evidence) -> Self {
+        Self { replaced_by, evidence }
+    }
+}
+
+/// A fact, with the facts and episodes that it refers to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The fact.
+    pub fact: Fact,
+    /// The facts whose place it took.
+    pub replaced: Vec<Fact>,
+    /// The fact that took its place.
+    pub replaced_by: Option<Fact>,
+    /// The episodes behind its evidence and its end.
+    pub episodes: Vec<Episode>,
+}
+
+impl From<Fact> for Explanation {
+    fn from(fact: Fact) -> Self {
+        Self { fact, replaced: Vec::new(), replaced_by: None, episodes: Vec::new() }
+    }
 }

@@ -91,6 +91,47 @@ impl fmt::Display for EpisodeId {
     }
 }
 
+/// Names one fact among its user's, as sixteen hexadecimal digits. It survives replay, restore and further evidence.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(into = "String", try_from = "String")]
+pub struct FactId(u64);
+
+impl From<u64> for FactId {
+    fn from(bits: u64) -> Self {
+        Self(bits)
+    }
+}
+
+impl From<FactId> for String {
+    fn from(id: FactId) -> Self {
+        id.to_string()
+    }
+}
+
+impl FromStr for FactId {
+    type Err = Invalid;
+
+    fn from_str(id: &str) -> Result<Self, Invalid> {
+        let digits = id.trim();
+        let bits = u64::from_str_radix(digits, 16).ok().filter(|_| digits.len() == 16);
+        bits.map(Self).ok_or_else(|| Invalid::new("fact id", format!("{} is not 16 hexadecimal digits", excerpt(id))))
+    }
+}
+
+impl TryFrom<String> for FactId {
+    type Error = Invalid;
+
+    fn try_from(id: String) -> Result<Self, Invalid> {
+        id.parse()
+    }
+}
+
+impl fmt::Display for FactId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
 /// An event's place in the log. The first event is 1, so the default stands before them all.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Seq(pub u64);

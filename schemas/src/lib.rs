@@ -2,17 +2,24 @@
 //!
 //! This crate does no I/O. Programs normally use these types through the `annals` crate, which re-exports them.
 
+mod assertion;
 mod episode;
 mod event;
 mod fact;
 mod id;
 mod invalid;
+#[cfg(test)]
+mod json_schemas;
 pub mod limits;
+mod manifest;
+pub mod table;
 mod time;
 
+pub use assertion::{Assertion, Origin, Stance};
 pub use episode::{Embedding, Episode, Metadata, NewEpisode, Role};
 pub use event::{Alias, Change, Event, Extraction, FORMAT_VERSION, Record, Revision, Statement, Withdrawal};
-pub use fact::{Assertion, Origin, Stance};
-pub use id::{EpisodeId, Seq, UserId};
+pub use fact::{Ending, Evidence, Explanation, Fact};
+pub use id::{EpisodeId, FactId, Seq, UserId};
 pub use invalid::Invalid;
+pub use manifest::{EmbeddingModel, LogPosition, Manifest, TableFile};
 pub use time::Time;

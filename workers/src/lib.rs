@@ -4,12 +4,14 @@
 
 mod consolidation;
 mod lifecycle;
+mod snapshots;
 
 pub use consolidation::{
     Backlog, Consolidator, ExtractError, Extractor, ExtractorKind, Generative, Message, Predicate, Progress, Proposal,
     Settings, Statement, Tally, Vocabulary,
 };
 pub use lifecycle::{Failure, Step, Wake, Worker, Workers};
+pub use snapshots::{Archive, Archived, Schedule, Snapshotter};
 
 /// The failure of a worker, or of the store or model behind it.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;

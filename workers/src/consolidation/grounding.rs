@@ -65,7 +65,7 @@ fn ground(message: &Message, proposal: Proposal, vocabulary: &Vocabulary) -> Res
 
     let object = episode.text[object].split_whitespace().collect::<Vec<_>>().join(" ");
     let is_a_value = object.split(' ').count() <= MAX_OBJECT_WORDS && !PLACEHOLDER.is_match(&object);
-    let name = snake_case(&proposal.predicate);
+    let name = Assertion::predicate_named(&proposal.predicate);
     let is_well_formed = [&name, &object].iter().all(|part| check_line("fact", part, MAX_NAME_BYTES).is_ok());
     if !is_a_value || !is_well_formed || !(0.0..=1.0).contains(&proposal.confidence) {
         return Err("malformed");
@@ -117,11 +117,6 @@ fn locate(message: &Message, proposal: &Proposal) -> Result<(Range<usize>, Range
 
 fn bare(words: &str) -> &str {
     words.trim().trim_end_matches(['.', ',', '!', ';']).trim_matches(['"', '“', '”', '`'])
-}
-
-pub(super) fn snake_case(name: &str) -> String {
-    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("_").to_lowercase()
 }
 
 /// The entity that a proposal's subject names. Anyone but the speaker and their project must be in the source.

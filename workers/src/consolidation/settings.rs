@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroUsize};
 
-use annals_schemas::Role;
+use annals_schemas::{Assertion, Role};
 use serde::{Deserialize, Deserializer, de};
 
 use super::Predicate;
-use super::grounding::snake_case;
 
 /// How episodes become facts.
 #[derive(Debug, Clone, Deserialize)]
@@ -70,7 +69,7 @@ pub enum ExtractorKind {
 
 fn predicates<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, Predicate>, D::Error> {
     let predicates = BTreeMap::<String, Predicate>::deserialize(deserializer)?;
-    match predicates.keys().find(|name| name.is_empty() || **name != snake_case(name)) {
+    match predicates.keys().find(|name| name.is_empty() || **name != Assertion::predicate_named(name)) {
         Some(name) => Err(de::Error::custom(format!("the predicate {name:?} needs a name like lives_in"))),
         None => Ok(predicates),
     }

@@ -24,7 +24,8 @@ impl Vocabulary {
         self.0.iter().map(|(name, predicate)| (name.as_str(), predicate))
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<&Predicate> {
+    /// The predicate of this name.
+    pub fn get(&self, name: &str) -> Option<&Predicate> {
         self.0.get(name)
     }
 }
@@ -75,7 +76,8 @@ impl Predicate {
         self.project
     }
 
-    pub(super) fn takes_one_value(&self, is_qualified: bool) -> bool {
+    /// Whether a new value ends the one before, in a slot with or without a qualifier.
+    pub fn takes_one_value(&self, is_qualified: bool) -> bool {
         self.one_value && (is_qualified || self.qualifier.is_none())
     }
 }

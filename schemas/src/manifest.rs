@@ -1,0 +1,67 @@
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{FORMAT_VERSION, Seq, Time, UserId};
+
+/// What a snapshot holds: its `manifest.json`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Manifest {
+    /// The version of the format.
+    pub version: u32,
+    /// When it was taken.
+    pub taken: Time,
+    /// The one user that it holds; none if it holds them all.
+    pub user: Option<UserId>,
+    /// Where the snapshot that it continues ends; none if it is a full one.
+    pub base: Option<LogPosition>,
+    /// Where it ends.
+    pub position: LogPosition,
+    /// The store's embedding model, if it has embedded anything.
+    pub embedding_model: Option<EmbeddingModel>,
+    /// Each table by name. Its file is `NAME.parquet`.
+    pub tables: BTreeMap<String, TableFile>,
+}
+
+impl Manifest {
+    /// The manifest of a full snapshot in the current format, as yet without tables.
+    pub fn new(taken: Time, position: LogPosition) -> Self {
+        let (version, tables) = (FORMAT_VERSION, BTreeMap::new());
+        Self { version, taken, user: None, base: None, position, embedding_model: None, tables }
+    }
+}
+
+/// A point in one store's log.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct LogPosition {
+    /// The store's id.
+    pub store: String,
+    /// How many times erasure has rewritten the log.
+    pub generation: u64,
+    /// The last event.
+    pub seq: Seq,
+    /// That event's checksum.
+    pub checksum: u64,
+}
+
+/// The model that made a snapshot's embeddings.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct EmbeddingModel {
+    /// Its hub id or folder.
+    pub name: String,
+    /// Its vector for a fixed text, by which a store tells it from other models.
+    pub probe: Vec<i8>,
+}
+
+/// One Parquet file of a snapshot.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct TableFile {
+    /// How many rows it has.
+    pub rows: u64,
+    /// Its length.
+    pub bytes: u64,
+    /// Its BLAKE3 hash, in hexadecimal.
+    pub blake3: String,
+}
