@@ -22,6 +22,8 @@ pub enum Unit {
     Bytes,
     /// Episodes.
     Episodes,
+    /// Events of the log.
+    Events,
 }
 
 /// Where progress goes; nowhere by default.

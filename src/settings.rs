@@ -23,6 +23,8 @@ pub(crate) struct Settings {
     pub offline: bool,
     /// Replace secrets before they reach the log.
     pub redact: bool,
+    pub consolidation: annals_workers::Settings,
+    pub snapshots: annals_workers::Schedule,
 }
 
 impl Default for Settings {
@@ -32,6 +34,8 @@ impl Default for Settings {
             rerank_model: "cross-encoder/ms-marco-MiniLM-L6-v2".into(),
             offline: false,
             redact: true,
+            consolidation: Default::default(),
+            snapshots: Default::default(),
         }
     }
 }

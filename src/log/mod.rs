@@ -48,6 +48,10 @@ impl Position {
     pub fn seq(&self) -> Seq {
         Seq(self.seq)
     }
+
+    pub fn checksum(&self) -> u64 {
+        self.checksum
+    }
 }
 
 /// Consecutive records, and the position of the last.

@@ -2,13 +2,16 @@
 //! work off the caller's async threads.
 
 pub(crate) mod browse;
+pub(crate) mod corrections;
 pub(crate) mod episodes;
 mod export;
+pub(crate) mod facts;
 pub(crate) mod health;
 mod import;
 mod index;
 pub(crate) mod options;
 mod search;
+mod snapshot;
 pub(crate) mod workers;
 
 use std::fmt;

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use annals_workers::{BoxError, Failure, Step, Worker};
+use annals_workers::{BoxError, Failure, Snapshotter, Step, Wake, Worker};
 use async_trait::async_trait;
 
 use super::Memory;
+use super::snapshot::Scheduled;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A store's running background workers. Dropping this cancels them, and loses nothing: their queue is the log.
@@ -39,6 +40,9 @@ impl Memory {
     pub fn start_workers(&self) -> Workers {
         let mut workers = annals_workers::Workers::default();
         workers.start(Indexer(self.clone()), &self.store.written);
+        if let Some(snapshotter) = Snapshotter::new(Scheduled(self.clone()), &self.store.settings.snapshots) {
+            workers.start(snapshotter, &Wake::default());
+        }
         Workers(workers)
     }
 }

@@ -6,6 +6,7 @@
 pub(crate) mod catalog;
 pub(crate) mod cues;
 mod files;
+pub(crate) mod graph;
 pub(crate) mod journal;
 pub(crate) mod keyword;
 mod live;

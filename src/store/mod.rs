@@ -18,6 +18,7 @@ use crate::log::{EmbeddedLog, Log};
 use crate::model::Hub;
 use crate::progress::Reporter;
 use crate::projection::catalog::Catalog;
+use crate::projection::graph::{Graph, Timeline};
 use crate::projection::keyword::Keywords;
 use crate::projection::vector::Vectors;
 use crate::projection::{Live, Upkeep};
@@ -40,6 +41,7 @@ pub(crate) struct Store {
     pub catalog: Live<Catalog>,
     pub keywords: Live<Keywords>,
     pub vectors: Live<Vectors>,
+    pub graph: Live<Graph>,
     pub models: Models,
     pub progress: Reporter,
     /// Signalled after each of this process's writes.
@@ -57,6 +59,7 @@ impl Store {
             catalog: Live::new(&path),
             keywords: Live::new(&path),
             vectors: Live::new(&path),
+            graph: Live::new(&path),
             models: Models::new(hub),
             written: Wake::default(),
             writers: write::Writers::default(),
@@ -76,8 +79,13 @@ impl Store {
         (self.clock)()
     }
 
-    pub fn projections(&self) -> [&dyn Upkeep; 3] {
-        [self.catalog.upkeep(), self.keywords.upkeep(), self.vectors.upkeep()]
+    pub fn projections(&self) -> [&dyn Upkeep; 4] {
+        [self.catalog.upkeep(), self.keywords.upkeep(), self.vectors.upkeep(), self.graph.upkeep()]
+    }
+
+    /// A user's facts, with every event acknowledged before this call. It holds no guard.
+    pub fn timeline(&self, user: &UserId) -> Result<Arc<Timeline>> {
+        self.graph.current(&*self.log)?.timeline(user)
     }
 
     /// Whether nothing has been written, in which case no operation should create files.

@@ -3,5 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a helper that panics fails its test, which is the point")]
 
 mod episodes;
+mod facts;
 mod import;
+mod snapshot;
 mod support;

@@ -2,12 +2,15 @@
 
 mod add;
 mod browse;
+mod correct;
 mod export;
+mod facts;
 mod health;
 mod import;
 mod index;
 mod relabel;
 mod search;
+mod snapshot;
 
 use anyhow::Result;
 
@@ -22,6 +25,13 @@ pub enum Command {
     Log(browse::Log),
     Wings(browse::Wings),
     Relabel(relabel::Relabel),
+    Facts(facts::Facts),
+    Fact(correct::Fact),
+    Why(facts::Why),
+    Graph(facts::Graph),
+    Alias(correct::Alias),
+    Snapshot(snapshot::Snapshot),
+    Restore(snapshot::Restore),
     Status(health::Status),
     Verify(health::Verify),
     Salvage(health::Salvage),
@@ -39,6 +49,13 @@ impl Command {
             Self::Log(command) => command.run(&app).await,
             Self::Wings(command) => command.run(&app).await,
             Self::Relabel(command) => command.run(&app).await,
+            Self::Facts(command) => command.run(&app).await,
+            Self::Fact(command) => command.run(&app).await,
+            Self::Why(command) => command.run(&app).await,
+            Self::Graph(command) => command.run(&app).await,
+            Self::Alias(command) => command.run(&app).await,
+            Self::Snapshot(command) => command.run(&app).await,
+            Self::Restore(command) => command.run(&app).await,
             Self::Status(command) => command.run(&app).await,
             Self::Verify(command) => command.run(&app).await,
             Self::Salvage(command) => command.run(&app).await,

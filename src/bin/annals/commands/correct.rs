@@ -1,0 +1,126 @@
+use annals::{FactId, NewFact, Time};
+use anyhow::Result;
+use serde_json::json;
+
+use super::facts::line;
+use crate::app::App;
+use crate::output::Inert;
+
+/// State, end or retract a fact; your word outranks a model's
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  annals fact add me lives_in Lisbon --time 2024-06-01\n  annals fact retract 5f1c09e2a47b3d88"
+)]
+pub struct Fact {
+    #[command(subcommand)]
+    action: FactAction,
+}
+
+#[derive(clap::Subcommand)]
+enum FactAction {
+    /// State a fact
+    Add(Add),
+    /// Say that a fact no longer holds
+    End {
+        /// The fact's id, as `annals facts` shows it
+        id: FactId,
+        /// When it stopped holding [default: now]
+        #[arg(long)]
+        time: Option<Time>,
+    },
+    /// Say that a fact was never true, which reopens what it had replaced
+    Retract {
+        /// The fact's id, as `annals facts` shows it
+        id: FactId,
+    },
+}
+
+#[derive(clap::Args)]
+struct Add {
+    /// Who or what it is about; `me` is the user
+    subject: String,
+    /// The relation, such as lives_in
+    predicate: String,
+    /// The value
+    object: String,
+    /// Since when it holds [default: now]
+    #[arg(long)]
+    time: Option<Time>,
+    /// What narrows its slot, such as `database` for `uses`
+    #[arg(long)]
+    qualifier: Option<String>,
+    /// The project that it belongs to
+    #[arg(long)]
+    wing: Option<String>,
+    /// End the slot's other values, whatever the vocabulary says
+    #[arg(long, conflicts_with = "also")]
+    replace: bool,
+    /// Keep the slot's other values, whatever the vocabulary says
+    #[arg(long)]
+    also: bool,
+}
+
+impl From<Add> for NewFact {
+    fn from(add: Add) -> Self {
+        let mut new = Self::new(add.subject, add.predicate, add.object);
+        (new.time, new.qualifier, new.wing) = (add.time, add.qualifier, add.wing);
+        new.replaces = (add.replace || add.also).then_some(add.replace);
+        new
+    }
+}
+
+impl Fact {
+    pub async fn run(self, app: &App) -> Result<()> {
+        let user = app.user().await?;
+        let (verb, fact) = match self.action {
+            FactAction::Add(add) => ("Stated", user.add_fact(add.into()).await?),
+            FactAction::End { id, time } => ("Ended", user.end_fact(id, time).await?),
+            FactAction::Retract { id } => ("Retracted", user.retract_fact(id).await?),
+        };
+        app.print(&fact, |out| write!(out, "{verb} ").and_then(|()| line(out, &fact)))
+    }
+}
+
+/// List, add or remove other names for entities
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  annals alias add NYC \"New York\"\n  annals alias remove NYC")]
+pub struct Alias {
+    #[command(subcommand)]
+    action: Option<AliasAction>,
+}
+
+#[derive(clap::Subcommand)]
+enum AliasAction {
+    /// List the aliases, which is the default
+    List,
+    /// Make a name stand for an entity, in every fact
+    Add {
+        /// The other name
+        name: String,
+        /// The entity that it stands for
+        entity: String,
+    },
+    /// Make a name an entity of its own again
+    Remove {
+        /// The other name
+        name: String,
+    },
+}
+
+impl Alias {
+    pub async fn run(self, app: &App) -> Result<()> {
+        let user = app.user().await?;
+        match self.action {
+            Some(AliasAction::Add { name, entity }) => user.add_alias(name, entity).await?,
+            Some(AliasAction::Remove { name }) => user.remove_alias(name).await?,
+            Some(AliasAction::List) | None => {}
+        }
+        let aliases = user.aliases().await?;
+        app.print(&json!({ "aliases": aliases }), |out| {
+            if aliases.is_empty() {
+                writeln!(out, "No aliases.")?;
+            }
+            aliases.iter().try_for_each(|(name, entity)| writeln!(out, "{} stands for {}", Inert(name), Inert(entity)))
+        })
+    }
+}

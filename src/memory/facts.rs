@@ -1,0 +1,156 @@
+//! Reading facts: what holds, what held, and why.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use annals_schemas::{Assertion, Change, Explanation, Fact, FactId, Time, UserId};
+
+use super::UserMemory;
+use crate::error::{Error, ErrorKind, Result};
+use crate::log::Key;
+use crate::projection::graph::{Timeline, normal};
+use crate::store::Store;
+
+/// Which facts are wanted. The default is all that hold now.
+///
+/// ```
+/// # use annals::FactQuery;
+/// let last_spring = FactQuery::default().about("Teo").hops(2).as_of("2024-04-01".parse()?);
+/// # Ok::<(), annals::Invalid>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each field is described by the method that sets it")]
+pub struct FactQuery {
+    pub about: Option<String>,
+    pub hops: usize,
+    pub wing: Option<String>,
+    pub as_of: Option<Time>,
+    pub known_at: Option<Time>,
+    pub history: bool,
+}
+
+impl Default for FactQuery {
+    fn default() -> Self {
+        Self { about: None, hops: 1, wing: None, as_of: None, known_at: None, history: false }
+    }
+}
+
+impl FactQuery {
+    /// Only the facts whose subject or object is this entity, by any of its names.
+    pub fn about(self, entity: impl Into<String>) -> Self {
+        Self { about: Some(entity.into()), ..self }
+    }
+
+    /// Widens [`about`](Self::about) to the entity's neighbourhood: 2 adds its neighbours' facts, and so on.
+    pub fn hops(self, hops: usize) -> Self {
+        Self { hops, ..self }
+    }
+
+    /// Only one project's facts.
+    pub fn wing(self, wing: impl Into<String>) -> Self {
+        Self { wing: Some(wing.into()), ..self }
+    }
+
+    /// What was true at `time`.
+    pub fn as_of(self, time: Time) -> Self {
+        Self { as_of: Some(time), ..self }
+    }
+
+    /// What the store believed at `time`, leaving out all that it has learned since.
+    pub fn known_at(self, time: Time) -> Self {
+        Self { known_at: Some(time), ..self }
+    }
+
+    /// Facts that have ended, too.
+    pub fn history(self) -> Self {
+        Self { history: true, ..self }
+    }
+
+    /// The timeline that the query asks about, and the test of which of its facts count.
+    fn open(&self, store: &Store, user: &UserId) -> Result<(Arc<Timeline>, impl Fn(&Fact) -> bool)> {
+        let (timeline, now) = match self.known_at {
+            Some(time) => (store.graph.current(&*store.log)?.timeline_known_at(user, time)?, time.min(store.now())),
+            None => (store.timeline(user)?, store.now()),
+        };
+        let (time, wing) = (self.as_of.unwrap_or(timeline.present(now)), self.wing.as_deref().map(normal));
+        let counts = move |fact: &Fact| {
+            let has_begun = self.as_of.is_none_or(|time| fact.valid_from <= time);
+            let is_in_time = if self.history { has_begun } else { fact.holds_at(time) };
+            is_in_time && (wing.is_none() || wing == fact.wing.as_deref().map(normal))
+        };
+        Ok((timeline, counts))
+    }
+}
+
+impl UserMemory {
+    /// The facts that `query` asks for, in the order in which they began.
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> annals::Result<()> {
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let ana = annals::Memory::open(&folder).await?.user("ana")?;
+    /// use annals::{FactQuery, NewFact};
+    ///
+    /// ana.add_fact(NewFact::new("I", "lives_in", "Leeds").time("2019-06-01".parse()?)).await?;
+    /// ana.add_fact(NewFact::new("I", "lives_in", "Lisbon")).await?;
+    /// assert_eq!(ana.facts(FactQuery::default()).await?[0].object, "Lisbon");
+    /// assert_eq!(ana.facts(FactQuery::default().as_of("2020-01-01".parse()?)).await?[0].object, "Leeds");
+    /// # Ok(()) }
+    /// ```
+    pub async fn facts(&self, query: FactQuery) -> Result<Vec<Fact>> {
+        self.blocking(move |store, user| {
+            let (timeline, counts) = query.open(store, user)?;
+            Ok(match &query.about {
+                Some(name) => timeline.around(entity(name), query.hops, counts).into_iter().cloned().collect(),
+                None => timeline.facts().filter(|fact| counts(fact)).cloned().collect(),
+            })
+        })
+        .await
+    }
+
+    /// A shortest chain of facts from one entity to another, if there is one, at the time and in the wing of `query`.
+    pub async fn path(
+        &self,
+        from: impl Into<String>,
+        to: impl Into<String>,
+        query: FactQuery,
+    ) -> Result<Option<Vec<Fact>>> {
+        let (from, to) = (from.into(), to.into());
+        self.blocking(move |store, user| {
+            let (timeline, counts) = query.open(store, user)?;
+            Ok(timeline.path(entity(&from), entity(&to), counts).map(|facts| facts.into_iter().cloned().collect()))
+        })
+        .await
+    }
+
+    /// Why a fact is believed, and what ended it.
+    pub async fn why(&self, id: FactId) -> Result<Explanation> {
+        self.blocking(move |store, user| {
+            let mut explanation = store.timeline(user)?.explain(id).ok_or_else(|| no_such_fact(user, id))?;
+            let Fact { evidence, ended_by, .. } = &explanation.fact;
+            let evidence = evidence.iter().chain(ended_by.as_ref().map(|ending| &ending.evidence));
+            let view = store.log.read()?;
+            for episode in evidence.filter_map(|evidence| evidence.episode).collect::<BTreeSet<_>>() {
+                if let Some(Change::Episode(revision)) = view.find(&Key::id(user, episode))?.map(|it| it.event.change) {
+                    explanation.episodes.push(revision.episode);
+                }
+            }
+            Ok(explanation)
+        })
+        .await
+    }
+}
+
+/// The entity that a person means by a name, which may be "I" or "me".
+pub(super) fn entity(name: &str) -> &str {
+    match name.trim() {
+        "I" | "i" | "me" | "Me" => Assertion::USER,
+        name => name,
+    }
+}
+
+pub(super) fn no_such_fact(user: &UserId, id: FactId) -> Error {
+    Error::new(ErrorKind::NotFound, format!("the user {user} has no fact {id}"))
+        .with_hint("`annals facts --history` lists them all, except those that were retracted")
+}

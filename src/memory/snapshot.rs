@@ -1,0 +1,112 @@
+//! Snapshots to Parquet, and back.
+
+use std::path::{Path, PathBuf};
+
+use annals_schemas::{Manifest, Time};
+use annals_workers::{Archive, Archived, BoxError};
+use async_trait::async_trait;
+
+use super::Memory;
+use crate::error::Result;
+use crate::snapshot::{self, Own, Restored, SnapshotOptions};
+
+impl Memory {
+    /// Writes the store as it is at one moment to the folder `target`, which must be new or empty.
+    ///
+    /// Writers go on meanwhile, and no model is loaded. The folder appears whole or not at all.
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> annals::Result<()> {
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let [old, new, backup] = ["old", "new", "backup"].map(|name| folder.path().join(name));
+    /// use annals::{Memory, NewFact, SnapshotOptions};
+    ///
+    /// let memory = Memory::open(old).await?;
+    /// let fact = memory.user("ana")?.add_fact(NewFact::new("I", "likes", "oolong")).await?;
+    /// memory.snapshot(&backup, SnapshotOptions::default()).await?;
+    ///
+    /// let copy = Memory::open(new).await?;
+    /// copy.restore([&backup]).await?;
+    /// assert_eq!(copy.user("ana")?.why(fact.id).await?.fact, fact);
+    /// # Ok(()) }
+    /// ```
+    pub async fn snapshot(&self, target: impl AsRef<Path>, options: SnapshotOptions) -> Result<Manifest> {
+        let target = target.as_ref().to_owned();
+        self.blocking(move |store| snapshot::take(store, &target, &options)).await
+    }
+
+    /// Fills this store, which must be empty, from a full snapshot and any increments of it, and indexes it.
+    ///
+    /// Every file is checked before anything is written, and the log gets all of the events or none. Ids, times and
+    /// stored vectors are kept, so searches and facts are what they were.
+    pub async fn restore(&self, snapshots: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Restored> {
+        let folders: Vec<PathBuf> = snapshots.into_iter().map(|folder| folder.as_ref().to_owned()).collect();
+        self.blocking(move |store| snapshot::restore(store, &folders)).await
+    }
+}
+
+/// The store, as the snapshot worker sees it.
+pub(super) struct Scheduled(pub Memory);
+
+impl Scheduled {
+    async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Own) -> Result<T> + Send + 'static,
+    ) -> Result<T, BoxError> {
+        Ok(self.0.blocking(|store| work(Own::of(store)?)).await.map_err(|error| error.explain())?)
+    }
+}
+
+#[async_trait]
+impl Archive for Scheduled {
+    fn now(&self) -> Time {
+        self.0.store.now()
+    }
+
+    async fn list(&self) -> Result<Vec<Archived>, BoxError> {
+        self.with(|own| own.list()).await
+    }
+
+    async fn add(&self, newest: Option<Archived>) -> Result<(), BoxError> {
+        self.with(move |own| own.add(newest.as_ref())).await
+    }
+
+    async fn remove(&self, snapshot: Archived) -> Result<(), BoxError> {
+        self.with(move |own| own.remove(&snapshot.name)).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::{NewFact, Options};
+
+    #[tokio::test]
+    async fn the_stores_own_snapshots_give_way_to_one_and_others_are_left() {
+        let scratch = tempfile::tempdir().unwrap();
+        let [inside, outside] = ["store/snapshots", "store/../backups"].map(|name| scratch.path().join(name));
+        let count = |folder: &Path| fs::read_dir(folder).map_or(0, Iterator::count);
+        for (target, expected) in [("snapshots", [1, 1]), ("../backups", [0, 2])] {
+            let memory =
+                Options::default().set("snapshots.target", target).open(scratch.path().join("store")).await.unwrap();
+            let (user, scheduled) = (memory.user("ana").unwrap(), Scheduled(memory.clone()));
+            user.add_fact(NewFact::new("I", "likes", "tea")).await.unwrap();
+            if count(&inside) == 0 {
+                memory.blocking(snapshot::replace_own).await.unwrap();
+                assert_eq!(count(&inside), 0, "a store without snapshots gains none");
+                memory.snapshot(outside.join("kept"), SnapshotOptions::default()).await.unwrap();
+            }
+            scheduled.add(None).await.unwrap();
+            memory.snapshot(inside.join("by-hand"), SnapshotOptions::default()).await.unwrap();
+            let old = scheduled.list().await.unwrap();
+
+            user.add_fact(NewFact::new("I", "likes", "coffee")).await.unwrap();
+            memory.blocking(snapshot::replace_own).await.unwrap();
+            let new = scheduled.list().await.unwrap();
+            assert!(old.len() == 1 && new.len() == 1 && old != new);
+            assert_eq!([count(&inside), count(&outside)], expected, "{target}");
+        }
+    }
+}

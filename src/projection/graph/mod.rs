@@ -1,0 +1,120 @@
+//! The fact graph: what each user believes, since when, and why.
+//!
+//! The fold only files away the events that bear on facts. A user's [`Timeline`] is a pure function of those, which
+//! is computed when it is first asked for and kept until they change.
+
+mod leads;
+mod names;
+mod rules;
+mod testimony;
+#[cfg(test)]
+mod tests;
+mod timeline;
+mod walk;
+
+use std::sync::{Arc, OnceLock};
+
+use annals_schemas::{Change, Record, Seq, Time, UserId};
+use bytemuck::{Pod, Zeroable};
+use foldhash::{HashMap, HashSet};
+
+use super::journal::{Fold, split};
+use crate::digest::Digest;
+use crate::error::{Error, ErrorKind, Result};
+pub(crate) use leads::{Lead, Outdated};
+pub(crate) use names::normal;
+use testimony::{EpisodeBytes, Standing};
+pub(crate) use timeline::{Difference, Timeline};
+pub use walk::to_dot;
+
+#[derive(Default)]
+pub(crate) struct Graph {
+    ledgers: HashMap<Digest, Ledger>,
+}
+
+/// One user's events that bear on facts.
+#[derive(Default)]
+struct Ledger {
+    /// Events stay JSON until a timeline is wanted, so that opening a store parses nothing.
+    entries: Vec<(Seq, Header, Box<[u8]>)>,
+    /// The episodes whose latest extraction asserts something.
+    asserting: HashSet<EpisodeBytes>,
+    timeline: OnceLock<Result<Arc<Timeline>>>,
+}
+
+impl Graph {
+    /// All that is known of one user. It can outlive the guard on the graph.
+    pub fn timeline(&self, user: &UserId) -> Result<Arc<Timeline>> {
+        let Some(ledger) = self.ledgers.get(&Digest::of(user)) else { return Ok(Arc::default()) };
+        ledger.timeline.get_or_init(|| ledger.timeline(user, i64::MAX)).clone()
+    }
+
+    /// The timeline as it stood at `time`, before anything that was recorded later.
+    pub fn timeline_known_at(&self, user: &UserId, time: Time) -> Result<Arc<Timeline>> {
+        let ledger = self.ledgers.get(&Digest::of(user));
+        ledger.map_or_else(|| Ok(Arc::default()), |ledger| ledger.timeline(user, time.unix_micros()))
+    }
+}
+
+impl Ledger {
+    fn timeline(&self, user: &UserId, recorded_by: i64) -> Result<Arc<Timeline>> {
+        let mut standing = Standing::default();
+        for (seq, header, json) in self.entries.iter().filter(|(_, header, _)| header.recorded <= recorded_by) {
+            if json.is_empty() {
+                standing.drop_episode(header.episode);
+                continue;
+            }
+            let event = serde_json::from_slice(json).map_err(|cause| {
+                Error::damaged(format!("the fact graph cannot read event {seq}: {cause}"))
+                    .with_hint("run `annals rebuild`")
+            })?;
+            standing.take_in(*seq, event);
+        }
+        Ok(Arc::new(Timeline::of(user, standing)))
+    }
+}
+
+/// The start of every entry. The event's JSON follows, unless all that it does is drop an episode's assertions.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Header {
+    user: Digest,
+    /// Microseconds since 1970.
+    recorded: i64,
+    /// Zeros for a statement or an alias.
+    episode: EpisodeBytes,
+}
+
+impl Fold for Graph {
+    const NAME: &str = "graph";
+    const VERSION: u32 = 1;
+
+    fn encode(Record { event, .. }: &Record, entry: &mut Vec<u8>) -> Result<()> {
+        let (episode, only_drops) = match &event.change {
+            Change::Episode(_) => return Ok(()),
+            Change::Extraction(it) => (*it.episode.as_bytes(), it.assertions.is_empty()),
+            Change::Withdrawal(it) => (*it.episode.as_bytes(), true),
+            Change::Statement(_) | Change::Alias(_) => (EpisodeBytes::default(), false),
+        };
+        let (user, recorded) = (Digest::of(event.change.user()), event.recorded.unix_micros());
+        entry.extend(bytemuck::bytes_of(&Header { user, recorded, episode }));
+        if only_drops {
+            return Ok(());
+        }
+        serde_json::to_writer(entry, event).map_err(|cause| Error::new(ErrorKind::Invalid, cause))
+    }
+
+    fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()> {
+        let (header, json) = split::<Header>(entry)?;
+        let ledger = self.ledgers.entry(header.user).or_default();
+        if !json.is_empty() {
+            ledger.asserting.insert(header.episode);
+        } else if !ledger.asserting.remove(&header.episode) {
+            // Most episodes hold no fact, so there is nothing to drop.
+            return Ok(());
+        }
+        ledger.entries.push((seq, header, json.into()));
+        ledger.timeline.take();
+        Ok(())
+    }
+}

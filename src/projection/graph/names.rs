@@ -1,0 +1,124 @@
+//! When two spellings name one thing: by normalisation or by an explicit alias, never by similarity.
+
+use std::iter;
+
+use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
+
+/// A name without what does not tell names apart: case, composition, spacing, style of apostrophe, a leading article.
+pub(crate) fn normal(name: &str) -> String {
+    let folded = fold(name);
+    let mut words: Vec<_> = folded.split_whitespace().collect();
+    if let ["the" | "a" | "an", _, ..] = words[..] {
+        words.remove(0);
+    }
+    words.join(" ")
+}
+
+/// Text in lower case, composed, with plain apostrophes.
+pub(super) fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    text.to_lowercase().nfc().map(|c| if c == '’' { '\'' } else { c }).collect()
+}
+
+/// The words of a text, less the punctuation around them. `C++` and `Node.js` are one word each, and not `C` or `Node`.
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+    let is_punctuation = |c| ",.;:!?'\"`“”‘()[]".contains(c);
+    text.split_whitespace().map(move |word| word.trim_matches(is_punctuation)).filter(|word| !word.is_empty())
+}
+
+/// Whether one normal name is the other, or lies in it as whole words.
+pub(super) fn overlap(a: &str, b: &str) -> bool {
+    let within = |part: &str, whole: &str| {
+        whole.contains(part) && {
+            let (part, whole): (Vec<_>, Vec<_>) = (words(part).collect(), words(whole).collect());
+            !part.is_empty() && whole.windows(part.len()).any(|window| window == part)
+        }
+    };
+    a == b || within(a, b) || within(b, a)
+}
+
+/// One user's aliases, by their normal names.
+#[derive(Default)]
+pub(super) struct Aliases(HashMap<String, Link>);
+
+struct Link {
+    name: String,
+    entity: String,
+}
+
+impl Aliases {
+    /// Makes `name` stand for `entity`, or for itself again. An alias that would close a circle has no effect.
+    pub fn set(&mut self, name: String, entity: Option<String>) {
+        match entity {
+            Some(entity) if self.leads_to(&entity, &name) => {}
+            Some(entity) => drop(self.0.insert(normal(&name), Link { name, entity })),
+            None => drop(self.0.remove(&normal(&name))),
+        }
+    }
+
+    /// Whether `name` is `other`, or stands for it.
+    pub fn leads_to(&self, name: &str, other: &str) -> bool {
+        let other = normal(other);
+        self.chain(name).any(|step| normal(step) == other)
+    }
+
+    /// What `name` stands for in the end.
+    pub fn resolve<'a>(&'a self, name: &'a str) -> &'a str {
+        if self.0.is_empty() { name } else { self.chain(name).last().unwrap_or(name) }
+    }
+
+    /// What every name of one entity has in common.
+    pub fn key(&self, name: &str) -> String {
+        normal(self.resolve(name))
+    }
+
+    /// Each alias and what it was tied to, as they were written, in no order.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.values().map(|link| (&*link.name, &*link.entity))
+    }
+
+    fn chain<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        iter::successors(Some(name), |name| self.0.get(&normal(name)).map(|link| &*link.entity))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_form_of_a_name_is_ignored() {
+        for (a, b) in [("ACME", "Acme"), ("Cafe\u{301}", "CAFÉ"), (" The  Hague", "hague"), ("Teo’s", "teo's")] {
+            assert_eq!(normal(a), normal(b));
+        }
+        for (a, b) in [("Room 101", "Room 102"), ("C", "C++"), ("resume", "résumé"), ("A", "The")] {
+            assert_ne!(normal(a), normal(b));
+        }
+    }
+
+    #[test]
+    fn names_overlap_in_whole_words() {
+        for (a, b) in [("civic", "honda civic"), ("chicago, illinois", "chicago"), ("?", "?")] {
+            assert!(overlap(a, b), "{a} / {b}");
+        }
+        for (a, b) in
+            [("room 101", "room 102"), ("c", "c++"), ("vim", "neovim"), ("acme", "acme's github"), (".", "a.")]
+        {
+            assert!(!overlap(a, b), "{a} / {b}");
+        }
+    }
+
+    #[test]
+    fn aliases_chain_but_never_circle() {
+        let mut aliases = Aliases::default();
+        for (name, entity) in [("NYC", "Big Apple"), ("the big apple", "New York"), ("New York", "nyc")] {
+            aliases.set(name.into(), Some(entity.into()));
+        }
+        assert_eq!(["nyc", "New York"].map(|name| aliases.resolve(name)), ["New York"; 2]);
+        aliases.set("BIG APPLE".into(), None);
+        assert_eq!(aliases.resolve("nyc"), "Big Apple");
+    }
+}

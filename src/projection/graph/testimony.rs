@@ -1,0 +1,133 @@
+//! Which assertions survive, and the order in which the rules take them.
+
+use annals_schemas::{Assertion, Change, Event, Evidence, Origin, Seq, Time};
+use foldhash::HashMap;
+
+use super::names::{Aliases, normal};
+
+/// All that one episode or statement asserts.
+pub(super) struct Testimony {
+    /// The revision that was read, or the statement's own event.
+    pub source: Seq,
+    /// The event that first told of it. Reading an episode again does not move this.
+    pub arrived: Seq,
+    /// Without the quote and confidence, which are each assertion's own.
+    pub witness: Evidence,
+    assertions: Vec<Assertion>,
+}
+
+/// An episode's id as the journal holds it.
+pub(super) type EpisodeBytes = [u8; 16];
+
+/// A later testimony from the same source supersedes an earlier one.
+#[derive(PartialEq, Eq, Hash)]
+enum Source {
+    Episode(EpisodeBytes),
+    Keyed(String),
+    Unkeyed(Seq),
+}
+
+/// What is left standing of one user's events, which are taken in the log's order.
+#[derive(Default)]
+pub(super) struct Standing {
+    testimonies: HashMap<Source, Testimony>,
+    aliases: Aliases,
+}
+
+impl Standing {
+    pub fn take_in(&mut self, seq: Seq, Event { recorded, change }: Event) {
+        let (from, source, witness, assertions) = match change {
+            Change::Extraction(it) => {
+                let mut witness = Evidence::new(Origin::Extracted { by: it.extractor }, it.said, recorded);
+                witness.episode = Some(it.episode);
+                (Source::Episode(*it.episode.as_bytes()), it.source, witness, it.assertions)
+            }
+            Change::Statement(it) => {
+                let witness = Evidence::new(it.origin, it.assertion.time, recorded);
+                (it.key.map_or(Source::Unkeyed(seq), Source::Keyed), seq, witness, vec![it.assertion])
+            }
+            Change::Alias(it) => return self.aliases.set(it.name, it.entity),
+            _ => return,
+        };
+        let arrived = self.testimonies.get(&from).map_or(seq, |earlier| earlier.arrived);
+        self.testimonies.insert(from, Testimony { source, arrived, witness, assertions });
+    }
+
+    pub fn drop_episode(&mut self, episode: EpisodeBytes) {
+        self.testimonies.remove(&Source::Episode(episode));
+    }
+
+    pub fn into_parts(self) -> (Vec<Testimony>, Aliases) {
+        (self.testimonies.into_values().collect(), self.aliases)
+    }
+}
+
+impl Testimony {
+    pub fn claims<'a>(&'a self, aliases: &Aliases) -> impl Iterator<Item = Claim<'a>> {
+        self.assertions.iter().enumerate().map(move |(index, assertion)| Claim {
+            assertion,
+            testimony: self,
+            index,
+            topic: Topic {
+                subject: aliases.key(&assertion.subject),
+                predicate: Assertion::predicate_named(&assertion.predicate),
+                wing: assertion.wing.as_deref().map(normal),
+            },
+            qualifier: assertion.qualifier.as_deref().map(normal),
+            value: aliases.key(&assertion.object),
+        })
+    }
+}
+
+/// The slots that differ by qualifier alone. No rule reaches from one topic into another.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Topic {
+    pub subject: String,
+    predicate: String,
+    wing: Option<String>,
+}
+
+/// A surviving assertion, with its names in the form in which they compare.
+pub(super) struct Claim<'a> {
+    pub assertion: &'a Assertion,
+    pub testimony: &'a Testimony,
+    pub index: usize,
+    pub topic: Topic,
+    pub qualifier: Option<String>,
+    pub value: String,
+}
+
+/// A claim's place among all: by valid time, and within that as said, but with a person's word last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Order(Time, bool, Seq, usize);
+
+impl Claim<'_> {
+    pub fn order(&self) -> Order {
+        Order(self.assertion.time, self.is_a_persons(), self.testimony.source, self.index)
+    }
+
+    /// The slot within the topic, and the value.
+    pub fn aim(&self) -> (Option<&str>, &str) {
+        (self.qualifier.as_deref(), &self.value)
+    }
+
+    pub fn is_a_persons(&self) -> bool {
+        self.testimony.witness.origin == Origin::Stated
+    }
+
+    pub fn is_extracted(&self) -> bool {
+        self.testimony.witness.episode.is_some()
+    }
+
+    /// Whether this was written or said before a person made `correction`, however late a model read it.
+    pub fn predates(&self, correction: &Claim) -> bool {
+        let (this, correction) = (self.testimony, correction.testimony);
+        this.source < correction.source || (!self.is_a_persons() && this.witness.said <= correction.witness.recorded)
+    }
+
+    pub fn evidence(&self) -> Evidence {
+        let mut evidence = self.testimony.witness.clone();
+        (evidence.quote, evidence.confidence) = (self.assertion.quote.clone(), self.assertion.confidence);
+        evidence
+    }
+}

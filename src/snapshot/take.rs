@@ -1,0 +1,154 @@
+//! Taking a snapshot.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, path};
+
+use annals_schemas::table::{EmbeddingRow, EpisodeRow, FactRow};
+use annals_schemas::{Change, EmbeddingModel, LogPosition, Manifest, Record, Seq, UserId};
+
+use super::manifest;
+use super::table::TableWriter;
+use crate::disk;
+use crate::error::{Error, ErrorKind, IoContext, Result};
+use crate::log::{self, Key, View};
+use crate::progress::Unit;
+use crate::projection::Projection;
+use crate::projection::graph::Graph;
+use crate::projection::vector::{Chunk, EmbeddingFile};
+use crate::store::{Descriptor, ModelRecord, Store};
+
+/// What a snapshot is to hold. The default is the whole store.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each field is described by the method that sets it")]
+pub struct SnapshotOptions {
+    pub user: Option<UserId>,
+    pub base: Option<PathBuf>,
+}
+
+impl SnapshotOptions {
+    /// Only one user's memories.
+    pub fn user(self, user: UserId) -> Self {
+        Self { user: Some(user), ..self }
+    }
+
+    /// Only what has happened since the snapshot in this folder, which a restore will then need too.
+    pub fn base(self, folder: impl Into<PathBuf>) -> Self {
+        Self { base: Some(folder.into()), ..self }
+    }
+}
+
+/// Writes a snapshot as the folder `target`, which must be new or empty.
+pub(crate) fn take(store: &Store, target: &Path, options: &SnapshotOptions) -> Result<Manifest> {
+    let target = vacant(target)?;
+    let view = store.log.read()?;
+    let mut manifest = Manifest::new(store.now(), view.head()?.into());
+    manifest.user = options.user.clone();
+    manifest.base = options.base.as_deref().map(|base| continuation(&*view, base, options)).transpose()?;
+
+    let (parent, name) = (target.parent().unwrap_or(&target), target.file_name().unwrap_or_default());
+    disk::create_folder(parent)?;
+    let prefix = format!(".{}.partial-", name.display());
+    let staging = tempfile::Builder::new().prefix(&prefix).tempdir_in(parent).at("write in", parent)?;
+    write_tables(store, &*view, staging.path(), &mut manifest)?;
+    manifest::write(staging.path(), &manifest)?;
+    disk::rename(staging.path(), &target).map(|()| manifest)
+}
+
+/// The target as an absolute path, if nothing would be overwritten there.
+fn vacant(target: &Path) -> Result<PathBuf> {
+    let refuse =
+        |why| Error::new(ErrorKind::Invalid, format!("cannot write a snapshot to {}: {why}", target.display()));
+    if target.to_string_lossy().contains("://") {
+        return Err(refuse("it is a URL").with_hint("name a folder, and copy that with your storage's own client"));
+    }
+    if target.is_file()
+        || disk::if_present(fs::read_dir(target)).at("list", target)?.is_some_and(|mut it| it.next().is_some())
+    {
+        return Err(refuse("something is already there").with_hint("name a folder that is new or empty"));
+    }
+    disk::if_present(fs::canonicalize(target)).transpose().unwrap_or_else(|| path::absolute(target)).at("find", target)
+}
+
+/// Where the snapshot in `base` ends, if the new one can go on from there.
+fn continuation(view: &dyn View, base: &Path, options: &SnapshotOptions) -> Result<LogPosition> {
+    let Manifest { position, user, .. } = manifest::read(base)?;
+    let head = LogPosition::from(view.head()?);
+    let why = if user != options.user {
+        "it is not of the same users"
+    } else if position.seq == Seq::default() || view.position(position.seq)?.map(Into::into).as_ref() == Some(&position)
+    {
+        return Ok(position);
+    } else if position.store == head.store && position.generation < head.generation {
+        "it holds memories that have since been forgotten"
+    } else {
+        "it is of another store"
+    };
+    Err(Error::new(ErrorKind::Invalid, format!("cannot continue from {}: {why}", base.display()))
+        .with_hint("take a full snapshot"))
+}
+
+fn write_tables(store: &Store, view: &dyn View, folder: &Path, manifest: &mut Manifest) -> Result<()> {
+    let model = Descriptor::read(&store.path)?.embedding;
+    let vectors = model.as_ref().map(|model| model.file(&store.path));
+    manifest.embedding_model = model.map(|ModelRecord { name, probe }| EmbeddingModel { name, probe });
+    let after = manifest.base.as_ref().map(|base| base.seq).unwrap_or_default();
+
+    let mut events = TableWriter::create(folder)?;
+    let mut episodes = TableWriter::create(folder)?;
+    let mut embeddings = TableWriter::create(folder)?;
+    // The store's own graph may be ahead of the view. Facts depend on the whole log, even in an increment.
+    let (mut graph, mut users) = (Graph::default(), BTreeSet::new());
+    for batch in log::batches_after(view, Seq::default()) {
+        let log::Batch { mut records, end, .. } = batch?;
+        records.retain(|record| manifest.user.as_ref().is_none_or(|user| user == record.event.change.user()));
+        records.iter().try_for_each(|record| graph.apply(record))?;
+        users.extend(records.iter().map(|record| record.event.change.user().clone()));
+
+        records.retain(|record| record.seq > after);
+        events.append(&records)?;
+        let live = live_episodes(view, records)?;
+        episodes.append(&live)?;
+        if let Some(vectors) = &vectors {
+            embeddings.append(&embeddings_of(store, vectors, &live)?)?;
+        }
+        store.progress.report("writing the snapshot", Unit::Events, end.seq().0, manifest.position.seq.0);
+    }
+
+    let mut facts = TableWriter::create(folder)?;
+    for user in users {
+        let row = |fact| FactRow { user: user.clone(), fact };
+        facts.append(&graph.timeline(&user)?.facts().cloned().map(row).collect::<Vec<_>>())?;
+    }
+    events.finish(manifest)?;
+    episodes.finish(manifest)?;
+    embeddings.finish(manifest)?;
+    facts.finish(manifest)
+}
+
+/// The revisions among `records` that nothing in the view supersedes.
+fn live_episodes(view: &dyn View, records: Vec<Record>) -> Result<Vec<EpisodeRow>> {
+    let mut live = Vec::new();
+    for Record { seq, event } in records {
+        if let Change::Episode(revision) = event.change
+            && view.seq_of(&Key::id(&revision.episode.user, revision.episode.id))? == Some(seq)
+        {
+            live.push(EpisodeRow { seq, episode: revision.episode });
+        }
+    }
+    Ok(live)
+}
+
+fn embeddings_of(store: &Store, file: &EmbeddingFile, episodes: &[EpisodeRow]) -> Result<Vec<EmbeddingRow>> {
+    let vectors = store.joined_vectors(file)?;
+    let rows = episodes.iter().flat_map(|EpisodeRow { seq, episode }| {
+        vectors.chunks(&episode.user, *seq).into_iter().map(|Chunk { span, vector }| EmbeddingRow {
+            episode: episode.id,
+            seq: *seq,
+            span: span.start as u32..span.end as u32,
+            vector: vector.values().to_vec(),
+        })
+    });
+    Ok(rows.collect())
+}
