@@ -6,6 +6,7 @@
 
 mod digest;
 mod disk;
+mod erasure;
 mod error;
 mod frames;
 mod import;
@@ -23,6 +24,7 @@ mod store;
 pub use annals_schemas::{Embedding, Episode, EpisodeId, Invalid, Metadata, NewEpisode, Role, Time, UserId, limits};
 pub use annals_schemas::{EmbeddingModel, LogPosition, Manifest, Seq, TableFile};
 pub use annals_schemas::{Ending, Evidence, Explanation, Fact, FactId, Origin};
+pub use erasure::Forgotten;
 pub use error::{Error, ErrorKind, Result};
 pub use import::{Format, ImportOptions, ImportProblem, ImportReport, ImportSource, Skip, project_wing};
 pub use memory::browse::{Room, Wing};

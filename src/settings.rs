@@ -24,6 +24,7 @@ pub(crate) struct Settings {
     /// Replace secrets before they reach the log.
     pub redact: bool,
     pub consolidation: annals_workers::Settings,
+    pub retention: annals_workers::Retention,
     pub snapshots: annals_workers::Schedule,
 }
 
@@ -35,6 +36,7 @@ impl Default for Settings {
             offline: false,
             redact: true,
             consolidation: Default::default(),
+            retention: Default::default(),
             snapshots: Default::default(),
         }
     }

@@ -80,4 +80,6 @@ pub enum Origin {
         /// That tool.
         from: String,
     },
+    /// A model read it in an episode that retention has since erased.
+    Kept,
 }

@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Assertion, Embedding, Episode, EpisodeId, Origin, Seq, Time, UserId};
+use crate::{Assertion, Embedding, Episode, EpisodeId, ErasedKeys, Erasure, Origin, Seq, Time, Tombstone, UserId};
 
 /// The version of the event format, and of the stores and snapshots that hold events.
 pub const FORMAT_VERSION: u32 = 1;
@@ -40,6 +41,10 @@ pub enum Change {
     Statement(Statement),
     /// A name was tied to an entity, or untied.
     Alias(Alias),
+    /// Memories are being forgotten.
+    Tombstone(Tombstone),
+    /// Memories were forgotten.
+    Erasure(Erasure),
 }
 
 impl Change {
@@ -50,7 +55,28 @@ impl Change {
             | Self::Withdrawal(Withdrawal { user, .. })
             | Self::Extraction(Extraction { user, .. })
             | Self::Statement(Statement { user, .. })
-            | Self::Alias(Alias { user, .. }) => user,
+            | Self::Alias(Alias { user, .. })
+            | Self::Tombstone(Tombstone { user, .. })
+            | Self::Erasure(Erasure { user, .. }) => user,
+        }
+    }
+
+    /// The one episode that it concerns, if there is one.
+    pub fn episode(&self) -> Option<EpisodeId> {
+        match self {
+            Self::Episode(revision) => Some(revision.episode.id),
+            Self::Withdrawal(Withdrawal { episode, .. }) | Self::Extraction(Extraction { episode, .. }) => {
+                Some(*episode)
+            }
+            Self::Statement(_) | Self::Alias(_) | Self::Tombstone(_) | Self::Erasure(_) => None,
+        }
+    }
+
+    /// The keys that it erases, if it is a tombstone or an erasure.
+    pub fn erased_keys(&self) -> Option<&ErasedKeys> {
+        match self {
+            Self::Tombstone(Tombstone { keys, .. }) | Self::Erasure(Erasure { keys, .. }) => Some(keys),
+            _ => None,
         }
     }
 }
@@ -66,6 +92,9 @@ pub struct Revision {
     /// A vector that the writer supplied. It is kept here because it cannot be computed again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub embedding: Option<Embedding>,
+    /// The file that it was imported from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Arc<str>>,
 }
 
 /// Takes an episode out of every result, as when its file is deleted. Writing its key again brings it back.
@@ -113,6 +142,9 @@ pub struct Statement {
     /// The source's own id for it, which makes the write idempotent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// The file that it was imported from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Arc<str>>,
 }
 
 /// Makes one name stand for another entity.

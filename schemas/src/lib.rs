@@ -4,6 +4,7 @@
 
 mod assertion;
 mod episode;
+mod erasure;
 mod event;
 mod fact;
 mod id;
@@ -17,6 +18,7 @@ mod time;
 
 pub use assertion::{Assertion, Origin, Stance};
 pub use episode::{Embedding, Episode, Metadata, NewEpisode, Role};
+pub use erasure::{ErasedKeys, Erasure, Tombstone};
 pub use event::{Alias, Change, Event, Extraction, FORMAT_VERSION, Record, Revision, Statement, Withdrawal};
 pub use fact::{Ending, Evidence, Explanation, Fact};
 pub use id::{EpisodeId, FactId, Seq, UserId};

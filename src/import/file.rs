@@ -21,13 +21,14 @@ pub(super) fn import(source: &Source, root: &Path, census: &mut Census, sink: &m
     let (stamp, failed_before) = (ledger::stamp(&metadata), sink.report.failed);
     // Naming a file asks for its contents to stand, whatever was written since. Only a transcript is taken on trust.
     let known = sink.ledger.get(&source.path, &*sink.store.log.read()?)?;
-    let known = known.filter(|entry| !source.is_named || entry.resume.is_some());
+    let known = known.filter(|entry| !sink.options.is_forced && (!source.is_named || entry.resume.is_some()));
+    let forgotten = known.as_ref().map_or(0, |entry| entry.forgotten);
     let resume = match known {
         Some(entry) if stamp.is_some() && entry.stamp == stamp => {
             if entry.is_document {
                 census.counted(&source.path, entry.tally.episodes);
             }
-            sink.report.duplicates += entry.tally.episodes;
+            sink.pass_over(entry.tally.episodes, forgotten);
             return Ok(entry.tally);
         }
         known => known.and_then(|entry| entry.resume),
@@ -40,7 +41,7 @@ pub(super) fn import(source: &Source, root: &Path, census: &mut Census, sink: &m
     let Summary { tally, mark } = match resume.zip(start) {
         Some((Resume { mark, proof }, start)) if ledger::proof(&file, start + mark.place.bytes)? == proof => {
             file.seek(SeekFrom::Start(start + mark.place.bytes))?;
-            sink.report.duplicates += mark.tally.episodes;
+            sink.pass_over(mark.tally.episodes, forgotten);
             records::resume(BufReader::with_capacity(64 << 10, &file), source, mark, sink)?
         }
         _ if head.starts_with(archive::MAGIC) && (source.is_named || source.has_extension(&["zip"])) => {
@@ -66,7 +67,8 @@ pub(super) fn import(source: &Source, root: &Path, census: &mut Census, sink: &m
         .map(|(mark, start)| ledger::proof(&file, start + mark.place.bytes).map(|proof| Resume { mark, proof }));
     // A file with faults is read and reported again, until it is mended. Nobody mends a transcript.
     if resume.is_some() || sink.report.failed == failed_before {
-        sink.remember(&source.path, Entry { stamp, tally: tally.clone(), is_document, resume: resume.transpose()? });
+        let resume = resume.transpose()?;
+        sink.remember(&source.path, Entry { stamp, tally: tally.clone(), forgotten: 0, is_document, resume });
     }
     Ok(tally)
 }

@@ -19,6 +19,7 @@ use crate::disk;
 use crate::error::{IoContext, Result};
 use crate::log::{Position, View};
 
+const FOLDER: &str = "imports";
 /// Raised whenever a reader would make something else of the same file.
 const VERSION: &str = "1";
 /// How much of each end of a transcript's known part is compared before reading goes on.
@@ -32,6 +33,8 @@ pub(super) struct Entry {
     /// The file's [`stamp`] before it was read.
     pub stamp: Option<Fingerprint>,
     pub tally: Tally,
+    /// How many of the tally's episodes were not written, because they had been forgotten.
+    pub forgotten: u64,
     pub is_document: bool,
     pub resume: Option<Resume>,
 }
@@ -61,7 +64,7 @@ impl Ledger {
     pub fn new(store: &Path, options: &ImportOptions) -> Self {
         let choices = [options.wing.as_deref(), options.room.as_deref(), options.format.map(|it| it.as_str())];
         Self {
-            folder: store.join("imports"),
+            folder: store.join(FOLDER),
             user: Fingerprint::of([options.user.as_str()]),
             options: Fingerprint::of([VERSION]).then(choices.map(Option::unwrap_or_default)),
         }
@@ -101,6 +104,11 @@ impl Ledger {
     fn path_of(&self, source: &Path) -> PathBuf {
         self.folder.join(self.user.then([source.as_os_str().as_encoded_bytes()]).to_string())
     }
+}
+
+/// Drops every entry, since their hashes are derived from text.
+pub(crate) fn forget_places(store: &Path) -> Result<()> {
+    disk::remove(&store.join(FOLDER))
 }
 
 /// A value that changes whenever the file does, unless the file is too fresh to have one.

@@ -30,6 +30,7 @@ use crate::error::Result;
 use crate::store::Store;
 use document::Census;
 pub use format::{Format, project_wing};
+pub(crate) use ledger::forget_places;
 pub use options::{ImportOptions, ImportSource};
 use report::Tally;
 pub use report::{ImportProblem, ImportReport, Skip};
@@ -106,6 +107,7 @@ impl Importer<'_> {
         self.sink.total += sources.iter().map(|source| source.bytes).sum::<u64>();
         for source in sources {
             let done = self.sink.done + source.bytes;
+            self.sink.reading(Some(&source.path));
             let read = file::import(source, root, &mut self.census, &mut self.sink);
             self.sink.done = done;
             self.settle(source, read)?;
@@ -115,6 +117,7 @@ impl Importer<'_> {
 
     fn stream(&mut self, stream: impl Read, name: &Path) -> Result<()> {
         let source = self.unstored(name);
+        self.sink.reading(None);
         let read = file::import_stream(stream, &source, &mut self.sink);
         self.settle(&source, read)
     }

@@ -41,6 +41,7 @@ pub struct ImportOptions {
     pub(super) room: Option<String>,
     pub(super) format: Option<Format>,
     pub(super) is_dry_run: bool,
+    pub(super) is_forced: bool,
 }
 
 impl ImportOptions {
@@ -62,6 +63,11 @@ impl ImportOptions {
     /// Reads each file as this format and, in a folder, takes only files of it. By default the content tells.
     pub fn format(self, format: Format) -> Self {
         Self { format: Some(format), ..self }
+    }
+
+    /// Reads every file whole, and brings back even what was forgotten.
+    pub fn force(self, is_forced: bool) -> Self {
+        Self { is_forced, ..self }
     }
 
     /// Reports what would be written, and writes nothing.

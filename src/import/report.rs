@@ -77,6 +77,8 @@ pub enum Skip {
     Injected,
     /// Memories that Annals handed to the agent, and the agent's calls to Annals.
     Recalled,
+    /// An episode or fact that was forgotten. Only a forced import brings it back.
+    Forgotten,
     /// A model's thinking.
     Reasoning,
     /// A picture, a sound, or another part that is not text.

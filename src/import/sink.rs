@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use annals_schemas::{Assertion, Episode, EpisodeId, NewEpisode, Origin, Seq, Stance, Statement, UserId};
+use annals_schemas::{Assertion, Episode, EpisodeId, NewEpisode, Origin, Revision, Seq, Stance, Statement, UserId};
 
 use super::fingerprint::Fingerprint;
 use super::ledger::{Entry, Ledger};
@@ -13,7 +14,7 @@ use super::{Format, ImportOptions, ImportProblem, ImportReport};
 use crate::error::Result;
 use crate::log::Key;
 use crate::progress::Unit;
-use crate::store::{Effect, Store, Write};
+use crate::store::{Effect, IfForgotten, Store, Write};
 
 /// A commit is made at either size: large enough to hide its cost, and small enough that other writers barely wait.
 const BATCH_WRITES: usize = 8192;
@@ -65,14 +66,50 @@ pub(super) struct Sink<'a> {
     pub total: u64,
     pub done: u64,
     batch: Batch,
+    /// The file that is being read, as events name it.
+    source: Option<Arc<str>>,
+    /// For each file that is not yet in the ledger, how many of its episodes had been forgotten.
+    forgotten: HashMap<Arc<str>, u64>,
     /// In a dry run, the text that each key would have by now.
     rehearsed: HashMap<Fingerprint, Fingerprint>,
 }
 
 impl<'a> Sink<'a> {
     pub fn new(store: &'a Store, options: &'a ImportOptions) -> Self {
-        let (ledger, report) = (Ledger::new(&store.path, options), ImportReport::default());
-        Self { store, options, ledger, report, total: 0, done: 0, batch: Batch::default(), rehearsed: HashMap::new() }
+        Self {
+            store,
+            options,
+            ledger: Ledger::new(&store.path, options),
+            report: ImportReport::default(),
+            total: 0,
+            done: 0,
+            batch: Batch::default(),
+            source: None,
+            forgotten: HashMap::new(),
+            rehearsed: HashMap::new(),
+        }
+    }
+
+    /// Notes which file the next writes come from.
+    pub fn reading(&mut self, file: Option<&Path>) {
+        self.source = file.map(|file| file.to_string_lossy().into());
+    }
+
+    /// Counts episodes that an earlier import read, `forgotten` of which it did not write.
+    pub fn pass_over(&mut self, episodes: u64, forgotten: u64) {
+        self.report.duplicates += episodes.saturating_sub(forgotten);
+        if forgotten > 0 {
+            self.skip_forgotten(self.source.clone(), forgotten);
+        }
+    }
+
+    fn skip_forgotten(&mut self, source: Option<Arc<str>>, count: u64) {
+        *self.report.skipped.entry(Skip::Forgotten).or_default() += count;
+        source.into_iter().for_each(|source| *self.forgotten.entry(source).or_default() += count);
+    }
+
+    fn if_forgotten(&self) -> IfForgotten {
+        if self.options.is_forced { IfForgotten::Write } else { IfForgotten::Skip }
     }
 
     /// Notes that `bytes` more have been read.
@@ -100,7 +137,8 @@ impl<'a> Sink<'a> {
                     self.report.users.insert(episode.user.clone());
                 }
                 self.batch.exported_ids.extend(id.map(|id| (self.batch.writes.len(), id)));
-                self.push(Write::Episode(episode, embedding))
+                let revision = Revision { episode, replaces: None, embedding, source: self.source.clone() };
+                self.push(Write::Episode(revision, self.if_forgotten()))
             }
             Err(invalid) => {
                 self.problem(file, line, invalid.to_string(), tally);
@@ -121,7 +159,8 @@ impl<'a> Sink<'a> {
 
     pub fn fact(&mut self, key: String, assertion: Assertion, from: Format) -> Result<()> {
         let (user, origin) = (self.options.user.clone(), Origin::Imported { from: from.to_string() });
-        self.push(Write::Statement(Statement { user, assertion, origin, key: Some(key) }))
+        let statement = Statement { user, assertion, origin, key: Some(key), source: self.source.clone() };
+        self.push(Write::Statement(statement, self.if_forgotten()))
     }
 
     pub fn problem(&mut self, file: &Path, line: Option<u64>, cause: String, tally: &mut Tally) {
@@ -162,12 +201,16 @@ impl<'a> Sink<'a> {
     pub fn commit(&mut self) -> Result<()> {
         let Batch { mut writes, exported_ids, entries, .. } = std::mem::take(&mut self.batch);
         self.keep_ids(&mut writes, exported_ids)?;
-        let expected: Vec<_> = writes.iter().map(|write| (Counter::of(write), self.rehearse(write))).collect();
+        let expected: Vec<_> = writes.iter().map(|it| (Counter::of(it), self.rehearse(it), source_of(it))).collect();
         let outcomes = if self.options.is_dry_run { self.store.preview(writes) } else { self.store.write(writes) }?;
-        for ((counter, rehearsed), outcome) in expected.into_iter().zip(outcomes) {
-            let effect = rehearsed.unwrap_or(outcome.effect);
+        for ((counter, rehearsed, source), outcome) in expected.into_iter().zip(outcomes) {
+            let effect = rehearsed.filter(|_| outcome.effect != Effect::Forgotten).unwrap_or(outcome.effect);
             let report = &mut self.report;
             match (counter, effect) {
+                (_, Effect::Forgotten) => {
+                    self.skip_forgotten(source, 1);
+                    continue;
+                }
                 (Counter::Episodes, Effect::Added) => report.added += 1,
                 (Counter::Episodes, Effect::Updated) => report.updated += 1,
                 (Counter::Episodes, Effect::Unchanged) => report.duplicates += 1,
@@ -179,7 +222,10 @@ impl<'a> Sink<'a> {
         }
         let head = self.store.log.read()?.head()?;
         if !self.options.is_dry_run && head.seq() > Seq::default() {
-            entries.into_iter().try_for_each(|(path, entry)| self.ledger.put(&path, entry, head))?;
+            for (path, entry) in entries {
+                let forgotten = self.forgotten.remove(&*path.to_string_lossy()).unwrap_or_default();
+                self.ledger.put(&path, Entry { forgotten, ..entry }, head)?;
+            }
         }
         self.store.progress.report("reading", Unit::Bytes, self.done.min(self.total), self.total);
         Ok(())
@@ -189,7 +235,7 @@ impl<'a> Sink<'a> {
     fn keep_ids(&self, writes: &mut [Write], ids: Vec<(usize, EpisodeId)>) -> Result<()> {
         let (log, mut taken) = (self.store.log.read()?, HashSet::new());
         for (index, id) in ids {
-            if let Write::Episode(episode, _) = &mut writes[index]
+            if let Write::Episode(Revision { episode, .. }, _) = &mut writes[index]
                 && taken.insert(id)
                 && log.seq_of(&Key::id(&episode.user, id))?.is_none()
             {
@@ -201,11 +247,15 @@ impl<'a> Sink<'a> {
 
     /// A dry run commits nothing, so the store cannot tell it of a key that came earlier in the same run.
     fn rehearse(&mut self, write: &Write) -> Option<Effect> {
-        let (Write::Episode(episode, _), true) = (write, self.options.is_dry_run) else { return None };
+        let (Write::Episode(Revision { episode, .. }, _), true) = (write, self.options.is_dry_run) else { return None };
         let text = Fingerprint::of([&episode.text]);
         let earlier = self.rehearsed.insert(Fingerprint::of([episode.user.as_str(), &episode.key]), text)?;
         Some(if earlier == text { Effect::Unchanged } else { Effect::Updated })
     }
+}
+
+fn source_of(write: &Write) -> Option<Arc<str>> {
+    if let Write::Episode(revision, _) = write { revision.source.clone() } else { None }
 }
 
 impl Counter {
@@ -213,7 +263,7 @@ impl Counter {
         match write {
             Write::Episode(..) | Write::Relabel { .. } => Self::Episodes,
             Write::Withdraw { .. } => Self::Withdrawn,
-            Write::Statement(statement) if statement.assertion.stance == Stance::Holds => Self::Facts,
+            Write::Statement(statement, _) if statement.assertion.stance == Stance::Holds => Self::Facts,
             _ => Self::None,
         }
     }

@@ -78,7 +78,7 @@ mod tests {
             let recorded = Time::from_unix_micros(micros, offset).unwrap();
             let new = NewEpisode::new(&text).metadata(text, number).embedding(Embedding::new("m", vector).unwrap());
             let (episode, embedding) = new.complete(UserId::default(), recorded).unwrap();
-            let change = Change::Episode(Revision { episode, replaces: None, embedding });
+            let change = Change::Episode(Revision { episode, replaces: None, embedding, source: None });
             Record { seq: Seq(seq), event: Event { recorded, change } }
         }
     }

@@ -1,9 +1,9 @@
-use annals_schemas::{Change, EpisodeId, Revision, Seq, UserId};
+use annals_schemas::{Change, EpisodeId, ErasedKeys, Revision, Seq, UserId};
 
 /// A name under which the log finds an event. It is written in the event's own transaction, which is what makes
 /// writes idempotent.
 ///
-/// Every key starts with its user, so no lookup can reach another's event.
+/// A key starts with its user, so no lookup can reach another's event. Those of erasure start with no name at all.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Key(Vec<u8>);
 
@@ -28,6 +28,26 @@ impl Key {
         Self::new(user, b's', key.as_bytes())
     }
 
+    /// Finds the latest tombstone. A scrub leaves none.
+    pub fn tombstone() -> Self {
+        Self(b"\0t".to_vec())
+    }
+
+    /// Finds the latest event that holds erased keys, and so their salt.
+    pub fn salt() -> Self {
+        Self(b"\0s".to_vec())
+    }
+
+    /// Finds the event that last erased the key with this [`hash`](Self::hash).
+    pub fn erased(hash: &str) -> Self {
+        Self([b"\0e", hash.as_bytes()].concat())
+    }
+
+    /// What stands for this key once it is erased. The recipe is part of the store's format.
+    pub fn hash(&self, salt: &str) -> String {
+        blake3::keyed_hash(blake3::hash(salt.as_bytes()).as_bytes(), &self.0).to_hex()[..32].to_owned()
+    }
+
     pub fn all_of(change: &Change) -> Vec<Self> {
         let user = change.user();
         match change {
@@ -38,7 +58,16 @@ impl Key {
             Change::Extraction(extraction) => vec![Self::extraction(user, extraction.source)],
             Change::Statement(statement) => statement.key.iter().map(|key| Self::statement(user, key)).collect(),
             Change::Alias(_) => Vec::new(),
+            Change::Tombstone(tombstone) => {
+                let ids = tombstone.episodes.iter().map(|&(id, _)| Self::id(user, id));
+                ids.chain([Self::tombstone()]).chain(Self::all_erased(&tombstone.keys)).collect()
+            }
+            Change::Erasure(erasure) => Self::all_erased(&erasure.keys).collect(),
         }
+    }
+
+    fn all_erased(keys: &ErasedKeys) -> impl Iterator<Item = Self> {
+        keys.hashes.iter().map(|hash| Self::erased(hash)).chain([Self::salt()])
     }
 
     pub fn as_bytes(&self) -> &[u8] {

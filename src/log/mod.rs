@@ -170,6 +170,14 @@ pub(crate) fn batches_after(view: &dyn View, seq: Seq) -> impl Iterator<Item = R
     })
 }
 
+/// Visits every event, in order.
+pub(crate) fn for_each(view: &dyn View, mut visit: impl FnMut(Record)) -> Result<()> {
+    for batch in batches_after(view, Seq::default()) {
+        batch?.records.into_iter().for_each(&mut visit);
+    }
+    Ok(())
+}
+
 /// A writer's view, which includes its own events.
 pub(crate) trait Transaction: View {
     /// Stores an encoded event, and files it under `keys`.

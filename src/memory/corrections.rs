@@ -10,7 +10,7 @@ use super::UserMemory;
 use super::facts::{entity, no_such_fact};
 use crate::error::{Error, ErrorKind, Result};
 use crate::projection::graph::normal;
-use crate::store::{Store, Write};
+use crate::store::{IfForgotten, Store, Write};
 
 /// A fact to be stated. The fields mean what [`Fact`]'s do.
 #[derive(Debug, Clone, PartialEq)]
@@ -173,6 +173,6 @@ fn correction(fact: &Fact, stance: Stance, time: Time) -> Assertion {
 }
 
 fn state(store: &Store, user: &UserId, assertion: Assertion) -> Result<()> {
-    let statement = Statement { user: user.clone(), assertion, origin: Origin::Stated, key: None };
-    store.write(vec![Write::Statement(statement)]).map(drop)
+    let statement = Statement { user: user.clone(), assertion, origin: Origin::Stated, key: None, source: None };
+    store.write(vec![Write::Statement(statement, IfForgotten::Write)]).map(drop)
 }

@@ -1,12 +1,12 @@
 //! Writing episodes, and changing their labels.
 
-use annals_schemas::{Episode, EpisodeId, NewEpisode};
+use annals_schemas::{Episode, EpisodeId, NewEpisode, Revision};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::UserMemory;
 use crate::error::Result;
-use crate::store::{Effect, Selection, Write};
+use crate::store::{Effect, IfForgotten, Selection, Write};
 
 /// Episodes that are relabelled in one transaction.
 const RELABEL_BATCH: usize = 4096;
@@ -101,8 +101,13 @@ impl UserMemory {
             let complete =
                 episodes.into_iter().map(|new| new.complete(user.clone(), now)).collect::<Result<Vec<_>, _>>()?;
             let ids: Vec<EpisodeId> = complete.iter().map(|(episode, _)| episode.id).collect();
-            let outcomes =
-                store.write(complete.into_iter().map(|(episode, vector)| Write::Episode(episode, vector)).collect())?;
+            let revisions = complete.into_iter().map(|(episode, embedding)| Revision {
+                episode,
+                replaces: None,
+                embedding,
+                source: None,
+            });
+            let outcomes = store.write(revisions.map(|it| Write::Episode(it, IfForgotten::Write)).collect())?;
             let added = ids.into_iter().zip(outcomes).map(|(new_id, outcome)| Added {
                 id: outcome.episode.unwrap_or(new_id),
                 duplicate: outcome.effect == Effect::Unchanged,

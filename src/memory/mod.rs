@@ -6,6 +6,7 @@ pub(crate) mod corrections;
 pub(crate) mod episodes;
 mod export;
 pub(crate) mod facts;
+mod forget;
 pub(crate) mod health;
 mod import;
 mod index;

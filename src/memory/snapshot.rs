@@ -7,6 +7,7 @@ use annals_workers::{Archive, Archived, BoxError};
 use async_trait::async_trait;
 
 use super::Memory;
+use crate::erasure;
 use crate::error::Result;
 use crate::snapshot::{self, Own, Restored, SnapshotOptions};
 
@@ -32,7 +33,8 @@ impl Memory {
     /// ```
     pub async fn snapshot(&self, target: impl AsRef<Path>, options: SnapshotOptions) -> Result<Manifest> {
         let target = target.as_ref().to_owned();
-        self.blocking(move |store| snapshot::take(store, &target, &options)).await
+        // What is hidden but not yet scrubbed must not get out.
+        self.blocking(move |store| erasure::scrub(store).and_then(|()| snapshot::take(store, &target, &options))).await
     }
 
     /// Fills this store, which must be empty, from a full snapshot and any increments of it, and indexes it.

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use annals_workers::{BoxError, Failure, Snapshotter, Step, Wake, Worker};
+use annals_workers::{BoxError, Failure, Purger, Snapshotter, Step, Wake, Worker};
 use async_trait::async_trait;
 
 use super::Memory;
+use super::forget::Retained;
 use super::snapshot::Scheduled;
+use crate::erasure;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A store's running background workers. Dropping this cancels them, and loses nothing: their queue is the log.
@@ -43,6 +45,9 @@ impl Memory {
         if let Some(snapshotter) = Snapshotter::new(Scheduled(self.clone()), &self.store.settings.snapshots) {
             workers.start(snapshotter, &Wake::default());
         }
+        if self.store.settings.retention.is_on() {
+            workers.start(Purger(Retained(self.clone())), &Wake::default());
+        }
         Workers(workers)
     }
 }
@@ -62,6 +67,7 @@ impl Worker for Indexer {
 
     async fn step(&mut self) -> Result<Step, BoxError> {
         let step = self.0.blocking(|store| {
+            erasure::try_scrub(store)?;
             drop(store.catalog.current(&*store.log)?);
             drop(store.keywords.current(&*store.log)?);
             store.embed_step()

@@ -175,6 +175,8 @@ impl Holdings {
 const WRITTEN: u8 = 0;
 const WITHDRAWN: u8 = 1;
 const EXTRACTED: u8 = 2;
+/// The entry goes on with the latest event of each buried episode.
+const BURIED: u8 = 3;
 
 /// The start of every entry: what happened, to whom, and to which earlier event (0 for none).
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -224,7 +226,11 @@ impl Fold for Catalog {
             }
             Change::Withdrawal(withdrawal) => push(WITHDRAWN, withdrawal.replaces),
             Change::Extraction(extraction) => push(EXTRACTED, extraction.source),
-            Change::Statement(_) | Change::Alias(_) => {}
+            Change::Tombstone(tombstone) => {
+                push(BURIED, Seq::default());
+                entry.extend(tombstone.episodes.iter().flat_map(|(_, latest)| latest.0.to_le_bytes()));
+            }
+            Change::Statement(_) | Change::Alias(_) | Change::Erasure(_) => {}
         }
         Ok(())
     }
@@ -232,8 +238,11 @@ impl Fold for Catalog {
     fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()> {
         let (Entry { kind, user, target }, rest) = split(entry)?;
         let holdings = self.shelves.entry(user).or_default();
-        let is_target = |&id: &RowId| holdings.rows.get(id as usize).is_some_and(|row| row.seq == Seq(target));
-        let earlier = self.row_of_event.get(target as usize).copied().filter(is_target);
+        let row_at = |holdings: &Holdings, event: u64| {
+            let id = *self.row_of_event.get(event as usize)?;
+            holdings.rows.get(id as usize).is_some_and(|row| row.seq == Seq(event)).then_some(id)
+        };
+        let earlier = row_at(holdings, target);
         let id = match (kind, earlier) {
             (WRITTEN, _) => {
                 let (Labels { time, session, wing, room, speaker, bytes, cues, role }, _) = split(rest)?;
@@ -249,6 +258,14 @@ impl Fold for Catalog {
                 holdings.retire(id);
                 holdings.rows[id as usize].seq = seq;
                 id
+            }
+            (BURIED, _) => {
+                for &latest in rest.as_chunks().0 {
+                    let Some(id) = row_at(holdings, u64::from_le_bytes(latest)) else { continue };
+                    holdings.retire(id);
+                    holdings.rows[id as usize].seq = seq;
+                }
+                return Ok(());
             }
             (EXTRACTED, Some(id)) => {
                 holdings.rows[id as usize].extracted = seq;

@@ -1,11 +1,12 @@
 //! A projection's folder: committing to it, judging it, and replacing it.
 
+use std::fs;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use super::Projection;
 use crate::disk::{self, Lock};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::log::{self, Log, Position, View};
 
 /// Batches of the log in one commit, so that a process killed during a long catch-up has not worked for nothing.
@@ -111,6 +112,19 @@ impl<P: Projection> Files<P> {
         disk::replace(&self.mark, bytemuck::bytes_of(&checkpoint))?;
         disk::remove(&retired)
     }
+
+    /// Removes what other releases have built, which may hold what has since been forgotten.
+    fn remove_other_versions(&self) -> Result<()> {
+        let Some(projections) = self.folder.parent() else { return Ok(()) };
+        for entry in fs::read_dir(projections).at("list", projections)? {
+            let path = entry.at("list", projections)?.path();
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            if stem.split('-').next() == Some(P::NAME) && path.with_extension("") != self.folder {
+                disk::remove(&path)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 impl<P: Projection> Upkeep for Files<P> {
@@ -137,7 +151,8 @@ impl<P: Projection> Upkeep for Files<P> {
             let view = log.read()?;
             if view.holds(&built)? {
                 disk::remove(&self.folder.with_extension("repair"))?;
-                return self.swap_in(&staging, advance::<P>(&staging, built, &*view)?);
+                self.swap_in(&staging, advance::<P>(&staging, built, &*view)?)?;
+                return self.remove_other_versions();
             }
         }
     }

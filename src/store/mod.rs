@@ -3,6 +3,7 @@
 mod descriptor;
 mod embed;
 mod models;
+mod record;
 mod salvage;
 mod select;
 mod write;
@@ -28,7 +29,8 @@ pub use models::DEFAULT_EMBEDDING_MODEL;
 pub(crate) use models::{Models, Space};
 pub use salvage::Salvaged;
 pub use select::Selection;
-pub(crate) use write::{Effect, Outcome, Write};
+pub(crate) use select::no_episode;
+pub(crate) use write::{Burial, Effect, IfForgotten, Write};
 
 const LOG_FILE: &str = "log.redb";
 

@@ -1,6 +1,9 @@
 //! Picking out some of a user's episodes.
 
-use annals_schemas::{EpisodeId, Seq, Time, UserId};
+use std::path::{self, Path, PathBuf};
+
+use annals_schemas::{EpisodeId, Origin, Revision, Seq, Statement, Time, UserId};
+use foldhash::HashSet;
 
 use super::Store;
 use crate::digest::Digest;
@@ -18,10 +21,55 @@ pub enum Selection {
     Session(String),
     /// Those filed under a project or person.
     Wing(String),
+    /// Those imported from a file or folder, which need not exist any more.
+    Import(PathBuf),
     /// Those said before a time.
     Before(Time),
     /// Every one.
     All,
+}
+
+impl Selection {
+    /// The test of whether a revision is selected.
+    pub(crate) fn matcher(&self) -> Box<dyn Fn(&Revision) -> bool + '_> {
+        match self {
+            Self::Episodes(ids) => {
+                let ids: HashSet<_> = ids.iter().collect();
+                Box::new(move |it| ids.contains(&it.episode.id))
+            }
+            Self::Session(name) => Box::new(move |it| it.episode.session.as_ref() == Some(name)),
+            Self::Wing(name) => Box::new(move |it| it.episode.wing.as_ref() == Some(name)),
+            Self::Import(path) => {
+                let root = as_imported(path);
+                Box::new(move |it| is_under(it.source.as_deref(), &root))
+            }
+            Self::Before(time) => Box::new(|it| it.episode.time.unix_micros() < time.unix_micros()),
+            Self::All => Box::new(|_| true),
+        }
+    }
+
+    /// Whether a fact that rests on no episode goes with the selected ones.
+    pub(crate) fn covers_statement(&self, Statement { assertion, origin, source, .. }: &Statement) -> bool {
+        match self {
+            Self::Episodes(_) | Self::Session(_) => false,
+            Self::Wing(name) => assertion.wing.as_ref() == Some(name),
+            Self::Import(path) => source.is_some() && is_under(source.as_deref(), &as_imported(path)),
+            Self::Before(time) => *origin == Origin::Kept && assertion.time.unix_micros() < time.unix_micros(),
+            Self::All => true,
+        }
+    }
+}
+
+/// A path as an import would have recorded it: canonical, as far as it still exists.
+fn as_imported(path: &Path) -> PathBuf {
+    let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let resolve = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+    let canonical = path.ancestors().find_map(resolve).unwrap_or_else(|| path.clone());
+    canonical.to_string_lossy().into_owned().into()
+}
+
+fn is_under(source: Option<&str>, root: &Path) -> bool {
+    source.is_some_and(|source| Path::new(source).starts_with(root))
 }
 
 impl Store {
@@ -49,12 +97,17 @@ impl Store {
                 let wing = Digest::of(name);
                 rows(&|row| row.wing == wing)
             }
+            Selection::Import(_) => {
+                let (view, covers) = (self.log.read()?, selection.matcher());
+                let covered = |row: &Row| Ok(view.revision(row.seq)?.filter(&covers).map(|_| row.seq));
+                shelf.live_rows().filter_map(|row| covered(row).transpose()).collect::<Result<_>>()?
+            }
             Selection::Before(time) => rows(&|row| row.time < time.unix_micros()),
             Selection::All => rows(&|_| true),
         })
     }
 }
 
-fn no_episode(user: &UserId, id: EpisodeId) -> Error {
+pub(crate) fn no_episode(user: &UserId, id: EpisodeId) -> Error {
     Error::new(ErrorKind::NotFound, format!("user {user} has no episode {id}"))
 }

@@ -1,22 +1,20 @@
-//! Turning writes into events: idempotently, and with concurrent ones sharing a commit.
+//! Writing to the log: idempotently, without secrets, and with concurrent writes sharing a commit.
 
 use std::sync::mpsc;
 
-use annals_schemas::{
-    Alias, Change, Embedding, Episode, EpisodeId, Event, Extraction, Record, Revision, Seq, Statement, Time, UserId,
-    Withdrawal,
-};
+use annals_schemas::{Alias, Episode, EpisodeId, Extraction, Revision, Seq, Statement, UserId};
 use parking_lot::Mutex;
 
+use super::record::Recorder;
 use super::{Descriptor, Store};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{Key, Transaction, Verdict};
+use crate::log::Verdict;
 use crate::redact::{redact, redact_json};
 
 /// Something to be recorded, unless the log already says it.
 pub(crate) enum Write {
     /// Adds an episode, or updates the one with its key, which keeps its id.
-    Episode(Episode, Option<Embedding>),
+    Episode(Revision, IfForgotten),
     /// Gives the revision at `seq` other labels, if it is still the latest.
     Relabel {
         seq: Seq,
@@ -32,23 +30,40 @@ pub(crate) enum Write {
         extraction: Extraction,
         previous: Option<Seq>,
     },
-    Statement(Statement),
+    Statement(Statement, IfForgotten),
     Alias(Alias),
+    /// Records a tombstone.
+    Bury(Burial),
+}
+
+/// What a write does if its key has been erased, and not written since.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IfForgotten {
+    Write,
+    Skip,
+}
+
+/// What a [`Tombstone`](annals_schemas::Tombstone) is to name.
+pub(crate) struct Burial {
+    pub user: UserId,
+    pub is_whole_user: bool,
+    pub episodes: Vec<EpisodeId>,
+    pub events: Vec<Seq>,
 }
 
 impl Write {
     /// Replaces the secrets in all that a caller wrote freely, and counts them. An extraction only quotes the log.
     fn redact(&mut self) -> usize {
         match self {
-            Self::Episode(episode, _) | Self::Relabel { episode, .. } => {
+            Self::Episode(Revision { episode, .. }, _) | Self::Relabel { episode, .. } => {
                 redact(&mut episode.text) + episode.metadata.values_mut().map(redact_json).sum::<usize>()
             }
-            Self::Statement(Statement { assertion, .. }) => [&mut assertion.subject, &mut assertion.object]
+            Self::Statement(Statement { assertion, .. }, _) => [&mut assertion.subject, &mut assertion.object]
                 .into_iter()
                 .chain(&mut assertion.quote)
                 .map(redact)
                 .sum(),
-            Self::Withdraw { .. } | Self::Extraction { .. } | Self::Alias(_) => 0,
+            Self::Withdraw { .. } | Self::Extraction { .. } | Self::Alias(_) | Self::Bury(_) => 0,
         }
     }
 }
@@ -70,6 +85,8 @@ pub(crate) enum Effect {
     Updated,
     /// The log already said it, or it was overtaken; no event was written.
     Unchanged,
+    /// Its key had been erased; no event was written.
+    Forgotten,
 }
 
 /// The writers of this process. Whoever gets the turn commits for all who are waiting.
@@ -143,8 +160,8 @@ impl Store {
         }
         Descriptor::create(&self.path)?;
         self.log.write(&mut |transaction| {
-            let before = transaction.last()?;
-            let mut recorder = Recorder { transaction, last: before, now: self.now() };
+            let mut recorder = Recorder::new(transaction, self.now())?;
+            let before = recorder.last;
             outcomes = writes.iter().map(|write| recorder.record(write)).collect::<Result<_>>()?;
             Ok(if recorder.last == before { Verdict::Discard } else { verdict })
         })?;
@@ -153,89 +170,7 @@ impl Store {
 }
 
 impl Outcome {
-    fn of(effect: Effect) -> Self {
+    pub(super) fn of(effect: Effect) -> Self {
         Self { effect, episode: None, redacted: 0 }
-    }
-}
-
-struct Recorder<'a> {
-    transaction: &'a mut dyn Transaction,
-    last: Seq,
-    now: Time,
-}
-
-impl Recorder<'_> {
-    fn record(&mut self, write: &Write) -> Result<Outcome> {
-        let effect = match write {
-            Write::Episode(episode, embedding) => return self.episode(episode, embedding.as_ref()),
-            Write::Relabel { seq, episode } => self.relabel(*seq, episode),
-            Write::Withdraw { user, key } => self.withdraw(user, key),
-            Write::Extraction { extraction, previous } => self.extraction(extraction, *previous),
-            Write::Statement(statement) => self.statement(statement),
-            Write::Alias(alias) => self.push(Change::Alias(alias.clone()), Effect::Added),
-        };
-        effect.map(Outcome::of)
-    }
-
-    fn episode(&mut self, episode: &Episode, embedding: Option<&Embedding>) -> Result<Outcome> {
-        let (id, replaces, effect) = match self.latest(&Key::episode(&episode.user, &episode.key))? {
-            Some((_, Change::Episode(old))) if old.episode.text == episode.text => {
-                (old.episode.id, None, Effect::Unchanged)
-            }
-            Some((seq, Change::Episode(old))) => (old.episode.id, Some(seq), Effect::Updated),
-            Some((seq, Change::Withdrawal(gone))) => (gone.episode, Some(seq), Effect::Added),
-            _ => (episode.id, None, Effect::Added),
-        };
-        if effect != Effect::Unchanged {
-            let mut episode = episode.clone();
-            episode.id = id;
-            self.push(Change::Episode(Revision { episode, replaces, embedding: embedding.cloned() }), effect)?;
-        }
-        Ok(Outcome { episode: Some(id), ..Outcome::of(effect) })
-    }
-
-    fn relabel(&mut self, seq: Seq, episode: &Episode) -> Result<Effect> {
-        match self.latest(&Key::id(&episode.user, episode.id))? {
-            Some((latest, Change::Episode(old))) if latest == seq && old.episode != *episode => self.push(
-                Change::Episode(Revision { episode: episode.clone(), replaces: Some(seq), ..old }),
-                Effect::Updated,
-            ),
-            _ => Ok(Effect::Unchanged),
-        }
-    }
-
-    fn withdraw(&mut self, user: &UserId, key: &str) -> Result<Effect> {
-        let Some((replaces, Change::Episode(old))) = self.latest(&Key::episode(user, key))? else {
-            return Ok(Effect::Unchanged);
-        };
-        let withdrawal = Withdrawal { user: user.clone(), episode: old.episode.id, key: key.to_owned(), replaces };
-        self.push(Change::Withdrawal(withdrawal), Effect::Updated)
-    }
-
-    fn extraction(&mut self, extraction: &Extraction, previous: Option<Seq>) -> Result<Effect> {
-        let Extraction { user, episode, source, .. } = extraction;
-        if self.transaction.seq_of(&Key::id(user, *episode))? != Some(*source)
-            || self.transaction.seq_of(&Key::extraction(user, *source))? != previous
-        {
-            return Ok(Effect::Unchanged);
-        }
-        self.push(Change::Extraction(extraction.clone()), Effect::Added)
-    }
-
-    fn statement(&mut self, statement: &Statement) -> Result<Effect> {
-        let key = statement.key.as_ref().map(|key| Key::statement(&statement.user, key));
-        match key.map(|key| self.latest(&key)).transpose()?.flatten() {
-            Some((_, Change::Statement(old))) if old == *statement => Ok(Effect::Unchanged),
-            old => self.push(Change::Statement(statement.clone()), old.map_or(Effect::Added, |_| Effect::Updated)),
-        }
-    }
-
-    fn latest(&self, key: &Key) -> Result<Option<(Seq, Change)>> {
-        Ok(self.transaction.find(key)?.map(|record| (record.seq, record.event.change)))
-    }
-
-    fn push(&mut self, change: Change, effect: Effect) -> Result<Effect> {
-        self.last.0 += 1;
-        self.transaction.put(&Record { seq: self.last, event: Event { recorded: self.now, change } }).map(|()| effect)
     }
 }

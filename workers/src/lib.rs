@@ -4,6 +4,7 @@
 
 mod consolidation;
 mod lifecycle;
+mod retention;
 mod snapshots;
 
 pub use consolidation::{
@@ -11,6 +12,7 @@ pub use consolidation::{
     Settings, Statement, Tally, Vocabulary,
 };
 pub use lifecycle::{Failure, Step, Wake, Worker, Workers};
+pub use retention::{Expiring, Purger, Retention, Term};
 pub use snapshots::{Archive, Archived, Schedule, Snapshotter};
 
 /// The failure of a worker, or of the store or model behind it.

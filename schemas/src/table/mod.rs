@@ -47,6 +47,8 @@ impl Row for Record {
                 Change::Extraction(_) => "extraction",
                 Change::Statement(_) => "statement",
                 Change::Alias(_) => "alias",
+                Change::Tombstone(_) => "tombstone",
+                Change::Erasure(_) => "erasure",
             }),
             text("event", &events, String::as_str),
         ])
@@ -116,10 +118,11 @@ impl Row for FactRow {
                 Origin::Extracted { .. } => "extracted",
                 Origin::Stated => "stated",
                 Origin::Imported { .. } => "imported",
+                Origin::Kept => "kept",
             }),
             optional_text("source", &evidence, |it| match &it.origin {
                 Origin::Extracted { by: source } | Origin::Imported { from: source } => Some(source),
-                Origin::Stated => None,
+                Origin::Stated | Origin::Kept => None,
             }),
             number::<Float32Type>("confidence", evidence.iter().map(|it| it.confidence)),
         ])?;
@@ -209,7 +212,8 @@ mod tests {
         let chunk = |span, vector| EmbeddingRow { episode: episode.id, seq: Seq(7), span, vector };
         assert_lossless(&[chunk(0..4, vec![-127, 0]), chunk(4..7, vec![127, 1])]);
 
-        let change = Change::Episode(Revision { episode, replaces: Some(Seq(2)), embedding });
+        let change =
+            Change::Episode(Revision { episode, replaces: Some(Seq(2)), embedding, source: Some("/a".into()) });
         assert_lossless(&[Record { seq: Seq(7), event: Event { recorded, change } }]);
     }
 

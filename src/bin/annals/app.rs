@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use annals::{Memory, Options, UserId, UserMemory};
+use annals::{ErrorKind, Memory, Options, UserId, UserMemory};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
@@ -54,8 +54,21 @@ impl App {
         self.globals.settings.iter().fold(options, |options, (name, value)| options.set(name, value))
     }
 
-    pub async fn memory(&self) -> Result<Memory> {
+    /// Opens the store, and does nothing more.
+    pub async fn open(&self) -> Result<Memory> {
         Ok(self.options().open(self.folder()?).await?)
+    }
+
+    /// Opens the store, and first finishes any `forget` that was killed.
+    pub async fn memory(&self) -> Result<Memory> {
+        let memory = self.open().await?;
+        match memory.finish_forgetting().await {
+            // The command will meet the same damage, and say more of it.
+            Err(error) if error.kind() == ErrorKind::Damaged => {}
+            Err(error) => tracing::warn!("could not check that all forgetting is finished: {error}"),
+            Ok(()) => {}
+        }
+        Ok(memory)
     }
 
     pub fn user_id(&self) -> UserId {

@@ -14,7 +14,7 @@ mod walk;
 
 use std::sync::{Arc, OnceLock};
 
-use annals_schemas::{Change, Record, Seq, Time, UserId};
+use annals_schemas::{Change, Event, Record, Seq, Time, UserId};
 use bytemuck::{Pod, Zeroable};
 use foldhash::{HashMap, HashSet};
 
@@ -64,14 +64,25 @@ impl Ledger {
                 standing.drop_episode(header.episode);
                 continue;
             }
-            let event = serde_json::from_slice(json).map_err(|cause| {
-                Error::damaged(format!("the fact graph cannot read event {seq}: {cause}"))
-                    .with_hint("run `annals rebuild`")
-            })?;
-            standing.take_in(*seq, event);
+            standing.take_in(*seq, parse(*seq, json)?);
         }
         Ok(Arc::new(Timeline::of(user, standing)))
     }
+
+    fn bury(&mut self, event: Event) -> Result<()> {
+        let Change::Tombstone(tombstone) = event.change else { return Err(Error::damaged("a tombstone is not one")) };
+        let episodes: HashSet<_> = tombstone.episodes.iter().map(|(id, _)| id.as_bytes()).collect();
+        let events: HashSet<_> = tombstone.events.iter().collect();
+        self.entries.retain(|(seq, Header { episode, .. }, _)| !events.contains(seq) && !episodes.contains(episode));
+        self.timeline.take();
+        Ok(())
+    }
+}
+
+fn parse(seq: Seq, json: &[u8]) -> Result<Event> {
+    serde_json::from_slice(json).map_err(|cause| {
+        Error::damaged(format!("the fact graph cannot read event {seq}: {cause}")).with_hint("run `annals rebuild`")
+    })
 }
 
 /// The start of every entry. The event's JSON follows, unless all that it does is drop an episode's assertions.
@@ -85,18 +96,22 @@ struct Header {
     episode: EpisodeBytes,
 }
 
+/// When a tombstone counts as recorded: what is forgotten was never known.
+const ALWAYS: i64 = i64::MIN;
+
 impl Fold for Graph {
     const NAME: &str = "graph";
     const VERSION: u32 = 1;
 
     fn encode(Record { event, .. }: &Record, entry: &mut Vec<u8>) -> Result<()> {
         let (episode, only_drops) = match &event.change {
-            Change::Episode(_) => return Ok(()),
+            Change::Episode(_) | Change::Erasure(_) => return Ok(()),
             Change::Extraction(it) => (*it.episode.as_bytes(), it.assertions.is_empty()),
             Change::Withdrawal(it) => (*it.episode.as_bytes(), true),
-            Change::Statement(_) | Change::Alias(_) => (EpisodeBytes::default(), false),
+            Change::Statement(_) | Change::Alias(_) | Change::Tombstone(_) => (EpisodeBytes::default(), false),
         };
-        let (user, recorded) = (Digest::of(event.change.user()), event.recorded.unix_micros());
+        let recorded = if let Change::Tombstone(_) = event.change { ALWAYS } else { event.recorded.unix_micros() };
+        let user = Digest::of(event.change.user());
         entry.extend(bytemuck::bytes_of(&Header { user, recorded, episode }));
         if only_drops {
             return Ok(());
@@ -107,6 +122,9 @@ impl Fold for Graph {
     fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()> {
         let (header, json) = split::<Header>(entry)?;
         let ledger = self.ledgers.entry(header.user).or_default();
+        if header.recorded == ALWAYS {
+            return ledger.bury(parse(seq, json)?);
+        }
         if !json.is_empty() {
             ledger.asserting.insert(header.episode);
         } else if !ledger.asserting.remove(&header.episode) {

@@ -93,6 +93,7 @@ impl Story {
             assertion,
             origin: Origin::Stated,
             key: None,
+            source: None,
         }));
     }
 

@@ -138,7 +138,7 @@ impl Revisions {
     }
 }
 
-/// A revision's content, or none for a withdrawal, and the revision that it supersedes, or 0.
+/// A revision's content, or none for a withdrawal, and the revision that it supersedes, or 0. A tombstone has many.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Entry {
@@ -153,24 +153,29 @@ impl Fold for Vectors {
 
     fn encode(record: &Record, entry: &mut Vec<u8>) -> Result<()> {
         let change = &record.event.change;
-        let (content, supersedes) = match change {
-            Change::Episode(revision) => (Content::digest(revision), revision.replaces.unwrap_or_default()),
-            Change::Withdrawal(withdrawal) => (Digest::NONE, withdrawal.replaces),
-            Change::Extraction(_) | Change::Statement(_) | Change::Alias(_) => return Ok(()),
+        let mut push = |content, Seq(supersedes)| {
+            entry.extend(bytemuck::bytes_of(&Entry { user: Digest::of(change.user()), content, supersedes }));
         };
-        entry.extend(bytemuck::bytes_of(&Entry { user: Digest::of(change.user()), content, supersedes: supersedes.0 }));
+        match change {
+            Change::Episode(revision) => push(Content::digest(revision), revision.replaces.unwrap_or_default()),
+            Change::Withdrawal(withdrawal) => push(Digest::NONE, withdrawal.replaces),
+            Change::Tombstone(it) => it.episodes.iter().for_each(|&(_, latest)| push(Digest::NONE, latest)),
+            Change::Extraction(_) | Change::Statement(_) | Change::Alias(_) | Change::Erasure(_) => {}
+        }
         Ok(())
     }
 
     fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()> {
-        let (Entry { user, content, supersedes }, _) = split(entry)?;
-        let revisions = self.users.entry(user).or_default();
-        if let Some(index) = (supersedes != 0).then(|| revisions.index_of(Seq(supersedes))).flatten() {
-            revisions.all[index] = Indexed { seq: Seq(supersedes), content: Digest::NONE, offset: UNPLACED };
-        }
-        if content != Digest::NONE {
-            revisions.backlog.push(revisions.all.len() as u32);
-            revisions.all.push(Indexed { seq, content, offset: UNPLACED });
+        for entry in entry.chunks(size_of::<Entry>()) {
+            let (Entry { user, content, supersedes }, _) = split(entry)?;
+            let revisions = self.users.entry(user).or_default();
+            if let Some(index) = (supersedes != 0).then(|| revisions.index_of(Seq(supersedes))).flatten() {
+                revisions.all[index] = Indexed { seq: Seq(supersedes), content: Digest::NONE, offset: UNPLACED };
+            }
+            if content != Digest::NONE {
+                revisions.backlog.push(revisions.all.len() as u32);
+                revisions.all.push(Indexed { seq, content, offset: UNPLACED });
+            }
         }
         self.is_joined = false;
         Ok(())

@@ -113,6 +113,7 @@ fn explain(out: &mut dyn Write, explanation: &Explanation) -> io::Result<()> {
         evidence.quote.iter().try_for_each(|quote| writeln!(out, "  “{}”", Inert(quote)))?;
         let origin = match &evidence.origin {
             Origin::Extracted { by } => format!("read by {by} with confidence {:.2}", evidence.confidence),
+            Origin::Kept => "kept when retention erased its episode".to_owned(),
             Origin::Imported { from } => format!("imported from {from}"),
             _ => "stated by a person".to_owned(),
         };

@@ -33,6 +33,9 @@ pub struct Import {
     /// Show what would be imported, and write nothing
     #[arg(long)]
     dry_run: bool,
+    /// Bring back even what was forgotten
+    #[arg(long)]
+    force: bool,
     /// Return once everything is durable, without waiting for it to be embedded
     #[arg(long)]
     no_wait: bool,
@@ -44,7 +47,7 @@ fn formats() -> impl TypedValueParser<Value = Format> {
 
 impl Import {
     pub async fn run(self, app: &App) -> Result<()> {
-        let mut options = ImportOptions::default().user(app.user_id()).dry_run(self.dry_run);
+        let mut options = ImportOptions::default().user(app.user_id()).dry_run(self.dry_run).force(self.force);
         options = self.format.into_iter().fold(options, ImportOptions::format);
         options = self.wing.into_iter().fold(options, ImportOptions::wing);
         options = self.room.into_iter().fold(options, ImportOptions::room);

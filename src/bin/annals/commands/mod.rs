@@ -5,6 +5,7 @@ mod browse;
 mod correct;
 mod export;
 mod facts;
+mod forget;
 mod health;
 mod import;
 mod index;
@@ -30,6 +31,7 @@ pub enum Command {
     Why(facts::Why),
     Graph(facts::Graph),
     Alias(correct::Alias),
+    Forget(forget::Forget),
     Snapshot(snapshot::Snapshot),
     Restore(snapshot::Restore),
     Status(health::Status),
@@ -54,6 +56,7 @@ impl Command {
             Self::Why(command) => command.run(&app).await,
             Self::Graph(command) => command.run(&app).await,
             Self::Alias(command) => command.run(&app).await,
+            Self::Forget(command) => command.run(&app).await,
             Self::Snapshot(command) => command.run(&app).await,
             Self::Restore(command) => command.run(&app).await,
             Self::Status(command) => command.run(&app).await,

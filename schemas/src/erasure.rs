@@ -1,0 +1,37 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{EpisodeId, Seq, UserId};
+
+/// Hides what is to be forgotten, until a scrub removes it from the log and leaves an [`Erasure`] in this event's place.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Tombstone {
+    /// Whose memories go.
+    pub user: UserId,
+    /// Whether the user's name goes too.
+    pub is_whole_user: bool,
+    /// Episodes, each with its latest revision or withdrawal. All their revisions and extractions go.
+    pub episodes: Vec<(EpisodeId, Seq)>,
+    /// Statements and aliases.
+    pub events: Vec<Seq>,
+    /// The keys of all those.
+    pub keys: ErasedKeys,
+}
+
+/// All that is left of what was forgotten.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Erasure {
+    /// Whose memories went; the default user, if it was all of them.
+    pub user: UserId,
+    /// Their keys.
+    pub keys: ErasedKeys,
+}
+
+/// Keyed hashes of erased keys, by which an import knows what not to bring back.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ErasedKeys {
+    /// Random, and the same throughout a log, so that hashes cannot be compared between stores.
+    pub salt: String,
+    /// One for each key, of the key and its user.
+    pub hashes: Vec<String>,
+}

@@ -1,0 +1,14 @@
+//! Forgetting, in two steps.
+//!
+//! A [`Plan`] is recorded as tombstones, which hide what it names at once and survive a crash. The [scrub](scrub) then
+//! removes it from every file. Any process can finish a scrub that another began.
+
+mod plan;
+mod retention;
+mod scrub;
+mod survey;
+
+pub use plan::Forgotten;
+pub(crate) use plan::{Facts, Plan};
+pub(crate) use retention::forget_expired;
+pub(crate) use scrub::{scrub, try_scrub};

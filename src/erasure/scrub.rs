@@ -1,0 +1,86 @@
+//! Removing what tombstones name from every file of the store.
+
+use std::path::PathBuf;
+
+use annals_schemas::{Change, Erasure, Event, Record, UserId};
+use foldhash::HashMap;
+
+use crate::disk::{self, Lock};
+use crate::error::Result;
+use crate::import;
+use crate::log::{self, Edits, Key, Lineage, View};
+use crate::snapshot;
+use crate::store::Store;
+
+const LOCK: &str = "scrub";
+
+/// Whether something has been forgotten that may still be in a file.
+fn is_unfinished(store: &Store) -> Result<bool> {
+    let view = store.log.read()?;
+    Ok(view.seq_of(&Key::tombstone())?.is_some() || !is_swept(store, view.lineage())?)
+}
+
+/// Returns once no file holds anything that was forgotten before the call.
+pub(crate) fn scrub(store: &Store) -> Result<()> {
+    if is_unfinished(store)? { finish(store, Lock::acquire(&store.lock_path(LOCK))?) } else { Ok(()) }
+}
+
+/// Like [`scrub`], unless another process is already at it.
+pub(crate) fn try_scrub(store: &Store) -> Result<()> {
+    let lock = if is_unfinished(store)? { Lock::try_acquire(&store.lock_path(LOCK))? } else { None };
+    lock.map_or(Ok(()), |lock| finish(store, lock))
+}
+
+/// Every step can be done twice, so a scrub that was cut short simply starts again.
+fn finish(store: &Store, _lock: Lock) -> Result<()> {
+    store.log.rewrite(&mut edits)?;
+    let lineage = store.log.read()?.lineage();
+    if is_swept(store, lineage)? {
+        return Ok(());
+    }
+    store.rebuild_projections()?;
+    store.prune_embeddings()?;
+    import::forget_places(&store.path)?;
+    snapshot::replace_own(store)?;
+    disk::replace(&swept_mark(store), bytemuck::bytes_of(&lineage))
+}
+
+/// Whether all that is derived has been made anew since the log was last rewritten.
+fn is_swept(store: &Store, lineage: Lineage) -> Result<bool> {
+    Ok(lineage.generation == 0
+        || disk::read_if_present(&swept_mark(store))?.is_some_and(|mark| mark == bytemuck::bytes_of(&lineage)))
+}
+
+fn swept_mark(store: &Store) -> PathBuf {
+    store.path.join("checkpoints").join("scrub")
+}
+
+/// Removes what the tombstones name, and reduces each of them to its hashes.
+fn edits(view: &dyn View) -> Result<Edits> {
+    let mut edits = Edits::new();
+    if view.seq_of(&Key::tombstone())?.is_none() {
+        return Ok(edits);
+    }
+    let (mut episodes, mut departed) = (HashMap::default(), HashMap::default());
+    log::for_each(view, |Record { seq, event }| {
+        if let Change::Tombstone(it) = event.change {
+            edits.extend(it.events.iter().map(|&seq| (seq, None)));
+            episodes.extend(it.episodes.iter().map(|&(id, _)| ((it.user.clone(), id), seq)));
+            departed.extend(it.is_whole_user.then(|| (it.user.clone(), seq)));
+            edits.insert(seq, Some(Change::Erasure(Erasure { user: it.user, keys: it.keys })));
+        }
+    })?;
+    log::for_each(view, |Record { seq, event: Event { change, .. } }| {
+        let buried = change.episode().and_then(|id| episodes.get(&(change.user().clone(), id)));
+        if buried.is_some_and(|&buried| seq < buried) {
+            edits.insert(seq, None);
+        }
+        // A user who is forgotten whole leaves not even a name.
+        if departed.get(change.user()).is_some_and(|&buried| seq <= buried)
+            && let Some(keys) = change.erased_keys()
+        {
+            edits.insert(seq, Some(Change::Erasure(Erasure { user: UserId::default(), keys: keys.clone() })));
+        }
+    })?;
+    Ok(edits)
+}

@@ -1,0 +1,115 @@
+//! Retention: which episodes have outlived their welcome, and the worker that has them forgotten.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use annals_schemas::{Time, UserId};
+use async_trait::async_trait;
+use serde::Deserialize;
+
+use crate::{BoxError, Step, Worker};
+
+const MICROS_A_DAY: i64 = 86_400_000_000;
+
+/// The `[retention]` table of the settings. By default everything is kept.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retention {
+    days: Option<NonZeroU32>,
+    keep_facts: bool,
+    rules: Vec<Rule>,
+}
+
+/// An exception for a user, a wing, or one user's wing. Without `days`, what it covers is kept.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rule {
+    user: Option<UserId>,
+    wing: Option<String>,
+    days: Option<NonZeroU32>,
+    keep_facts: Option<bool>,
+}
+
+/// What is to become of some episodes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Term {
+    /// Those said before this many microseconds since 1970 are forgotten.
+    pub cutoff: i64,
+    /// Whether their facts stay, without quotes.
+    pub keep_facts: bool,
+}
+
+impl Retention {
+    /// Whether anything can ever expire.
+    pub fn is_on(&self) -> bool {
+        self.days.is_some() || self.rules.iter().any(|rule| rule.days.is_some())
+    }
+
+    /// The term of a user's episodes in the wing that `is_wing` recognises, if they have one.
+    ///
+    /// A rule for the user and the wing comes first, then one for the wing, then one for the user, then the default.
+    pub fn term(&self, user: &UserId, is_wing: impl Fn(&str) -> bool, now: Time) -> Option<Term> {
+        let applies =
+            |rule: &&Rule| rule.user.as_ref().is_none_or(|it| it == user) && rule.wing.as_deref().is_none_or(&is_wing);
+        let rule = self.rules.iter().filter(applies).max_by_key(|rule| (rule.wing.is_some(), rule.user.is_some()));
+        let days = rule.map_or(self.days, |rule| rule.days)?;
+        Some(Term {
+            cutoff: now.unix_micros().saturating_sub(i64::from(days.get()).saturating_mul(MICROS_A_DAY)),
+            keep_facts: rule.and_then(|rule| rule.keep_facts).unwrap_or(self.keep_facts),
+        })
+    }
+}
+
+/// The store, as retention sees it.
+#[async_trait]
+pub trait Expiring: Send + Sync + 'static {
+    /// Forgets every episode that is past its [`Term`].
+    async fn forget_expired(&self) -> Result<(), BoxError>;
+}
+
+/// Has expired episodes forgotten when it starts, and then once an hour.
+///
+/// Forgetting rewrites the log, so this worker is best started with a [`Wake`](crate::Wake) that nothing signals.
+pub struct Purger<S>(pub S);
+
+#[async_trait]
+impl<S: Expiring> Worker for Purger<S> {
+    fn name(&self) -> &'static str {
+        "retention"
+    }
+
+    fn interval(&self) -> Duration {
+        Duration::from_secs(3600)
+    }
+
+    async fn step(&mut self) -> Result<Step, BoxError> {
+        self.0.forget_expired().await.map(|()| Step::Idle)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_most_specific_rule_decides() {
+        let settings: Retention = toml::from_str(
+            "days = 30\nrules = [
+                { user = 'ana', wing = 'legal', days = 7 },
+                { wing = 'legal' },
+                { user = 'ana', days = 90, keep_facts = true },
+            ]",
+        )
+        .unwrap();
+        let now = Time::from_unix_micros(0, 0).unwrap();
+        let term = |user: &str, wing| {
+            let term = settings.term(&user.parse().unwrap(), |name| name == wing, now);
+            term.map(|term| (-term.cutoff / MICROS_A_DAY, term.keep_facts))
+        };
+        assert_eq!(term("ben", "home"), Some((30, false)));
+        assert_eq!(term("ana", "home"), Some((90, true)));
+        assert_eq!(term("ben", "legal"), None);
+        assert_eq!(term("ana", "legal"), Some((7, false)));
+        assert!(settings.is_on() && !Retention::default().is_on());
+    }
+}
