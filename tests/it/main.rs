@@ -4,6 +4,7 @@
 
 mod episodes;
 mod facts;
+mod forget;
 mod import;
 mod snapshot;
 mod support;
