@@ -108,7 +108,7 @@ impl Bert {
         let words = self.words.lookup(batch.iter().flat_map(|sequence| &sequence.ids).copied())?;
         let types = self.types.lookup(batch.iter().flat_map(|sequence| &sequence.type_ids).copied())?;
         let positions = self.positions.lookup(lengths.iter().flat_map(|&length| 0..length as u32))?;
-        let mut states = self.norm.forward(&((words + types)? + positions)?)?;
+        let mut states = self.norm.forward(&layers::add(&layers::add(&words, &types)?, &positions)?)?;
 
         for (index, block) in self.blocks.iter().enumerate() {
             let mut attended = self.attention.forward(&block.qkv.forward(&states)?, &lengths)?;
@@ -118,8 +118,8 @@ impl Bert {
                 attended = pool(&attended, &lengths, pooling)?;
                 lengths.fill(1);
             }
-            states = block.attention_norm.forward(&(states + block.mix.forward(&attended)?)?)?;
-            states = block.output_norm.forward(&(block.feed_forward.forward(&states)? + states)?)?;
+            states = block.attention_norm.forward(&layers::add(&states, &block.mix.forward(&attended)?)?)?;
+            states = block.output_norm.forward(&layers::add(&states, &block.feed_forward.forward(&states)?)?)?;
         }
         pool(&states, &lengths, pooling)
     }

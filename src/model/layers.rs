@@ -3,7 +3,7 @@
 //! A batch is its sequences' tokens end to end, with no padding. The forward passes see only tensors and these layers,
 //! so another device needs another body for each `forward` here, and its weights from [`Weights`].
 
-use candle_core::{CpuStorage, CustomOp1, Layout, Shape, Tensor};
+use candle_core::{CpuStorage, CustomOp1, CustomOp2, Layout, Shape, Tensor};
 use rayon::prelude::*;
 
 use super::error::Result;
@@ -72,6 +72,34 @@ impl<K: Fn(Isa, &[f32], &mut [f32])> CustomOp1 for RowOp<K> {
         let mut output = vec![0.0; rows * self.outputs];
         (self.kernel)(Isa::best(), &storage.as_slice()?[layout.start_offset()..][..rows * width], &mut output);
         Ok((CpuStorage::F32(output), (rows, self.outputs).into()))
+    }
+}
+
+/// `a + b` on the calling thread. candle's own gives a large tensor to a second pool of threads, which spin while ours work.
+pub(super) fn add(a: &Tensor, b: &Tensor) -> candle_core::Result<Tensor> {
+    a.contiguous()?.apply_op2_no_bwd(&b.contiguous()?, &Add)
+}
+
+struct Add;
+
+impl CustomOp2 for Add {
+    fn name(&self) -> &'static str {
+        "add"
+    }
+
+    fn cpu_fwd(
+        &self,
+        a: &CpuStorage,
+        of_a: &Layout,
+        b: &CpuStorage,
+        of_b: &Layout,
+    ) -> candle_core::Result<(CpuStorage, Shape)> {
+        if of_a.shape() != of_b.shape() {
+            candle_core::bail!("cannot add {:?} and {:?}", of_a.shape(), of_b.shape());
+        }
+        let (a, b) = (&a.as_slice::<f32>()?[of_a.start_offset()..], &b.as_slice::<f32>()?[of_b.start_offset()..]);
+        let sums = a[..of_a.shape().elem_count()].iter().zip(b).map(|(a, b)| a + b);
+        Ok((CpuStorage::F32(sums.collect()), of_a.shape().clone()))
     }
 }
 

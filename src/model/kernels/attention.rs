@@ -135,10 +135,8 @@ fn attend_all<const SUMS: usize>(
 fn weighted_sums<const SUMS: usize>(isa: Isa, weights: &[[f32; SUMS]], terms: &[Lanes]) -> [Lanes; SUMS] {
     let mut sums = [[0.0; LANES]; SUMS];
     for (weights, term) in weights.iter().zip(terms) {
-        for sum in 0..SUMS {
-            for lane in 0..LANES {
-                sums[sum][lane] = isa.mul_add(weights[sum], term[lane], sums[sum][lane]);
-            }
+        for (sum, &weight) in sums.iter_mut().zip(weights) {
+            *sum = isa.mul_add_lanes(weight, *term, *sum);
         }
     }
     sums

@@ -97,7 +97,7 @@ impl Attention {
         states: &Tensor,
         attend: impl FnOnce(&Tensor) -> candle_core::Result<Tensor>,
     ) -> candle_core::Result<Tensor> {
-        states + self.mix.forward(&attend(&self.project.forward(&self.norm.forward(states)?)?)?)?
+        layers::add(states, &self.mix.forward(&attend(&self.project.forward(&self.norm.forward(states)?)?)?)?)
     }
 }
 
@@ -109,7 +109,7 @@ pub(super) struct Transition {
 
 impl Transition {
     pub(super) fn forward(&self, states: &Tensor) -> candle_core::Result<Tensor> {
-        states + self.feed_forward.forward(&self.norm.forward(states)?)?
+        layers::add(states, &self.feed_forward.forward(&self.norm.forward(states)?)?)
     }
 }
 

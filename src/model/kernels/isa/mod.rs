@@ -11,6 +11,8 @@ use std::sync::LazyLock;
 
 use memmap2::Mmap;
 
+use super::float::Lanes;
+
 /// Consecutive inputs that one integer instruction multiplies and sums.
 pub(super) const QUAD: usize = 4;
 /// Outputs whose weights are interleaved, a [`Quads`] at a time, in one contiguous strip.
@@ -94,6 +96,25 @@ impl Isa {
     #[inline(always)]
     pub(super) fn mul_add(self, a: f32, b: f32, c: f32) -> f32 {
         if self == Self::PORTABLE { a * b + c } else { a.mul_add(b, c) }
+    }
+
+    /// [`Self::mul_add`] in each lane. Left to itself, the compiler may vectorise the loop around this one instead, with
+    /// gathers and scatters that are many times slower.
+    #[inline(always)]
+    pub(super) fn mul_add_lanes(self, a: f32, b: Lanes, c: Lanes) -> Lanes {
+        match self.0 {
+            // SAFETY: the features were detected.
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx512 => unsafe { x86::mul_add_avx512(a, b, c) },
+            // SAFETY: the features were detected.
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx2 => unsafe { x86::mul_add_avx2(a, b, c) },
+            _ => {
+                let mut sums = c;
+                sums.iter_mut().zip(b).for_each(|(sum, b)| *sum = self.mul_add(a, b, *sum));
+                sums
+            }
+        }
     }
 
     /// What [`Self::tile`] wants added to each input: VNNI multiplies unsigned bytes by signed ones.

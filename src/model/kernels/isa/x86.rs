@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::{Isa, Kind, PANEL, QUAD, Quads, STRIP};
+use super::{Isa, Kind, Lanes, PANEL, QUAD, Quads, STRIP};
 
 pub(super) fn has_avx2() -> bool {
     is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
@@ -27,6 +27,25 @@ pub(super) fn run_avx512<T>(kernel: impl FnOnce(Isa) -> T) -> T {
 #[target_feature(enable = "avx2,fma")]
 pub(super) fn run_avx2<T>(kernel: impl FnOnce(Isa) -> T) -> T {
     kernel(Isa(Kind::Avx2))
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+pub(super) fn mul_add_avx512(a: f32, b: Lanes, c: Lanes) -> Lanes {
+    let mut sums = c;
+    // SAFETY: reads the 64 bytes of `b` and of `c`, and writes those of `sums`.
+    unsafe {
+        let (b, c) = (_mm512_loadu_ps(b.as_ptr()), _mm512_loadu_ps(c.as_ptr()));
+        _mm512_storeu_ps(sums.as_mut_ptr(), _mm512_fmadd_ps(_mm512_set1_ps(a), b, c));
+    }
+    sums
+}
+
+#[inline]
+#[target_feature(enable = "avx2,fma")]
+pub(super) fn mul_add_avx2(a: f32, b: Lanes, c: Lanes) -> Lanes {
+    let (a, b, c): (_, [__m256; 2], [__m256; 2]) = (_mm256_set1_ps(a), cast(b), cast(c));
+    cast([_mm256_fmadd_ps(a, b[0], c[0]), _mm256_fmadd_ps(a, b[1], c[1])])
 }
 
 #[inline]
