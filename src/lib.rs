@@ -37,6 +37,6 @@ pub use memory::workers::Workers;
 pub use memory::{Memory, UserMemory};
 pub use progress::{Progress, Unit};
 pub use projection::graph::to_dot;
-pub use recall::{Contribution, Hit, Mode, Passage, Query, Results};
+pub use recall::{Context, ContextQuery, Contribution, Excerpt, Hit, Mode, Passage, Query, Results};
 pub use snapshot::{Restored, SnapshotOptions};
 pub use store::{DEFAULT_EMBEDDING_MODEL, Salvaged, Selection};

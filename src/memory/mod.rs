@@ -2,6 +2,7 @@
 //! work off the caller's async threads.
 
 pub(crate) mod browse;
+mod context;
 pub(crate) mod corrections;
 pub(crate) mod episodes;
 mod export;

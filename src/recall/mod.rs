@@ -4,6 +4,7 @@
 //! around those, form a [pool](pool), which [one function](signals) scores. A ranking is a function of the query and
 //! of that user's live episodes alone, and the limit only cuts it.
 
+mod context;
 mod exchange;
 mod filter;
 mod hit;
@@ -15,9 +16,12 @@ mod period;
 mod pool;
 mod query;
 mod rank;
+mod relevance;
 mod rerank;
 mod signals;
 
+pub use context::{Context, ContextQuery, Excerpt};
+pub(crate) use context::{TAG, context};
 pub use hit::{Hit, Results};
 pub use passage::Passage;
 pub use query::{Mode, Query};

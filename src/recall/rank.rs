@@ -14,7 +14,7 @@ use super::meaning::Cosines;
 use super::passage::Sought;
 use super::query::{Mode, Query};
 use super::signals::{Contribution, Evidence, Scorer};
-use super::{pool, rerank};
+use super::{pool, relevance, rerank};
 use crate::error::{ErrorKind, Result};
 use crate::projection::catalog::RowId;
 use crate::projection::vector::{Quantized, Vectors};
@@ -109,6 +109,8 @@ impl Search<'_> {
 
     fn rank(&mut self, intent: &Intent, probe: Option<&(Space, Quantized)>, depth: usize) -> Result<Vec<Ranked>> {
         let Self { store, user, query, .. } = *self;
+        let unrelated = probe.filter(|_| query.only_relevant).map(|(space, _)| space.unrelated_cosine()).transpose()?;
+        let leads = store.timeline(user)?.leads(query.wording());
         let catalog = store.catalog.current(&*store.log)?;
         let shelf = catalog.shelf(user);
         let keywords = store.keywords.current(&*store.log)?;
@@ -127,10 +129,13 @@ impl Search<'_> {
             self.notices.push(format!("indexing is under way: {pending} of {all} episodes are found only by keyword"));
         }
 
-        let leads = Default::default();
+        let leads = leads.iter().filter_map(|lead| Some((shelf.row_ever_of(lead.source)?, lead.hops))).collect();
         let evidence = Evidence { shelf, intent, matches: &matches, cosines: &cosines, leads };
         let ranker = Ranker::new(&evidence, &sieve, query.mode);
-        let ranking = ranker.ranking(&sieve);
+        let mut ranking = ranker.ranking(&sieve);
+        if query.only_relevant {
+            ranking = relevance::relevant(&evidence, &sieve, unrelated.unwrap_or_default(), ranking);
+        }
 
         let terms = intent.terms.iter().map(|term| term.text.clone());
         let sought = Arc::new(Sought::new(terms.zip(matches.rarities.iter().copied())));

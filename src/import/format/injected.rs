@@ -4,9 +4,7 @@ use serde_json::Value;
 
 use super::content;
 use crate::import::report::Skip;
-
-/// The tag around the context that Annals injects.
-const MEMORY: &str = "memory";
+use crate::recall::TAG as MEMORY;
 
 /// Tags around injected text: ours, then Claude Code's, Codex's and Gemini CLI's.
 const TAGS: &[&str] = &[

@@ -8,17 +8,14 @@ use petgraph::graph::{EdgeIndex, NodeIndex};
 
 use super::Timeline;
 use super::names::{fold, normal, words};
-use crate::projection::keyword::terms;
+use crate::projection::keyword::analysis::{Kind, tokens};
 
-/// An entity in more facts than this, as the user soon is, says nothing about which of them is meant.
+/// An entity in more facts than this says nothing about which of them is meant. Nor does the user, ever.
 const HUB_FACTS: usize = 64;
 /// Words in the longest name that a query is searched for.
 const NAME_WORDS: usize = 8;
 /// What the entity's being named counts for, beside the rarity of the terms that a fact shares with the query.
 const NAMED_WEIGHT: f32 = 2.0;
-/// Terms of predicates, such as the `in` of `lives_in`, that say nothing by themselves.
-const PARTICLES: &[&str] =
-    &["a", "an", "and", "as", "at", "by", "for", "from", "has", "in", "is", "of", "on", "s", "the", "to", "with"];
 
 /// An episode that the names in a query lead to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +47,8 @@ pub(super) struct Lexicon {
 impl Lexicon {
     fn of(timeline: &Timeline) -> Self {
         let graph = &timeline.graph;
-        let hubs = graph.node_indices().filter(|&node| timeline.links(node).nth(HUB_FACTS).is_some()).collect();
+        let crowded = graph.node_indices().filter(|&node| timeline.links(node).nth(HUB_FACTS).is_some());
+        let hubs = crowded.chain(timeline.entity(Assertion::USER)).collect();
         let mut lexicon =
             Self { names: HashMap::default(), terms: HashMap::default(), ended: HashMap::default(), hubs };
 
@@ -101,7 +99,7 @@ impl Timeline {
         }
         // A hub's facts only gain on others: its name alone does not make them relevant.
         for node in self.named_in(query) {
-            let is_hub = lexicon.hubs.contains(&node) || Some(node) == self.entity(Assertion::USER);
+            let is_hub = lexicon.hubs.contains(&node);
             for (edge, _) in self.links(node) {
                 let score = &mut scores[edge.index()];
                 *score += if is_hub && *score == 0.0 { 0.0 } else { NAMED_WEIGHT };
@@ -149,10 +147,10 @@ impl Timeline {
     }
 }
 
-/// The distinct terms of a text, in a fixed order.
+/// The distinct terms of a text, in a fixed order, without those like the `in` of `lives_in`.
 fn telling_terms(text: &str) -> Vec<String> {
     let mut found = Vec::new();
-    terms(text, &mut |term| found.extend((!PARTICLES.contains(&term)).then(|| term.to_owned())));
+    tokens(text, &mut |token| found.extend((token.kind != Kind::Stop).then(|| token.term.to_owned())));
     found.sort_unstable();
     found.dedup();
     found

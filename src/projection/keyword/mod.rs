@@ -18,7 +18,6 @@ use super::{Batches, Projection};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::log::Position;
-pub(crate) use analysis::terms;
 use segments::Segments;
 pub(crate) use terms::metadata_term;
 

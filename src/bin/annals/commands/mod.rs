@@ -2,6 +2,7 @@
 
 mod add;
 mod browse;
+mod context;
 mod correct;
 mod export;
 mod facts;
@@ -22,6 +23,8 @@ pub enum Command {
     Add(add::Add),
     Import(import::Import),
     Search(search::Search),
+    #[command(visible_alias = "wake-up")]
+    Context(context::Context),
     Export(export::Export),
     Log(browse::Log),
     Wings(browse::Wings),
@@ -47,6 +50,7 @@ impl Command {
             Self::Add(command) => command.run(&app).await,
             Self::Import(command) => command.run(&app).await,
             Self::Search(command) => command.run(&app).await,
+            Self::Context(command) => command.run(&app).await,
             Self::Export(command) => command.run(&app).await,
             Self::Log(command) => command.run(&app).await,
             Self::Wings(command) => command.run(&app).await,

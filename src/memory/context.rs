@@ -1,0 +1,22 @@
+use super::UserMemory;
+use crate::error::Result;
+use crate::recall::{self, Context, ContextQuery};
+
+impl UserMemory {
+    /// What a prompt should be told: the session's latest turns, the current facts that bear on the query, and the
+    /// episodes that do. If none do, there are none.
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> annals::Result<()> {
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let ana = annals::Memory::open(&folder).await?.user("ana")?;
+    /// ana.add("The spare key is with the neighbours.").await?;
+    /// let context = ana.context(annals::ContextQuery::brief().budget(500)).await?;
+    /// assert!(context.text.starts_with("<memory>") && context.text.contains("spare key"));
+    /// # Ok(()) }
+    /// ```
+    pub async fn context(&self, query: impl Into<ContextQuery>) -> Result<Context> {
+        let query = query.into();
+        self.blocking(move |store, user| recall::context(store, user, &query)).await
+    }
+}

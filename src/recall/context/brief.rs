@@ -1,0 +1,29 @@
+//! The episodes that say where things stand, when there is no query.
+
+use std::cmp::Reverse;
+
+use annals_schemas::{Role, Seq};
+
+use crate::projection::catalog::RowId;
+use crate::recall::filter::Sieve;
+
+/// The latest `limit` of: each conversation's first and last two spoken turns, and the notes outside any conversation.
+/// Documents come last, since they were filed rather than said.
+pub(super) fn latest(sieve: &Sieve, limit: usize) -> Vec<Seq> {
+    let shelf = sieve.shelf;
+    let row = |id: RowId| &shelf.rows[id as usize];
+    let is_spoken = |&id: &RowId| !matches!(row(id).role, Role::Tool | Role::System) && sieve.admits(id);
+    let mut chosen: Vec<_> =
+        (0..shelf.rows.len() as RowId).filter(|&id| row(id).session.is_none()).filter(is_spoken).collect();
+    for session in shelf.sessions {
+        let mut spoken = session.turns.iter().copied().filter(is_spoken);
+        chosen.extend(spoken.next().into_iter().chain(spoken.rev().take(2)));
+    }
+    let order = |&id: &RowId| (row(id).role == Role::Document, Reverse((row(id).time, id)));
+    if chosen.len() > limit {
+        chosen.select_nth_unstable_by_key(limit, order);
+        chosen.truncate(limit);
+    }
+    chosen.sort_unstable_by_key(order);
+    chosen.into_iter().map(|id| row(id).seq).collect()
+}

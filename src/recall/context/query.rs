@@ -1,0 +1,101 @@
+//! What a caller asks of a context.
+
+use annals_schemas::{EpisodeId, FactId, Time};
+use foldhash::HashSet;
+
+/// What a prompt needs to be reminded of, and in how many tokens.
+///
+/// ```
+/// # use annals::ContextQuery;
+/// let for_a_turn = ContextQuery::new("Why is the deploy failing?").session("tuesday").budget(800);
+/// let for_a_start = ContextQuery::brief().wing("billing");
+/// ```
+#[derive(Debug, Clone)]
+pub struct ContextQuery {
+    /// Blank for the brief.
+    pub(super) text: String,
+    pub(super) budget: usize,
+    pub(super) session: Option<String>,
+    pub(super) wing: Option<String>,
+    pub(super) now: Option<Time>,
+    pub(super) without_session: Option<String>,
+    pub(super) without_episodes: HashSet<EpisodeId>,
+    pub(super) without_facts: HashSet<FactId>,
+}
+
+impl ContextQuery {
+    /// How many tokens a context may take unless told otherwise.
+    pub const DEFAULT_BUDGET: usize = 1500;
+
+    /// The facts and episodes that bear on `text`. Blank text asks for the [`brief`](Self::brief).
+    pub fn new(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            budget: Self::DEFAULT_BUDGET,
+            session: None,
+            wing: None,
+            now: None,
+            without_session: None,
+            without_episodes: HashSet::default(),
+            without_facts: HashSet::default(),
+        }
+    }
+
+    /// The opening brief: the current facts, and how the latest conversations began and ended. It loads no model.
+    pub fn brief() -> Self {
+        Self::new("")
+    }
+
+    /// Keeps the text within this many tokens, as [`Context::tokens`](crate::Context::tokens) counts them.
+    pub fn budget(self, tokens: usize) -> Self {
+        Self { budget: tokens, ..self }
+    }
+
+    /// Adds this conversation's latest turns, as working memory.
+    pub fn session(self, session: impl Into<String>) -> Self {
+        Self { session: Some(session.into()), ..self }
+    }
+
+    /// Keeps to one project's episodes, and to the facts that are its own or no project's.
+    pub fn wing(self, wing: impl Into<String>) -> Self {
+        Self { wing: Some(wing.into()), ..self }
+    }
+
+    /// Says when, and at what UTC offset, the query is asked. It anchors "last week", and never filters.
+    pub fn now(self, now: Time) -> Self {
+        Self { now: Some(now), ..self }
+    }
+
+    /// Recalls no episode from this conversation, for a prompt that already holds it.
+    pub fn without_session(self, session: impl Into<String>) -> Self {
+        Self { without_session: Some(session.into()), ..self }
+    }
+
+    /// Leaves out these episodes, such as those of an earlier context in the same prompt.
+    pub fn without_episodes(mut self, ids: impl IntoIterator<Item = EpisodeId>) -> Self {
+        self.without_episodes.extend(ids);
+        self
+    }
+
+    /// Leaves out these facts.
+    pub fn without_facts(mut self, ids: impl IntoIterator<Item = FactId>) -> Self {
+        self.without_facts.extend(ids);
+        self
+    }
+
+    pub(super) fn is_brief(&self) -> bool {
+        self.text.trim().is_empty()
+    }
+}
+
+impl From<&str> for ContextQuery {
+    fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<String> for ContextQuery {
+    fn from(text: String) -> Self {
+        Self::new(text)
+    }
+}
