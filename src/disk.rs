@@ -13,6 +13,15 @@ pub(crate) fn create_folder(path: &Path) -> Result<()> {
     builder.recursive(true).create(path).at("create", path)
 }
 
+/// Makes a folder in `parent` that is removed when it is dropped, unless it has been renamed.
+pub(crate) fn temporary_folder(parent: &Path, prefix: &str) -> Result<tempfile::TempDir> {
+    create_folder(parent)?;
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix(prefix).tempdir_in(parent).at("write in", parent)
+}
+
 /// Opens a file for reading and writing, creating it and its folder if need be.
 pub(crate) fn open_or_create(path: &Path) -> Result<File> {
     create_folder(parent(path))?;
@@ -20,6 +29,17 @@ pub(crate) fn open_or_create(path: &Path) -> Result<File> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.read(true).write(true).create(true).truncate(false).open(path).at("open", path)
+}
+
+/// Makes the files that another library has put in a folder as private as those made here.
+pub(crate) fn make_private(folder: &Path) -> Result<()> {
+    #[cfg(unix)]
+    for entry in fs::read_dir(folder).at("list", folder)? {
+        let path = entry.at("list", folder)?.path();
+        if_present(fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600)))
+            .at("protect", &path)?;
+    }
+    Ok(())
 }
 
 /// Turns "no such file" into `None`.
@@ -69,7 +89,7 @@ pub(crate) fn size(path: &Path) -> u64 {
     }
 }
 
-fn parent(path: &Path) -> &Path {
+pub(crate) fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 

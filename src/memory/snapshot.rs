@@ -12,9 +12,9 @@ use crate::error::Result;
 use crate::snapshot::{self, Own, Restored, SnapshotOptions};
 
 impl Memory {
-    /// Writes the store as it is at one moment to the folder `target`, which must be new or empty.
+    /// Writes the store as it is at one moment to `target`: a folder that is new or empty, or an `s3://` URL.
     ///
-    /// Writers go on meanwhile, and no model is loaded. The folder appears whole or not at all.
+    /// Writers go on meanwhile, and no model is loaded. The snapshot appears whole or not at all.
     ///
     /// ```
     /// # #[tokio::main(flavor = "current_thread")] async fn main() -> annals::Result<()> {
@@ -39,11 +39,12 @@ impl Memory {
 
     /// Fills this store, which must be empty, from a full snapshot and any increments of it, and indexes it.
     ///
+    /// Each is a folder or an `s3://` URL.
     /// Every file is checked before anything is written, and the log gets all of the events or none. Ids, times and
     /// stored vectors are kept, so searches and facts are what they were.
     pub async fn restore(&self, snapshots: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Restored> {
-        let folders: Vec<PathBuf> = snapshots.into_iter().map(|folder| folder.as_ref().to_owned()).collect();
-        self.blocking(move |store| snapshot::restore(store, &folders)).await
+        let snapshots: Vec<PathBuf> = snapshots.into_iter().map(|name| name.as_ref().to_owned()).collect();
+        self.blocking(move |store| snapshot::restore(store, &snapshots)).await
     }
 }
 

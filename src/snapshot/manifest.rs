@@ -1,16 +1,19 @@
 //! A snapshot's `manifest.json`, and the positions in the log that it names.
 
-use std::path::Path;
+use std::fmt::Display;
+use std::io::{self, Read, Write};
 
 use annals_schemas::{FORMAT_VERSION, LogPosition, Manifest};
 use serde::Deserialize;
 use uuid::Uuid;
 
-use crate::disk;
-use crate::error::{Error, ErrorKind, Result};
+use super::place::{Draft, Place};
+use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::log::Position;
 
-const FILE: &str = "manifest.json";
+pub(super) const FILE: &str = "manifest.json";
+/// Ten times the manifest of a model with the longest vectors.
+const MAX_BYTES: u64 = 1 << 20;
 
 impl From<Position> for LogPosition {
     fn from(position: Position) -> Self {
@@ -19,39 +22,41 @@ impl From<Position> for LogPosition {
     }
 }
 
-pub(super) fn write(folder: &Path, manifest: &Manifest) -> Result<()> {
-    let json = serde_json::to_vec_pretty(manifest).map_err(|cause| Error::new(ErrorKind::Invalid, cause))?;
-    disk::replace(&folder.join(FILE), &json)
+pub(super) fn write(draft: &mut dyn Draft, manifest: &Manifest) -> Result<()> {
+    let mut file = draft.create(FILE)?;
+    let json = serde_json::to_vec_pretty(manifest).map_err(io::Error::from);
+    json.and_then(|json| file.write_all(&json)).at("write the snapshot's", FILE.as_ref())
 }
 
-pub(super) fn read(folder: &Path) -> Result<Manifest> {
+pub(super) fn read(place: &dyn Place) -> Result<Manifest> {
+    read_if_present(place)?.ok_or_else(|| {
+        Error::new(ErrorKind::Invalid, format!("{place} is not a snapshot: it has no {FILE}"))
+            .with_hint("name the folder of one snapshot")
+    })
+}
+
+pub(super) fn read_if_present(place: &dyn Place) -> Result<Option<Manifest>> {
     #[derive(Deserialize)]
     struct Version {
         version: u32,
     }
 
-    let path = folder.join(FILE);
-    if !path.is_file() {
-        return Err(Error::new(
-            ErrorKind::Invalid,
-            format!("{} is not a snapshot: it has no {FILE}", folder.display()),
-        )
-        .with_hint("name the folder of one snapshot"));
-    }
-    let bytes = disk::read_if_present(&path)?.unwrap_or_default();
+    let Some(file) = place.open(FILE)? else { return Ok(None) };
+    let (path, mut bytes) = (place.join(FILE).to_string(), Vec::new());
+    file.take(MAX_BYTES).read_to_end(&mut bytes).at("read", path.as_ref())?;
     let (json, ..) = encoding_rs::UTF_8.decode(&bytes);
     let unreadable = |cause| damaged(&path, cause);
     match serde_json::from_str(&json).map_err(unreadable)? {
-        Version { version: FORMAT_VERSION } => serde_json::from_str(&json).map_err(unreadable),
+        Version { version: FORMAT_VERSION } => serde_json::from_str(&json).map(Some).map_err(unreadable),
         Version { version } => Err(Error::new(
             ErrorKind::Incompatible,
-            format!("{} has format version {version}, and this version reads {FORMAT_VERSION}", folder.display()),
+            format!("{place} has format version {version}, and this version reads {FORMAT_VERSION}"),
         )
         .with_hint("upgrade Annals")),
     }
 }
 
-/// The error for a snapshot's file that fails a check.
-pub(super) fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::damaged(format!("{} is damaged: {cause}", path.display())).with_hint("use another copy or another snapshot")
+/// The error for a snapshot, or a file of one, that fails a check.
+pub(super) fn damaged(what: impl Display, cause: impl Display) -> Error {
+    Error::damaged(format!("{what} is damaged: {cause}")).with_hint("use another copy or another snapshot")
 }

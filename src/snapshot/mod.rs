@@ -1,10 +1,11 @@
-//! Snapshots: a store, or one user's part of it, as a folder of Parquet tables and a manifest.
+//! Snapshots: a store, or one user's part of it, as Parquet tables and a manifest, in a folder or in S3.
 //!
-//! A snapshot is read from one view of the log, so writers go on meanwhile. It is written under another name and then
-//! renamed, so it appears whole or not at all.
+//! A snapshot is read from one view of the log, so writers go on meanwhile. It is written as a draft and then
+//! published, so it appears whole or not at all.
 
 mod manifest;
 mod own;
+mod place;
 mod restore;
 mod table;
 mod take;

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use annals_schemas::table::{EmbeddingRow, EpisodeRow, FactRow, Row};
+use annals_schemas::table::{EmbeddingRow, EpisodeRow, FactRow};
 use annals_schemas::{EmbeddingModel, Manifest, Record, Seq};
 use serde::Serialize;
 
 use super::manifest::{self, damaged};
-use super::table;
+use super::place::{self, Place};
+use super::table::Table;
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::Verdict;
 use crate::progress::Unit;
@@ -31,22 +32,29 @@ pub struct Restored {
     pub pending_embeddings: usize,
 }
 
-struct Source<'a> {
-    folder: &'a Path,
+/// A snapshot that has passed its checks, and the tables of it that a restore reads.
+struct Source {
+    place: Box<dyn Place>,
     manifest: Manifest,
+    events: Table<Record>,
+    embeddings: Table<EmbeddingRow>,
+}
+
+impl Source {
+    fn open((place, manifest): (Box<dyn Place>, Manifest)) -> Result<Self> {
+        Table::<EpisodeRow>::open(&*place, &manifest)?;
+        Table::<FactRow>::open(&*place, &manifest)?;
+        let (events, embeddings) = (Table::open(&*place, &manifest)?, Table::open(&*place, &manifest)?);
+        Ok(Self { place, manifest, events, embeddings })
+    }
 }
 
 /// Restores a full snapshot and its increments, which may be in any order, and indexes them.
-pub(crate) fn restore(store: &Store, folders: &[PathBuf]) -> Result<Restored> {
+pub(crate) fn restore(store: &Store, snapshots: &[PathBuf]) -> Result<Restored> {
     if !store.is_empty()? {
         return Err(occupied(store));
     }
-    let chain = chain(folders)?;
-    for Source { folder, manifest } in &chain {
-        let checks =
-            [table::check::<Record>, table::check::<EpisodeRow>, table::check::<FactRow>, table::check::<EmbeddingRow>];
-        checks.iter().try_for_each(|check| check(folder, manifest))?;
-    }
+    let chain = chain(snapshots)?.into_iter().map(Source::open).collect::<Result<Vec<_>>>()?;
     let events = restore_log(store, &chain)?;
     restore_embeddings(store, &chain)?;
     store.commit_projections()?;
@@ -65,21 +73,22 @@ pub(crate) fn restore(store: &Store, folders: &[PathBuf]) -> Result<Restored> {
 }
 
 /// The snapshots in order, if the first is a full one and each of the others continues the one before.
-fn chain(folders: &[PathBuf]) -> Result<Vec<Source<'_>>> {
-    let mut chain = folders
-        .iter()
-        .map(|folder| Ok(Source { folder, manifest: manifest::read(folder)? }))
-        .collect::<Result<Vec<_>>>()?;
-    chain.sort_by_key(|Source { manifest, .. }| (manifest.base.as_ref().map(|base| base.seq), manifest.position.seq));
-    let first = chain.first().ok_or_else(|| Error::new(ErrorKind::Invalid, "no snapshot was named"))?;
+fn chain(snapshots: &[PathBuf]) -> Result<Vec<(Box<dyn Place>, Manifest)>> {
+    let read = |name: &PathBuf| {
+        let place = place::named(name, Path::new(""))?;
+        manifest::read(&*place).map(|manifest| (place, manifest))
+    };
+    let mut chain = snapshots.iter().map(read).collect::<Result<Vec<_>>>()?;
+    chain.sort_by_key(|(_, manifest)| (manifest.base.as_ref().map(|base| base.seq), manifest.position.seq));
+    let (_, first) = chain.first().ok_or_else(|| Error::new(ErrorKind::Invalid, "no snapshot was named"))?;
     let mut reached = None;
-    for Source { folder, manifest } in &chain {
-        if manifest.base.as_ref() != reached || manifest.user != first.manifest.user {
+    for (place, manifest) in &chain {
+        if manifest.base.as_ref() != reached || manifest.user != first.user {
             let why = match &manifest.base {
                 Some(base) => format!("continues from event {}, where none of the others named ends", base.seq),
                 None => "is a second full snapshot".to_owned(),
             };
-            return Err(Error::new(ErrorKind::Invalid, format!("{} {why}", folder.display()))
+            return Err(Error::new(ErrorKind::Invalid, format!("{place} {why}"))
                 .with_hint("name one full snapshot, and every increment that follows it"));
         }
         reached = Some(&manifest.position);
@@ -89,7 +98,7 @@ fn chain(folders: &[PathBuf]) -> Result<Vec<Source<'_>>> {
 
 /// Writes every event under its own number, in one transaction, and gives how many there were.
 fn restore_log(store: &Store, chain: &[Source]) -> Result<u64> {
-    let total = chain.iter().map(|source| source.manifest.tables[Record::TABLE].rows).fold(0, u64::saturating_add);
+    let total = chain.iter().map(|source| source.events.rows).fold(0, u64::saturating_add);
     let mut count = 0;
     Descriptor::create(&store.path)?;
     store.log.write(&mut |transaction| {
@@ -98,10 +107,10 @@ fn restore_log(store: &Store, chain: &[Source]) -> Result<u64> {
             return Err(occupied(store));
         }
         count = 0;
-        for Source { folder, manifest } in chain {
-            table::for_each(folder, |record: Record| {
+        for Source { place, manifest, events, .. } in chain {
+            events.for_each(|record| {
                 if record.seq <= last || record.seq > manifest.position.seq {
-                    return Err(damaged(folder, format!("event {} is out of order", record.seq)));
+                    return Err(damaged(place, format!("event {} is out of order", record.seq)));
                 }
                 (last, count) = (record.seq, count + 1);
                 if count % 4096 == 0 || count == total {
@@ -125,11 +134,11 @@ fn restore_embeddings(store: &Store, chain: &[Source]) -> Result<()> {
 
     let is_by_model =
         |source: &&Source| source.manifest.embedding_model.as_ref().is_some_and(|it| it.probe == model.probe);
-    for Source { folder, .. } in chain.iter().filter(is_by_model) {
+    for Source { place, embeddings, .. } in chain.iter().filter(is_by_model) {
         let mut held: Vec<EmbeddingRow> = Vec::new();
-        table::for_each(folder, |row: EmbeddingRow| {
+        embeddings.for_each(|row| {
             if row.vector.len() != model.probe.len() {
-                return Err(damaged(folder, format!("a vector of episode {} is not its model's", row.episode)));
+                return Err(damaged(place, format!("a vector of episode {} is not its model's", row.episode)));
             }
             // An episode's chunks are stored together.
             if held.len() >= CHUNKS_A_WRITE && held.last().is_some_and(|last| last.seq != row.seq) {

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::{fs, path};
 
 use annals_schemas::table::{EmbeddingRow, EpisodeRow, FactRow};
 use annals_schemas::{Change, EmbeddingModel, LogPosition, Manifest, Record, Seq, UserId};
 
 use super::manifest;
+use super::place::{self, Draft, Place};
 use super::table::TableWriter;
-use crate::disk;
-use crate::error::{Error, ErrorKind, IoContext, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Key, View};
 use crate::progress::Unit;
 use crate::projection::Projection;
@@ -33,46 +32,34 @@ impl SnapshotOptions {
         Self { user: Some(user), ..self }
     }
 
-    /// Only what has happened since the snapshot in this folder, which a restore will then need too.
+    /// Only what has happened since the snapshot in this folder or at this `s3://` URL, which a restore will then need too.
     pub fn base(self, folder: impl Into<PathBuf>) -> Self {
         Self { base: Some(folder.into()), ..self }
     }
 }
 
-/// Writes a snapshot as the folder `target`, which must be new or empty.
+/// Writes a snapshot to a folder or an `s3://` URL, where there must be nothing yet.
 pub(crate) fn take(store: &Store, target: &Path, options: &SnapshotOptions) -> Result<Manifest> {
-    let target = vacant(target)?;
+    take_to(store, &*place::named(target, Path::new(""))?, options)
+}
+
+pub(super) fn take_to(store: &Store, target: &dyn Place, options: &SnapshotOptions) -> Result<Manifest> {
+    let base = options.base.as_deref().map(|base| place::named(base, Path::new(""))).transpose()?;
     let view = store.log.read()?;
     let mut manifest = Manifest::new(store.now(), view.head()?.into());
     manifest.user = options.user.clone();
-    manifest.base = options.base.as_deref().map(|base| continuation(&*view, base, options)).transpose()?;
+    manifest.base = base.map(|base| continuation(&*view, &*base, options)).transpose()?;
 
-    let (parent, name) = (target.parent().unwrap_or(&target), target.file_name().unwrap_or_default());
-    disk::create_folder(parent)?;
-    let prefix = format!(".{}.partial-", name.display());
-    let staging = tempfile::Builder::new().prefix(&prefix).tempdir_in(parent).at("write in", parent)?;
-    write_tables(store, &*view, staging.path(), &mut manifest)?;
-    manifest::write(staging.path(), &manifest)?;
-    disk::rename(staging.path(), &target).map(|()| manifest)
-}
-
-/// The target as an absolute path, if nothing would be overwritten there.
-fn vacant(target: &Path) -> Result<PathBuf> {
-    let refuse =
-        |why| Error::new(ErrorKind::Invalid, format!("cannot write a snapshot to {}: {why}", target.display()));
-    if target.to_string_lossy().contains("://") {
-        return Err(refuse("it is a URL").with_hint("name a folder, and copy that with your storage's own client"));
-    }
-    if target.is_file()
-        || disk::if_present(fs::read_dir(target)).at("list", target)?.is_some_and(|mut it| it.next().is_some())
-    {
-        return Err(refuse("something is already there").with_hint("name a folder that is new or empty"));
-    }
-    disk::if_present(fs::canonicalize(target)).transpose().unwrap_or_else(|| path::absolute(target)).at("find", target)
+    let mut draft = target.draft()?;
+    write_tables(store, &*view, &mut *draft, &mut manifest)?;
+    // While a view is open the log cannot reuse its pages, and an upload may take long.
+    drop(view);
+    manifest::write(&mut *draft, &manifest)?;
+    draft.publish().map(|()| manifest)
 }
 
 /// Where the snapshot in `base` ends, if the new one can go on from there.
-fn continuation(view: &dyn View, base: &Path, options: &SnapshotOptions) -> Result<LogPosition> {
+fn continuation(view: &dyn View, base: &dyn Place, options: &SnapshotOptions) -> Result<LogPosition> {
     let Manifest { position, user, .. } = manifest::read(base)?;
     let head = LogPosition::from(view.head()?);
     let why = if user != options.user {
@@ -85,19 +72,18 @@ fn continuation(view: &dyn View, base: &Path, options: &SnapshotOptions) -> Resu
     } else {
         "it is of another store"
     };
-    Err(Error::new(ErrorKind::Invalid, format!("cannot continue from {}: {why}", base.display()))
-        .with_hint("take a full snapshot"))
+    Err(Error::new(ErrorKind::Invalid, format!("cannot continue from {base}: {why}")).with_hint("take a full snapshot"))
 }
 
-fn write_tables(store: &Store, view: &dyn View, folder: &Path, manifest: &mut Manifest) -> Result<()> {
+fn write_tables(store: &Store, view: &dyn View, draft: &mut dyn Draft, manifest: &mut Manifest) -> Result<()> {
     let model = Descriptor::read(&store.path)?.embedding;
     let vectors = model.as_ref().map(|model| model.file(&store.path));
     manifest.embedding_model = model.map(|ModelRecord { name, probe }| EmbeddingModel { name, probe });
     let after = manifest.base.as_ref().map(|base| base.seq).unwrap_or_default();
 
-    let mut events = TableWriter::create(folder)?;
-    let mut episodes = TableWriter::create(folder)?;
-    let mut embeddings = TableWriter::create(folder)?;
+    let mut events = TableWriter::create(draft)?;
+    let mut episodes = TableWriter::create(draft)?;
+    let mut embeddings = TableWriter::create(draft)?;
     // The store's own graph may be ahead of the view. Facts depend on the whole log, even in an increment.
     let (mut graph, mut users) = (Graph::default(), BTreeSet::new());
     for batch in log::batches_after(view, Seq::default()) {
@@ -116,7 +102,7 @@ fn write_tables(store: &Store, view: &dyn View, folder: &Path, manifest: &mut Ma
         store.progress.report("writing the snapshot", Unit::Events, end.seq().0, manifest.position.seq.0);
     }
 
-    let mut facts = TableWriter::create(folder)?;
+    let mut facts = TableWriter::create(draft)?;
     for user in users {
         let row = |fact| FactRow { user: user.clone(), fact };
         facts.append(&graph.timeline(&user)?.facts().cloned().map(row).collect::<Vec<_>>())?;

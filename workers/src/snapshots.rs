@@ -19,7 +19,7 @@ pub struct Schedule {
     pub interval_minutes: Option<NonZeroU32>,
     /// How many of the newest are kept.
     pub keep: NonZeroUsize,
-    /// The folder that they go in. A relative path starts at the store.
+    /// The folder or `s3://` URL that they go in. A relative path starts at the store.
     pub target: PathBuf,
 }
 
@@ -76,8 +76,9 @@ impl<A: Archive> Worker for Snapshotter<A> {
         "snapshot"
     }
 
+    /// Each look at the archive may be a dozen requests to S3.
     fn interval(&self) -> Duration {
-        Duration::from_secs(30)
+        Duration::from_micros(self.interval_micros.unsigned_abs() / 10).min(Duration::from_secs(600))
     }
 
     async fn step(&mut self) -> Result<Step, BoxError> {

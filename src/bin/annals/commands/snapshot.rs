@@ -6,13 +6,13 @@ use anyhow::Result;
 use crate::app::App;
 use crate::output::{Inert, count};
 
-/// Write the store to a folder of Parquet tables; with --user, only that user's part
+/// Write the store as Parquet tables, to a folder or S3; with --user, only that user's part
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  annals snapshot backups/monday\n  annals snapshot backups/tuesday --base backups/monday"
+    after_help = "Examples:\n  annals snapshot backups/monday\n  annals snapshot backups/tuesday --base backups/monday\n  annals snapshot s3://backups/annals/monday"
 )]
 pub struct Snapshot {
-    /// A folder that is new or empty
+    /// A folder that is new or empty, or s3://BUCKET/PATH
     target: PathBuf,
     /// Write only what has happened since this snapshot
     #[arg(long, value_name = "SNAPSHOT")]
@@ -36,7 +36,7 @@ impl Snapshot {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  annals --store restored restore backups/monday backups/tuesday")]
 pub struct Restore {
-    /// A full snapshot, and any increments of it
+    /// A full snapshot, and any increments of it: folders or s3:// URLs
     #[arg(required = true, value_name = "SNAPSHOT")]
     sources: Vec<PathBuf>,
 }
