@@ -10,6 +10,7 @@ use super::UserMemory;
 use super::facts::{entity, no_such_fact};
 use crate::error::{Error, ErrorKind, Result};
 use crate::projection::graph::normal;
+use crate::redact::redact;
 use crate::store::{IfForgotten, Store, Write};
 
 /// A fact to be stated. The fields mean what [`Fact`]'s do.
@@ -56,8 +57,14 @@ impl NewFact {
 
 impl UserMemory {
     /// States a fact, and gives it as it then stands. Stating one that already holds adds to its evidence.
-    pub async fn add_fact(&self, new: NewFact) -> Result<Fact> {
+    pub async fn add_fact(&self, mut new: NewFact) -> Result<Fact> {
         self.blocking(move |store, user| {
+            // The fact is looked up afterwards by the names that the log has.
+            if store.settings.redact {
+                for name in [&mut new.subject, &mut new.object].into_iter().chain(&mut new.qualifier) {
+                    redact(name);
+                }
+            }
             let (subject, predicate) = (entity(&new.subject), Assertion::predicate_named(&new.predicate));
             let vocabulary = Vocabulary::new(&store.settings.consolidation.predicates);
             let takes_one = vocabulary.get(&predicate).is_some_and(|it| it.takes_one_value(new.qualifier.is_some()));

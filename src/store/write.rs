@@ -60,10 +60,12 @@ impl Write {
             }
             Self::Statement(Statement { assertion, .. }, _) => [&mut assertion.subject, &mut assertion.object]
                 .into_iter()
+                .chain(&mut assertion.qualifier)
                 .chain(&mut assertion.quote)
                 .map(redact)
                 .sum(),
-            Self::Withdraw { .. } | Self::Extraction { .. } | Self::Alias(_) | Self::Bury(_) => 0,
+            Self::Alias(Alias { name, entity, .. }) => entity.iter_mut().chain([name]).map(redact).sum(),
+            Self::Withdraw { .. } | Self::Extraction { .. } | Self::Bury(_) => 0,
         }
     }
 }

@@ -136,6 +136,14 @@ fn bad_corrections_are_refused_and_change_nothing() {
 }
 
 #[test]
+fn a_secret_in_a_fact_or_an_alias_is_redacted() {
+    let (scratch, secret) = (Scratch::new(), format!("ghp_{}", "aB3xY9".repeat(6)));
+    add(&scratch, &format!("{secret} opens {secret} --qualifier {secret}"));
+    scratch.text(&["alias", "add", "my token", &secret]);
+    assert!(!String::from_utf8_lossy(&fs::read(scratch.store().join("log.redb")).unwrap()).contains(&secret));
+}
+
+#[test]
 fn an_alias_merges_entities_until_it_is_removed() {
     let scratch = Scratch::new();
     add(&scratch, "Bob lives_in Leeds --time 2020-01-01");

@@ -83,7 +83,13 @@ impl<'a> Loom<'a> {
     fn hold(&mut self, claim: &'a Claim<'a>) {
         let open = self.open.entry(claim.qualifier.as_deref()).or_default();
         if claim.assertion.exclusive {
-            open.drain(..).for_each(|span| self.spans[span].ended_by = Some(claim));
+            // Whatever a model makes of it, something of Acme's is no rival to Acme.
+            let owner = claim.value.split_once("'s ").filter(|_| claim.is_extracted()).map(|(owner, _)| owner);
+            open.retain(|&span| {
+                let span = &mut self.spans[span];
+                span.ended_by = (owner != Some(&span.first().value)).then_some(claim);
+                span.ended_by.is_none()
+            });
         }
         // A value that holds from the very moment at which it ended never stopped.
         let goes_on = |&span: &usize| self.spans[span].end().is_none_or(|end| end == claim.assertion.time);

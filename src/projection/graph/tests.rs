@@ -148,6 +148,7 @@ fn expiry_follows_the_rules() {
     let cases: &[(&[&str], &[&str])] = &[
         (&["=I in Oslo", "=I in Bergen", "=I in Oslo"], &["Oslo 1..2", "Bergen 2..3", "Oslo 3.."]),
         (&["=I at Acme", "+I runs Acme's GitHub", "=Teo at Hooli"], &["Acme 1..", "Acme's GitHub 2..", "Hooli 3.."]),
+        (&["=I at Acme", "=I at Acme’s GitHub", "=I at Hooli"], &["Acme 1..3", "Acme’s GitHub 2..3", "Hooli 3.."]),
         (&["+I likes tea", "+I likes coffee"], &["tea 1..", "coffee 2.."]),
         (&["=I at Acme", "=i at the  ACME"], &["Acme 1.. x2"]),
         (&["=I in Room 101", "-I in Room 102"], &["Room 101 1.."]),
