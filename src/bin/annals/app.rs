@@ -7,6 +7,7 @@ use annals::{ErrorKind, Memory, Options, UserId, UserMemory};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use crate::output::InertJson;
 use crate::progress;
 
 #[derive(clap::Args, Clone)]
@@ -86,7 +87,7 @@ impl App {
         for_people: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
         if self.globals.json {
-            writeln!(io::stdout(), "{}", serde_json::to_string(result)?)?;
+            writeln!(io::stdout(), "{}", InertJson(&serde_json::to_string(result)?))?;
         } else {
             for_people(&mut anstream::stdout().lock())?;
         }

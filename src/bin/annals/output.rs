@@ -18,11 +18,28 @@ impl fmt::Display for Inert<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.replace("\r\n", "\n").chars().try_for_each(|c| match c {
             '\n' | '\t' => f.write_char(c),
-            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => write!(f, "{}", c.escape_unicode()),
-            c if c.is_control() => write!(f, "{}", c.escape_default()),
+            c if is_live(c) => write!(f, "{}", c.escape_default()),
             c => f.write_char(c),
         })
     }
+}
+
+/// Shows JSON with the same characters escaped, which leaves its value as it is. JSON itself escapes only the first 32.
+pub struct InertJson<'a>(pub &'a str);
+
+impl fmt::Display for InertJson<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut start = 0;
+        for (at, c) in self.0.char_indices().filter(|&(_, c)| c > '~' && is_live(c)) {
+            write!(f, "{}\\u{:04x}", &self.0[start..at], u32::from(c))?;
+            start = at + c.len_utf8();
+        }
+        f.write_str(&self.0[start..])
+    }
+}
+
+fn is_live(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// "1 episode", "2 episodes".

@@ -3,6 +3,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 
 use crate::app::App;
+use crate::output::InertJson;
 
 /// Print a user's episodes as JSON lines, which `import` reads
 #[derive(clap::Args)]
@@ -30,7 +31,11 @@ struct Pipe;
 
 impl Write for Pipe {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        io::stdout().write(bytes).inspect_err(|error| {
+        let mut out = io::stdout().lock();
+        let written = bytes.utf8_chunks().try_for_each(|chunk| {
+            out.write_all(InertJson(chunk.valid()).to_string().as_bytes()).and_then(|()| out.write_all(chunk.invalid()))
+        });
+        written.map(|()| bytes.len()).inspect_err(|error| {
             if error.kind() == io::ErrorKind::BrokenPipe {
                 std::process::exit(0);
             }

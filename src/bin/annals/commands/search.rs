@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::app::{App, key_value};
 use crate::diagnostics::note;
-use crate::output::{self, FAINT, Inert, count};
+use crate::output::{self, FAINT, Inert, InertJson, count};
 
 const MATCH: Style = AnsiColor::Yellow.on_default().bold();
 const PASSAGE_BYTES: usize = 400;
@@ -113,7 +113,7 @@ impl Search {
                     json!({ "error": error }).to_string()
                 }
             };
-            writeln!(io::stdout(), "{reply}")?;
+            writeln!(io::stdout(), "{}", InertJson(&reply))?;
         }
         ensure!(failures == 0, "{} failed", count(failures, "request"));
         Ok(())
