@@ -128,6 +128,7 @@ pub(crate) trait View {
     fn get(&self, seq: Seq) -> Result<Option<Record>> {
         let mut record = None;
         self.scan(seq, &mut |found, bytes| {
+            check_nothing_lost(seq, bytes)?;
             record = (found == seq).then(|| codec::decode(seq, bytes)).transpose()?;
             Ok(false)
         })?;
@@ -150,9 +151,10 @@ pub(crate) trait View {
 
     /// About a megabyte of the events after `seq`; none only at the end.
     fn batch_after(&self, seq: Seq) -> Result<Batch> {
-        let mut batch = Batch::default();
-        self.scan(Seq(seq.0 + 1), &mut |seq, bytes| {
+        let (mut batch, mut next) = (Batch::default(), Seq(seq.0 + 1));
+        self.scan(next, &mut |seq, bytes| {
             batch.records.push(codec::decode(seq, bytes)?);
+            check_nothing_lost(std::mem::replace(&mut next, Seq(seq.0 + 1)), bytes)?;
             batch.bytes += bytes.len();
             batch.end = position_of(self.lineage(), seq, bytes);
             Ok(batch.bytes < BATCH_BYTES)
@@ -186,6 +188,15 @@ pub(crate) trait Transaction: View {
     /// Adds a record under its own number, which must be past the last.
     fn put(&mut self, record: &Record) -> Result<()> {
         self.store(record.seq, &codec::encode(record, self.last()?)?, &Key::all_of(&record.event.change))
+    }
+}
+
+/// Checks that the first event found from `sought` on was not written after one that should have been found.
+fn check_nothing_lost(sought: Seq, found: &[u8]) -> Result<()> {
+    match codec::Header::of(found).previous() {
+        Seq(0) => Ok(()),
+        previous if previous < sought => Ok(()),
+        previous => Err(damaged_log(format!("event {previous} is missing"))),
     }
 }
 

@@ -89,6 +89,12 @@ impl<P: Projection> Files<P> {
         if checkpoint.lineage.store == lineage.store && checkpoint.lineage.generation < lineage.generation {
             return Ok(None);
         }
+        let (reached, last) = (checkpoint.seq(), view.last()?);
+        if checkpoint.lineage == lineage && reached > last {
+            let cause =
+                format!("it reaches event {reached} and the log ends at {last}, so the log may be an older copy");
+            return Err(Error::damaged(cause));
+        }
         if !view.holds(&checkpoint)? {
             return Err(Error::damaged("it was built from another log"));
         }
@@ -105,6 +111,8 @@ impl<P: Projection> Files<P> {
         let retired = self.folder.with_extension("old");
         disk::create_folder(staging)?;
         disk::remove(&retired)?;
+        // Or a kill between the two renames would look like a loss.
+        disk::remove(&self.mark)?;
         if self.folder.exists() {
             disk::rename(&self.folder, &retired)?;
         }

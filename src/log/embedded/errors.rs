@@ -1,7 +1,10 @@
 //! redb's failures as ours.
 
+use std::ops::Deref;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
+
+use redb::Database;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::damaged_log;
@@ -10,6 +13,35 @@ use crate::log::damaged_log;
 pub(super) fn distrusting<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(damaged_log("a page of its file makes no sense")))
+}
+
+/// A database that is closed with the same distrust, since closing reads its pages too.
+pub(super) struct Distrusted(Option<Database>);
+
+impl From<Database> for Distrusted {
+    fn from(database: Database) -> Self {
+        Self(Some(database))
+    }
+}
+
+impl Deref for Distrusted {
+    type Target = Database;
+
+    fn deref(&self) -> &Database {
+        self.0.as_ref().expect("it is there until it is dropped")
+    }
+}
+
+impl Drop for Distrusted {
+    fn drop(&mut self) {
+        let close = || {
+            self.0 = None;
+            Ok(())
+        };
+        if let Err(damage) = distrusting(close) {
+            tracing::warn!("{}", damage.explain());
+        }
+    }
 }
 
 pub(super) trait InLog<T> {

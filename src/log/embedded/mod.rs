@@ -8,6 +8,7 @@ mod tables;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use annals_schemas::{Event, Record, Seq};
 use parking_lot::Mutex;
@@ -17,7 +18,7 @@ use same_file::Handle;
 use super::{Edits, Lineage, Log, Transaction, Verdict, View, batches_after, damaged_log};
 use crate::disk::{self, Lock};
 use crate::error::{ErrorKind, IoContext, Result};
-use errors::{InLog, distrusting};
+use errors::{Distrusted, InLog, distrusting};
 use tables::{EVENTS, Empty, KEYS, Tables};
 
 const META: TableDefinition<&str, &[u8]> = TableDefinition::new("meta");
@@ -25,21 +26,31 @@ const LINEAGE: &str = "lineage";
 /// The operating system caches the file too, so redb's default of a gigabyte would only hold it twice.
 const CACHE_BYTES: usize = 32 << 20;
 
+/// Opens the file at a path. The simulation puts a faulty disk beneath it.
+type Opener = Arc<dyn Fn(&redb::Builder, &Path) -> Result<Database, DatabaseError> + Send + Sync>;
+
 pub(crate) struct EmbeddedLog {
     path: Arc<Path>,
+    opener: Opener,
     open: Mutex<Option<Arc<OpenFile>>>,
 }
 
 struct OpenFile {
-    database: Database,
+    database: Distrusted,
     identity: Handle,
     lineage: Lineage,
+    /// Whether the rename that put the file in place is known to be durable, as it must be before a commit counts.
+    is_anchored: AtomicBool,
 }
 
 impl EmbeddedLog {
     /// Touches nothing: the file is opened on first use, and created by the first write.
     pub fn new(path: &Path) -> Self {
-        Self { path: path.into(), open: Mutex::default() }
+        Self::with_opener(path, Arc::new(|builder, path| builder.open(path)))
+    }
+
+    pub fn with_opener(path: &Path, opener: Opener) -> Self {
+        Self { path: path.into(), opener, open: Mutex::default() }
     }
 
     fn file(&self) -> Result<Option<Arc<OpenFile>>> {
@@ -50,8 +61,13 @@ impl EmbeddedLog {
             }
             *open = None;
             *open = Some(Arc::new(distrusting(|| {
-                let database = builder().open(&self.path).in_log(&self.path)?;
-                Ok(OpenFile { lineage: read_lineage(&database, &self.path)?, database, identity })
+                let database = (self.opener)(&builder(), &self.path).in_log(&self.path)?;
+                Ok(OpenFile {
+                    lineage: read_lineage(&database, &self.path)?,
+                    database: database.into(),
+                    identity,
+                    is_anchored: false.into(),
+                })
             })?));
         }
         Ok(None)
@@ -84,7 +100,7 @@ impl EmbeddedLog {
             transaction.commit()?;
             Ok(database.close()?)
         };
-        initialise().in_log(&path).map(|()| Self::new(&path))
+        initialise().in_log(&path).map(|()| Self::with_opener(&path, self.opener.clone()))
     }
 
     fn sibling(&self, extension: &str) -> PathBuf {
@@ -100,6 +116,10 @@ impl EmbeddedLog {
         let transaction = file.database.begin_write().in_log(&self.path)?;
         if self.identity()?.as_ref() != Some(&file.identity) {
             return Ok(false);
+        }
+        if !file.is_anchored.load(Relaxed) {
+            disk::sync_folder(disk::parent(&self.path))?;
+            file.is_anchored.store(true, Relaxed);
         }
         let verdict = work(&mut Tables {
             events: transaction.open_table(EVENTS).in_log(&self.path)?,
@@ -169,11 +189,11 @@ impl Log for EmbeddedLog {
 
     fn check(&self) -> Result<()> {
         let check = || builder().set_check_integrity_on_open(true).open_read_only(&self.path).map(drop);
-        match self.identity()?.map(|_| check()) {
+        distrusting(|| match self.identity()?.map(|_| check()) {
             // A process was killed, and only a writer can tidy up after it.
             Some(Err(DatabaseError::RepairAborted)) => self.file().and_then(|_| check().in_log(&self.path)),
             checked => checked.unwrap_or(Ok(())).in_log(&self.path),
-        }
+        })
     }
 }
 

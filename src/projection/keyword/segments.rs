@@ -1,17 +1,20 @@
 //! The committed part of the keyword index: a tantivy index of ready-made terms.
 
+use std::io;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use annals_schemas::Seq;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use tantivy::columnar::Column;
-use tantivy::directory::error::{OpenReadError, OpenWriteError};
 use tantivy::index::SegmentId;
 use tantivy::indexer::IndexWriterOptions;
 use tantivy::postings::BlockSegmentPostings;
 use tantivy::schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::{Index, IndexWriter, InvertedIndexReader, SegmentReader, TantivyDocument, TantivyError, Term};
 
+use crate::disk;
 use crate::error::{Error, Result};
 use crate::log::Position;
 
@@ -115,7 +118,9 @@ impl<'a> Writer<'a> {
         document.add_text(TERMS, terms);
         document.add_u64(SEQ, seq.0);
         self.documents += 1;
-        self.writer.add_document(document).map(drop).in_index(self.folder)
+        // This fails only because the writer's thread has, and preparing a commit tells why.
+        let added = self.writer.add_document(document).map(drop);
+        added.or_else(|error| self.writer.prepare_commit().and(Err(error))).in_index(self.folder)
     }
 
     pub fn commit(mut self, checkpoint: Position) -> Result<()> {
@@ -123,7 +128,8 @@ impl<'a> Writer<'a> {
         let mut commit = self.writer.prepare_commit().in_index(self.folder)?;
         commit.set_payload(&payload.map_err(Error::damaged)?);
         commit.commit().in_index(self.folder)?;
-        self.writer.wait_merging_threads().in_index(self.folder)
+        self.writer.wait_merging_threads().in_index(self.folder)?;
+        disk::make_private(self.folder)
     }
 }
 
@@ -177,15 +183,15 @@ trait InIndex<T> {
 
 impl<T, E: Into<TantivyError>> InIndex<T> for Result<T, E> {
     fn in_index(self, folder: &Path) -> Result<T> {
-        self.map_err(|error| match error.into() {
-            TantivyError::IoError(cause)
-            | TantivyError::OpenReadError(OpenReadError::IoError { io_error: cause, .. })
-            | TantivyError::OpenWriteError(OpenWriteError::IoError { io_error: cause, .. })
-                if cause.raw_os_error().is_some() =>
-            {
-                Error::io("use the keyword index", folder, &cause)
+        // On their way out of tantivy's threads and dictionaries, the system's errors are turned into text.
+        static REFUSAL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?:\(os error|Os \{ code:) ([0-9]+)").expect("the pattern is valid"));
+        self.map_err(|error| {
+            let error = error.into();
+            match REFUSAL.captures(&format!("{error:?}")).and_then(|found| found[1].parse().ok()) {
+                Some(code) => Error::io("use the keyword index", folder, &io::Error::from_raw_os_error(code)),
+                None => Error::damaged(error),
             }
-            cause => Error::damaged(cause),
         })
     }
 }

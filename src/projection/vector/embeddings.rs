@@ -100,6 +100,7 @@ impl EmbeddingFile {
         }
         // The mark spares a walk over every frame, unless a writer died or the file was tampered with.
         let marked = self.marked_length()?;
+        self.check_length().or_else(report)?;
         let end = if marked == self.length()? { marked as usize } else { self.mend()? };
         let mut file = Appender::open(&self.path, end)?;
         file.push(&payload)?;
@@ -131,6 +132,10 @@ impl EmbeddingFile {
         let _lock = Lock::acquire(&self.lock)?;
         let frames = Frames::map(&self.path)?;
         frames.from(0).try_for_each(|frame| frames.payload(&frame?).map(drop))?;
+        self.check_length()
+    }
+
+    fn check_length(&self) -> Result<()> {
         match (self.length()?, self.marked_length()?) {
             (length, marked) if length < marked => {
                 Err(Error::damaged(format!("it has {length} bytes, though {marked} were written")))
@@ -162,6 +167,8 @@ impl EmbeddingFile {
             }
         }
         copy.finish()?;
+        // Or a kill before the new mark would make the shorter file look like a loss.
+        disk::remove(&self.mark)?;
         disk::rename(&staging, &self.path)?;
         self.mark_length()
     }
@@ -210,11 +217,7 @@ impl Embeddings {
     pub fn refresh(&mut self, file: &EmbeddingFile) -> Result<Growth> {
         let _lock = Lock::acquire(&file.lock)?;
         match self.read_on(file) {
-            Err(damage) if damage.kind() == ErrorKind::Damaged => {
-                tracing::warn!("some stored embeddings will be computed again, because {damage}");
-                file.mend()?;
-                self.read_on(file)
-            }
+            Err(error) => report(error).and_then(|()| file.mend()).and_then(|_| self.read_on(file)),
             read => read,
         }
     }
@@ -252,6 +255,15 @@ impl Embeddings {
         }
         Ok(if is_same_file { Growth::Extended } else { Growth::Replaced })
     }
+}
+
+/// Tells of damage that is about to be mended, and passes on any other error.
+fn report(error: Error) -> Result<()> {
+    if error.kind() != ErrorKind::Damaged {
+        return Err(error);
+    }
+    tracing::warn!("some stored embeddings will be computed again, because their file is damaged: {error}");
+    Ok(())
 }
 
 fn for_each_entry(payload: &[u8], mut visit: impl FnMut(Digest, Range<usize>)) -> Result<()> {
