@@ -4,7 +4,10 @@
 
 mod episodes;
 mod facts;
+mod faults;
 mod forget;
 mod import;
+#[cfg(feature = "s3")]
+mod s3;
 mod snapshot;
 mod support;

@@ -110,3 +110,28 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = ignore::WalkBuilder::new(folder).standard_filters(false).sort_by_file_path(Path::cmp).build();
     entries.map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file()).collect()
 }
+
+/// Options under which no model can be had, for tests that need none and must be quick.
+pub fn without_models() -> Options {
+    Options::default().set("offline", true).set("embedding_model", "no/model")
+}
+
+pub fn copy_folder(from: &Path, to: &Path) {
+    for file in files_under(from) {
+        let copy = to.join(file.strip_prefix(from).unwrap());
+        fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        fs::copy(file, copy).unwrap();
+    }
+}
+
+/// Runs the calling test again, in a process of its own.
+pub fn this_test() -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([std::thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"]);
+    command
+}
+
+/// A runtime for a test that cannot be async itself.
+pub fn runtime() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+}
