@@ -11,7 +11,7 @@ pub use consolidation::{
     Backlog, Consolidator, ExtractError, Extractor, ExtractorKind, Generative, Message, Predicate, Progress, Proposal,
     Settings, Statement, Tally, Vocabulary,
 };
-pub use lifecycle::{Failure, Step, Wake, Worker, Workers};
+pub use lifecycle::{Failure, Step, Wake, Worker, Workers, with_causes};
 pub use retention::{Expiring, Purger, Retention, Term};
 pub use snapshots::{Archive, Archived, Schedule, Snapshotter};
 

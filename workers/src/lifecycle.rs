@@ -162,7 +162,7 @@ pub(crate) fn backoff(failures: u32) -> Duration {
 }
 
 /// An error and its sources, on one line.
-pub(crate) fn with_causes(error: &(dyn Error + 'static)) -> String {
+pub fn with_causes(error: &(dyn Error + 'static)) -> String {
     iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 

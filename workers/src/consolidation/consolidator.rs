@@ -1,11 +1,12 @@
 //! The worker that reads the backlog and records what it finds.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use annals_schemas::{Episode, Extraction, Seq, Time};
 use async_trait::async_trait;
-use tokio::task::spawn_blocking;
+use tokio::task::{JoinError, JoinSet, spawn_blocking};
 use tokio::time::sleep;
 
 use super::{ExtractError, Extractor, Message, Progress, Settings, Tally, Vocabulary, grounding};
@@ -71,11 +72,11 @@ enum Attempt {
 
 impl<B: Backlog> Consolidator<B> {
     /// A consolidator that has done nothing yet.
-    pub fn new(backlog: B, extractor: Arc<dyn Extractor>, vocabulary: Arc<Vocabulary>, settings: &Settings) -> Self {
+    pub fn new(backlog: B, extractor: Arc<dyn Extractor>, settings: &Settings) -> Self {
         Self {
             backlog,
             extractor,
-            vocabulary,
+            vocabulary: Arc::new(Vocabulary::new(&settings.predicates)),
             interval: Duration::from_secs(settings.interval_seconds.get().into()),
             turn: None,
             demanded: None,
@@ -147,22 +148,34 @@ impl<B: Backlog> Consolidator<B> {
         progress: &mut Progress,
     ) -> Result<(), BoxError> {
         let began = Instant::now();
-        for source in due.into_iter().take_while(|_| began.elapsed() < STEP_TIME) {
-            let Some(episode) = self.backlog.episode(source).await? else { continue };
-            match self.read(source, episode).await {
-                Ok(extraction) => {
-                    self.failures_in_a_row = 0;
-                    progress.succeed(source);
-                    extractions.push(extraction);
-                }
-                Err(ExtractError::Message(error)) => self.set_aside(source, error, progress)?,
-                Err(ExtractError::Unavailable(error)) => {
-                    progress.tally.last_error = Some(with_causes(&*error));
-                    return Err(error);
+        let mut due = due.into_iter().take_while(|_| began.elapsed() < STEP_TIME);
+        let (mut readings, mut sources) = (JoinSet::new(), HashMap::new());
+        loop {
+            while readings.len() < self.extractor.concurrency().get()
+                && let Some(source) = due.next()
+            {
+                if let Some(episode) = self.backlog.episode(source).await? {
+                    let reading = read(self.extractor.clone(), self.vocabulary.clone(), source, episode);
+                    sources.insert(readings.spawn(reading).id(), source);
                 }
             }
+            match readings.join_next_with_id().await {
+                None => return Ok(()),
+                Some(Ok((_, Ok(extraction)))) => {
+                    self.failures_in_a_row = 0;
+                    progress.succeed(extraction.source);
+                    extractions.push(extraction);
+                }
+                Some(Ok((_, Err(ExtractError::Unavailable(error))))) => {
+                    progress.tally.note(error.to_string());
+                    return Err(error);
+                }
+                Some(Ok((task, Err(ExtractError::Message(error))))) => {
+                    self.set_aside(sources[&task], error, progress)?
+                }
+                Some(Err(panic)) => self.set_aside(sources[&panic.id()], Panicked(panic).into(), progress)?,
+            }
         }
-        Ok(())
     }
 
     fn set_aside(&mut self, source: Seq, error: BoxError, progress: &mut Progress) -> Result<(), BoxError> {
@@ -171,7 +184,7 @@ impl<B: Backlog> Consolidator<B> {
         progress.fail(source, Time::now());
         for (tally, text) in [(&mut self.tally, cause), (&mut progress.tally, error.to_string())] {
             tally.failures += 1;
-            tally.last_error = Some(text);
+            tally.note(text);
         }
         self.failures_in_a_row += 1;
         if self.failures_in_a_row >= FAILURES_IN_A_ROW {
@@ -180,23 +193,33 @@ impl<B: Backlog> Consolidator<B> {
         }
         Ok(())
     }
+}
 
-    async fn read(&self, source: Seq, episode: Episode) -> Result<Extraction, ExtractError> {
-        let message = blocking(|| Message::new(episode)).await?;
-        let proposals = if message.asserted.is_empty() { Vec::new() } else { self.extractor.extract(&message).await? };
-        let (extractor, vocabulary) = (self.extractor.name(), self.vocabulary.clone());
-        blocking(move || {
-            let grounding::Checked { assertions, rejected } = grounding::check(&message, proposals, &vocabulary);
-            let Episode { user, id, time, .. } = message.episode();
-            Extraction { user: user.clone(), episode: *id, source, said: *time, extractor, assertions, rejected }
-        })
-        .await
-    }
+/// A panic's own text may quote the message, so it is only a source.
+#[derive(Debug, thiserror::Error)]
+#[error("the reading of an episode panicked")]
+struct Panicked(#[source] JoinError);
+
+async fn read(
+    extractor: Arc<dyn Extractor>,
+    vocabulary: Arc<Vocabulary>,
+    source: Seq,
+    episode: Episode,
+) -> Result<Extraction, ExtractError> {
+    let message = blocking(|| Message::new(episode)).await?;
+    let proposals = if message.asserted.is_empty() { Vec::new() } else { extractor.extract(&message).await? };
+    let extractor = extractor.name();
+    blocking(move || {
+        let grounding::Checked { assertions, rejected } = grounding::check(&message, proposals, &vocabulary);
+        let Episode { user, id, time, .. } = message.episode();
+        Extraction { user: user.clone(), episode: *id, source, said: *time, extractor, assertions, rejected }
+    })
+    .await
 }
 
 /// Runs rules over a message, which can be megabytes long.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, ExtractError> {
-    spawn_blocking(work).await.map_err(|error| ExtractError::Message(error.into()))
+    spawn_blocking(work).await.map_err(|error| ExtractError::Message(Panicked(error).into()))
 }
 
 #[async_trait]

@@ -1,5 +1,6 @@
 //! What an extractor is given, and what it answers.
 
+use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use annals_schemas::{Episode, Stance};
@@ -34,11 +35,18 @@ pub trait Extractor: Send + Sync + 'static {
     /// Proposes the facts of one message. Anything that blocks must be kept off the calling thread.
     async fn extract(&self, message: &Message) -> Result<Vec<Proposal>, ExtractError>;
 
+    /// How many messages it may be given at once.
+    fn concurrency(&self) -> NonZeroUsize {
+        NonZeroUsize::MIN
+    }
+
     /// Called once there has been nothing to read for a while: the time to unload a model.
     async fn rest(&self) {}
 }
 
 /// Why an extractor gave no answer. Either way the episode stays in the backlog.
+///
+/// The store keeps the inner error's own text, without its sources, so that text must not quote the message.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ExtractError {
@@ -46,8 +54,6 @@ pub enum ExtractError {
     #[error("the extractor is unavailable")]
     Unavailable(#[source] BoxError),
     /// This message could not be read. Consolidation goes on with the others.
-    ///
-    /// The store keeps this error's own text, without its sources, so that text must not quote the message.
     #[error(transparent)]
     Message(BoxError),
 }

@@ -1,6 +1,7 @@
 //! The checks that every extractor's proposals pass, and the rules that turn them into assertions.
 
 use std::collections::BTreeMap;
+use std::iter;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -42,7 +43,6 @@ pub(super) fn check(message: &Message, proposals: Vec<Proposal>, vocabulary: &Vo
     let mut kept: Vec<(usize, Assertion)> = Vec::new();
     for proposal in proposals {
         match ground(message, proposal, vocabulary) {
-            Ok((_, assertion)) if kept.iter().any(|(_, earlier)| *earlier == assertion) => {}
             Ok(placed) => kept.push(placed),
             Err(check) => *checked.rejected.entry(check.into()).or_default() += 1,
         }
@@ -51,7 +51,14 @@ pub(super) fn check(message: &Message, proposals: Vec<Proposal>, vocabulary: &Vo
     kept.sort_by_key(|(clause, assertion)| (*clause, assertion.stance == Stance::Holds));
     for (_, assertion) in kept {
         let restated = restated(&assertion, message.episode());
-        checked.assertions.extend([Some(assertion), restated].into_iter().flatten());
+        for assertion in [Some(assertion), restated].into_iter().flatten() {
+            let implied = implied_endings(&assertion, message.episode(), vocabulary);
+            for assertion in iter::once(assertion).chain(implied) {
+                if !checked.assertions.iter().any(|earlier| says_the_same(earlier, &assertion)) {
+                    checked.assertions.push(assertion);
+                }
+            }
+        }
     }
     checked
 }
@@ -139,6 +146,20 @@ fn subject(proposed: &str, episode: &Episode, project: Option<&str>) -> Option<S
         _ => words.to_owned(),
     };
     (!PLACEHOLDER.is_match(&name) && check_line("subject", &name, MAX_NAME_BYTES).is_ok()).then_some(name)
+}
+
+fn says_the_same(a: &Assertion, b: &Assertion) -> bool {
+    *a == Assertion { confidence: a.confidence, ..b.clone() }
+}
+
+/// The endings that the vocabulary says come with `assertion`, if it is one.
+fn implied_endings(assertion: &Assertion, episode: &Episode, vocabulary: &Vocabulary) -> Vec<Assertion> {
+    let ended = vocabulary.get(&assertion.predicate).filter(|_| assertion.stance == Stance::Ended);
+    let ending = |name: &String| {
+        let wing = episode.wing.clone().filter(|_| vocabulary.get(name).is_some_and(Predicate::is_of_projects));
+        Assertion { predicate: name.clone(), wing, ..assertion.clone() }
+    };
+    ended.into_iter().flat_map(|predicate| &predicate.also_ends).map(ending).collect()
 }
 
 /// Says a backdated change again at the time it was told, if it must still stand then.

@@ -22,9 +22,15 @@ pub struct Tally {
     pub failures: u64,
     /// The latest failure of any kind.
     pub last_error: Option<String>,
+    /// When that was.
+    pub last_error_time: Option<Time>,
 }
 
 impl Tally {
+    pub(super) fn note(&mut self, error: String) {
+        (self.last_error, self.last_error_time) = (Some(error), Some(Time::now()));
+    }
+
     pub(super) fn count(&mut self, extractions: &[Extraction], seconds: f64) {
         self.episodes += extractions.len() as u64;
         self.seconds += seconds;

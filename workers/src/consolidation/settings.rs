@@ -13,15 +13,20 @@ use super::Predicate;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Settings {
+    /// Whether the background workers consolidate. If not, episodes wait until someone asks.
+    pub background: bool,
     /// Which extractor reads the episodes.
     pub extractor: ExtractorKind,
     /// The server's name for its model, or the name or folder of a FLAN-T5 model for the local extractor.
     pub model: Option<String>,
+    /// The name or folder of the all-MiniLM-L6-v2 with which the local extractor chooses its questions.
+    pub router_model: Option<String>,
     /// The server's base URL. Ollama's default is its usual port on this machine.
     pub url: Option<String>,
     /// How long a server may take over one message.
     pub timeout_seconds: NonZeroU32,
-    /// The local extractor's threads. By default, half the cores in the background and all of them on demand.
+    /// How many messages are read at once. By default a server is sent one, and the local extractor takes half the
+    /// cores in the background and all of them on demand.
     pub threads: Option<NonZeroUsize>,
     /// How often the idle worker looks for other processes' episodes.
     pub interval_seconds: NonZeroU32,
@@ -42,8 +47,10 @@ impl Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            background: true,
             extractor: ExtractorKind::Local,
             model: None,
+            router_model: None,
             url: None,
             timeout_seconds: const { NonZeroU32::new(120).unwrap() },
             threads: None,

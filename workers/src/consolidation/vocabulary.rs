@@ -9,24 +9,25 @@ use serde::Deserialize;
 static BUILT_IN: LazyLock<BTreeMap<String, Predicate>> =
     LazyLock::new(|| toml::from_str(include_str!("vocabulary.toml")).expect("a valid built-in vocabulary"));
 
-/// The built-in predicates, and the user's.
+/// The built-in predicates, which are compiled on first use, and the user's.
 #[derive(Debug, Clone)]
 pub struct Vocabulary(BTreeMap<String, Predicate>);
 
 impl Vocabulary {
     /// Adds `own` to the built-in predicates, replacing those of the same name.
     pub fn new(own: &BTreeMap<String, Predicate>) -> Self {
-        Self(BUILT_IN.iter().chain(own).map(|(name, predicate)| (name.clone(), predicate.clone())).collect())
+        Self(own.clone())
     }
 
-    /// Every predicate, by name.
+    /// Every predicate, with its name.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Predicate)> {
-        self.0.iter().map(|(name, predicate)| (name.as_str(), predicate))
+        let built_in = BUILT_IN.iter().filter(|(name, _)| !self.0.contains_key(*name));
+        built_in.chain(&self.0).map(|(name, predicate)| (name.as_str(), predicate))
     }
 
     /// The predicate of this name.
     pub fn get(&self, name: &str) -> Option<&Predicate> {
-        self.0.get(name)
+        self.0.get(name).or_else(|| BUILT_IN.get(name))
     }
 }
 
@@ -37,10 +38,17 @@ impl Vocabulary {
 pub struct Predicate {
     /// Asks for the object, in the first person: "Where do I live now?"
     pub question: String,
-    /// States the fact: "I live in {}."
+    /// States the fact: "I live in {} now."
     pub statement: Statement,
+    /// Says that it is over: "I no longer live in {}." Without one, the local extractor finds no endings.
+    pub ending: Option<Statement>,
+    /// Other predicates whose like value ends with this one's, as whoever sells a car stops driving it.
+    #[serde(default)]
+    pub(super) also_ends: Vec<String>,
     /// What every object is, such as "a place". The model checks it.
     pub kind: Option<String>,
+    /// Something that every object has in it, such as a number.
+    values: Option<Words>,
     /// Sentences that state or end such a fact. A clause that means something like them is asked the question.
     #[serde(default)]
     pub examples: Vec<String>,
@@ -60,6 +68,11 @@ impl Predicate {
     /// Whether `clause` has one of the predicate's cues.
     pub fn is_cued_by(&self, clause: &str) -> bool {
         self.cues.as_ref().is_some_and(|cues| cues.0.is_match(clause))
+    }
+
+    /// Whether `object` has the form of one of its values.
+    pub fn admits(&self, object: &str) -> bool {
+        self.values.as_ref().is_none_or(|values| values.0.is_match(object))
     }
 
     /// The qualifier in `clause` that is nearest to the byte at `object`, in lower case.

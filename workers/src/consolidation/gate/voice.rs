@@ -1,5 +1,6 @@
 //! Separates a speaker's own, serious words from what they paste, quote or make up.
 
+use std::iter;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -40,7 +41,7 @@ static JOKE: LazyLock<Regex> =
 pub(super) fn own_words(text: &str) -> Vec<Range<usize>> {
     let mut passages = Vec::new();
     let mut start = 0;
-    for foreign in FOREIGN.find_iter(text).map(|found| found.range()).chain([text.len()..text.len()]) {
+    for foreign in FOREIGN.find_iter(text).map(|found| found.range()).chain(iter::once(text.len()..text.len())) {
         let passage = &text[start..foreign.start];
         if JOKE.is_match(passage) {
             return Vec::new();

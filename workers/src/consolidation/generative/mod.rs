@@ -3,6 +3,7 @@
 mod server;
 
 use std::env;
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use annals_schemas::Invalid;
@@ -52,7 +53,8 @@ pub struct Generative {
     server: Server,
     is_ollama: bool,
     model: String,
-    instructions: String,
+    vocabulary: Vocabulary,
+    concurrency: NonZeroUsize,
 }
 
 impl Generative {
@@ -65,19 +67,20 @@ impl Generative {
         let key = env::var_os(KEY_VARIABLE).map(|key| key.to_string_lossy().trim().to_owned());
         let timeout = Duration::from_secs(settings.timeout_seconds.get().into());
 
-        let vocabulary = Vocabulary::new(&settings.predicates);
-        let predicates: Vec<_> = vocabulary.iter().map(|(name, _)| name).collect();
         Ok(Self {
             server: Server::new(&url, key.filter(|key| !key.is_empty()), timeout)?,
             is_ollama,
             model: settings.model.clone().ok_or_else(|| missing("model"))?,
-            instructions: format!("{INSTRUCTIONS} {}", predicates.join(", ")),
+            vocabulary: Vocabulary::new(&settings.predicates),
+            concurrency: settings.threads.unwrap_or(NonZeroUsize::MIN),
         })
     }
 
     fn request(&self, part: &str) -> Value {
         let turn = |role, content| json!({ "role": role, "content": content });
-        let mut messages = vec![turn("system", self.instructions.as_str())];
+        let predicates: Vec<_> = self.vocabulary.iter().map(|(name, _)| name).collect();
+        let instructions = format!("{INSTRUCTIONS} {}", predicates.join(", "));
+        let mut messages = vec![turn("system", instructions.as_str())];
         messages.extend(EXAMPLES.into_iter().flat_map(|(said, facts)| [turn("user", said), turn("assistant", facts)]));
         messages.push(turn("user", part));
         if self.is_ollama {
@@ -112,6 +115,10 @@ impl Generative {
 impl Extractor for Generative {
     fn name(&self) -> String {
         format!("{}:{}", if self.is_ollama { "ollama" } else { "openai" }, self.model)
+    }
+
+    fn concurrency(&self) -> NonZeroUsize {
+        self.concurrency
     }
 
     async fn extract(&self, message: &Message) -> Result<Vec<Proposal>, ExtractError> {
