@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::Memory;
+use super::consolidation::ConsolidationStatus;
 use crate::disk;
 use crate::error::{ErrorKind, Result};
 use crate::log;
@@ -30,6 +31,8 @@ pub struct Status {
     pub embedding_model: String,
     /// How many episodes cannot yet be found by meaning.
     pub pending_embeddings: usize,
+    /// How far episodes have been read for facts.
+    pub consolidation: ConsolidationStatus,
     /// Each projection.
     pub projections: Vec<ProjectionStatus>,
 }
@@ -103,6 +106,7 @@ fn status(store: &Store) -> Result<Status> {
         bytes: disk::size(&store.path),
         embedding_model: store.embedding_model(&descriptor),
         pending_embeddings,
+        consolidation: ConsolidationStatus::of(store)?,
         projections: projections.into_iter().collect::<Result<_>>()?,
     })
 }

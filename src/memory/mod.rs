@@ -2,6 +2,7 @@
 //! work off the caller's async threads.
 
 pub(crate) mod browse;
+pub(crate) mod consolidation;
 mod context;
 pub(crate) mod corrections;
 pub(crate) mod episodes;

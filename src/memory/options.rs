@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use annals_schemas::Time;
+use annals_workers::{Extractor, ExtractorKind, Generative};
 
 use super::{Memory, unblock};
 use crate::error::{IoContext, Result};
@@ -27,6 +28,7 @@ pub struct Options {
     model_cache: Option<PathBuf>,
     progress: Reporter,
     clock: Option<Clock>,
+    extractor: Option<Arc<dyn Extractor>>,
 }
 
 impl Options {
@@ -55,6 +57,11 @@ impl Options {
         Self { progress: Reporter(Some(Arc::new(listener))), ..self }
     }
 
+    /// Has consolidation use this extractor, whatever the settings name. Its proposals pass the same checks as any.
+    pub fn extractor(self, extractor: impl Extractor) -> Self {
+        Self { extractor: Some(Arc::new(extractor)), ..self }
+    }
+
     /// Replaces the system clock, for tests and simulations.
     pub fn clock(self, now: impl Fn() -> Time + Send + Sync + 'static) -> Self {
         Self { clock: Some(Arc::new(now)), ..self }
@@ -78,7 +85,13 @@ impl Options {
                 progress.report(&format!("downloading {file}"), Unit::Bytes, done, total);
             }),
         };
-        Store::open(folder, settings, hub, self.progress, self.clock.unwrap_or_else(|| Arc::new(Time::now)))
+        let clock = self.clock.unwrap_or_else(|| Arc::new(Time::now));
+        let mut store = Store::open(folder, settings, hub, self.progress, clock)?;
+        store.models.extractor = self.extractor;
+        if store.models.extractor.is_none() && store.settings.consolidation.extractor != ExtractorKind::Local {
+            store.models.extractor = Some(Arc::new(Generative::new(&store.settings.consolidation)?));
+        }
+        Ok(store)
     }
 }
 

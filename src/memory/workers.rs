@@ -48,6 +48,9 @@ impl Memory {
         if self.store.settings.retention.is_on() {
             workers.start(Purger(Retained(self.clone())), &Wake::default());
         }
+        if self.store.settings.consolidation.background {
+            workers.start(self.background_consolidator(), &self.store.written);
+        }
         Workers(workers)
     }
 }

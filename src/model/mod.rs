@@ -6,6 +6,7 @@ mod bert;
 mod chunking;
 mod embedder;
 mod error;
+mod extractor;
 mod hub;
 pub(crate) mod kernels;
 mod layers;
@@ -19,6 +20,6 @@ mod weights;
 
 pub(crate) use embedder::{Chunk, Embedder};
 pub(crate) use error::ModelError;
+pub(crate) use extractor::LocalExtractor;
 pub(crate) use hub::Hub;
 pub(crate) use reranker::Reranker;
-pub(crate) use t5::{Answer, Encoded, Question, T5};

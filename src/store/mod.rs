@@ -6,6 +6,7 @@ mod models;
 mod record;
 mod salvage;
 mod select;
+mod unread;
 mod write;
 
 use std::path::PathBuf;
@@ -30,6 +31,7 @@ pub(crate) use models::{Models, Space};
 pub use salvage::Salvaged;
 pub use select::Selection;
 pub(crate) use select::no_episode;
+pub(crate) use unread::Scope;
 pub(crate) use write::{Burial, Effect, IfForgotten, Write};
 
 const LOG_FILE: &str = "log.redb";

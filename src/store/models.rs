@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use annals_workers::Extractor;
 use parking_lot::Mutex;
 
 use super::{Descriptor, ModelRecord, Store};
@@ -33,13 +34,15 @@ impl From<ModelError> for Error {
 
 pub(crate) struct Models {
     pub hub: Hub,
+    /// The program's own extractor, or a server's. Without one, each consolidator loads the local one.
+    pub extractor: Option<Arc<dyn Extractor>>,
     embedder: Lazy<Probed>,
     reranker: Lazy<Reranker>,
 }
 
 impl Models {
     pub fn new(hub: Hub) -> Self {
-        Self { hub, embedder: Lazy::default(), reranker: Lazy::default() }
+        Self { hub, extractor: None, embedder: Lazy::default(), reranker: Lazy::default() }
     }
 }
 

@@ -2,10 +2,12 @@
 
 #![expect(clippy::unwrap_used, reason = "a helper that panics fails its test, which is the point")]
 
+mod consolidation;
 mod episodes;
 mod facts;
 mod faults;
 mod forget;
+mod generative;
 mod import;
 #[cfg(feature = "s3")]
 mod s3;

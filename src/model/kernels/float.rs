@@ -121,19 +121,3 @@ pub(crate) fn rms_norm(isa: Isa, input: &[f32], weight: &[f32], epsilon: f32, ou
         },
     );
 }
-
-/// What to subtract from each of `logits` to make it a log-probability.
-pub(crate) fn log_sum_exp(isa: Isa, logits: &[f32]) -> f32 {
-    isa.run(
-        #[inline(always)]
-        |isa| {
-            let peak = maximum(logits);
-            let total = sum_by(
-                logits,
-                #[inline(always)]
-                |logit| exp(isa, logit - peak),
-            );
-            peak + larger(total, 1.0).ln()
-        },
-    )
-}

@@ -14,7 +14,7 @@ mod quantize;
 mod tests;
 
 pub(super) use attention::{Heads, RelativeBias, attend_one, self_attention};
-pub(super) use float::{Gelu, layer_norm, log_sum_exp, rms_norm};
+pub(super) use float::{Gelu, layer_norm, rms_norm};
 pub(super) use isa::Isa;
 pub(crate) use isa::map_file;
 pub(super) use matmul::{Matrix, MatrixShape, TILE_ROWS};

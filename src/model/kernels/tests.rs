@@ -91,8 +91,6 @@ fn activations_match_their_definitions() {
             gelu.apply(isa, &mut values);
             assert_close(isa, &values, &expected.repeat(9), 4e-5);
         }
-        let logits: Vec<_> = noise(1, 1001).iter().map(|x| x * 30.0).collect();
-        assert_close(isa, &[log_sum_exp(isa, &logits)], &[logits.iter().map(|x| x.exp()).sum::<f32>().ln()], 1e-4);
     }
 }
 

@@ -1,15 +1,13 @@
 //! T5's decoder, over a forest of partial answers to several prompts.
 //!
-//! Each token that is fed in attends to its ancestors and to its prompt. That one rule serves both scoring, where whole
-//! answers go in at once, and greedy decoding, where each call adds a token to each prompt.
+//! Each token that is fed in attends to its ancestors and to its prompt.
 
 use std::iter::successors;
 
 use candle_core::{Result, Tensor};
 
-use super::Encoded;
 use super::network::Network;
-use crate::model::kernels::{self, Isa, RelativeBias};
+use crate::model::kernels::{self, RelativeBias};
 use crate::model::layers::{self, row_op};
 
 /// A token to feed in. Steps are numbered from zero in the order in which a [`Decoder`] is given them.
@@ -24,13 +22,12 @@ pub(super) struct Step {
 /// What the model expects to follow a step.
 pub(super) struct Prediction {
     pub step: usize,
-    logits: Vec<f32>,
-    log_total: f32,
+    pub logits: Vec<f32>,
 }
 
 impl Prediction {
-    pub(super) fn log_probability(&self, token: u32) -> f32 {
-        self.logits.get(token as usize).map_or(f32::NEG_INFINITY, |logit| logit - self.log_total)
+    pub(super) fn logit(&self, token: u32) -> f32 {
+        self.logits.get(token as usize).copied().unwrap_or(f32::MIN)
     }
 }
 
@@ -48,10 +45,10 @@ struct Cache {
 }
 
 impl<'a> Decoder<'a> {
-    pub(super) fn new<'p>(network: &'a Network, prompts: impl IntoIterator<Item = &'p Encoded>) -> Result<Self> {
-        let (states, lengths): (Vec<_>, Vec<_>) =
-            prompts.into_iter().map(|prompt| (&prompt.states, prompt.tokens)).unzip();
-        let states = Tensor::cat(&states, 0)?;
+    /// `prompts` are the encoder's states for each.
+    pub(super) fn new(network: &'a Network, prompts: &[Tensor]) -> Result<Self> {
+        let lengths = prompts.iter().map(|prompt| prompt.dim(0)).collect::<Result<Vec<_>>>()?;
+        let states = Tensor::cat(prompts, 0)?;
         let caches = network.decoder.iter().map(|block| {
             let memories = layers::sequences(&block.memory.forward(&states)?, &lengths)?;
             let prompts = memories.iter().map(|memory| memory.flatten_all()?.to_vec1()).collect::<Result<_>>()?;
@@ -85,12 +82,7 @@ impl<'a> Decoder<'a> {
         }
 
         let logits = network.logits.forward(&network.decoder_norm.forward(&states)?)?.to_vec2()?;
-        let prediction = |(step, logits): (usize, Vec<f32>)| Prediction {
-            step,
-            log_total: kernels::log_sum_exp(Isa::best(), &logits),
-            logits,
-        };
-        Ok((first..).zip(logits).map(prediction).collect())
+        Ok((first..).zip(logits).map(|(step, logits)| Prediction { step, logits }).collect())
     }
 }
 

@@ -26,7 +26,6 @@ struct Settings {
     d_kv: usize,
     d_model: usize,
     decoder_start_token_id: u32,
-    eos_token_id: u32,
     feed_forward_proj: Option<String>,
     layer_norm_epsilon: f32,
     num_decoder_layers: Option<usize>,
@@ -58,7 +57,6 @@ impl Config {
 
 pub(super) struct Network {
     pub start: u32,
-    pub end: u32,
     pub heads: Heads,
     pub words: Table,
     encoder_attention: SelfAttention,
@@ -166,7 +164,6 @@ impl Network {
         let decoder_layers = settings.num_decoder_layers.unwrap_or(settings.num_layers);
         Ok(Self {
             start: settings.decoder_start_token_id,
-            end: settings.eos_token_id,
             heads,
             words: weights.table("shared.weight", settings.vocab_size, width)?,
             encoder_attention: SelfAttention { heads, scale: 1.0, bias: Some(encoder_bias) },

@@ -2,6 +2,7 @@
 
 mod add;
 mod browse;
+mod consolidate;
 mod context;
 mod correct;
 mod export;
@@ -37,6 +38,7 @@ pub enum Command {
     Forget(forget::Forget),
     Snapshot(snapshot::Snapshot),
     Restore(snapshot::Restore),
+    Consolidate(consolidate::Consolidate),
     Status(health::Status),
     Verify(health::Verify),
     Salvage(health::Salvage),
@@ -63,6 +65,7 @@ impl Command {
             Self::Forget(command) => command.run(&app).await,
             Self::Snapshot(command) => command.run(&app).await,
             Self::Restore(command) => command.run(&app).await,
+            Self::Consolidate(command) => command.run(&app).await,
             Self::Status(command) => command.run(&app).await,
             Self::Verify(command) => command.run(&app).await,
             Self::Salvage(command) => command.run(&app).await,

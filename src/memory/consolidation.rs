@@ -1,0 +1,223 @@
+//! Turning episodes into facts, on demand and in the background.
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::thread::available_parallelism;
+
+use annals_schemas::{Episode, Extraction, Seq, Time, UserId};
+use annals_workers::{Backlog, BoxError, Consolidator, Extractor, Progress, Tally};
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use super::{Memory, UserMemory};
+use crate::disk::Lock;
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::LocalExtractor;
+use crate::progress::Unit;
+use crate::projection::graph::Timeline;
+use crate::store::{Scope, Store};
+
+/// What one call of [`Memory::consolidate`] did. Whatever another process read meanwhile is not counted.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Consolidated {
+    /// How many episodes were read.
+    pub episodes: u64,
+    /// How many facts are new, including those that have already ended.
+    pub new_facts: usize,
+    /// How many facts came to an end.
+    pub expired: usize,
+    /// How many of the extractor's proposals were refused.
+    pub rejected: u64,
+    /// The same, by the check that refused them.
+    pub rejections: BTreeMap<String, u64>,
+    /// How many episodes the extractor failed on. They stay in the backlog.
+    pub failed: u64,
+    /// The last of those failures.
+    pub last_error: Option<String>,
+}
+
+/// How far consolidation has come, by the work of every process.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ConsolidationStatus {
+    /// How many episodes wait to be read.
+    pub backlog: usize,
+    /// How many have been read.
+    pub episodes: u64,
+    /// How fast, while a consolidator was at work.
+    pub episodes_per_second: Option<f64>,
+    /// How many proposals each check has refused.
+    pub rejections: BTreeMap<String, u64>,
+    /// How many attempts to read an episode have failed.
+    pub failures: u64,
+    /// The latest failure, which may since have been overcome.
+    pub last_error: Option<String>,
+    /// When that was.
+    pub last_error_time: Option<Time>,
+}
+
+impl ConsolidationStatus {
+    pub(super) fn of(store: &Store) -> Result<Self> {
+        let Tally { episodes, seconds, rejected, failures, last_error, last_error_time, .. } =
+            store.consolidation_progress()?.tally;
+        Ok(Self {
+            backlog: store.count_unread(&Scope::default())?,
+            episodes,
+            episodes_per_second: (episodes > 0).then(|| episodes as f64 / seconds),
+            rejections: rejected,
+            failures,
+            last_error,
+            last_error_time,
+        })
+    }
+}
+
+impl Memory {
+    /// Reads every user's unread episodes for facts, newest first, and returns once none is left.
+    ///
+    /// If another consolidator is at work on the store, this waits for it, and takes over if it dies. The runtime must
+    /// have its timer enabled.
+    pub async fn consolidate(&self) -> Result<Consolidated> {
+        self.read_backlog(None, false).await
+    }
+
+    /// Like [`consolidate`](Self::consolidate), but reads every episode again, as after a change of model or
+    /// vocabulary. Each new reading supersedes the old one, and people's corrections stand.
+    pub async fn reconsolidate(&self) -> Result<Consolidated> {
+        self.read_backlog(None, true).await
+    }
+
+    /// The worker, which keeps to half the cores unless told otherwise.
+    pub(super) fn background_consolidator(&self) -> Consolidator<impl Backlog + use<>> {
+        let unread = Unread { memory: self.clone(), scope: Scope::default(), before: None };
+        self.consolidator(unread, NonZeroUsize::new(cores().get() / 2).unwrap_or(NonZeroUsize::MIN))
+    }
+
+    fn consolidator(&self, unread: Unread, default_threads: NonZeroUsize) -> Consolidator<Unread> {
+        let Store { settings, models, .. } = &*self.store;
+        let settings = &settings.consolidation;
+        let local = || -> Arc<dyn Extractor> {
+            Arc::new(LocalExtractor::new(models.hub.clone(), settings, settings.threads.unwrap_or(default_threads)))
+        };
+        Consolidator::new(unread, models.extractor.clone().unwrap_or_else(local), settings)
+    }
+
+    async fn read_backlog(&self, user: Option<UserId>, redo: bool) -> Result<Consolidated> {
+        let (scope, total) = self
+            .blocking(move |store| {
+                let scope = Scope { user, redo_through: if redo { store.log.read()?.last()? } else { Seq::default() } };
+                store.count_unread(&scope).map(|total| (scope, total as u64))
+            })
+            .await?;
+        let before = Timelines::default();
+        let unread = Unread { memory: self.clone(), scope, before: Some(before.clone()) };
+
+        let report = |done| self.store.progress.report("consolidating", Unit::Episodes, done, total);
+        report(0);
+        let outcome = self.consolidator(unread, cores()).finish(|tally| report(tally.episodes)).await;
+        report(total);
+        let Tally { episodes, rejected, failures, last_error, .. } = outcome.map_err(stopped)?;
+
+        self.blocking(move |store| {
+            let mut done = Consolidated { episodes, failed: failures, last_error, ..Consolidated::default() };
+            (done.rejected, done.rejections) = (rejected.values().sum(), rejected);
+            for (user, before) in &*before.lock() {
+                let difference = store.timeline(user)?.since(before);
+                done.new_facts += difference.new;
+                done.expired += difference.expired;
+            }
+            Ok(done)
+        })
+        .await
+    }
+}
+
+impl UserMemory {
+    /// Does what [`Memory::consolidate`] does, for this user alone.
+    ///
+    /// ```no_run
+    /// # async fn example(ana: annals::UserMemory) -> annals::Result<()> {
+    /// ana.add("I live in New York.").await?;
+    /// ana.add("I just moved to Chicago.").await?;
+    /// ana.consolidate().await?;
+    /// assert_eq!(ana.facts(annals::FactQuery::default()).await?[0].object, "Chicago");
+    /// # Ok(()) }
+    /// ```
+    pub async fn consolidate(&self) -> Result<Consolidated> {
+        self.memory.read_backlog(Some(self.user.clone()), false).await
+    }
+
+    /// Does what [`Memory::reconsolidate`] does, for this user alone.
+    pub async fn reconsolidate(&self) -> Result<Consolidated> {
+        self.memory.read_backlog(Some(self.user.clone()), true).await
+    }
+}
+
+fn cores() -> NonZeroUsize {
+    available_parallelism().unwrap_or(NonZeroUsize::MIN)
+}
+
+/// The store's own error, or else the extractor's.
+fn stopped(cause: BoxError) -> Error {
+    cause.downcast().map(|error| *error).unwrap_or_else(|cause| {
+        Error::new(ErrorKind::Model, annals_workers::with_causes(&*cause))
+            .with_hint("nothing is lost: unread episodes stay in the backlog; see [consolidation] in annals.toml")
+    })
+}
+
+/// Each user's facts as they were before a consolidator first wrote for them.
+type Timelines = Arc<Mutex<HashMap<UserId, Arc<Timeline>>>>;
+
+/// The store, as one consolidator sees it.
+struct Unread {
+    memory: Memory,
+    scope: Scope,
+    /// Kept only for a caller who will be told what changed.
+    before: Option<Timelines>,
+}
+
+#[async_trait]
+impl Backlog for Unread {
+    type Turn = Lock;
+
+    async fn take_turn(&self) -> Result<Option<Lock>, BoxError> {
+        Ok(self.memory.blocking(Store::consolidation_turn).await?)
+    }
+
+    async fn unread(&self, limit: usize) -> Result<Vec<Seq>, BoxError> {
+        let scope = self.scope.clone();
+        Ok(self.memory.blocking(move |store| store.newest_unread(&scope, limit)).await?)
+    }
+
+    async fn episode(&self, source: Seq) -> Result<Option<Episode>, BoxError> {
+        let revision = self.memory.blocking(move |store| store.log.read()?.revision(source)).await?;
+        Ok(revision.map(|revision| revision.episode))
+    }
+
+    async fn commit(&self, extractions: Vec<Extraction>) -> Result<(), BoxError> {
+        let (scope, before) = (self.scope.clone(), self.before.clone());
+        let commit = self.memory.blocking(move |store| {
+            if let Some(before) = before {
+                for Extraction { user, .. } in &extractions {
+                    if let Entry::Vacant(place) = before.lock().entry(user.clone()) {
+                        place.insert(store.timeline(user)?);
+                    }
+                }
+            }
+            store.record_extractions(&scope, extractions)
+        });
+        Ok(commit.await?)
+    }
+
+    async fn progress(&self) -> Result<Progress, BoxError> {
+        Ok(self.memory.blocking(Store::consolidation_progress).await?)
+    }
+
+    async fn publish(&self, progress: Progress) -> Result<(), BoxError> {
+        Ok(self.memory.blocking(move |store| store.publish_consolidation_progress(&progress)).await?)
+    }
+}
