@@ -61,7 +61,12 @@ impl Reader {
         let changing: Vec<_> =
             fruitful.iter().map(|it| it.inquiry).filter(|it| it.predicate().ending.is_some()).collect();
         others.extend(self.ask(&changing, &findings.iter().chain(&others).collect::<Vec<_>>())?);
-        for (index, other) in self.judge(others)?.into_iter().enumerate() {
+        for (index, mut other) in self.judge(others)?.into_iter().enumerate() {
+            let displaces =
+                |first: &Finding| first.inquiry.is(&other.inquiry) && first.holds >= 2.0 * other.holds.max(0.4);
+            if index >= items && findings.iter().any(displaces) {
+                other.ended = other.ended.max(1.0 - other.holds);
+            }
             let is_contrary = |first: &Finding| first.inquiry.is(&other.inquiry) && first.has_ended();
             if index < items || other.has_ended() || findings.iter().any(is_contrary) {
                 findings.push(other);
