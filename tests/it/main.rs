@@ -12,4 +12,5 @@ mod import;
 #[cfg(feature = "s3")]
 mod s3;
 mod snapshot;
+mod story;
 mod support;

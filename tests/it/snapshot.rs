@@ -212,7 +212,7 @@ async fn the_schedule_takes_one_an_interval_if_something_changed_and_keeps_the_n
 const DUCKDB: &str = "import duckdb, json, sys; print(json.dumps(duckdb.sql(sys.argv[1]).fetchall(), default=str))";
 
 #[test]
-#[ignore = "needs ANNALS_TEST_PYTHON, a Python with DuckDB and pandas: source .ci/duckdb.sh"]
+#[ignore = "needs ANNALS_TEST_PYTHON, a Python with DuckDB and pandas: source .ci/python.sh"]
 fn the_manuals_queries_run_in_duckdb_and_pandas() {
     let scratch = filled();
     let folder = snapshot(&scratch, "snapshot", &[]);

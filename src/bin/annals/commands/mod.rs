@@ -5,6 +5,7 @@ mod browse;
 mod consolidate;
 mod context;
 mod correct;
+mod demo;
 mod export;
 mod facts;
 mod forget;
@@ -21,6 +22,7 @@ use crate::app::App;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Demo(demo::Demo),
     Add(add::Add),
     Import(import::Import),
     Search(search::Search),
@@ -49,6 +51,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self, app: App) -> Result<()> {
         match self {
+            Self::Demo(command) => command.run(&app).await,
             Self::Add(command) => command.run(&app).await,
             Self::Import(command) => command.run(&app).await,
             Self::Search(command) => command.run(&app).await,
