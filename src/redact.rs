@@ -52,7 +52,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
         (PRIVATE_KEY, |block| block.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| run.len() >= 16)),
         (URL_PASSWORD, |password| !is_placeholder(password)),
         (WEBHOOK, |_| true),
-        (AUTHORIZATION, |token| !is_words(token)),
+        (AUTHORIZATION, |token| !is_words(token.trim_end_matches('='))),
         (ASSIGNMENT, is_literal_secret),
     ];
     let regex = RegexBuilder::new(&patterns.map(|(pattern, _)| pattern).join("|")).unicode(false).build();
@@ -208,6 +208,7 @@ mod tests {
             "max_token = 200000000, secret = settings.api_secret_v2",
             "postgres://app:${DB_PASSWORD}@db, https://example.test:8080/a@b, git@example.test:a/b.git",
             "Authorization: Bearer YOUR_ACCESS_TOKEN, the bearer responsibilities",
+            "WWW-Authenticate: Bearer resource_metadata=\"https://example.test\"",
             "if pem.starts_with(\"-----BEGIN PRIVATE KEY-----\") && pem.ends_with(\"-----END PRIVATE KEY-----\")",
         ];
         for text in texts {

@@ -30,7 +30,7 @@ impl Fields {
         self.0.shift_remove(&key).filter(|value| !value.is_null())
     }
 
-    /// Takes a name or an id. A number is its digits, and a blank is the same as absent.
+    /// Takes a name or an id, trimmed. A number is its digits, and a blank is the same as absent.
     pub fn name(&mut self, field: &'static str) -> Result<Option<String>, Invalid> {
         self.take(field).map_or(Ok(None), |value| name(field, &value))
     }
@@ -42,7 +42,7 @@ impl Fields {
 
 pub(super) fn name(field: &'static str, value: &Value) -> Result<Option<String>, Invalid> {
     match value {
-        Value::String(name) => Ok(Some(name.clone()).filter(|name| !name.trim().is_empty())),
+        Value::String(name) => Ok(Some(name.trim().to_owned()).filter(|name| !name.is_empty())),
         Value::Number(number) => Ok(Some(number.to_string())),
         other => Err(wrong_type(field, other, "a string")),
     }

@@ -18,14 +18,18 @@ const MAX_UNDATED: usize = 1000;
 /// How many calls to Annals may await their results at once.
 const MAX_OPEN_RECALLS: usize = 64;
 
-/// The wing of work done in the folder `cwd`: the folder's own name, with either kind of separator.
+/// The wing of work done in the folder `cwd`: the folder's own name, with either kind of separator. A worktree that
+/// Claude Code made belongs to its repository.
 ///
 /// ```
 /// assert_eq!(annals::project_wing("/home/ana/orchard/"), Some("orchard"));
 /// assert_eq!(annals::project_wing(r"C:\code\orchard"), Some("orchard"));
+/// assert_eq!(annals::project_wing("/home/ana/orchard/.claude/worktrees/fix-pool"), Some("orchard"));
 /// assert_eq!(annals::project_wing("/"), None);
 /// ```
 pub fn project_wing(cwd: &str) -> Option<&str> {
+    let worktree = ["/.claude/worktrees/", r"\.claude\worktrees\"].iter().find_map(|folder| cwd.find(folder));
+    let cwd = &cwd[..worktree.unwrap_or(cwd.len())];
     cwd.rsplit(['/', '\\']).find(|part| !part.is_empty()).filter(|name| check_name("wing", name).is_ok())
 }
 

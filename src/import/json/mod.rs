@@ -212,7 +212,21 @@ pub(super) fn parse(text: &str) -> Result<Value, String> {
         let mend = |escape: &Captures| escape.get(1).map_or(&escape[0], |_| r"\ufffd").to_owned();
         serde_json::from_str(&ESCAPES.replace_all(text, mend))
     });
-    parsed.map_err(|error| describe(&error))
+    parsed.map_err(|error| describe(&error) + habit(text, &error).unwrap_or_default())
+}
+
+/// Names the fault of one line, if it is something that people and scripts often take for JSON.
+fn habit(line: &str, error: &serde_json::Error) -> Option<&'static str> {
+    let (before, rest) = line.split_at_checked(error.column().checked_sub(1).filter(|_| error.line() == 1)?)?;
+    let begins = |marks: &[&str]| marks.iter().any(|mark| rest.starts_with(mark));
+    let habits = [
+        (begins(&["NaN", "Infinity"]), "; JSON has no NaN or Infinity"),
+        (begins(&["//", "/*", "#"]), "; JSON has no comments"),
+        (begins(&["```"]), "; take out the Markdown fence"),
+        (begins(&["}", "]"]) && before.trim_end().ends_with(','), "; take out the comma before it"),
+        (before.ends_with('\r'), "; end lines with LF or CRLF, not CR alone"),
+    ];
+    habits.into_iter().find_map(|(is_it, advice)| is_it.then_some(advice))
 }
 
 /// Counts the commas and opening brackets outside strings.
