@@ -13,7 +13,7 @@ use text_splitter::{MarkdownSplitter, TextSplitter};
 use super::report::{Skip, Tally};
 use super::sink::{Found, Sink};
 use super::source::{Refusal, Source, Text};
-use super::{Format, project_wing};
+use super::{Format, annex, project_wing};
 use crate::error::Result;
 use crate::log::Key;
 use crate::redact;
@@ -36,6 +36,9 @@ pub(super) fn read(text: Text<impl Read>, source: &Source, root: &Path, sink: &m
     blank = blank.metadata("source", Format::Text.as_str()).metadata("path", parts.join("/"));
     blank.wing = project_wing(&root.to_string_lossy()).map(str::to_owned);
     blank.room = parts.split_last().and_then(|(_, folders)| project_wing(folders.first()?)).map(str::to_owned);
+    if let Some(wing) = annex::wing_of_note(&source.path) {
+        (blank.wing, blank.room) = (Some(wing), Some("memory".to_owned()));
+    }
     sink.prefer_given_labels(&mut blank);
 
     let passages = split(&text, source.has_extension(&["md", "markdown", "mdx"]));
@@ -64,7 +67,7 @@ pub(super) fn read(text: Text<impl Read>, source: &Source, root: &Path, sink: &m
 }
 
 /// The file's text, with Unix line ends.
-fn whole(text: Text<impl Read>, source: &Source) -> Result<String, Refusal> {
+pub(super) fn whole(text: Text<impl Read>, source: &Source) -> Result<String, Refusal> {
     const GENERATED: [&str; 7] = [".lock", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".map", ".svg"];
     let name = source.path.to_string_lossy();
     if !source.is_named && GENERATED.iter().any(|ending| name.ends_with(ending)) {

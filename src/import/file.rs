@@ -12,7 +12,7 @@ use super::records::{self, Summary};
 use super::report::{Skip, Tally};
 use super::sink::Sink;
 use super::source::{self, Refusal, Source, Text};
-use super::{Format, archive, json, palace};
+use super::{Format, annex, archive, json, palace};
 
 /// `root` is the folder of the project that the file belongs to.
 pub(super) fn import(source: &Source, root: &Path, census: &mut Census, sink: &mut Sink) -> Result<Tally, Refusal> {
@@ -33,6 +33,9 @@ pub(super) fn import(source: &Source, root: &Path, census: &mut Census, sink: &m
         }
         known => known.and_then(|entry| entry.resume),
     };
+    if sink.has_read_enough() {
+        return Ok(Tally::of(Skip::Postponed));
+    }
 
     let head = source::head_of(&file)?;
     // Places are counted in the decoded text, which is the file's own bytes only in UTF-8.
@@ -52,6 +55,11 @@ pub(super) fn import(source: &Source, root: &Path, census: &mut Census, sink: &m
             want(Format::MemPalace, sink)?;
             return palace::read(&head, source, sink);
         }
+        _ if let Some(transcript) = annex::transcript_of(&source.path) => {
+            want(Format::ClaudeCode, sink)?;
+            file.rewind()?;
+            annex::read_result(source::decode(&file)?, source, &transcript, sink)?.into()
+        }
         _ => {
             file.rewind()?;
             let text = source::decode(&file)?;
@@ -65,6 +73,7 @@ pub(super) fn import(source: &Source, root: &Path, census: &mut Census, sink: &m
     let resume = mark
         .zip(start)
         .map(|(mark, start)| ledger::proof(&file, start + mark.place.bytes).map(|proof| Resume { mark, proof }));
+    let stamp = stamp.filter(|_| !tally.skipped.contains_key(&Skip::Postponed));
     // A file with faults is read and reported again, until it is mended. Nobody mends a transcript.
     if resume.is_some() || sink.report.failed == failed_before {
         let resume = resume.transpose()?;

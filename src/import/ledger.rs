@@ -11,10 +11,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::ImportOptions;
 use super::fingerprint::Fingerprint;
 use super::records::Mark;
 use super::report::Tally;
+use super::{Format, ImportOptions};
 use crate::disk;
 use crate::error::{IoContext, Result};
 use crate::log::{Position, View};
@@ -50,6 +50,7 @@ pub(super) struct Resume {
 #[derive(Serialize, Deserialize)]
 struct Stored {
     options: Fingerprint,
+    format: Option<Format>,
     position: Position,
     entry: Entry,
 }
@@ -58,15 +59,17 @@ pub(super) struct Ledger {
     folder: PathBuf,
     user: Fingerprint,
     options: Fingerprint,
+    format: Option<Format>,
 }
 
 impl Ledger {
     pub fn new(store: &Path, options: &ImportOptions) -> Self {
-        let choices = [options.wing.as_deref(), options.room.as_deref(), options.format.map(|it| it.as_str())];
+        let choices = [options.wing.as_deref(), options.room.as_deref()];
         Self {
             folder: store.join(FOLDER),
             user: Fingerprint::of([options.user.as_str()]),
             options: Fingerprint::of([VERSION]).then(choices.map(Option::unwrap_or_default)),
+            format: options.format,
         }
     }
 
@@ -74,7 +77,7 @@ impl Ledger {
         let Some(bytes) = disk::read_if_present(&self.path_of(source))? else { return Ok(None) };
         let stored = bytes.split_first_chunk().filter(|(sum, json)| u32::from_le_bytes(**sum) == crc32fast::hash(json));
         match stored.map(|(_, json)| serde_json::from_slice::<Stored>(json)) {
-            Some(Ok(it)) => Ok((it.options == self.options && log.holds(&it.position)?).then_some(it.entry)),
+            Some(Ok(it)) => Ok((self.is_read_alike(&it) && log.holds(&it.position)?).then_some(it.entry)),
             _ => {
                 tracing::debug!(
                     "the record of importing {} is unreadable, so the file is read again",
@@ -90,7 +93,7 @@ impl Ledger {
         let path = self.path_of(source);
         let file = disk::open_or_create(&path)?;
         let write = move || {
-            let json = serde_json::to_vec(&Stored { options: self.options, position, entry })?;
+            let json = serde_json::to_vec(&Stored { options: self.options, format: self.format, position, entry })?;
             let bytes = [&crc32fast::hash(&json).to_le_bytes()[..], &json].concat();
             (&file).write_all(&bytes).and_then(|()| file.set_len(bytes.len() as u64))
         };
@@ -99,6 +102,12 @@ impl Ledger {
 
     pub fn remove(&self, source: &Path) -> Result<()> {
         disk::remove(&self.path_of(source))
+    }
+
+    /// One tool's transcript is read the same whether or not its format is named, so hooks and imports share entries.
+    fn is_read_alike(&self, stored: &Stored) -> bool {
+        let found = stored.entry.resume.as_ref().map(|it| it.mark.format).filter(|format| !format.is_generic());
+        stored.options == self.options && stored.format.or(found) == self.format.or(found)
     }
 
     fn path_of(&self, source: &Path) -> PathBuf {

@@ -5,6 +5,7 @@
 //! idempotent; the [`ledger`] only saves the reading. Bad input costs its own record or file and is reported, so
 //! nothing but a failure of the store ends an import.
 
+mod annex;
 mod archive;
 mod document;
 mod file;

@@ -40,6 +40,7 @@ pub struct ImportOptions {
     pub(super) wing: Option<String>,
     pub(super) room: Option<String>,
     pub(super) format: Option<Format>,
+    pub(super) instalment: Option<u64>,
     pub(super) is_dry_run: bool,
     pub(super) is_forced: bool,
 }
@@ -68,6 +69,12 @@ impl ImportOptions {
     /// Reads every file whole, and brings back even what was forgotten.
     pub fn force(self, is_forced: bool) -> Self {
         Self { is_forced, ..self }
+    }
+
+    /// Stops after about this many bytes, between two files or two lines of a transcript, for a caller that cannot wait.
+    /// The next import goes on from there. Each file that is left counts as [`Skip::Postponed`](super::Skip::Postponed).
+    pub fn instalment(self, bytes: u64) -> Self {
+        Self { instalment: Some(bytes), ..self }
     }
 
     /// Reports what would be written, and writes nothing.

@@ -21,7 +21,7 @@ const PROBE_BYTES: u64 = 4 << 20;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Mark {
     pub place: Place,
-    format: Format,
+    pub format: Format,
     thread: Thread,
     /// What came before the place.
     pub tally: Tally,
@@ -75,11 +75,19 @@ struct Pass<'a, 's> {
 impl Pass<'_, '_> {
     fn take(&mut self, record: Record) -> ControlFlow<()> {
         self.sink.advance(record.bytes);
+        let end = record.end;
         let taken = match &mut self.reading {
             Some(reading) => reading.take(record, self.source, self.sink).map_err(Refusal::Store),
             None => self.probe(record),
         };
         self.refusal = taken.err();
+        if let Some(Reading { mark: Some(mark), transcript, .. }) = &mut self.reading
+            && Some(mark.place) == end
+            && self.sink.has_read_enough()
+        {
+            transcript.tally.skip(Skip::Postponed, 1);
+            return ControlFlow::Break(());
+        }
         if self.refusal.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 

@@ -91,6 +91,8 @@ pub enum Skip {
     Abandoned,
     /// A transcript's half-written last line, which the next import reads.
     Unfinished,
+    /// A file, or the rest of one, past the [instalment](super::ImportOptions::instalment).
+    Postponed,
     /// A hidden file or folder, or one that an ignore file names.
     Ignored,
     /// A lock file, minified code or a source map.

@@ -119,6 +119,12 @@ impl<'a> Sink<'a> {
         self.done += bytes;
     }
 
+    /// Whether the rest is to be left for the next import. An instalment has at least one episode: while the log is
+    /// empty, the ledger cannot note a place.
+    pub fn has_read_enough(&self) -> bool {
+        !self.report.users.is_empty() && self.options.instalment.is_some_and(|bytes| self.report.bytes_read >= bytes)
+    }
+
     /// Drops a wing or room that was only inferred, if the options give one.
     pub fn prefer_given_labels(&self, episode: &mut NewEpisode) {
         episode.wing.take_if(|_| self.options.wing.is_some());

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{Cursor, Write};
 use std::time::{Duration, SystemTime};
 
+use annals::{ImportOptions, Skip};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
@@ -118,6 +119,23 @@ fn bad_lines_are_named_and_mending_them_adds_only_them() {
 }
 
 #[test]
+fn what_is_often_taken_for_json_is_named_and_padded_names_are_trimmed() {
+    let annals = Scratch::new();
+    let lines = [
+        (r#"{"text": "one", "wing": " orchard "}"#, ""),
+        (r#"{"text": "two", "score": NaN}"#, "no NaN"),
+        (r#"{"text": "three", }"#, "the comma"),
+        ("// exported in May", "no comments"),
+        ("```", "Markdown fence"),
+        ("{}\r{}", "not CR alone"),
+    ];
+    let (report, _) = import_with_faults(&annals, &[&annals.file("a.jsonl", lines.map(|(line, _)| line).join("\n"))]);
+    let causes = column(&report["problems"], "cause");
+    assert!(causes.len() == 5 && causes.iter().zip(&lines[1..]).all(|(said, (_, it))| said.contains(it)), "{causes:?}");
+    assert_eq!(column(&exported(&annals), "wing"), ["orchard"]);
+}
+
+#[test]
 fn a_file_as_windows_saves_it_is_the_same_file() {
     for name in ["episodes.jsonl", "claude-code/session.jsonl", "chatgpt.json"] {
         let annals = Scratch::new();
@@ -163,7 +181,7 @@ fn the_ledger_is_believed_only_of_the_same_file_and_the_same_log() {
     let text = fixture("claude-code/session.jsonl");
     let file = settled_file(&annals, "session.jsonl", &text);
     import(&annals, &[&file]);
-    let again = import(&annals, &[&file]);
+    let again = import(&annals, &[&file, "--format", "claude-code"]);
     assert_eq!((counts(&again), &again["bytes_read"]), ([0, 0, 8], &json!(0)));
     assert_eq!(counts(&import(&annals, &[&file, "--user", "ben"])), [8, 0, 0]);
 
@@ -320,4 +338,58 @@ fn secrets_reach_no_file_of_the_store_by_any_path() {
 
     annals.text(&["add", &key, "--setting", "redact=false"]);
     assert_eq!(column(&exported(&annals), "text").last(), Some(&&*key));
+}
+
+#[test]
+fn what_claude_code_keeps_beside_its_transcripts_is_filed_with_them() {
+    let annals = Scratch::new();
+    annals.file("projects/-home-ana-orchard/pool-fix.jsonl", fixture("claude-code/session.jsonl"));
+    let result = annals.file("projects/-home-ana-orchard/pool-fix/tool-results/t2.txt", "A long log");
+    annals.file("projects/-home-ana-orchard/memory/MEMORY.md", "The pool holds 20.");
+    let projects = annals.path("projects").display().to_string();
+    assert_eq!(counts(&import(&annals, &[&projects])), [10, 0, 0]);
+    let rows = table(&annals, &["/role", "/wing", "/room", "/session", "/text"]);
+    assert_eq!(rows[0], json!(["document", "orchard", "memory", null, "The pool holds 20."]));
+    assert_eq!(rows[1], json!(["tool", "orchard", null, "pool-fix", "A long log"]));
+
+    fs::remove_file(result).unwrap();
+    assert_eq!(import(&annals, &[&projects])["withdrawn"], 0, "it outlives Claude Code's own clean-up");
+}
+
+#[tokio::test]
+async fn each_instalment_goes_on_from_the_last() {
+    let (annals, whole) = (Scratch::new(), Scratch::new());
+    let files = ["claude-code/session.jsonl", "codex/session.jsonl"].map(|it| settled_file(&annals, it, fixture(it)));
+    let (memory, mut instalments) = (annals.memory().await, 1);
+    let options = ImportOptions::default().instalment(500);
+    while memory.import(&files, options.clone()).await.unwrap().skipped.contains_key(&Skip::Postponed) {
+        instalments += 1;
+        assert!(instalments < 32, "there are only so many lines");
+    }
+    assert!(instalments > 5);
+    import(&whole, &[&files[0], &files[1]]);
+    assert_eq!(table(&annals, &["/key", "/text"]), table(&whole, &["/key", "/text"]));
+}
+
+#[test]
+fn messages_read_back_exactly_and_are_found_by_their_words_and_their_own_time() {
+    let annals = Scratch::new();
+    let lines =
+        |odd: &str| (1..=300).map(|n| format!("{} {n}\n", if n == 150 { odd } else { "line" })).collect::<String>();
+    let opening = "The same opening. ".repeat(30);
+    let messages = [
+        ("user", "2026-03-01", format!("{opening}Apricots")),
+        ("user", "2026-03-01", format!("{opening}Quinces")),
+        ("assistant", "2026-03-05", lines("Medlars")),
+        ("tool", "2026-03-05", lines("error[E0502]")),
+        ("user", "2026-03-09", "ok".to_owned()),
+    ];
+    let chat = messages.iter().map(|(role, time, text)| json!({"role": role, "time": time, "content": text}));
+    import(&annals, &[&annals.file("chat.json", chat.collect::<Value>().to_string())]);
+    let search = |args: &[&str]| annals.json(&[&["search", "--mode", "keyword"], args].concat())["hits"].take();
+    for (word, (.., text)) in ["apricots", "quinces", "medlars", "E0502", "ok"].iter().zip(&messages) {
+        assert_eq!(column(&search(&[word]), "text"), [text]);
+    }
+    let within = search(&["apricots medlars ok", "--since", "2026-03-02", "--until", "2026-03-05"]);
+    assert_eq!(column(&within, "role"), ["assistant"]);
 }

@@ -1,0 +1,62 @@
+//! The plain files that Claude Code keeps beside a project's transcripts: long tool results, and its own notes.
+
+use std::fs::{self, File};
+use std::io::{BufReader, Read};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use annals_schemas::{NewEpisode, Role};
+
+use super::json::{self, Place};
+use super::report::{Skip, Tally};
+use super::sink::Sink;
+use super::source::{Refusal, Source, Text, has_extension};
+use super::{Format, document, project_wing};
+
+/// How far a transcript is read in search of its working folder.
+const PROBE_BYTES: u64 = 4 << 20;
+
+/// The transcript of which `file` is one result, if it is one: `SESSION/tool-results/CALL.txt` beside `SESSION.jsonl`.
+pub(super) fn transcript_of(file: &Path) -> Option<PathBuf> {
+    let session = file.parent().filter(|folder| folder.ends_with("tool-results"))?.parent()?;
+    Some(session.with_added_extension("jsonl")).filter(|transcript| transcript.is_file())
+}
+
+/// Reads a result that was too long for its transcript, which holds only its beginning.
+pub(super) fn read_result(
+    text: Text<impl Read>,
+    source: &Source,
+    transcript: &Path,
+    sink: &mut Sink,
+) -> Result<Tally, Refusal> {
+    let text = document::whole(text, source)?;
+    sink.advance(text.len() as u64);
+    if text.trim().is_empty() {
+        return Ok(Tally::of(Skip::Empty));
+    }
+    let [session, call] = [transcript, &source.path].map(|path| path.file_stem().unwrap_or_default().to_string_lossy());
+    let format = Format::ClaudeCode.as_str();
+    let mut episode = NewEpisode::new(text).role(Role::Tool).time(source.modified).metadata("source", format);
+    episode = episode.key(format!("{format}:{session}:{call}")).session(session);
+    episode.wing = wing_of(transcript);
+    sink.prefer_given_labels(&mut episode);
+    let mut tally = Tally::default();
+    sink.episode(episode.into(), &source.shown, &mut tally)?;
+    Ok(tally)
+}
+
+/// The project that `file` is about, if it is one of the notes in `projects/PROJECT/memory`.
+pub(super) fn wing_of_note(file: &Path) -> Option<String> {
+    let project = file.parent().filter(|folder| folder.ends_with("memory"))?.parent()?;
+    let files = fs::read_dir(project).ok().filter(|_| project.parent().is_some_and(|it| it.ends_with("projects")))?;
+    files.flatten().map(|it| it.path()).filter(|it| has_extension(it, &["jsonl"])).find_map(|it| wing_of(&it))
+}
+
+fn wing_of(transcript: &Path) -> Option<String> {
+    let (lines, mut wing) = (BufReader::new(File::open(transcript).ok()?.take(PROBE_BYTES)), None);
+    let read = json::read_lines(lines, Place::default(), |record| {
+        wing = record.value.ok().and_then(|record| Some(project_wing(record["cwd"].as_str()?)?.to_owned()));
+        if wing.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    read.ok().and(wing)
+}
