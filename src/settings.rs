@@ -26,6 +26,9 @@ pub(crate) struct Settings {
     pub consolidation: annals_workers::Settings,
     pub retention: annals_workers::Retention,
     pub snapshots: annals_workers::Schedule,
+    /// See [`Options::hurried`](crate::Options::hurried).
+    #[serde(skip)]
+    pub is_hurried: bool,
 }
 
 impl Default for Settings {
@@ -38,6 +41,7 @@ impl Default for Settings {
             consolidation: Default::default(),
             retention: Default::default(),
             snapshots: Default::default(),
+            is_hurried: false,
         }
     }
 }

@@ -41,6 +41,7 @@ fn finish(store: &Store, _lock: Lock) -> Result<()> {
     store.rebuild_projections()?;
     store.prune_embeddings()?;
     import::forget_places(&store.path)?;
+    disk::remove(&store.scratch_folder())?;
     snapshot::replace_own(store)?;
     disk::replace(&swept_mark(store), bytemuck::bytes_of(&lineage))
 }

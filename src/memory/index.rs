@@ -1,9 +1,32 @@
 //! Bringing the projections up to date, on demand.
 
+use annals_schemas::Seq;
+
 use super::Memory;
 use crate::error::Result;
 
+/// Bytes of events that the projections take in within a few tenths of a second.
+const NEAR_BYTES: usize = 4 << 20;
+
 impl Memory {
+    /// Whether a search would find the projections within a moment's work of the log. It does no such work itself.
+    pub async fn is_nearly_indexed(&self) -> Result<bool> {
+        self.blocking(|store| {
+            let view = store.log.read()?;
+            let (mut slowest, mut bytes) = (view.last()?, 0);
+            for projection in store.projections() {
+                let checkpoint = projection.committed()?;
+                slowest = slowest.min(if view.holds(&checkpoint)? { checkpoint.seq() } else { Seq::default() });
+            }
+            view.scan(Seq(slowest.0 + 1), &mut |_, event| {
+                bytes += event.len();
+                Ok(bytes <= NEAR_BYTES)
+            })?;
+            Ok(bytes <= NEAR_BYTES)
+        })
+        .await
+    }
+
     /// Commits every projection and embeds the whole backlog, newest first. Gives how many episodes were embedded.
     ///
     /// Nothing requires it: a search catches up on what it needs. If it fails with [`ErrorKind::Model`] or

@@ -18,7 +18,7 @@ mod snapshot;
 pub(crate) mod workers;
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use annals_schemas::UserId;
@@ -54,6 +54,11 @@ impl Memory {
     /// The store's folder.
     pub fn folder(&self) -> &Path {
         &self.store.path
+    }
+
+    /// A place in the store for a program's own files that are derived from memories. Forgetting deletes it.
+    pub fn scratch_folder(&self) -> PathBuf {
+        self.store.scratch_folder()
     }
 
     /// One user's memories. It fails only if `name` is not a valid name.

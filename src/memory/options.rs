@@ -29,6 +29,7 @@ pub struct Options {
     progress: Reporter,
     clock: Option<Clock>,
     extractor: Option<Arc<dyn Extractor>>,
+    is_hurried: bool,
 }
 
 impl Options {
@@ -62,6 +63,12 @@ impl Options {
         Self { extractor: Some(Arc::new(extractor)), ..self }
     }
 
+    /// For a process that lives for one request, while somebody waits: no model is downloaded, and a search embeds
+    /// only a few of the newest episodes that lack vectors. See also [`Memory::is_nearly_indexed`].
+    pub fn hurried(self) -> Self {
+        Self { is_hurried: true, ..self.set("offline", true) }
+    }
+
     /// Replaces the system clock, for tests and simulations.
     pub fn clock(self, now: impl Fn() -> Time + Send + Sync + 'static) -> Self {
         Self { clock: Some(Arc::new(now)), ..self }
@@ -74,7 +81,7 @@ impl Options {
     }
 
     pub(crate) fn open_store(self, folder: PathBuf) -> Result<Store> {
-        let settings = Settings::load(&folder, &self.overrides)?;
+        let settings = Settings { is_hurried: self.is_hurried, ..Settings::load(&folder, &self.overrides)? };
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let cache = variable("HF_HUB_CACHE").or_else(|| Some(variable("HF_HOME")?.join("hub"))).or(self.model_cache);
         let progress = self.progress.clone();

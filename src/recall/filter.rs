@@ -14,7 +14,8 @@ pub(super) struct Filter {
     pub wing: Option<String>,
     pub room: Option<String>,
     pub session: Option<String>,
-    pub without_session: Option<String>,
+    /// A session to leave out, from a time on or else wholly.
+    pub without_session: Option<(String, Option<Time>)>,
     /// Empty for any.
     pub roles: Vec<Role>,
     pub metadata: Vec<(String, String)>,
@@ -28,7 +29,7 @@ pub(super) struct Sieve<'a> {
     wing: Option<Digest>,
     room: Option<Digest>,
     session: Option<u32>,
-    without_session: Option<u32>,
+    without_session: Option<(u32, i64)>,
     roles: &'a [Role],
     times: RangeInclusive<i64>,
     /// For each row, whether it has all the metadata asked for.
@@ -52,7 +53,10 @@ impl Filter {
             room: self.room.as_ref().map(Digest::of),
             // No row is in a session that does not exist.
             session: self.session.as_ref().map(|name| shelf.session_id(name).unwrap_or(u32::MAX)),
-            without_session: self.without_session.as_ref().and_then(|name| shelf.session_id(name)),
+            without_session: self
+                .without_session
+                .as_ref()
+                .and_then(|(name, since)| Some((shelf.session_id(name)?, since.map_or(i64::MIN, Time::unix_micros)))),
             roles: &self.roles,
             times: self.since.map_or(i64::MIN, Time::unix_micros)..=self.until.map_or(i64::MAX, Time::unix_micros),
             has_metadata: None,
@@ -79,7 +83,7 @@ impl Sieve<'_> {
             && self.wing.is_none_or(|wing| wing == row.wing)
             && self.room.is_none_or(|room| room == row.room)
             && self.session.is_none_or(|session| Some(session) == row.session)
-            && self.without_session.is_none_or(|session| Some(session) != row.session)
+            && self.without_session.is_none_or(|(session, since)| Some(session) != row.session || row.time < since)
             && (self.roles.is_empty() || self.roles.contains(&row.role))
             && self.times.contains(&row.time)
             && self.has_metadata.as_ref().is_none_or(|has| has[id as usize])

@@ -28,7 +28,7 @@ struct Budget {
 impl Budget {
     /// A second or two of work.
     const BATCH: Self = Self { bytes: 128 << 10, takes_oversized: true };
-    /// What a search will wait for when nobody else is embedding, and when somebody is.
+    /// What a search will wait for when nobody else is embedding, and when somebody is or it is hurried.
     const SEARCH: Self = Self { bytes: 32 << 10, takes_oversized: false };
     const SEARCH_WHILE_BUSY: Self = Self { bytes: 1 << 10, takes_oversized: false };
 }
@@ -43,7 +43,8 @@ impl Store {
     pub fn embed_for_search(&self, space: &Space, user: &UserId) -> Result<()> {
         if self.joined_vectors(&space.file)?.pending(Some(user)) > 0 {
             let turn = Lock::try_acquire(&self.lock_path(TURN))?;
-            let budget = if turn.is_some() { Budget::SEARCH } else { Budget::SEARCH_WHILE_BUSY };
+            let has_time = turn.is_some() && !self.settings.is_hurried;
+            let budget = if has_time { Budget::SEARCH } else { Budget::SEARCH_WHILE_BUSY };
             self.embed_batch(&self.vectors, space, Some(user), budget)?;
         }
         Ok(())

@@ -97,6 +97,10 @@ impl Store {
         Ok(self.log.read()?.last()? == Seq::default())
     }
 
+    pub fn scratch_folder(&self) -> PathBuf {
+        self.path.join("scratch")
+    }
+
     /// The path of a lock file.
     pub fn lock_path(&self, name: &str) -> PathBuf {
         self.path.join("locks").join(name)

@@ -18,7 +18,7 @@ pub struct ContextQuery {
     pub(super) session: Option<String>,
     pub(super) wing: Option<String>,
     pub(super) now: Option<Time>,
-    pub(super) without_session: Option<String>,
+    pub(super) without_session: Option<(String, Option<Time>)>,
     pub(super) without_episodes: HashSet<EpisodeId>,
     pub(super) without_facts: HashSet<FactId>,
 }
@@ -68,7 +68,12 @@ impl ContextQuery {
 
     /// Recalls no episode from this conversation, for a prompt that already holds it.
     pub fn without_session(self, session: impl Into<String>) -> Self {
-        Self { without_session: Some(session.into()), ..self }
+        Self { without_session: Some((session.into(), None)), ..self }
+    }
+
+    /// Recalls nothing that this conversation said from `time` on, for a prompt that has dropped its earlier turns.
+    pub fn without_session_since(self, session: impl Into<String>, time: Time) -> Self {
+        Self { without_session: Some((session.into(), Some(time))), ..self }
     }
 
     /// Leaves out these episodes, such as those of an earlier context in the same prompt.
