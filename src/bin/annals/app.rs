@@ -37,12 +37,12 @@ impl App {
     }
 
     pub fn folder(&self) -> Result<PathBuf> {
+        Self::folder_or_default(self.globals.store.clone())
+    }
+
+    pub fn folder_or_default(named: Option<PathBuf>) -> Result<PathBuf> {
         let default = || Some(dirs::data_local_dir()?.join("annals"));
-        self.globals
-            .store
-            .clone()
-            .or_else(default)
-            .context("this account has no data folder; name a store with --store")
+        named.or_else(default).context("this account has no data folder; name a store with --store")
     }
 
     /// The flags over the environment, with progress bars, and models in the cache that Python's clients use too.

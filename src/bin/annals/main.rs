@@ -5,12 +5,16 @@
 mod app;
 mod commands;
 mod diagnostics;
+mod files;
+mod hook;
+mod mcp;
 mod output;
 mod progress;
+mod setup;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Long-term memory for AI agents.
 #[derive(Parser)]
@@ -23,7 +27,11 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let Cli { globals, command } = Cli::parse();
+    let Cli { globals, command } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && is_hook() => return hook::refuse_usage(&error),
+        Err(error) => error.exit(),
+    };
     diagnostics::install();
     let outcome =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
@@ -33,4 +41,10 @@ fn main() -> ExitCode {
             outcome
         });
     outcome.map_or_else(|error| diagnostics::report(&error), |()| ExitCode::SUCCESS)
+}
+
+/// Whether a command line that does not parse was meant to run the hook.
+fn is_hook() -> bool {
+    let cli = Cli::command();
+    std::env::args_os().skip(1).find(|word| cli.find_subcommand(word).is_some()).is_some_and(|word| word == "hook")
 }

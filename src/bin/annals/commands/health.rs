@@ -2,8 +2,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use indicatif::HumanBytes;
+use serde::Serialize;
 
 use crate::app::App;
+use crate::diagnostics::note;
+use crate::hook;
 use crate::output::{BAD, GOOD, Inert, count};
 
 /// Show what the store holds, and what is still to be done
@@ -11,17 +14,27 @@ use crate::output::{BAD, GOOD, Inert, count};
 #[command(after_help = "Example:\n  annals status --json")]
 pub struct Status {}
 
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    store: &'a annals::Status,
+    hooks: &'a hook::Health,
+}
+
 impl Status {
     pub async fn run(self, app: &App) -> Result<()> {
-        let status = app.memory().await?.status().await?;
-        app.print(&status, |out| {
+        let hooks = hook::Health::of(&app.folder()?);
+        let status = async { anyhow::Ok(app.memory().await?.status().await?) };
+        let status = status.await.inspect_err(|_| hooks.last_failure.iter().for_each(note))?;
+        app.print(&Report { store: &status, hooks: &hooks }, |out| {
             writeln!(out, "Store          {} ({})", status.folder.display(), HumanBytes(status.bytes))?;
             writeln!(out, "Log            {}, format {}", count(status.events, "event"), status.format)?;
             writeln!(out, "Episodes       {} of {}", status.episodes, count(status.users, "user"))?;
             writeln!(out, "Embeddings     {}, {} to do", Inert(&status.embedding_model), status.pending_embeddings)?;
             super::consolidate::write_status(out, &status.consolidation)?;
             let checkpoints = status.projections.iter().map(|it| format!("{} at {}", it.name, it.checkpoint));
-            writeln!(out, "Projections    {}", checkpoints.collect::<Vec<_>>().join(", "))
+            writeln!(out, "Projections    {}", checkpoints.collect::<Vec<_>>().join(", "))?;
+            hooks.show(out)
         })
     }
 }

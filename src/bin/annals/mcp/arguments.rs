@@ -1,0 +1,174 @@
+//! What each tool takes. The doc comments are read by the model, and every byte of them is in each of its prompts.
+
+use annals::{EpisodeId, FactId, Role, Time};
+use rmcp::model::JsonObject;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, de};
+use serde_json::Value;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Remember {
+    /// Self-contained: it will be read without this conversation
+    pub text: String,
+    /// note (default); diary: what a session did and left open; quote: the user's exact words
+    #[serde(default)]
+    pub kind: Kind,
+    /// Project or person
+    pub wing: Option<String>,
+    /// Topic within the wing
+    pub room: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub enum Kind {
+    #[default]
+    Note,
+    Diary,
+    Quote,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    /// A question, keywords or an error message; "last week" is understood
+    pub query: String,
+    /// Default 8, at most 25
+    pub limit: Option<usize>,
+    /// Only this project or person
+    pub wing: Option<String>,
+    /// Only this topic, such as diary
+    pub room: Option<String>,
+    /// Only this conversation
+    pub session: Option<String>,
+    /// Only user, assistant, tool or document
+    #[schemars(with = "Option<String>")]
+    pub role: Option<Role>,
+    /// From this date or time
+    #[schemars(with = "Option<String>")]
+    pub since: Option<Time>,
+    /// Up to this date or time
+    #[schemars(with = "Option<String>")]
+    pub until: Option<EndTime>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Context {
+    /// The task or question; omit it for a brief of where things stand
+    pub query: Option<String>,
+    /// Only this project or person
+    pub wing: Option<String>,
+    /// Tokens; default 1500, at most 6000
+    pub budget: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Read {
+    /// An episode's id
+    #[schemars(with = "String")]
+    pub id: EpisodeId,
+    /// Turns on either side; default 3, at most 10
+    pub turns: Option<usize>,
+    /// To read on in a long episode: its next_offset
+    pub offset: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Facts {
+    /// A person, project or thing; "me" is the user
+    pub about: Option<String>,
+    /// Only this project's
+    pub wing: Option<String>,
+    /// What was true at this date or time
+    #[schemars(with = "Option<String>")]
+    pub as_of: Option<EndTime>,
+    /// Include facts that have ended
+    pub history: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Why {
+    /// A fact's id
+    #[schemars(with = "String")]
+    pub id: FactId,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AddFact {
+    /// "me" for the user, or a name
+    pub subject: String,
+    /// Such as lives_in, works_at, likes, uses, prefers, decided
+    pub predicate: String,
+    pub object: String,
+    /// Narrows the predicate, such as database for uses
+    pub qualifier: Option<String>,
+    /// The project, if it is true only there
+    pub wing: Option<String>,
+    /// Since when; default now
+    #[schemars(with = "Option<String>")]
+    pub since: Option<Time>,
+    /// Whether it ends the other values; by default it does where only one can hold
+    pub replaces: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CorrectFact {
+    /// A fact's id
+    #[schemars(with = "String")]
+    pub id: FactId,
+    /// end: it was true and no longer is; retract: it never was
+    pub action: Correction,
+    /// When it ended; default now
+    #[schemars(with = "Option<String>")]
+    pub time: Option<Time>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub enum Correction {
+    End,
+    Retract,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Forget {
+    /// Episodes' ids
+    #[schemars(with = "Option<Vec<String>>")]
+    pub episodes: Option<Vec<EpisodeId>>,
+    /// Or a whole conversation
+    pub session: Option<String>,
+    /// Only count what would go
+    pub dry_run: Option<bool>,
+}
+
+/// A time at which something ends, so that a plain date includes its day.
+#[derive(Clone, Copy)]
+pub struct EndTime(pub Time);
+
+impl<'de> Deserialize<'de> for EndTime {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Time::parse_inclusive_end(&String::deserialize(deserializer)?).map(Self).map_err(de::Error::custom)
+    }
+}
+
+/// Reduces a tool's schema to the subset that every model's API accepts: one type for each field, and no formats.
+pub fn simplify(schema: &mut JsonObject) {
+    schema.shift_remove("$schema");
+    let fields = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(|it| it.values_mut());
+    for field in fields.filter_map(Value::as_object_mut) {
+        field.retain(|keyword, _| !["format", "minimum", "default"].contains(&keyword.as_str()));
+        if let Some(kind) = field.get("type").and_then(|kinds| kinds.get(0)).cloned() {
+            field.insert("type".to_owned(), kind);
+        }
+    }
+}
