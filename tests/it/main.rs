@@ -8,9 +8,12 @@ mod facts;
 mod faults;
 mod forget;
 mod generative;
+mod hooks;
 mod import;
+mod mcp;
 #[cfg(feature = "s3")]
 mod s3;
+mod setup;
 mod snapshot;
 mod story;
 mod support;

@@ -42,6 +42,7 @@ impl Scratch {
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("ANNALS_")) {
             command.env_remove(name);
         }
+        command.env_remove("CLAUDE_PROJECT_DIR").env_remove("CLAUDE_CONFIG_DIR");
         command.env("ANNALS_STORE", self.store()).args(args).stdin(Stdio::null());
         command
     }
@@ -51,14 +52,7 @@ impl Scratch {
     }
 
     pub fn run_with_input(&self, args: &[&str], input: impl AsRef<[u8]>) -> Output {
-        let mut command = self.command(args);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref());
-        std::thread::scope(|scope| {
-            // The program may refuse its input before it has read it all.
-            scope.spawn(move || stdin.write_all(input).ok());
-            child.wait_with_output().unwrap()
-        })
+        feed(&mut self.command(args), input)
     }
 
     /// What a command that must succeed prints.
@@ -92,6 +86,17 @@ pub fn options() -> Options {
     let cache =
         std::env::var_os("XDG_CACHE_HOME").map_or_else(|| dirs::home_dir().unwrap().join(".cache"), PathBuf::from);
     Options::default().model_cache(cache.join("huggingface/hub"))
+}
+
+/// Runs a command with `input` on its stdin.
+pub fn feed(command: &mut Command, input: impl AsRef<[u8]>) -> Output {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref());
+    std::thread::scope(|scope| {
+        // The program may refuse its input before it has read it all.
+        scope.spawn(move || stdin.write_all(input).ok());
+        child.wait_with_output().unwrap()
+    })
 }
 
 #[track_caller]
