@@ -26,13 +26,6 @@ pub(crate) struct Lead {
     pub hops: u8,
 }
 
-/// A fact of an episode that no longer holds.
-pub(crate) struct Outdated<'a> {
-    pub fact: &'a Fact,
-    /// The revision that ended it; none if a statement did.
-    pub replaced_in: Option<Seq>,
-}
-
 /// The indexes that only searches need.
 pub(super) struct Lexicon {
     /// Entities by the words of their names and aliases.
@@ -114,12 +107,12 @@ impl Timeline {
     }
 
     /// The facts of an episode that something else had ended by `time`, unless their values have come back.
-    pub fn outdated(&self, episode: EpisodeId, time: Time) -> impl Iterator<Item = Outdated<'_>> {
+    pub fn outdated(&self, episode: EpisodeId, time: Time) -> impl Iterator<Item = &Fact> {
         self.lexicon().ended.get(&episode).into_iter().flatten().filter_map(move |&edge| {
             let edge = &self.graph[edge];
             let by_another = edge.fact.ended_by.as_ref()?.evidence.episode != Some(episode);
             let is_over = edge.fact.valid_to? <= time && !self.graph[edge.latest].fact.holds_at(time);
-            (by_another && is_over).then_some(Outdated { fact: &edge.fact, replaced_in: edge.ended_in })
+            (by_another && is_over).then_some(&edge.fact)
         })
     }
 

@@ -4,6 +4,7 @@ use annals_schemas::{
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::leads::Lead;
 use super::*;
 use crate::projection::Projection;
 
@@ -316,10 +317,14 @@ fn an_episode_is_outdated_while_its_value_is_gone() {
     let [oslo, bergen, back] =
         [(1, "Oslo"), (2, "Bergen"), (3, "Oslo")].map(|(on, it)| story.say(on, &format!("=I in {it}")));
     let timeline = story.timeline();
-    let replacers =
-        |said: Said, on| timeline.outdated(said.episode, day(on)).map(|it| it.replaced_in).collect::<Vec<_>>();
-    assert_eq!([1, 2, 3].map(|on| replacers(oslo, on)), [vec![], vec![Some(bergen.source)], vec![]]);
-    assert_eq!(replacers(bergen, 3), [Some(back.source)]);
+    let replacers = |said: Said, on| {
+        timeline
+            .outdated(said.episode, day(on))
+            .map(|it| it.ended_by.as_ref().unwrap().evidence.episode)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!([1, 2, 3].map(|on| replacers(oslo, on)), [vec![], vec![Some(bergen.episode)], vec![]]);
+    assert_eq!(replacers(bergen, 3), [Some(back.episode)]);
 }
 
 /// Episodes that collide often: few days, slots and values.

@@ -24,7 +24,7 @@ impl<'a> Beliefs<'a> {
     }
 
     pub fn outdated(&self, episode: EpisodeId) -> Vec<Fact> {
-        self.timeline.outdated(episode, self.present).map(|outdated| outdated.fact.clone()).collect()
+        self.timeline.outdated(episode, self.present).cloned().collect()
     }
 
     /// The episodes that ended an excerpt's facts, or that assert or end what followed them.

@@ -78,8 +78,10 @@ pub(crate) fn context(store: &Store, user: &UserId, query: &ContextQuery) -> Res
 
     let most = layout::most_items(query.budget);
     let found = recall(store, user, query, 2 * most + working.items().count(), &mut notices)?;
-    let mut seen: HashSet<_> = working.items().map(|it| gist(&it.episode.text)).collect();
-    let fresh = found.into_iter().filter(|(episode, _)| seen.insert(gist(&episode.text))).filter(is_wanted);
+    let (found, left_out): (Vec<_>, Vec<_>) = found.into_iter().partition(is_wanted);
+    let known = working.items().map(|it| &it.episode).chain(left_out.iter().map(|(episode, _)| episode));
+    let mut seen: HashSet<_> = known.map(|episode| gist(&episode.text)).collect();
+    let fresh = found.into_iter().filter(|(episode, _)| seen.insert(gist(&episode.text)));
     let episodes: Vec<_> = fresh.take(most).map(excerpt).collect();
 
     let facts = Section::new("Current facts", beliefs.bearing_on(&episodes, 2 * most), quoting::fact);
