@@ -203,7 +203,7 @@ struct Labels {
 
 impl Fold for Catalog {
     const NAME: &str = "catalog";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
 
     fn encode(record: &Record, entry: &mut Vec<u8>) -> Result<()> {
         let change = &record.event.change;

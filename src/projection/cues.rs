@@ -3,13 +3,14 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::keyword::analysis;
-use super::keyword::english::{MONTHS, WEEKDAYS};
+use super::keyword::english::{MONTHS, NUMBERS, WEEKDAYS};
 use crate::digest::Digest;
 
 /// A text's manner shows in its opening, so no more than this is read.
 const OPENING_BYTES: usize = 2048;
 const ASKS: u8 = 1;
 const DATED: u8 = 2;
+const COUNTED: u8 = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
@@ -24,6 +25,8 @@ impl Cues {
         let mut flags = if opening.contains(['?', '？', '؟']) { ASKS } else { 0 };
         let (mut mine, mut yours, mut before) = (0.0, 0.0, "");
         for word in analysis::words(&opening) {
+            // "One" is more often a pronoun.
+            flags |= if word.contains(char::is_numeric) || NUMBERS[1..].contains(&word) { COUNTED } else { 0 };
             match (std::mem::replace(&mut before, word), word) {
                 (_, "i" | "me" | "my" | "we" | "our") => mine += 1.0,
                 (_, "you" | "your") => yours += 1.0,
@@ -45,6 +48,11 @@ impl Cues {
     /// Whether it says when something happened or will.
     pub fn is_dated(self) -> bool {
         self.flags & DATED != 0
+    }
+
+    /// Whether it holds a number.
+    pub fn is_counted(self) -> bool {
+        self.flags & COUNTED != 0
     }
 
     /// From -1, for a text that is all about "you", to 1, for one that is all about "me".
@@ -71,9 +79,10 @@ mod tests {
 
     #[test]
     fn news_differs_from_a_reaction_to_it() {
-        let (news, reaction) = (Cues::of("I sold my bike LAST week."), Cues::of("You did? May I ask what you got?"));
-        assert!(news.is_dated() && !news.asks() && news.personal() > 0.5);
-        assert!(!reaction.is_dated() && reaction.asks() && reaction.personal() < 0.0);
+        let (news, reaction) =
+            (Cues::of("I sold my two bikes LAST week."), Cues::of("You did? May I ask what you got?"));
+        assert!(news.is_dated() && news.is_counted() && !news.asks() && news.personal() > 0.5);
+        assert!(!reaction.is_dated() && !reaction.is_counted() && reaction.asks() && reaction.personal() < 0.0);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use annals_schemas::{Role, Time};
 
 use super::period::Periods;
 use crate::digest::Digest;
-use crate::projection::cues::given_name;
+use crate::projection::cues::{Cues, given_name};
 use crate::projection::keyword::analysis::{self, Kind};
 use crate::projection::keyword::english;
 
@@ -22,8 +22,9 @@ pub(super) struct Intent {
     pub speaker: Option<Digest>,
     pub side: Option<Side>,
     pub periods: Periods,
-    /// Whether the answer is a time.
-    pub asks_when: bool,
+    /// Whether the answer is a time, and whether it is a number. "How long" may be either.
+    asks_when: bool,
+    asks_how_many: bool,
 }
 
 pub(super) struct Term {
@@ -54,10 +55,12 @@ impl Side {
             ["you", verb] => english::is_past(verb),
             _ => false,
         };
+        let has = |pronouns: [&str; 2]| words.iter().any(|word| pronouns.contains(word));
         if words.windows(2).any(recalls_the_agent) {
             Some(Self::Agent)
         } else {
-            words.iter().any(|word| ["i", "my"].contains(word)).then_some(Self::User)
+            // What "we" did or said, either side may have told.
+            (has(["i", "my"]) && !has(["we", "our"])).then_some(Self::User)
         }
     }
 }
@@ -81,7 +84,15 @@ impl Intent {
                 words[..],
                 ["when", ..] | ["how", "long", ..] | ["what" | "which", "date" | "day" | "month" | "year", ..]
             ),
+            asks_how_many: words
+                .windows(2)
+                .any(|it| matches!(it, ["how", "many" | "much" | "long" | "old" | "often" | "far"])),
         }
+    }
+
+    /// Whether a text with these cues holds the kind of answer that is asked for.
+    pub fn is_answered_by(&self, cues: Cues) -> bool {
+        (self.asks_when && cues.is_dated()) || (self.asks_how_many && cues.is_counted())
     }
 
     /// Whether the query names a time and no topic.
@@ -151,6 +162,7 @@ mod tests {
             ("I lost the recipe you gave me", Some(Side::Agent)),
             ("What was your advice?", Some(Side::Agent)),
             ("How did we fix the deadlock?", None),
+            ("I forget which library we chose", None),
             ("Tell me about the deadlock", None),
         ] {
             assert_eq!(intent(query).side, side, "{query}");

@@ -1,4 +1,4 @@
-//! Exact BM25, of each episode and of each session as a whole, from the user's live episodes alone.
+//! BM25, of each episode and of each session as a whole, from the user's live episodes alone.
 
 use annals_schemas::UserId;
 
@@ -11,6 +11,8 @@ use crate::projection::keyword::analysis::Kind;
 /// How soon repeats of a term stop counting, and how much a text's length counts against it: BM25's k1 and b.
 const SATURATION: f32 = 0.9;
 const LENGTH_PENALTY: f32 = 0.5;
+/// No text counts as longer than this many usual ones, so that one rare code in a long log is still worth something.
+const LONGEST: f32 = 4.0;
 
 /// Where a query's terms occur.
 #[derive(Default)]
@@ -157,7 +159,7 @@ fn rarity(holding: usize, all: usize) -> f32 {
 
 /// From 0 towards 1, for `count` occurrences in a text that is `length` times as long as is usual.
 fn saturated(count: u32, length: f32) -> f32 {
-    count as f32 / (count as f32 + SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length))
+    count as f32 / (count as f32 + SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length.min(LONGEST)))
 }
 
 fn share(part: f32, whole: f32) -> f32 {

@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
-use annals_schemas::{Seq, UserId};
+use annals_schemas::{Role, Seq, UserId};
 
 use super::filter::Sieve;
 use super::hit::{Basis, Hit, Results};
-use super::intent::Intent;
+use super::intent::{Intent, Side};
 use super::keyword::Matches;
 use super::meaning::Cosines;
 use super::passage::Sought;
@@ -45,7 +45,7 @@ struct Ranked {
     score: f32,
     signals: Vec<Contribution>,
     basis: Basis,
-    /// The turn before, if it asks a question.
+    /// The turn before, if this one replies to it.
     question: Option<Seq>,
 }
 
@@ -56,6 +56,12 @@ impl Search<'_> {
         let probe = self.probe(if query.mode == Mode::Vector { query.wording() } else { &intent.wording })?;
         let depth = if query.rerank { query.limit.max(rerank::DEPTH) } else { query.limit };
         let ranked = self.rank(&intent, probe.as_ref(), depth)?;
+        // A change of model that ends during a search takes the old vectors away, which looks like a backlog.
+        let is_retired = |(space, _): &(Space, _)| !store.space().is_ok_and(|current| current.file == space.file);
+        if !self.notices.is_empty() && probe.as_ref().is_some_and(is_retired) {
+            self.notices.clear();
+            return self.run();
+        }
 
         let mut episodes = store.episodes(user, ranked.iter().map(|it| it.seq))?.into_iter().peekable();
         let read = ranked.into_iter().filter_map(|Ranked { seq, score, signals, basis, question }| {
@@ -139,13 +145,15 @@ impl Search<'_> {
 
         let terms = intent.terms.iter().map(|term| term.text.clone());
         let sought = Arc::new(Sought::new(terms.zip(matches.rarities.iter().copied())));
+        let wants_agent = intent.side == Some(Side::Agent);
         let ranked = ranking.into_iter().take(depth).map(|(row, score)| {
             let seq = shelf.rows[row as usize].seq;
             let signals = if query.explain { ranker.signals(row, score) } else { Vec::new() };
             let focus = scan.and_then(|(vectors, vector)| nearest_chunk(vectors, user, seq, vector));
             let basis = Basis { sought: sought.clone(), focus: focus.unwrap_or_default() };
             let previous = shelf.around(row).0.last().map(|&row| &shelf.rows[row as usize]);
-            Ranked { seq, score, signals, basis, question: previous.filter(|it| it.cues.asks()).map(|it| it.seq) }
+            let question = previous.filter(|it| it.cues.asks() || (wants_agent && it.role == Role::User));
+            Ranked { seq, score, signals, basis, question: question.map(|it| it.seq) }
         });
         Ok(ranked.collect())
     }

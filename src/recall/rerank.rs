@@ -8,7 +8,7 @@ use crate::model::Reranker;
 /// How many hits are read again, whatever the limit.
 pub(super) const DEPTH: usize = 20;
 /// What one logit counts for, beside the first score.
-const WEIGHT: f32 = 0.35;
+const WEIGHT: f32 = 0.2;
 /// How much of a hit, and of the end of the question that it answers, is read.
 const PASSAGE_BYTES: usize = 600;
 const QUESTION_BYTES: usize = 120;

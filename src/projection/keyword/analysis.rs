@@ -196,11 +196,12 @@ pub(crate) fn fold(text: &str, term: &mut String) {
     }
 }
 
-/// Whether a compound is more likely copied from a machine than written as prose, like `well-known`, `5K` or `2024`.
+/// Whether a compound is more likely copied from a machine than written as prose, like `well-known` or `YouTube`.
 fn is_literal(compound: &str, parts: usize) -> bool {
     let digits = compound.bytes().filter(u8::is_ascii_digit).count();
     let is_code = digits >= 5 || (digits >= 3 && compound.starts_with(char::is_alphabetic)) || is_hash(compound);
-    is_code || (parts > 1 && digits < 3 && compound.len() > 4 && !compound.contains('-'))
+    let is_brand = parts == 2 && compound.starts_with(char::is_uppercase) && compound.chars().all(char::is_alphabetic);
+    is_code || (parts > 1 && digits < 3 && compound.len() > 4 && !compound.contains('-') && !is_brand)
 }
 
 fn is_hash(run: &str) -> bool {
@@ -312,7 +313,7 @@ mod tests {
     #[test]
     fn prose_is_not_literal() {
         let literals = |text| of_kind(text, |kind| kind == Kind::Literal);
-        assert_eq!(literals("A well-known 5K on the 10th, e.g. in 2024 at 10:30"), [""; 0]);
+        assert_eq!(literals("A well-known 5K on YouTube on the 10th, e.g. in 2024 at 10:30"), [""; 0]);
         assert_eq!(literals("see max_conn or 53300"), ["max", "conn", "maxconn", "53300"]);
     }
 

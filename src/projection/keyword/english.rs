@@ -12,6 +12,8 @@ pub(crate) const MONTHS: [&str; 12] = [
     "december",
 ];
 pub(crate) const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+pub(crate) const NUMBERS: [&str; 12] =
+    ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
 
 const STOP_WORDS: &str = "\
     a about after again all also am an and any are as at be because been before being between both but by can \

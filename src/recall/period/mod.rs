@@ -5,10 +5,8 @@ use jiff::civil::{Date, Weekday};
 use jiff::tz::Offset;
 use jiff::{Span, Timestamp, ToSpan};
 
-use crate::projection::keyword::english::{MONTHS, WEEKDAYS};
+use crate::projection::keyword::english::{MONTHS, NUMBERS, WEEKDAYS};
 
-const NUMBERS: [&str; 12] =
-    ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
 /// Words after which a lone month or four digits are a date, unlike those in "may I" or "port 2022".
 const LEAD_INS: &str = "in during of since from between before after until by early mid late summer winter spring fall";
 
