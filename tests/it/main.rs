@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a helper that panics fails its test, which is the point")]
 
 mod consolidation;
+mod context;
 mod episodes;
 mod facts;
 mod faults;
@@ -13,6 +14,7 @@ mod import;
 mod mcp;
 #[cfg(feature = "s3")]
 mod s3;
+mod search;
 mod setup;
 mod snapshot;
 mod story;
