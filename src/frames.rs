@@ -47,6 +47,7 @@ impl Frames {
         file.map(|file| kernels::map_file(&file).at("map", path)).transpose().map(Self)
     }
 
+    #[inline]
     pub fn bytes(&self) -> &[u8] {
         self.0.as_deref().unwrap_or_default()
     }

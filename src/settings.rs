@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 
 pub(crate) const FILE: &str = "annals.toml";
 /// The settings outside any table, and the tables. Only these are looked for in the environment.
-const PLAIN: [&str; 4] = ["embedding_model", "rerank_model", "offline", "redact"];
+const PLAIN: [&str; 5] = ["embedding_model", "rerank_model", "search_candidates", "offline", "redact"];
 const TABLES: [&str; 3] = ["consolidation", "retention", "snapshots"];
 
 #[derive(Debug, Clone, Deserialize)]
@@ -19,6 +19,8 @@ pub(crate) struct Settings {
     /// A hub id or a folder. If unset, the model that the store already uses.
     pub embedding_model: Option<String>,
     pub rerank_model: String,
+    /// How many episodes a search scores in full, besides the turns around the best. It is never fewer than the default.
+    pub search_candidates: usize,
     /// Never download a model.
     pub offline: bool,
     /// Replace secrets before they reach the log.
@@ -36,6 +38,7 @@ impl Default for Settings {
         Self {
             embedding_model: None,
             rerank_model: "cross-encoder/ms-marco-MiniLM-L6-v2".into(),
+            search_candidates: crate::Query::MAX_LIMIT,
             offline: false,
             redact: true,
             consolidation: Default::default(),

@@ -17,8 +17,28 @@ pub(crate) type RowId = u32;
 #[derive(Default)]
 pub(crate) struct Catalog {
     shelves: HashMap<Digest, Holdings>,
-    /// For each event that wrote or withdrew an episode, that episode's row on its user's shelf.
-    row_of_event: Vec<RowId>,
+    /// By the number of each event that wrote or withdrew an episode.
+    places: Vec<Place>,
+}
+
+/// Where an event's episode is on its user's shelf. It repeats what scoring a posting needs of the row, because rows
+/// are too far apart in memory to read one for each.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub row: RowId,
+    /// [`u32::MAX`] for none.
+    session: u32,
+    /// The length of the text, which is never 0; or 0 if this event is not the episode's live revision.
+    pub bytes: u32,
+}
+
+impl Place {
+    const NOWHERE: Self = Self { row: RowId::MAX, session: u32::MAX, bytes: 0 };
+
+    #[inline]
+    pub fn session(self) -> Option<u32> {
+        (self.session != u32::MAX).then_some(self.session)
+    }
 }
 
 /// What the catalog keeps for one user.
@@ -74,20 +94,27 @@ pub(crate) struct Shelf<'a> {
     pub bytes: u64,
     session_ids: Option<&'a HashMap<Digest, u32>>,
     speakers: Option<&'a HashMap<Digest, u32>>,
-    row_of_event: &'a [RowId],
+    places: &'a [Place],
 }
 
 impl<'a> Shelf<'a> {
     /// The row whose live revision is the event at `seq`, if it is this user's.
     #[inline]
     pub fn row_of(&self, seq: Seq) -> Option<RowId> {
-        let id = *self.row_of_event.get(seq.0 as usize)?;
+        let id = self.places.get(seq.0 as usize)?.row;
         self.rows.get(id as usize).is_some_and(|row| row.seq == seq && row.is_live).then_some(id)
     }
 
     /// The row of the episode that the event at `seq`, one of this user's, wrote a revision of: live or not.
+    #[inline]
     pub fn row_ever_of(&self, seq: Seq) -> Option<RowId> {
-        self.row_of_event.get(seq.0 as usize).copied().filter(|&id| (id as usize) < self.rows.len())
+        self.places.get(seq.0 as usize).map(|place| place.row).filter(|&id| (id as usize) < self.rows.len())
+    }
+
+    /// The place of the event at `seq`, one of this user's, if it is a live revision.
+    #[inline]
+    pub fn live(&self, seq: Seq) -> Option<Place> {
+        self.places.get(seq.0 as usize).copied().filter(|it| it.bytes > 0 && (it.row as usize) < self.rows.len())
     }
 
     pub fn live_rows(&self) -> impl DoubleEndedIterator<Item = &'a Row> + use<'a> {
@@ -116,21 +143,18 @@ impl Catalog {
 
     /// Every user's shelf, in no order. A user's name is in any of their events.
     pub fn shelves(&self) -> impl Iterator<Item = Shelf<'_>> {
-        self.shelves.values().map(|holdings| self.view(holdings))
+        self.shelves_by_user().map(|(_, shelf)| shelf)
+    }
+
+    /// Like [`shelves`](Self::shelves), with the digest of each user's name.
+    pub fn shelves_by_user(&self) -> impl Iterator<Item = (Digest, Shelf<'_>)> {
+        self.shelves.iter().map(|(&user, holdings)| (user, self.view(holdings)))
     }
 
     fn view<'a>(&'a self, holdings: &'a Holdings) -> Shelf<'a> {
         let Holdings { rows, sessions, session_ids, speakers, episodes, bytes } = holdings;
-        let (episodes, bytes, row_of_event) = (*episodes, *bytes, &self.row_of_event);
-        Shelf {
-            rows,
-            sessions,
-            episodes,
-            bytes,
-            session_ids: Some(session_ids),
-            speakers: Some(speakers),
-            row_of_event,
-        }
+        let (episodes, bytes, places) = (*episodes, *bytes, &self.places);
+        Shelf { rows, sessions, episodes, bytes, session_ids: Some(session_ids), speakers: Some(speakers), places }
     }
 }
 
@@ -157,11 +181,12 @@ impl Holdings {
         }
     }
 
-    fn retire(&mut self, id: RowId) {
+    fn retire(&mut self, id: RowId, places: &mut [Place]) {
         let row = &mut self.rows[id as usize];
         if !std::mem::take(&mut row.is_live) {
             return;
         }
+        places[row.seq.0 as usize].bytes = 0;
         self.episodes -= 1;
         self.speakers.entry(row.speaker).and_modify(|episodes| *episodes -= 1);
         self.bytes -= u64::from(row.bytes);
@@ -238,31 +263,33 @@ impl Fold for Catalog {
     fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()> {
         let (Entry { kind, user, target }, rest) = split(entry)?;
         let holdings = self.shelves.entry(user).or_default();
-        let row_at = |holdings: &Holdings, event: u64| {
-            let id = *self.row_of_event.get(event as usize)?;
+        let row_at = |places: &[Place], holdings: &Holdings, event: u64| {
+            let id = places.get(event as usize)?.row;
             holdings.rows.get(id as usize).is_some_and(|row| row.seq == Seq(event)).then_some(id)
         };
-        let earlier = row_at(holdings, target);
-        let id = match (kind, earlier) {
+        let earlier = row_at(&self.places, holdings, target);
+        let place = match (kind, earlier) {
             (WRITTEN, _) => {
                 let (Labels { time, session, wing, room, speaker, bytes, cues, role }, _) = split(rest)?;
                 let role = *Role::ALL.get(usize::from(role)).ok_or_else(|| Error::damaged("a role is unknown"))?;
                 let session = (session != Digest::NONE).then(|| holdings.session_id(session));
-                let id = earlier.inspect(|&id| holdings.retire(id)).unwrap_or(holdings.rows.len() as RowId);
+                let id = earlier
+                    .inspect(|&id| holdings.retire(id, &mut self.places))
+                    .unwrap_or(holdings.rows.len() as RowId);
                 let extracted = Seq::default();
                 let row = Row { seq, time, wing, room, speaker, extracted, session, bytes, cues, role, is_live: true };
                 holdings.admit(id, row);
-                id
+                Place { row: id, session: session.unwrap_or(u32::MAX), bytes }
             }
             (WITHDRAWN, Some(id)) => {
-                holdings.retire(id);
+                holdings.retire(id, &mut self.places);
                 holdings.rows[id as usize].seq = seq;
-                id
+                Place { row: id, ..Place::NOWHERE }
             }
             (BURIED, _) => {
                 for &latest in rest.as_chunks().0 {
-                    let Some(id) = row_at(holdings, u64::from_le_bytes(latest)) else { continue };
-                    holdings.retire(id);
+                    let Some(id) = row_at(&self.places, holdings, u64::from_le_bytes(latest)) else { continue };
+                    holdings.retire(id, &mut self.places);
                     holdings.rows[id as usize].seq = seq;
                 }
                 return Ok(());
@@ -274,8 +301,8 @@ impl Fold for Catalog {
             // The event concerns a revision that has since been superseded.
             _ => return Ok(()),
         };
-        self.row_of_event.resize(seq.0 as usize, RowId::MAX);
-        self.row_of_event.push(id);
+        self.places.resize(seq.0 as usize, Place::NOWHERE);
+        self.places.push(place);
         Ok(())
     }
 }

@@ -95,6 +95,7 @@ impl<F: Fold> Projection for F {
 }
 
 /// Reads a plain value off the front of an entry.
+#[inline]
 pub(crate) fn split<T: Pod>(bytes: &[u8]) -> Result<(T, &[u8])> {
     let (value, rest) = bytes.split_at_checked(size_of::<T>()).ok_or_else(cut_short)?;
     Ok((bytemuck::pod_read_unaligned(value), rest))

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use parking_lot::{MappedRwLockReadGuard, MappedRwLockWriteGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::files::Files;
 use super::{Projection, Upkeep};
@@ -65,8 +65,9 @@ impl<P: Projection> Live<P> {
         Ok(RwLockReadGuard::map(state, |state| &state.projection))
     }
 
-    pub fn current_mut(&self, log: &dyn Log) -> Result<MappedRwLockWriteGuard<'_, P>> {
-        Ok(RwLockWriteGuard::map(self.caught_up(log)?, |state| &mut state.projection))
+    /// Whether nothing has been loaded, and no thread is loading it.
+    pub fn is_cold(&self) -> bool {
+        self.state.try_read().is_some_and(|state| state.applied == Position::default())
     }
 
     pub fn upkeep(&self) -> &dyn Upkeep {

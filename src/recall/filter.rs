@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::projection::catalog::{RowId, Shelf};
 use crate::projection::keyword::{Keywords, metadata_term};
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Filter {
     pub wing: Option<String>,
     pub room: Option<String>,
@@ -34,6 +34,8 @@ pub(super) struct Sieve<'a> {
     times: RangeInclusive<i64>,
     /// For each row, whether it has all the metadata asked for.
     has_metadata: Option<Vec<bool>>,
+    /// There is no filter and every row is live, so none need be read.
+    admits_all: bool,
 }
 
 impl Filter {
@@ -60,6 +62,7 @@ impl Filter {
             roles: &self.roles,
             times: self.since.map_or(i64::MIN, Time::unix_micros)..=self.until.map_or(i64::MAX, Time::unix_micros),
             has_metadata: None,
+            admits_all: *self == Self::default() && shelf.episodes == shelf.rows.len(),
             shelf,
         }
     }
@@ -77,7 +80,12 @@ impl Sieve<'_> {
         Ok(())
     }
 
+    #[inline]
     pub fn admits(&self, id: RowId) -> bool {
+        self.admits_all || self.passes(id)
+    }
+
+    fn passes(&self, id: RowId) -> bool {
         let row = &self.shelf.rows[id as usize];
         row.is_live
             && self.wing.is_none_or(|wing| wing == row.wing)

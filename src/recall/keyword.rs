@@ -50,12 +50,12 @@ impl Matches {
         let mut sessions = Sessions::of(shelf);
         let mut postings = Vec::new();
         for (index, term) in (0..).zip(terms) {
-            keywords.postings(user, &term.text, |seq, count| postings.extend(shelf.row_of(seq).zip(Some(count))))?;
+            keywords.postings(user, &term.text, |seq, count| postings.extend(shelf.live(seq).zip(Some(count))))?;
             let rarity = rarity(postings.len(), shelf.episodes);
-            for (id, count) in postings.drain(..) {
-                let row = &shelf.rows[id as usize];
-                matches.add(id, index, rarity * saturated(count, row.bytes as f32 / usual_length));
-                row.session.into_iter().for_each(|session| sessions.count(session, count));
+            matches.occurrences.reserve(postings.len());
+            for (place, count) in postings.drain(..) {
+                matches.add(place.row, index, rarity * saturated(count, place.bytes as f32 / usual_length));
+                place.session().into_iter().for_each(|session| sessions.count(session, count));
             }
             sessions.score_term(shelf, &mut matches.session_scores);
             matches.rarities.push(rarity);
@@ -64,6 +64,7 @@ impl Matches {
         Ok(matches)
     }
 
+    #[inline]
     fn add(&mut self, row: RowId, term: u32, score: f32) {
         let last = &mut self.last_occurrences[row as usize];
         self.occurrences.push(Occurrence { term, score, previous: *last });
@@ -73,13 +74,16 @@ impl Matches {
     }
 
     /// 0 unless the row holds a term.
+    #[inline]
     pub fn bm25(&self, row: RowId) -> f32 {
         self.scores[row as usize]
     }
 
     /// A row's score as a share of the best.
+    #[inline]
     pub fn relative(&self, row: RowId) -> f32 {
-        share(self.bm25(row), self.best)
+        // With no branch, since it is asked of every row.
+        self.bm25(row) / self.best.max(f32::MIN_POSITIVE)
     }
 
     /// A session's score as a share of the best session's.
@@ -135,6 +139,7 @@ impl Sessions {
         }
     }
 
+    #[inline]
     fn count(&mut self, session: u32, occurrences: u32) {
         let count = &mut self.counts[session as usize];
         if *count == 0 {

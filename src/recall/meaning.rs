@@ -1,6 +1,9 @@
 //! How near each episode is to a query in meaning.
 
-use annals_schemas::UserId;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use annals_schemas::{Seq, UserId};
+use rayon::prelude::*;
 
 use crate::projection::catalog::{RowId, Shelf};
 use crate::projection::vector::{Quantized, Vectors};
@@ -21,25 +24,28 @@ pub(super) struct Cosines {
 impl Cosines {
     /// `vectors` must be no older than `shelf`, so that what is live there is live here.
     pub fn scan(vectors: &Vectors, user: &UserId, shelf: Shelf, query: &Quantized) -> Self {
-        let mut cosines = vec![f32::NAN; shelf.rows.len()];
-        let (mut sum, mut count, mut best) = (0, 0, -1.0);
-        let visit = |seq, cosine: f32, _| {
-            if let Some(row) = shelf.row_ever_of(seq) {
-                cosines[row as usize] = cosine;
-                (sum, count, best) = (sum + (cosine * FIXED_POINT) as i64, count + 1, cosine.max(best));
-            }
+        let cosines: Vec<_> = shelf.rows.iter().map(|_| AtomicU32::new(f32::NAN.to_bits())).collect();
+        let add = |a: (i64, i64, f32), b: (i64, i64, f32)| (a.0 + b.0, a.1 + b.1, a.2.max(b.2));
+        let note = |(seq, cosine): (Seq, f32)| {
+            cosines[shelf.row_ever_of(seq)? as usize].store(cosine.to_bits(), Ordering::Relaxed);
+            Some(((cosine * FIXED_POINT) as i64, 1, cosine))
         };
-        vectors.similarities(user, query, |_| true, visit);
+        let blocks =
+            vectors.similarities(user, query).filter_map(|block| block.into_iter().filter_map(note).reduce(add));
+        let (sum, count, best) = blocks.reduce(|| (0, 0, -1.0), add);
+        let cosines = cosines.into_iter().map(|bits| f32::from_bits(bits.into_inner())).collect();
         let mean = (sum / count.max(1)) as f32 / FIXED_POINT;
         Self { cosines, mean, scale: (best - mean).max(0.01).recip() }
     }
 
+    #[inline]
     pub fn cosine(&self, row: RowId) -> Option<f32> {
         self.cosines.get(row as usize).copied().filter(|cosine| !cosine.is_nan())
     }
 
     /// 1 for the user's nearest episode, and 0 for an average one or one with no vector. Unlike a cosine, this means
     /// the same for every model.
+    #[inline]
     pub fn relative(&self, row: RowId) -> f32 {
         self.cosine(row).map_or(0.0, |cosine| ((cosine - self.mean) * self.scale).max(-1.0))
     }

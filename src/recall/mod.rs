@@ -5,6 +5,7 @@
 //! of that user's live episodes alone, and the limit only cuts it.
 
 mod context;
+mod cores;
 mod exchange;
 mod filter;
 mod hit;

@@ -14,7 +14,7 @@ use super::meaning::Cosines;
 use super::passage::Sought;
 use super::query::{Mode, Query};
 use super::signals::{Contribution, Evidence, Scorer};
-use super::{pool, relevance, rerank};
+use super::{cores, pool, relevance, rerank};
 use crate::error::{ErrorKind, Result};
 use crate::projection::catalog::RowId;
 use crate::projection::vector::{Quantized, Vectors};
@@ -24,7 +24,7 @@ pub(crate) fn search(store: &Store, user: &UserId, query: &Query) -> Result<Resu
     let started = Instant::now();
     query.validate()?;
     let mut search = Search { store, user, query, notices: Vec::new() };
-    let hits = search.run()?;
+    let hits = if query.mode == Mode::Keyword { search.run() } else { store.while_loading_vectors(|| search.run()) }?;
     Ok(Results { hits, notices: search.notices, took_ms: milliseconds_since(started) })
 }
 
@@ -124,12 +124,13 @@ impl Search<'_> {
         for (key, value) in &query.filter.metadata {
             sieve.require_metadata(&keywords, user, key, value)?;
         }
-        let matches = Matches::find(&keywords, user, shelf, &intent.terms)?;
-        drop(keywords);
-
         let vectors = probe.map(|(space, _)| store.joined_vectors(&space.file)).transpose()?;
         let scan = vectors.as_deref().zip(probe.map(|(_, vector)| vector));
-        let cosines = scan.map(|(vectors, vector)| Cosines::scan(vectors, user, shelf, vector)).unwrap_or_default();
+        let find = || Matches::find(&keywords, user, shelf, &intent.terms);
+        let compare = || scan.map(|(vectors, vector)| Cosines::scan(vectors, user, shelf, vector)).unwrap_or_default();
+        let (matches, cosines) = cores::install(|| rayon::join(find, compare));
+        let matches = matches?;
+        drop(keywords);
         if let Some(pending @ 1..) = vectors.as_ref().map(|vectors| vectors.pending(Some(user))) {
             let all = shelf.episodes;
             self.notices.push(format!("indexing is under way: {pending} of {all} episodes are found only by keyword"));
@@ -137,8 +138,11 @@ impl Search<'_> {
 
         let leads = leads.iter().filter_map(|lead| Some((shelf.row_ever_of(lead.source)?, lead.hops))).collect();
         let evidence = Evidence { shelf, intent, matches: &matches, cosines: &cosines, leads };
-        let ranker = Ranker::new(&evidence, &sieve, query.mode);
-        let mut ranking = ranker.ranking(&sieve);
+        let (ranker, mut ranking) = cores::install(|| {
+            let ranker = Ranker::new(&evidence, &sieve, query.mode, store.settings.search_candidates);
+            let ranking = ranker.ranking(&sieve);
+            (ranker, ranking)
+        });
         if query.only_relevant {
             ranking = relevance::relevant(&evidence, &sieve, unrelated.unwrap_or_default(), ranking);
         }
@@ -167,22 +171,22 @@ enum Ranker<'a> {
 }
 
 impl<'a> Ranker<'a> {
-    fn new(evidence: &'a Evidence, sieve: &Sieve, mode: Mode) -> Self {
+    fn new(evidence: &'a Evidence, sieve: &Sieve, mode: Mode, candidates: usize) -> Self {
         match mode {
             Mode::Keyword => Self::Keyword(evidence.matches),
             Mode::Vector => Self::Vector(evidence.cosines),
-            Mode::Hybrid => Self::Hybrid(Scorer::new(evidence, pool::gather(evidence, sieve))),
+            Mode::Hybrid => {
+                Self::Hybrid(Scorer::new(evidence, pool::gather(evidence, sieve, candidates.max(Query::MAX_LIMIT))))
+            }
         }
     }
 
     fn ranking(&self, sieve: &Sieve) -> Vec<(RowId, f32)> {
-        let rows = 0..sieve.shelf.rows.len() as RowId;
+        let count = Query::MAX_LIMIT;
         match self {
-            Self::Keyword(matches) => {
-                pool::best(rows.map(|row| (row, matches.bm25(row))).filter(|it| it.1 > 0.0), sieve)
-            }
-            Self::Vector(cosines) => pool::best(rows.filter_map(|row| Some((row, cosines.cosine(row)?))), sieve),
-            Self::Hybrid(scorer) => pool::best(scorer.scores(), sieve),
+            Self::Keyword(it) => pool::best_of_shelf(sieve, count, |row| Some(it.bm25(row)).filter(|&it| it > 0.0)),
+            Self::Vector(cosines) => pool::best_of_shelf(sieve, count, |row| cosines.cosine(row)),
+            Self::Hybrid(scorer) => pool::best(scorer.scores(), sieve, count),
         }
     }
 

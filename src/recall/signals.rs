@@ -60,7 +60,7 @@ impl Evidence<'_> {
         let periods = &self.intent.periods;
         let date = if periods.is_empty() { 0.0 } else { periods.nearness(self.shelf.rows[row as usize].time) };
         let named = self.matches.relative(row) + date;
-        (named > 0.0 || self.cosines.cosine(row).is_some()).then(|| named + self.cosines.relative(row))
+        (self.cosines.cosine(row).is_some() || named > 0.0).then(|| named + self.cosines.relative(row))
     }
 
     /// The two turns of a row's session before it and the two after, in the order said.

@@ -35,8 +35,12 @@ impl ModelRecord {
         self.probe.len() == other.probe.len() && ours.cosine(theirs.values(), theirs.scale()) >= SAME_MODEL_COSINE
     }
 
+    pub fn digest(&self) -> Digest {
+        Digest::of_bytes(bytemuck::cast_slice(&self.probe))
+    }
+
     pub fn file(&self, store: &Path) -> EmbeddingFile {
-        EmbeddingFile::new(store, Digest::of_bytes(bytemuck::cast_slice(&self.probe)))
+        EmbeddingFile::new(store, self.digest())
     }
 }
 

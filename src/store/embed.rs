@@ -39,6 +39,17 @@ impl Store {
         self.join(&self.vectors, file)
     }
 
+    /// Runs `work`. If this process has yet to load the vector index, another thread does so meanwhile.
+    pub fn while_loading_vectors<T>(&self, work: impl FnOnce() -> T) -> T {
+        std::thread::scope(|scope| {
+            if self.vectors.is_cold() {
+                // Whoever needs the index meets any failure again.
+                std::thread::Builder::new().spawn_scoped(scope, || drop(self.pending_embeddings())).ok();
+            }
+            work()
+        })
+    }
+
     /// Embeds as much of a user's backlog as a search can wait for. The caller holds no projection.
     pub fn embed_for_search(&self, space: &Space, user: &UserId) -> Result<()> {
         if self.joined_vectors(&space.file)?.pending(Some(user)) > 0 {
@@ -161,6 +172,8 @@ impl Store {
             entries.push((*digest, chunks.collect()));
         }
         if !entries.is_empty() {
+            // Oldest first, as a scan reads them: memory is faster forwards.
+            entries.reverse();
             // An erasure since the texts were read may have taken one of them, and has already swept this file.
             space.file.append(&entries, || Ok(self.log.read()?.lineage() == lineage))?;
         }

@@ -16,25 +16,34 @@ mod tests;
 pub(super) use attention::{Heads, RelativeBias, attend_one, self_attention};
 pub(super) use float::{Gelu, layer_norm, rms_norm};
 pub(super) use isa::Isa;
-pub(crate) use isa::map_file;
+pub(crate) use isa::{map_file, prefetch};
 pub(super) use matmul::{Matrix, MatrixShape, TILE_ROWS};
 pub(super) use quantize::QuantizedRows;
 
-/// The exact dot product of two vectors of the same length, which is below 131,072.
-pub(crate) fn dot_i8(a: &[i8], b: &[i8]) -> i32 {
-    assert_eq!(a.len(), b.len());
-    Isa::best().dot(a, b)
+/// Exact dot products of byte vectors.
+#[derive(Clone, Copy)]
+pub(crate) struct Dot(Isa);
+
+impl Dot {
+    /// Calls `work`, an `#[inline(always)]` closure, compiled for this processor, so that its products cost no call.
+    #[inline]
+    pub(crate) fn with<T>(work: impl FnOnce(Self) -> T) -> T {
+        Isa::best().run(
+            #[inline(always)]
+            |isa| work(Self(isa)),
+        )
+    }
+
+    /// The vectors have the same length, which is below 65,536.
+    #[inline(always)]
+    pub(crate) fn of(self, a: &[i8], b: &[i8]) -> i32 {
+        assert!(a.len() == b.len());
+        self.0.dot(a, b)
+    }
 }
 
-/// Sets `products[n]` to the [`dot_i8`] of `query` and row `n` of `rows`, choosing the instructions once.
-pub(crate) fn dot_i8_rows(query: &[i8], rows: &[i8], products: &mut [i32]) {
-    assert_eq!(rows.len(), query.len() * products.len());
-    Isa::best().run(
-        #[inline(always)]
-        |isa| {
-            for (product, row) in products.iter_mut().zip(rows.chunks_exact(query.len())) {
-                *product = isa.dot(query, row);
-            }
-        },
-    );
+impl Default for Dot {
+    fn default() -> Self {
+        Self(Isa::best())
+    }
 }

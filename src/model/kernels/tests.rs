@@ -31,17 +31,14 @@ fn multiply(isa: Isa, shape: MatrixShape, weights: &[f32], rows: &[f32], bias: O
 
 #[test]
 fn integer_dot_products_are_exact() {
-    for len in [0, 1, 31, 32, 100, 384] {
+    for len in [0, 1, 63, 64, 100, 384] {
         let bytes = |seed| noise(seed, len).iter().map(|x| (x * 140.0) as i8).collect::<Vec<_>>();
         for (a, b) in [(bytes(1), bytes(2)), (vec![-128; len], vec![-128; len])] {
             let expected: i32 = a.iter().zip(&b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum();
             assert!(Isa::available().all(|isa| isa.dot(&a, &b) == expected));
-            assert_eq!(dot_i8(&a, &b), expected);
+            assert_eq!(Dot::with(|dot| dot.of(&a, &b)), expected);
         }
     }
-    let mut products = [0; 3];
-    dot_i8_rows(&[2, -3], &[1, 0, 0, 1, 5, 5], &mut products);
-    assert_eq!(products, [2, -3, -5]);
 }
 
 #[test]

@@ -83,10 +83,11 @@ impl Segment {
     }
 
     fn drain(&self, mut postings: BlockSegmentPostings, visit: &mut impl FnMut(Seq, u32)) {
+        let mut seqs = Vec::new();
         while !postings.docs().is_empty() {
-            for (&document, &frequency) in postings.docs().iter().zip(postings.freqs()) {
-                visit(Seq(self.seqs.values.get_val(document)), frequency);
-            }
+            seqs.resize(postings.docs().len(), 0);
+            self.seqs.values.get_vals(postings.docs(), &mut seqs);
+            seqs.iter().zip(postings.freqs()).for_each(|(&seq, &frequency)| visit(Seq(seq), frequency));
             postings.advance();
         }
     }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use bytemuck::{Pod, Zeroable};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use same_file::Handle;
 
 use super::Quantized;
@@ -16,7 +16,13 @@ use crate::digest::Digest;
 use crate::disk::{self, Lock};
 use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::frames::{Appender, Frames};
+use crate::model::kernels;
 use crate::projection::journal::split;
+
+/// How much a file may grow before all of it is read through a new map.
+const REMAP_BYTES: usize = 4 << 20;
+/// The cache lines of a usual entry. The processor fetches the rest of a longer one unasked.
+const PREFETCH_BYTES: usize = 7 * 64;
 
 /// The vector of one part of an episode's text.
 #[derive(Debug, Clone, PartialEq)]
@@ -47,6 +53,11 @@ struct EntryHeader {
 }
 
 impl EntryHeader {
+    fn entry_bytes(&self) -> usize {
+        size_of::<Self>() + self.chunks as usize * self.chunk_bytes()
+    }
+
+    #[inline]
     fn chunk_bytes(&self) -> usize {
         size_of::<ChunkHeader>() + self.dimensions as usize
     }
@@ -128,6 +139,19 @@ impl EmbeddingFile {
         other.rewrite(self, |_| true)
     }
 
+    /// The contents that have been embedded since the file had `length` bytes.
+    pub fn contents_after(&self, length: u64) -> Result<HashSet<Digest>> {
+        let _lock = Lock::acquire(&self.lock)?;
+        let (frames, mut contents) = (Frames::map(&self.path)?, HashSet::default());
+        if (frames.bytes().len() as u64) < length {
+            return Err(Error::damaged("the embeddings have shrunk"));
+        }
+        for frame in frames.from(length as usize) {
+            for_each_entry(frames.payload(&frame?)?, |content, _| _ = contents.insert(content))?;
+        }
+        Ok(contents)
+    }
+
     pub fn verify(&self) -> Result<()> {
         let _lock = Lock::acquire(&self.lock)?;
         let frames = Frames::map(&self.path)?;
@@ -173,7 +197,7 @@ impl EmbeddingFile {
         self.mark_length()
     }
 
-    fn length(&self) -> Result<u64> {
+    pub fn length(&self) -> Result<u64> {
         Ok(disk::if_present(fs::metadata(&self.path)).at("read", &self.path)?.map_or(0, |file| file.len()))
     }
 
@@ -197,6 +221,10 @@ pub(super) struct Embeddings {
     identity: Option<Handle>,
     /// Where the frames that have been read end.
     end: usize,
+    /// An earlier map, and where its frames end. Every page of a new map must be faulted in, which takes as long as
+    /// scanning it, so the bulk of the file is still read through this one.
+    settled: Frames,
+    settled_end: usize,
     offsets: HashMap<Digest, usize>,
 }
 
@@ -222,14 +250,34 @@ impl Embeddings {
         }
     }
 
-    pub fn offset_of(&self, content: Digest) -> Option<usize> {
-        self.offsets.get(&content).copied()
+    /// Where a content's entry is. It is often right after that of the revision before, at `previous`, and looking
+    /// there is far quicker than a lookup.
+    pub fn offset_of(&self, content: Digest, previous: Option<usize>) -> Option<usize> {
+        let header =
+            |offset| Some(split::<EntryHeader>(self.bytes_from(offset).filter(|_| offset < self.end)?).ok()?.0);
+        let next = previous.and_then(|offset| Some(offset + header(offset)?.entry_bytes()));
+        // After a frame's last entry comes the next frame's length, which is no content's digest.
+        let next = next.filter(|&next| header(next).is_some_and(|entry| entry.content == content));
+        next.or_else(|| self.offsets.get(&content).copied())
+    }
+
+    /// Starts to fetch the entry at `offset`, if there is one.
+    #[inline(always)]
+    pub fn prefetch(&self, offset: usize) {
+        if let Some(start) = self.bytes_from(offset).and_then(<[u8]>::first_chunk::<PREFETCH_BYTES>) {
+            kernels::prefetch(start);
+        }
+    }
+
+    #[inline(always)]
+    fn bytes_from(&self, offset: usize) -> Option<&[u8]> {
+        if offset < self.settled_end { &self.settled } else { &self.frames }.bytes().get(offset..)
     }
 
     /// The chunks of the entry at an offset that [`offset_of`](Self::offset_of) gave.
-    #[inline]
+    #[inline(always)]
     pub fn chunks(&self, offset: usize) -> impl Iterator<Item = StoredChunk<'_>> {
-        let (header, rest) = self.frames.bytes()[offset..].split_at(size_of::<EntryHeader>());
+        let (header, rest) = self.bytes_from(offset).unwrap_or_default().split_at(size_of::<EntryHeader>());
         let entry: EntryHeader = bytemuck::pod_read_unaligned(header);
         (0..entry.chunks as usize).map(move |index| {
             let (header, values) =
@@ -245,12 +293,23 @@ impl Embeddings {
         if !is_same_file {
             *self = Self::default();
         }
+        if self.end - self.settled_end > REMAP_BYTES {
+            (self.settled, self.settled_end) = (std::mem::take(&mut self.frames), self.end);
+        }
         (self.identity, self.frames) = (identity, frames);
         for frame in self.frames.from(self.end) {
             let frame = frame?;
+            let mut entries = Vec::new();
             for_each_entry(self.frames.payload(&frame)?, |content, span| {
-                self.offsets.entry(content).or_insert(frame.span.start + span.start);
+                entries.push((content, frame.span.start + span.start));
             })?;
+            if self.offsets.is_empty() {
+                // The rest is guessed to be like the first frame, since growing the table costs as much as filling it.
+                self.offsets.reserve(entries.len() * (self.frames.bytes().len() / frame.span.end));
+            }
+            for (content, offset) in entries {
+                self.offsets.entry(content).or_insert(offset);
+            }
             self.end = frame.span.end;
         }
         Ok(if is_same_file { Growth::Extended } else { Growth::Replaced })
@@ -270,7 +329,7 @@ fn for_each_entry(payload: &[u8], mut visit: impl FnMut(Digest, Range<usize>)) -
     let mut start = 0;
     while start < payload.len() {
         let (header, _) = split::<EntryHeader>(&payload[start..])?;
-        let end = start + size_of::<EntryHeader>() + header.chunks as usize * header.chunk_bytes();
+        let end = start + header.entry_bytes();
         if end > payload.len() {
             return Err(Error::damaged("an embedding is cut short"));
         }

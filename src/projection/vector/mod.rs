@@ -7,15 +7,15 @@ mod content;
 mod embeddings;
 mod quantized;
 
-use std::ops::Range;
-
 use annals_schemas::{Change, Record, Seq, UserId};
 use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::journal::{Fold, split};
 use crate::digest::Digest;
 use crate::error::Result;
+use crate::model::kernels::Dot;
 pub(crate) use content::Content;
 pub(crate) use embeddings::{Chunk, EmbeddingFile};
 use embeddings::{Embeddings, Growth};
@@ -46,6 +46,10 @@ struct Indexed {
 }
 
 const UNPLACED: usize = usize::MAX;
+/// Revisions that a thread scans at once.
+const SCAN_BLOCK: usize = 4096;
+/// How many revisions ahead the scan asks for memory.
+const SCAN_AHEAD: usize = 16;
 
 impl Vectors {
     pub fn is_joined_to(&self, file: &EmbeddingFile) -> bool {
@@ -62,9 +66,11 @@ impl Vectors {
             growth?;
         }
         for Revisions { all, backlog } in self.users.values_mut() {
+            let mut previous = None;
             backlog.retain(|&index| {
                 let revision = &mut all[index as usize];
-                revision.offset = self.embeddings.offset_of(revision.content).unwrap_or(UNPLACED);
+                previous = self.embeddings.offset_of(revision.content, previous);
+                revision.offset = previous.unwrap_or(UNPLACED);
                 revision.offset == UNPLACED && revision.content != Digest::NONE
             });
         }
@@ -72,22 +78,26 @@ impl Vectors {
         Ok(())
     }
 
-    /// Visits each of the user's embedded revisions that `wanted` accepts, in the order of the log, with the cosine of
-    /// its best chunk to `query` and that chunk's span.
-    pub fn similarities(
-        &self,
-        user: &UserId,
-        query: &Quantized,
-        mut wanted: impl FnMut(Seq) -> bool,
-        mut visit: impl FnMut(Seq, f32, Range<usize>),
-    ) {
-        let revisions = self.users.get(&Digest::of(user)).into_iter().flat_map(|revisions| &revisions.all);
-        for revision in revisions.filter(|revision| revision.offset != UNPLACED && wanted(revision.seq)) {
-            let scored = self.embeddings.chunks(revision.offset).map(|it| (query.cosine(it.values, it.scale), it.span));
-            if let Some((cosine, span)) = scored.reduce(|best, next| if next.0 > best.0 { next } else { best }) {
-                visit(revision.seq, cosine, span);
-            }
-        }
+    /// Each of the user's embedded revisions with the cosine of its best chunk to `query`, a block at a time.
+    pub fn similarities(&self, user: &UserId, query: &Quantized) -> impl ParallelIterator<Item = Vec<(Seq, f32)>> {
+        let revisions = self.users.get(&Digest::of(user)).map_or(&[][..], |revisions| &revisions.all);
+        revisions.par_chunks(SCAN_BLOCK).map(move |block| {
+            let mut cosines = Vec::with_capacity(block.len());
+            Dot::with(
+                #[inline(always)]
+                |dot| {
+                    for (at, revision) in block.iter().enumerate().filter(|(_, it)| it.offset != UNPLACED) {
+                        block.get(at + SCAN_AHEAD).inspect(|later| self.embeddings.prefetch(later.offset));
+                        let mut best = -1.0_f32;
+                        for chunk in self.embeddings.chunks(revision.offset) {
+                            best = best.max(query.cosine_by(dot, chunk.values, chunk.scale));
+                        }
+                        cosines.push((revision.seq, best));
+                    }
+                },
+            );
+            cosines
+        })
     }
 
     /// A revision's chunks; none if it is superseded or not yet embedded.

@@ -1,4 +1,4 @@
-use crate::model::kernels;
+use crate::model::kernels::Dot;
 
 /// A direction in 8 bits a dimension. Cosines between these are integer arithmetic, so they are the same on every CPU.
 #[derive(Debug, Clone, PartialEq)]
@@ -16,7 +16,7 @@ impl Quantized {
     }
 
     pub fn from_values(values: Vec<i8>) -> Self {
-        Self { scale: (kernels::dot_i8(&values, &values).max(1) as f32).sqrt().recip(), values }
+        Self { scale: (Dot::default().of(&values, &values).max(1) as f32).sqrt().recip(), values }
     }
 
     pub fn values(&self) -> &[i8] {
@@ -33,9 +33,13 @@ impl Quantized {
     }
 
     /// The cosine to another direction of as many dimensions.
-    #[inline]
     pub fn cosine(&self, values: &[i8], scale: f32) -> f32 {
-        kernels::dot_i8(&self.values, values) as f32 * self.scale * scale
+        self.cosine_by(Dot::default(), values, scale)
+    }
+
+    #[inline(always)]
+    pub(super) fn cosine_by(&self, dot: Dot, values: &[i8], scale: f32) -> f32 {
+        dot.of(&self.values, values) as f32 * self.scale * scale
     }
 }
 

@@ -49,9 +49,9 @@ pub(super) fn tile<const ROWS: usize>(
 
 #[inline]
 #[target_feature(enable = "dotprod")]
-pub(super) fn dot(a: &[[i8; 32]], b: &[[i8; 32]]) -> i32 {
+pub(super) fn dot(a: &[[i8; 64]], b: &[[i8; 64]]) -> i32 {
     let (mut low, mut high) = (vdupq_n_s32(0), vdupq_n_s32(0));
-    for (&a, &b) in a.iter().zip(b) {
+    for (&a, &b) in a.as_flattened().as_chunks::<32>().0.iter().zip(b.as_flattened().as_chunks::<32>().0) {
         let (a, b): ([int8x16_t; 2], [int8x16_t; 2]) = (cast(a), cast(b));
         (low, high) = (sdot(low, a[0], b[0]), sdot(high, a[1], b[1]));
     }

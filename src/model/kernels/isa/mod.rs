@@ -30,6 +30,24 @@ pub(crate) fn map_file(file: &File) -> io::Result<Mmap> {
     unsafe { Mmap::map(file) }
 }
 
+/// Asks for `bytes` to be brought into the cache, where the processor can be asked.
+#[inline(always)]
+pub(crate) fn prefetch(bytes: &[u8]) {
+    for line in bytes.as_chunks::<64>().0 {
+        let _address = line.as_ptr();
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has SSE, and a hint changes nothing.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch(_address.cast(), std::arch::x86_64::_MM_HINT_T0);
+        }
+        #[cfg(target_arch = "aarch64")]
+        // SAFETY: a hint changes nothing.
+        unsafe {
+            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags));
+        }
+    }
+}
+
 /// An instruction set that this processor has. Only detection makes one, which is what the `unsafe` calls rely on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Isa(Kind);
@@ -148,7 +166,7 @@ impl Isa {
     /// The dot product of two slices of the same length.
     #[inline(always)]
     pub(super) fn dot(self, a: &[i8], b: &[i8]) -> i32 {
-        let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
+        let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<64>(), b.as_chunks::<64>());
         let blocks = match self.0 {
             // SAFETY: the features were detected.
             #[cfg(target_arch = "x86_64")]
@@ -161,7 +179,7 @@ impl Isa {
             Kind::Neon => unsafe { arm::dot(a_blocks, b_blocks) },
             Kind::Portable => portable_dot(a_blocks.as_flattened(), b_blocks.as_flattened()),
         };
-        blocks + portable_dot(a_rest, b_rest)
+        if a_rest.is_empty() { blocks } else { blocks + portable_dot(a_rest, b_rest) }
     }
 }
 

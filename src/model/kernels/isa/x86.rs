@@ -101,18 +101,22 @@ pub(super) fn tile_avx2<const ROWS: usize>(
 }
 
 #[inline]
-#[target_feature(enable = "avx512f,avx512bw")]
-pub(super) fn dot_avx512(a: &[[i8; 32]], b: &[[i8; 32]]) -> i32 {
-    let mut sums = _mm512_setzero_si512();
-    for (&a, &b) in a.iter().zip(b) {
-        sums = _mm512_add_epi32(sums, _mm512_madd_epi16(_mm512_cvtepi8_epi16(cast(a)), _mm512_cvtepi8_epi16(cast(b))));
+#[target_feature(enable = "avx512f,avx512vnni")]
+pub(super) fn dot_avx512(a: &[[i8; 64]], b: &[[i8; 64]]) -> i32 {
+    // VNNI wants one side unsigned, so `b` is raised by 128, and what that adds is taken off again.
+    let (offset, mut sums, mut excess) = (_mm512_set1_epi8(i8::MIN), _mm512_setzero_si512(), _mm512_setzero_si512());
+    for (a, b) in a.iter().zip(b) {
+        // SAFETY: reads the 64 bytes of `a` and of `b`.
+        let (a, b) = unsafe { (_mm512_loadu_si512(a.as_ptr().cast()), _mm512_loadu_si512(b.as_ptr().cast())) };
+        sums = _mm512_dpbusd_epi32(sums, _mm512_xor_si512(b, offset), a);
+        excess = _mm512_dpbusd_epi32(excess, offset, a);
     }
-    _mm512_reduce_add_epi32(sums)
+    _mm512_reduce_add_epi32(_mm512_sub_epi32(sums, excess))
 }
 
 #[inline]
 #[target_feature(enable = "avx2")]
-pub(super) fn dot_avx2(a: &[[i8; 32]], b: &[[i8; 32]]) -> i32 {
+pub(super) fn dot_avx2(a: &[[i8; 64]], b: &[[i8; 64]]) -> i32 {
     let mut sums = _mm256_setzero_si256();
     for (&a, &b) in a.as_flattened().as_chunks::<16>().0.iter().zip(b.as_flattened().as_chunks::<16>().0) {
         sums = _mm256_add_epi32(sums, _mm256_madd_epi16(_mm256_cvtepi8_epi16(cast(a)), _mm256_cvtepi8_epi16(cast(b))));
