@@ -40,6 +40,7 @@ fn finish(store: &Store, _lock: Lock) -> Result<()> {
     }
     store.rebuild_projections()?;
     store.prune_embeddings()?;
+    store.remove_census()?;
     import::forget_places(&store.path)?;
     disk::remove(&store.scratch_folder())?;
     snapshot::replace_own(store)?;

@@ -61,11 +61,11 @@ pub struct ConsolidationStatus {
 }
 
 impl ConsolidationStatus {
-    pub(super) fn of(store: &Store) -> Result<Self> {
+    pub(super) fn of(store: &Store, backlog: usize) -> Result<Self> {
         let Tally { episodes, seconds, rejected, failures, last_error, last_error_time, .. } =
             store.consolidation_progress()?.tally;
         Ok(Self {
-            backlog: store.count_unread(&Scope::default())?,
+            backlog,
             episodes,
             episodes_per_second: (episodes > 0).then(|| episodes as f64 / seconds),
             rejections: rejected,

@@ -63,7 +63,7 @@ pub struct Verification {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Check {
-    /// The part: `log`, `embeddings`, or a projection's name.
+    /// The part: `log`, `embeddings`, a projection's name or, only if it is damaged, `census`.
     pub part: &'static str,
     /// What is wrong with it, if anything.
     pub damage: Option<String>,
@@ -90,8 +90,7 @@ impl Memory {
 }
 
 fn status(store: &Store) -> Result<Status> {
-    let sizes: Vec<usize> = store.catalog.current(&*store.log)?.shelves().map(|shelf| shelf.episodes).collect();
-    let pending_embeddings = store.pending_embeddings()?;
+    let census = store.census()?;
     let (descriptor, events) = (Descriptor::read(&store.path)?, store.log.read()?.last()?.0);
     let projections = store.projections().map(|projection| {
         let checkpoint = projection.committed()?.seq().0;
@@ -101,12 +100,12 @@ fn status(store: &Store) -> Result<Status> {
         folder: store.path.clone(),
         format: descriptor.format,
         events,
-        users: sizes.iter().filter(|&&episodes| episodes > 0).count(),
-        episodes: sizes.iter().sum(),
+        users: census.users(),
+        episodes: census.episodes,
         bytes: disk::size(&store.path),
         embedding_model: store.embedding_model(&descriptor),
-        pending_embeddings,
-        consolidation: ConsolidationStatus::of(store)?,
+        pending_embeddings: census.pending_embeddings,
+        consolidation: ConsolidationStatus::of(store, census.unread(store.settings.consolidation.roles()))?,
         projections: projections.into_iter().collect::<Result<_>>()?,
     })
 }
@@ -122,6 +121,7 @@ fn verify(store: &Store) -> Result<Verification> {
             checks.push(check(projection.name(), projection.verify(&*store.log))?);
         }
         checks.push(check("embeddings", store.verify_embeddings())?);
+        checks.extend(Some(check("census", store.verify_census())?).filter(|check| check.damage.is_some()));
     }
     Ok(Verification { ok: checks.iter().all(|check| check.damage.is_none()), checks })
 }

@@ -4,6 +4,7 @@ use annals_schemas::Seq;
 
 use super::Memory;
 use crate::error::Result;
+use crate::store::Store;
 
 /// Bytes of events that the projections take in within a few tenths of a second.
 const NEAR_BYTES: usize = 4 << 20;
@@ -35,7 +36,7 @@ impl Memory {
     /// [`ErrorKind::Model`]: crate::ErrorKind::Model
     /// [`ErrorKind::ModelMismatch`]: crate::ErrorKind::ModelMismatch
     pub async fn index(&self) -> Result<usize> {
-        self.blocking(|store| store.commit_projections().and_then(|()| store.embed_all())).await
+        self.blocking(|store| store.commit_projections().and_then(|()| finish(store))).await
     }
 
     /// Builds every projection anew from the log while searches go on, then does what [`index`](Self::index) does.
@@ -43,7 +44,7 @@ impl Memory {
     /// Stored embeddings are reused, and no language model is called.
     pub async fn rebuild(&self) -> Result<usize> {
         self.blocking(|store| {
-            store.rebuild_projections().and_then(|()| store.repair_embeddings()).and_then(|()| store.embed_all())
+            store.rebuild_projections().and_then(|()| store.repair_embeddings()).and_then(|()| finish(store))
         })
         .await
     }
@@ -55,4 +56,9 @@ impl Memory {
         let model = model.into();
         self.blocking(move |store| store.reembed(&model)).await
     }
+}
+
+fn finish(store: &Store) -> Result<usize> {
+    let embedded = store.embed_all();
+    store.renew_census().and(embedded)
 }

@@ -1,5 +1,6 @@
 //! A store as one process sees it: the log, its projections and its models. Everything here may block.
 
+mod census;
 mod descriptor;
 mod embed;
 mod models;

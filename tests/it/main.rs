@@ -14,6 +14,7 @@ mod import;
 mod mcp;
 #[cfg(feature = "s3")]
 mod s3;
+mod scale;
 mod search;
 mod setup;
 mod snapshot;

@@ -1,0 +1,165 @@
+//! The counts that `status` shows, without loading the projections that they come from.
+//!
+//! A large store keeps its last census in a file, and the next is worked out from that and the events since. If the file
+//! is missing or damaged, or the events are many or of a kind whose effect only a projection knows, all is counted again.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use annals_schemas::{Change, Role, Seq};
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Descriptor, ModelRecord, Store};
+use crate::digest::Digest;
+use crate::disk::{self, Lock};
+use crate::error::{Error, ErrorKind, Result};
+use crate::log::Position;
+use crate::projection::vector::Content;
+
+/// Below this many events, counting takes a few milliseconds, and no census is kept.
+const KEPT_FROM: Seq = Seq(50_000);
+const NAME: &str = "census";
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Census {
+    position: Position,
+    /// The digest of the embedding model, and the length of its file.
+    embeddings: Option<(u64, u64)>,
+    /// The digests of those who have episodes.
+    users: BTreeSet<u64>,
+    pub episodes: usize,
+    /// Until all is counted again, it includes any new episode that repeats an old one's text and so shares its vector.
+    pub pending_embeddings: usize,
+    /// For each role, the episodes that have not been read for facts.
+    unread: [usize; Role::ALL.len()],
+}
+
+impl Census {
+    pub fn users(&self) -> usize {
+        self.users.len()
+    }
+
+    pub fn unread(&self, roles: &[Role]) -> usize {
+        Role::ALL.iter().zip(self.unread).filter(|(role, _)| roles.contains(role)).map(|(_, count)| count).sum()
+    }
+}
+
+impl Store {
+    pub fn census(&self) -> Result<Census> {
+        let updated = self.kept_census().and_then(|kept| kept.map_or(Ok(None), |kept| self.updated(kept)));
+        match updated {
+            Ok(Some(census)) => Ok(census),
+            Err(error) if error.kind() != ErrorKind::Damaged => Err(error),
+            _ => self.recount(),
+        }
+    }
+
+    /// Replaces the kept census, if the store is large enough to have one.
+    pub fn renew_census(&self) -> Result<()> {
+        if self.log.read()?.last()? < KEPT_FROM { Ok(()) } else { self.recount().map(drop) }
+    }
+
+    pub fn verify_census(&self) -> Result<()> {
+        self.kept_census().map(drop)
+    }
+
+    pub fn remove_census(&self) -> Result<()> {
+        let _lock = Lock::acquire(&self.lock_path(NAME))?;
+        disk::remove(&self.census_path())
+    }
+
+    fn recount(&self) -> Result<Census> {
+        let census = self.count()?;
+        if census.position.seq() >= KEPT_FROM
+            && let Err(error) = self.keep(&census)
+        {
+            tracing::debug!("the census was not kept: {error}");
+        }
+        Ok(census)
+    }
+
+    fn count(&self) -> Result<Census> {
+        let (position, embeddings) = self.extent()?;
+        let mut census = Census { position, embeddings, ..Census::default() };
+        census.pending_embeddings = self.while_loading_vectors(|| {
+            for (user, shelf) in self.catalog.current(&*self.log)?.shelves_by_user() {
+                census.users.extend((shelf.episodes > 0).then_some(user.0));
+                census.episodes += shelf.episodes;
+                let unread = shelf.live_rows().filter(|row| row.extracted == Seq::default());
+                unread.for_each(|row| census.unread[row.role as usize] += 1);
+            }
+            self.pending_embeddings()
+        })?;
+        Ok(census)
+    }
+
+    /// `census` as of now, if that follows from the events since.
+    fn updated(&self, mut census: Census) -> Result<Option<Census>> {
+        let (view, record) = (self.log.read()?, Descriptor::read(&self.path)?.embedding);
+        let is_same_model = census.embeddings.map(|(model, _)| model) == record.as_ref().map(|it| it.digest().0);
+        if !is_same_model || !view.holds(&census.position)? {
+            return Ok(None);
+        }
+        let tail = view.batch_after(census.position.seq())?;
+        if tail.records.last().is_some_and(|record| view.last().is_ok_and(|last| record.seq < last)) {
+            return Ok(None);
+        }
+        let (mut contents, mut unread) = (Vec::new(), HashMap::default());
+        for record in &tail.records {
+            match &record.event.change {
+                Change::Episode(revision) if revision.replaces.is_none() => {
+                    census.users.insert(Digest::of(&revision.episode.user).0);
+                    contents.push(Content::digest(revision));
+                    unread.insert(record.seq, revision.episode.role);
+                }
+                Change::Extraction(it) if it.source > census.position.seq() => drop(unread.remove(&it.source)),
+                Change::Statement(_) | Change::Alias(_) => {}
+                _ => return Ok(None),
+            }
+        }
+        census.episodes += contents.len();
+        unread.into_values().for_each(|role| census.unread[role as usize] += 1);
+        if let Some((record, (_, length))) = record.zip(census.embeddings) {
+            let file = record.file(&self.path);
+            if census.pending_embeddings > 0 && file.length()? != length {
+                return Ok(None);
+            }
+            let embedded = file.contents_after(length)?;
+            contents.retain(|content| !embedded.contains(content));
+        }
+        census.pending_embeddings += contents.len();
+        Ok(Some(census))
+    }
+
+    /// How far the log and the embeddings have come.
+    fn extent(&self) -> Result<(Position, Option<(u64, u64)>)> {
+        let extent = |record: ModelRecord| record.file(&self.path).length().map(|length| (record.digest().0, length));
+        Ok((self.log.read()?.head()?, Descriptor::read(&self.path)?.embedding.map(extent).transpose()?))
+    }
+
+    /// Does nothing if the store changed while it was counted, so a census is exact, and none outlives an erasure.
+    fn keep(&self, census: &Census) -> Result<()> {
+        let _lock = Lock::acquire(&self.lock_path(NAME))?;
+        if self.extent()? != (census.position, census.embeddings) {
+            return Ok(());
+        }
+        let json = serde_json::to_vec(census).map_err(|cause| Error::new(ErrorKind::Storage, cause))?;
+        disk::replace(&self.census_path(), &[&crc32fast::hash(&json).to_le_bytes()[..], &json].concat())
+    }
+
+    fn kept_census(&self) -> Result<Option<Census>> {
+        match disk::read_if_present(&self.census_path())?.as_deref().map(<[u8]>::split_first_chunk) {
+            None => Ok(None),
+            // One that another version wrote is as good as none.
+            Some(Some((&sum, json))) if u32::from_le_bytes(sum) == crc32fast::hash(json) => {
+                Ok(serde_json::from_slice(json).ok())
+            }
+            Some(_) => Err(Error::damaged("it fails its checksum")),
+        }
+    }
+
+    fn census_path(&self) -> PathBuf {
+        self.path.join("checkpoints").join(NAME)
+    }
+}
