@@ -11,14 +11,17 @@ use unicode_segmentation::UnicodeSegmentation;
 const MAX_CLAUSES: usize = 200;
 /// A longer run of words without a break is data, not speech.
 const MAX_CLAUSE_BYTES: usize = 600;
+/// The most characters between two words of one sentence.
+const MAX_GAP: usize = 64;
 
 /// The asserted clauses of `text`, in order, and how many more the limits left out.
 pub(super) fn asserted(text: &str) -> (Vec<Range<usize>>, usize) {
     let mut found = Vec::new();
     for passage in voice::own_words(text) {
-        for (offset, sentence) in text[passage.clone()].split_sentence_bound_indices() {
-            let start = passage.start + offset;
+        let mut start = passage.start;
+        for sentence in sentences(&text[passage]) {
             clauses::push_asserted(text, start..start + sentence.len(), &mut found);
+            start += sentence.len();
         }
     }
     let all = found.len();
@@ -28,6 +31,16 @@ pub(super) fn asserted(text: &str) -> (Vec<Range<usize>>, usize) {
     }
     let unread = all - found.len();
     (found, unread)
+}
+
+/// Unicode's rules take quadratic time over the spaces after a full stop, so a long gap ends a sentence before they see it.
+fn sentences(text: &str) -> impl Iterator<Item = &str> {
+    let mut gap = 0;
+    let ends_a_gap = move |c: char| {
+        gap = if c.is_alphanumeric() { 0 } else { gap % MAX_GAP + 1 };
+        gap == MAX_GAP
+    };
+    text.split_inclusive(ends_a_gap).flat_map(UnicodeSegmentation::split_sentence_bounds)
 }
 
 #[cfg(test)]
@@ -94,6 +107,11 @@ mod tests {
             assert!(!clauses(text).concat().contains("Ghent"), "{text}");
         }
         assert_eq!(clauses("```\nx\n```\nI love \"Dune\" dearly."), ["I love \"Dune\" dearly"]);
+    }
+
+    #[test]
+    fn a_long_gap_is_crossed() {
+        assert_eq!(clauses(&format!("I am first.{}I am last.", " ".repeat(1 << 20))), ["I am first", "I am last"]);
     }
 
     #[test]
