@@ -57,6 +57,10 @@ pub(crate) fn check_metadata(metadata: &Metadata) -> Result<(), Invalid> {
         return Err(Invalid::new("metadata", format!("it nests deeper than {MAX_METADATA_DEPTH} levels")));
     }
     let json = serde_json::to_string(metadata).map_err(|error| Invalid::new("metadata", error.to_string()))?;
+    // serde_json would write such a field, and then fail to read it back.
+    if json.contains(r#"{"$serde_json::private::"#) {
+        return Err(Invalid::new("metadata", "names that begin with $serde_json::private:: are reserved"));
+    }
     check_text("metadata", &json, MAX_METADATA_BYTES)
 }
 
@@ -81,6 +85,14 @@ mod tests {
             assert!(check_name("wing", path).unwrap_err().to_string().contains("is a path"), "{path}");
         }
         assert_eq!(check_name("wing", "a\0b").unwrap_err().to_string(), r#"invalid wing: "a\0b" holds a NUL"#);
+    }
+
+    #[test]
+    fn metadata_that_could_not_be_read_back_is_refused() {
+        let field = serde_json::json!({ "$serde_json::private::RawValue": "not JSON" });
+        assert!(serde_json::from_str::<Value>(&field.to_string()).is_err());
+        assert!(check_metadata(&Metadata::from_iter([("a".to_owned(), field.to_string().into())])).is_ok());
+        assert!(check_metadata(&Metadata::from_iter([("a".to_owned(), field)])).is_err());
     }
 
     #[test]
