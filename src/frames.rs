@@ -108,6 +108,10 @@ impl<'a> Appender<'a> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     fn payloads(path: &Path) -> Result<Vec<Vec<u8>>> {
@@ -132,6 +136,22 @@ mod tests {
             flipped[bit / 8] ^= 1 << (bit % 8);
             std::fs::write(&path, flipped).unwrap();
             assert!(payloads(&path).is_err(), "bit {bit}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_spliced_file_gives_no_payload_that_was_not_written(written: [Vec<u8>; 3], ends: [Index; 2], stray: Vec<u8>) {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            let mut appender = Appender::open(file.path(), 0).unwrap();
+            written.iter().for_each(|payload| appender.push(payload).unwrap());
+            let mut bytes = std::fs::read(&file).unwrap();
+            let [a, b] = ends.map(|end| end.index(bytes.len() + 1));
+            bytes.splice(a.min(b)..a.max(b), stray);
+            std::fs::write(&file, bytes).unwrap();
+            prop_assert!(payloads(file.path()).unwrap_or_default().iter().all(|payload| written.contains(payload)));
         }
     }
 }

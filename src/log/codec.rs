@@ -60,7 +60,7 @@ pub(super) fn decode(seq: Seq, bytes: &[u8]) -> Result<Record> {
 
 #[cfg(test)]
 mod tests {
-    use annals_schemas::{Change, Embedding, Event, NewEpisode, Revision, Time, UserId};
+    use annals_schemas::*;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
@@ -74,11 +74,38 @@ mod tests {
             vector in proptest::collection::vec(proptest::num::f32::NORMAL, 1..8),
             micros in 0..4_000_000_000_000_000i64,
             offset in -43_200..50_400,
+            kind in 0..4_usize,
         ) -> Record {
             let recorded = Time::from_unix_micros(micros, offset).unwrap();
             let new = NewEpisode::new(&text).metadata(text, number).embedding(Embedding::new("m", vector).unwrap());
             let (episode, embedding) = new.complete(UserId::default(), recorded).unwrap();
-            let change = Change::Episode(Revision { episode, replaces: None, embedding, source: None });
+            let (user, name) = (episode.user.clone(), episode.text.clone());
+            let assertion = Assertion {
+                subject: name.clone(),
+                predicate: name.clone(),
+                object: name.clone(),
+                qualifier: Some(name.clone()),
+                wing: None,
+                stance: Stance::Ended,
+                exclusive: true,
+                time: recorded,
+                quote: Some(name.clone()),
+                confidence: embedding.as_ref().unwrap().vector()[0],
+            };
+            let change = match kind {
+                0 => Change::Episode(Revision { episode, replaces: Some(Seq(seq - 1)), embedding, source: Some(name.into()) }),
+                1 => Change::Extraction(Extraction {
+                    user,
+                    episode: episode.id,
+                    source: Seq(seq - 1),
+                    said: recorded,
+                    extractor: name.clone(),
+                    assertions: vec![assertion],
+                    rejected: [(name, 1)].into(),
+                }),
+                2 => Change::Statement(Statement { user, assertion, origin: Origin::Imported { from: name }, key: None, source: None }),
+                _ => Change::Alias(Alias { user, name, entity: None }),
+            };
             Record { seq: Seq(seq), event: Event { recorded, change } }
         }
     }
@@ -89,6 +116,19 @@ mod tests {
         #[test]
         fn a_record_survives_encoding(record in records()) {
             prop_assert_eq!(decode(record.seq, &encode(&record, Seq(record.seq.0 - 1)).unwrap()).unwrap(), record);
+        }
+
+        #[test]
+        fn stray_bytes_are_damage(bytes: Vec<u8>) {
+            prop_assert_eq!(decode(Header::of(&bytes).seq(), &bytes).unwrap_err().kind(), ErrorKind::Damaged);
+        }
+
+        #[test]
+        fn an_event_is_salvaged_from_among_any_bytes(record in records(), noise: [Vec<u8>; 2], cut: proptest::sample::Index) {
+            let bytes = encode(&record, Seq(record.seq.0 - 1)).unwrap();
+            let torn = &bytes[..cut.index(bytes.len())];
+            let file = [torn, &noise[0], &bytes, &noise[1], torn].concat();
+            prop_assert_eq!(crate::log::salvage(&file).records().collect::<Result<Vec<_>>>().unwrap(), [record]);
         }
 
         #[test]

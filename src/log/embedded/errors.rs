@@ -54,7 +54,11 @@ impl<T, E: Into<redb::Error>> InLog<T> for Result<T, E> {
         self.map_err(|error| match error.into() {
             redb::Error::Io(cause) if matches!(cause.kind(), InvalidData | UnexpectedEof) => damaged_log(cause),
             redb::Error::Io(cause) => Error::io("use the log", path, &cause),
-            cause @ (redb::Error::Corrupted(_) | redb::Error::TableDoesNotExist(_)) => damaged_log(cause),
+            cause @ (redb::Error::Corrupted(_)
+            | redb::Error::TableDoesNotExist(_)
+            | redb::Error::TableIsMultimap(_)
+            | redb::Error::TableTypeMismatch(_)
+            | redb::Error::TypeDefinitionChanged(_)) => damaged_log(cause),
             cause => Error::new(ErrorKind::Storage, format!("cannot use the log {}: {cause}", path.display())),
         })
     }

@@ -12,7 +12,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use annals_schemas::{Event, Record, Seq};
 use parking_lot::Mutex;
-use redb::{ConcurrencyMode, Database, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition};
+use redb::{
+    ConcurrencyMode, Database, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction,
+};
 use same_file::Handle;
 
 use super::{Edits, Lineage, Log, Transaction, Verdict, View, batches_after, damaged_log};
@@ -73,6 +75,15 @@ impl EmbeddedLog {
         Ok(None)
     }
 
+    /// Starts a transaction, if there is a file. After one I/O error redb starts none until the file is reopened.
+    fn begin<T>(&self, start: impl Fn(Arc<OpenFile>) -> Result<T>) -> Result<Option<T>> {
+        let attempt = || self.file()?.map(|file| distrusting(|| start(file))).transpose();
+        attempt().or_else(|error| {
+            *self.open.lock() = None;
+            if error.kind() == ErrorKind::Storage { attempt() } else { Err(error) }
+        })
+    }
+
     fn identity(&self) -> Result<Option<Handle>> {
         disk::if_present(Handle::from_path(&self.path)).at("open", &self.path)
     }
@@ -110,10 +121,10 @@ impl EmbeddedLog {
     /// Gives `false`, having done nothing, if the file was replaced while this writer waited for its turn.
     fn write_to(
         &self,
+        transaction: WriteTransaction,
         file: &Arc<OpenFile>,
         work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>,
     ) -> Result<bool> {
-        let transaction = file.database.begin_write().in_log(&self.path)?;
         if self.identity()?.as_ref() != Some(&file.identity) {
             return Ok(false);
         }
@@ -137,8 +148,7 @@ impl EmbeddedLog {
 
 impl Log for EmbeddedLog {
     fn read(&self) -> Result<Box<dyn View>> {
-        let Some(file) = self.file()? else { return Ok(Box::new(Empty)) };
-        let tables = distrusting(|| {
+        let tables = self.begin(|file| {
             let transaction = file.database.begin_read().in_log(&self.path)?;
             let (events, keys) = (transaction.open_table(EVENTS), transaction.open_table(KEYS));
             Ok(Tables {
@@ -147,25 +157,21 @@ impl Log for EmbeddedLog {
                 path: self.path.clone(),
                 file,
             })
-        });
-        Ok(Box::new(tables.inspect_err(|_| *self.open.lock() = None)?))
+        })?;
+        Ok(match tables {
+            Some(tables) => Box::new(tables),
+            None => Box::new(Empty),
+        })
     }
 
     fn write(&self, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()> {
         loop {
-            let Some(file) = self.file()? else {
-                self.create()?;
-                continue;
-            };
-            match distrusting(|| self.write_to(&file, work)) {
-                Ok(true) => return Ok(()),
-                Ok(false) => {}
-                Err(error) => {
-                    // After one I/O error redb refuses all work until it is reopened.
-                    if error.kind() == ErrorKind::Storage {
-                        *self.open.lock() = None;
+            match self.begin(|file| Ok((file.database.begin_write().in_log(&self.path)?, file)))? {
+                None => self.create()?,
+                Some((transaction, file)) => {
+                    if distrusting(|| self.write_to(transaction, &file, work))? {
+                        return Ok(());
                     }
-                    return Err(error);
                 }
             }
         }

@@ -47,6 +47,19 @@ fn a_damaged_event_is_named_and_all_the_others_are_salvaged() {
 }
 
 #[test]
+fn an_event_that_is_missing_is_not_passed_over() {
+    let (scratch, ..) = filled();
+    let database = redb::Database::open(scratch.store().join("log.redb")).unwrap();
+    let transaction = database.begin_write().unwrap();
+    transaction.open_table(redb::TableDefinition::<u64, &[u8]>::new("events")).unwrap().remove(77).unwrap();
+    transaction.commit().unwrap();
+    drop(database);
+    for args in [&["verify"][..], &["export"], &["rebuild"], &["forget", "--all", "--yes"]] {
+        assert_refused(&scratch.run(args), "the log is damaged");
+    }
+}
+
+#[test]
 fn a_log_that_will_not_open_is_left_as_it_is() {
     let (scratch, log, export) = filled();
     let headless = [&[0; 4096], &log[4096..]].concat();
@@ -90,17 +103,15 @@ proptest! {
         page.get_mut(&mut pages)[bit / 8] ^= 1 << (bit % 8);
         scratch.file("store/log.redb", &log);
 
-        let (verified, exported) = (scratch.run(&["verify"]), scratch.run(&["export"]));
-        if verified.status.success() {
-            prop_assert!(succeeded(exported) == export);
-        } else {
+        let verified = scratch.run(&["verify"]);
+        if !verified.status.success() {
             assert_refused(&verified, "the log is damaged");
-            if exported.status.success() {
-                prop_assert!(succeeded(exported) == export);
-            } else {
-                assert_refused(&exported, "the log is damaged");
-            }
+            prop_assert!(fs::read(scratch.store().join("log.redb")).unwrap() == log);
             prop_assert!(salvaged(&scratch).1.lines().count() >= NOTES - 1);
+        }
+        let exported = scratch.run(&["export"]);
+        if verified.status.success() || exported.status.success() {
+            prop_assert!(succeeded(exported) == export);
         }
     }
 }

@@ -46,7 +46,8 @@ pub struct Verify {}
 
 impl Verify {
     pub async fn run(self, app: &App) -> Result<()> {
-        let verification = app.memory().await?.verify().await?;
+        // redb checks all of its pages only while no writer has the log open, so nothing else may come first.
+        let verification = app.open().await?.verify().await?;
         app.print(&verification, |out| {
             verification.checks.iter().try_for_each(|check| match &check.damage {
                 None => writeln!(out, "{:<11} {GOOD}ok{GOOD:#}", check.part),
