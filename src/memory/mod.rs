@@ -14,6 +14,9 @@ mod import;
 mod index;
 pub(crate) mod options;
 mod search;
+#[cfg(test)]
+#[cfg(unix)]
+mod simulation;
 mod snapshot;
 pub(crate) mod workers;
 
