@@ -8,6 +8,7 @@ mod episodes;
 mod facts;
 mod faults;
 mod forget;
+mod formats;
 mod generative;
 mod hooks;
 mod import;
