@@ -23,7 +23,7 @@ use crate::digest::Digest;
 use crate::error::{Error, ErrorKind, Result};
 pub(crate) use names::normal;
 use testimony::{EpisodeBytes, Standing};
-pub(crate) use timeline::{Difference, Timeline};
+pub(crate) use timeline::Timeline;
 pub use walk::to_dot;
 
 #[derive(Default)]

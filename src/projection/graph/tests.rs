@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::leads::Lead;
+use super::timeline::Difference;
 use super::*;
 use crate::projection::Projection;
 

@@ -76,9 +76,10 @@ impl Graph {
     pub async fn run(self, app: &App) -> Result<()> {
         let user = app.user().await?;
         let (facts, if_none) = match (self.entity, self.to) {
-            (Some(from), Some(to)) => {
-                (user.path(from, to, self.scope.about(None)).await?.unwrap_or_default(), "No path.")
-            }
+            (Some(from), Some(to)) => match user.path(from, to, self.scope.about(None)).await? {
+                Some(path) => (path, "They are one entity."),
+                None => (Vec::new(), "No path."),
+            },
             (entity, _) => (user.facts(self.scope.about(entity).hops(self.hops)).await?, "No facts."),
         };
         if self.dot {
