@@ -10,6 +10,9 @@ use crate::projection::keyword::english;
 
 /// Stems with which one asks about a conversation rather than a topic: "what did we work on yesterday?"
 const TALK: [&str; 9] = ["say", "tell", "talk", "discuss", "chat", "ask", "work", "happen", "decid"];
+/// Words with which one only keeps a conversation going.
+const COURTESIES: &str =
+    "ahead continue cool go good great hello hi nice ok okay please proceed sure thank thanks yeah yes";
 
 pub(super) struct Intent {
     /// Distinct, in the order written.
@@ -95,6 +98,13 @@ impl Intent {
         (self.asks_when && cues.is_dated()) || (self.asks_how_many && cues.is_counted())
     }
 
+    /// Whether the query is a turn like "thanks, go on", which calls for no memory.
+    pub fn is_courtesy(&self) -> bool {
+        let (small, is_listed) = (self.wording.to_lowercase(), |word: &str| COURTESIES.split(' ').any(|it| it == word));
+        let mut words = analysis::words(&small);
+        words.next().is_some_and(is_listed) && words.all(|word| is_listed(word) || english::is_stop_word(word))
+    }
+
     /// Whether the query names a time and no topic.
     pub fn is_only_about_time(&self) -> bool {
         let dates = terms(&self.periods.words.join(" "));
@@ -174,6 +184,12 @@ mod tests {
         let terms = |query| intent(query).terms.into_iter().map(|term| (term.text, term.kind)).collect::<Vec<_>>();
         assert_eq!(terms("Who are the Kinks?"), [("kink".to_owned(), Kind::Word)]);
         assert_eq!(terms("The Who"), [("the".to_owned(), Kind::Literal), ("who".to_owned(), Kind::Literal)]);
+    }
+
+    #[test]
+    fn a_courtesy_has_no_topic() {
+        let queries = ["Thanks, go on!", "yes", "Where did I go?", "OK, fix the build"];
+        assert_eq!(queries.map(|query| intent(query).is_courtesy()), [true, true, false, false]);
     }
 
     #[test]

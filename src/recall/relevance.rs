@@ -24,6 +24,9 @@ pub(super) fn relevant(
     ranking: Vec<(RowId, f32)>,
 ) -> Vec<(RowId, f32)> {
     let Evidence { shelf, intent, matches, cosines, leads } = evidence;
+    if intent.is_courtesy() {
+        return Vec::new();
+    }
     let is_only_about_time = intent.is_only_about_time();
     let is_relevant = |&(row, _): &(RowId, f32)| {
         if is_only_about_time {

@@ -49,7 +49,7 @@ async fn only_what_is_relevant_is_recalled_and_a_problem_brings_its_fix() {
     let annals = Scratch::new();
     let ana = ana_with(&annals, history()).await;
     for query in
-        ["What is the capital of Mongolia?", "Write a haiku about autumn", "thanks, go on", "quantum chromodynamics"]
+        ["What is the capital of Mongolia?", "Write a haiku about autumn", "Great, thanks", "quantum chromodynamics"]
     {
         let Context { text, tokens, episodes, .. } = ana.context(query).await.unwrap();
         assert_eq!((text.as_str(), tokens, episodes.len()), ("", 0, 0), "{query}");
