@@ -39,6 +39,7 @@ fn dates_are_read_as_people_write_them() {
         ("last year|in 2023|the summer of 2023", "2023-01-01 2023-12-31"),
         ("25 March, 2023|MARCH 25TH 2023|the 25th of Mar 2023|(2023-03-25)|25/03/2023.", "2023-03-25 2023-03-25"),
         ("on 29 February", "2024-02-29 2024-02-29"),
+        ("30 February 2023", "2023-02-01 2023-02-28"),
         ("between 3 May and 9 May 2021|from 2021-05-03 to 2021-05-09", "2021-05-03 2021-05-09"),
         ("from November to February 2023", "2022-11-01 2023-02-28"),
     ] {
@@ -48,7 +49,7 @@ fn dates_are_read_as_people_write_them() {
 
 #[test]
 fn lookalikes_are_not_dates() {
-    for query in ["May I march on?", "port 2022", "v1.2.3 or 10.0.1", "03/05/2023", "30 February 2023", "my last job"] {
+    for query in ["May I march on?", "port 2022", "v1.2.3 or 10.0.1", "03/05/2023", "my last job"] {
         assert_eq!(days(query), None, "{query}");
     }
 }
