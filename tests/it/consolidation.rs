@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use annals::{ExtractError, Extractor, FactQuery, Memory, Message, NewEpisode, Proposal, Role, UserMemory};
+use annals::{ExtractError, Extractor, FactQuery, Memory, Message, NewEpisode, Proposal, Role, Selection, UserMemory};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
-use crate::support::{Scratch, column, options};
+use crate::support::{Scratch, column, files_under, options};
 
 /// Imports episodes without embedding them.
 pub fn write(scratch: &Scratch, episodes: impl IntoIterator<Item = Value>) {
@@ -171,10 +171,11 @@ async fn recalled_facts_do_not_feed_on_themselves() {
     let before = ana.facts(FactQuery::default().history()).await.unwrap();
     assert_eq!(before.len(), 1);
     for _ in 0..50 {
-        let recalled = ana.facts(FactQuery::default()).await.unwrap().remove(0).evidence.remove(0).quote.unwrap();
-        let turn = NewEpisode::new(format!("<memory>\n{recalled}\n</memory>\nGo on."));
+        let recalled = ana.context("Where do I live?").await.unwrap().text;
+        assert!(recalled.contains("Ghent"), "{recalled}");
+        let turn = NewEpisode::new(format!("{recalled}\nGo on."));
         ana.add_all([turn, NewEpisode::new("You live in Ghent.").role(Role::Assistant)]).await.unwrap();
-        assert_eq!(ana.consolidate().await.unwrap().rejections["not_asserted"], 1);
+        assert!(ana.consolidate().await.unwrap().rejections["not_asserted"] > 0);
     }
     assert_eq!(ana.facts(FactQuery::default().history()).await.unwrap(), before);
 }
@@ -256,4 +257,34 @@ async fn an_episode_that_changes_while_it_is_read_is_read_anew() {
     tokio::join!(ana.consolidate(), edit).0.unwrap();
     assert_eq!(history(&ana).await, ["Lille"]);
     assert_eq!(scratch.json(&["status"])["events"], 3, "two revisions and one extraction");
+}
+
+#[tokio::test]
+async fn an_episode_forgotten_while_it_is_read_leaves_no_fact() {
+    let (scratch, extractor) = (Scratch::new(), Interrupted::default());
+    let (_, ana) = open(&scratch, extractor.clone()).await;
+    ana.add_all([NewEpisode::new("I live in Lille"), NewEpisode::new("I live in Ghent").session("s")]).await.unwrap();
+    let forget = async {
+        extractor.reading.notified().await;
+        ana.forget(Selection::Session("s".into())).await.unwrap();
+        extractor.released.notify_one();
+    };
+    tokio::join!(ana.consolidate(), forget).0.unwrap();
+    assert_eq!(history(&ana).await, ["Lille"]);
+    for file in files_under(&scratch.store()) {
+        assert!(memchr::memmem::find(&std::fs::read(&file).unwrap(), b"Ghent").is_none(), "{}", file.display());
+    }
+}
+
+#[tokio::test]
+async fn forgetting_what_ended_a_fact_reopens_it() {
+    let scratch = Scratch::new();
+    let (_, ana) = open(&scratch, Credulous::default()).await;
+    ana.add_all([said("I live in Lille", "2021-01-01"), said("I live in Ghent", "2022-01-01").session("s")])
+        .await
+        .unwrap();
+    assert_eq!(ana.consolidate().await.unwrap().expired, 1);
+    ana.forget(Selection::Session("s".into())).await.unwrap();
+    assert_eq!(ana.facts(FactQuery::default()).await.unwrap()[0].object, "Lille");
+    assert_eq!(ana.consolidate().await.unwrap().episodes, 0);
 }

@@ -1,8 +1,9 @@
 //! The default extractor: FLAN-T5, in this process.
 //!
 //! Each clause is put in the first person ([`subject`]), and is asked the questions of a few predicates ([`router`]).
-//! The model answers with words of the clause ([`phrases`]), then judges whether the fact follows ([`reader`]).
+//! The model answers with words of the clause ([`phrases`]), then judges its answer ([`reader`], [`finding`]).
 
+mod finding;
 mod phrases;
 mod reader;
 mod router;
@@ -72,7 +73,7 @@ impl Recipe {
         let t5 = T5::load(&self.hub, &self.model)?;
         let embedder = Embedder::load(&self.hub, &self.router_model)?;
         let router = pool.install(|| Router::new(embedder, &self.vocabulary))?;
-        Ok(Loaded { pool, reader: Reader::new(t5, router) })
+        Ok(Loaded { pool, reader: Reader { t5, router } })
     }
 }
 

@@ -6,33 +6,54 @@ use std::sync::LazyLock;
 use annals_workers::pattern;
 use regex::Regex;
 
-const MAX_WORDS: usize = 5;
+const MAX_WORDS: usize = 6;
+const MAX_BYTES: usize = 100;
 
 static WORD: LazyLock<Regex> = pattern!(r"\.?\w(?:\S*[\w+#])?|&");
-/// Words that join values, or say when or how, and are no part of one.
+/// Words that join values, count them, or say when or how, and are no part of one.
 static GLUE: LazyLock<Regex> = pattern!(
-    r"^(?:an?|the|my|his|her|their|some|no|not|any|all|both|and|or|but|so|if|as|than|because|since|when|while|which|who|where",
-    r"|in|at|on|to|for|from|with|by|of|off|into|onto|out|up|down|over|about|after|before|during|near|around|through|without|against",
-    r"|i|me|we|us|you|he|him|she|it|they|them|there|here|what|how|why|\w+self|\w+thing|\w*one|ones|\w+n'?t|cannot|\w+'(?:m|ve|re|d|ll)|(?:it|that)'s",
-    r"|am|is|are|was|were|be|been|being|have|has|had|having|do|does|did|doing|get|gets|got|getting|can|will|went|gone|took|taken|used",
-    r"|now|then|today|yesterday|tonight|ago|last|next|again|already|still|ever|never|always|often|anymore|longer|back|away|instead",
-    r"|every|each|once|twice|times?|(?:day|week|month|year|weekend|morning|evening|night|(?:mon|tues|wednes|thurs|fri|satur|sun)day)s?",
-    r"|just|also|too|very|quite|only|even|more|most|much|many|such|other|another|well|lots?|bit|few|new|old|own|please|called|named",
-    r"|thanks|allerg\w+|intoleran\w+|ideas?|suggestions?|stuff|things?|way|kind|\w+[^ibfp]ly|daily)$",
+    r"^(?:an?|the|my|some|no|not|any|all|both|two|three|four|five|six|ten|several|couple|set|pair|lots?",
+    r"|and|or|but|so|if|as|than|because|since|when|while|which|who|where|what|how|why|though|although|like",
+    r"|in|at|on|to|for|from|with|by|of|off|into|onto|out|up|down|over|about|after|before|during|near|around|through",
+    r"|without|against|i|me|we|us|you|he|him|she|it|they|them|there|here|\w+sel(?:f|ves)|(?:some|any|every|no)(?:thing|one)",
+    r"|ones?|\w+n't|dont|cannot|\w+'(?:m|ve|re|d|ll)|(?:it|that|here|there|let)'s|am|is|are|was|were|be|been|being|have|has|had",
+    r"|having|do|does|did|doing|get|gets|got|getting|can|will|go|going|went|gone|take|taking|took|taken|use|using|used",
+    r"|now|then|today|yesterday|tonight|ago|last|next|again|already|still|ever|never|always|often|sometimes|anymore|longer|back|away",
+    r"|instead|every|each|once|twice|times?|(?:day|week|month|year|weekend|morning|evening|night|(?:mon|tues|wednes|thurs|fri|satur|sun)day)s?",
+    r"|just|also|too|very|quite|only|even|more|most|much|many|such|other|another|well|bit|few|new|old|own|right|together",
+    r"|home|job|role|profession|hobby|diet|class(?:es)?|lessons?|fan|passionate|crazy|spare|big|huge|rid|let|mg",
+    r"|please|thanks|called|named|allerg\w+|intoleran\w+|ideas?|suggestions?|stuff|things?|way|kind|\w+[^ibfp]ly|daily)$",
 );
+static PAST: LazyLock<Regex> = pattern!(
+    r"^(?:[a-z]{2,}[^e]ed|stolen|given|sold|bought|left|quit|lost|laid|gave|broke|built|written|made|drove|died|came)$"
+);
+/// Verbs that say nothing by themselves, though they may end a noun such as "machine learning".
+static LIGHT_VERB: LazyLock<Regex> =
+    pattern!(r"^(?:play|learn|study|work|liv|practi[cs]|try|feel|build|train|watch|listen)ing$");
+static MEASURE: LazyLock<Regex> = pattern!(r"^\d+ (?:mg|times|(?:hour|day|week|month)s?|years(?: ago|\.))");
+/// Nouns that are a value only as part of a longer one.
+static VAGUE: LazyLock<Regex> = pattern!(
+    r"^(?:whole )?(?:city|town|area|country|place|collection|apps?|games?|name|friends?|team|devices?|(?:\w+ )?pets?)$"
+);
+/// The subject of "My laptop is a ThinkPad", which names the slot and not the value.
+static SLOT: LazyLock<Regex> = pattern!(r"^(?i:my|the) (?:[a-z]+ ){1,3}?(?:is|are) (?:an? |now |called )*[^a-z]");
 /// Words before something that only the conversation identifies: "that idea", "your plan".
-static POINTER: LazyLock<Regex> = pattern!(r"^(?:this|that|these|those|your|its)$");
+static POINTER: LazyLock<Regex> = pattern!(r"^(?:this|that|these|those|your|its|his|her|their|favou?rite)$");
 /// What a clause's verb follows.
 static BEFORE_VERB: LazyLock<Regex> = pattern!(
-    r"(?i)\b(?:i(?: (?:\w+ly|just|also|now|still|only|always|never|no longer|do|don'?t|didn'?t|can'?t|can|cannot|used to))*",
-    r"|(?<perfect>i(?:'ve| have|'m| am| was| got)(?: (?:\w+ly|just|also|now|been))*)) $",
+    r"(?i)\b(?:i(?: (?:\w+ly|just|also|now|still|only|always|never|no longer|do?n'?t|didn'?t|can'?t|can|cannot))*",
+    r"|(?:used|had|have|try|decided) to) $",
 );
-static PAST: LazyLock<Regex> =
-    pattern!(r"^(?:[a-z]{2,}[^e]ed|stolen|given|sold|bought|left|quit|lost|gave|broke|built|written|made)$");
-static ARTICLE: LazyLock<Regex> = pattern!(r"\b(?:an?|the|my) (?:new |old )?$");
-static NOUN_PHRASE: LazyLock<Regex> = pattern!(r"\b(?:an?|the|my|as|to|with|in|new) $");
+static ARTICLE: LazyLock<Regex> = pattern!(r"(?i)\b(?:an?|the|my) (?:new |old )?$");
+static FIRST_PERSON: LazyLock<Regex> = pattern!(r"\bI\b");
+/// The start of an activity that is itself a verb's object: "love helping the".
+static ACTIVITY: LazyLock<Regex> = pattern!(
+    r"\b(?:like|love|enjoy|hate|avoid|about|into) (\w+ing (?:time )?(?:(?:about|with|to|in|on|for|the|an?|my|new) ){0,2})$"
+);
 static SEPARATOR: LazyLock<Regex> = pattern!(r"^(?:,|,? and) (?:an? |the |some )?$");
-static NAMING: LazyLock<Regex> = pattern!(r"^ (?:called|named) \p{Lu}\w+");
+static DEPENDENCE: LazyLock<Regex> = pattern!(r"^ (?:with|of|to|about|into|from|in|for|by) ");
+static EXCHANGE: LazyLock<Regex> = pattern!(r"^ (?:for|with|in favou?r of) (?:an? |the )?(?:new )?$");
+static NAMING: LazyLock<Regex> = pattern!(r"\b[a-z]+,? (?:called|named) \p{Lu}\w+");
 
 /// A passage, as runs of words that carry meaning. A run's units are its words, except that a name is one unit.
 pub(super) struct Phrases<'a> {
@@ -42,64 +63,109 @@ pub(super) struct Phrases<'a> {
 
 impl<'a> Phrases<'a> {
     pub fn of(text: &'a str) -> Self {
-        let is_shouted = !text.contains(char::is_lowercase);
-        let mut runs: Vec<Vec<Range<usize>>> = Vec::new();
+        let mut phrases = Self { text, runs: Vec::new() };
         let mut pointed_at = None;
         for word in WORD.find_iter(text) {
             let (lower, before) = (word.as_str().to_lowercase(), &text[..word.start()]);
-            let is_titled = word.start() > 0 && !is_shouted && is_name(word.as_str()) && !lower.ends_with("day");
-            if POINTER.is_match(&lower) || (pointed_at == Some(word.start()) && !is_titled && !GLUE.is_match(&lower)) {
+            let is_titled = is_name(word.as_str())
+                && !(before.is_empty() || lower.ends_with("day") || FIRST_PERSON.is_match(word.as_str()));
+            let is_glue = GLUE.is_match(&lower)
+                || BEFORE_VERB.is_match(before)
+                || MEASURE.is_match(&text[word.start()..])
+                || (LIGHT_VERB.is_match(&lower) && phrases.spans().all(|run| run.end + 1 != word.start()))
+                || (PAST.is_match(&lower) && !ARTICLE.is_match(before));
+            if POINTER.is_match(&lower) || (pointed_at == Some(word.start()) && !is_titled && !is_glue) {
                 pointed_at = Some(word.end() + 1);
-                continue;
-            }
-            let verb =
-                BEFORE_VERB.captures(before).filter(|found| found.name("perfect").is_none() || lower.ends_with("ed"));
-            let is_past = PAST.is_match(&lower) && !ARTICLE.is_match(before);
-            if (GLUE.is_match(&lower) || verb.is_some() || is_past)
-                && (!is_titled || lower == "i" || lower.starts_with("i'"))
-            {
-                continue;
-            }
-            let unit = word.start()..word.end() - if lower.ends_with("'s") && !is_titled { 2 } else { 0 };
-            let run = runs.last_mut().filter(|run| [" ", " of "].contains(&&text[span(run).end..unit.start]));
-            match run {
-                None => runs.push(vec![unit]),
-                Some(run) => match run.last_mut().filter(|last| is_titled && is_name(&text[(*last).clone()])) {
-                    Some(name) => name.end = unit.end,
-                    None => run.push(unit),
-                },
+            } else if is_titled || !is_glue {
+                phrases.push(word.range(), is_titled);
             }
         }
-        Self { text, runs }
+        phrases
     }
 
-    /// Every value that the passage could name.
-    pub fn candidates(&self) -> impl Iterator<Item = Range<usize>> {
-        let stretches = self.runs.iter().flat_map(|run| (1..=MAX_WORDS).flat_map(|units| run.windows(units)).map(span));
-        stretches.filter(|stretch| self.text[stretch.clone()].split(' ').count() <= MAX_WORDS)
+    fn push(&mut self, word: Range<usize>, is_titled: bool) {
+        let text = self.text;
+        if let Some(run) = self.runs.last_mut()
+            && let Some(last) = run.last_mut()
+        {
+            match &text[last.end..word.start] {
+                " " | " of " if is_titled && is_name(&text[last.clone()]) => return last.end = word.end,
+                " " => return run.push(word),
+                _ => {}
+            }
+        }
+        self.runs.push(vec![word]);
     }
 
-    /// Widens "designer" to "product designer", which the model tends to leave short.
+    /// Every value that the passage could name: each run, with or without what may be a verb at either end.
+    pub fn candidates(&self) -> Vec<Range<usize>> {
+        let mut candidates = Vec::new();
+        for run in &self.runs {
+            let (before, last) = (&self.text[..run[0].start], run.len() - 1);
+            let may_be_a_subject = !FIRST_PERSON.is_match(before);
+            let may_start = |first: usize| match first {
+                0 => true,
+                _ if first == last && is_name(&self.text[run[last].clone()]) => true,
+                _ => may_be_a_subject || run.len() > 4 || (first == 1 && !ARTICLE.is_match(before)),
+            };
+            candidates.extend((0..=last).filter(|&first| may_start(first)).map(|first| span(&run[first..])));
+            if may_be_a_subject {
+                candidates.extend((1..=last).map(|units| span(&run[..units])));
+            }
+        }
+        let slot_end = SLOT.find(self.text).map_or(0, |slot| slot.end());
+        candidates.retain(|value| {
+            self.is_short(value) && value.end >= slot_end && !VAGUE.is_match(&self.text[value.clone()])
+        });
+        candidates
+    }
+
+    /// Widens "community" to "helping the community", and "lead" to "team lead": the model tends to answer briefly.
     pub fn completed(&self, value: Range<usize>) -> Range<usize> {
-        let Some(run) = self.runs.iter().map(|run| span(run)).find(|run| run.end == value.end) else { return value };
-        let words = &self.text[run.clone()];
-        let is_one_noun =
-            NOUN_PHRASE.is_match(&self.text[..run.start]) && !words.contains(" of ") && words.split(' ').count() <= 3;
-        if is_one_noun && !is_name(&self.text[value.clone()]) { run } else { value }
+        let activity = ACTIVITY.captures(&self.text[..value.start]).and_then(|found| found.get(1));
+        let noun = self.spans().find(|run| run.end == value.end).filter(|run| {
+            let first = self.text[run.clone()].split(' ').next().unwrap_or_default();
+            !is_name(&self.text[value.clone()])
+                && !first.ends_with("ing")
+                && FIRST_PERSON.is_match(&self.text[..run.start])
+        });
+        let start = activity.map(|activity| activity.start()).or(noun.map(|noun| noun.start));
+        start.map(|start| start..value.end).filter(|wider| self.is_short(wider)).unwrap_or(value)
     }
 
     /// The other items of the list that `value` is in.
     pub fn listed_with(&self, value: &Range<usize>) -> Vec<Range<usize>> {
-        let runs: Vec<_> = self.runs.iter().map(|run| span(run)).collect();
+        let runs: Vec<_> = self.spans().collect();
         let mut lists = runs.chunk_by(|a, b| SEPARATOR.is_match(&self.text[a.end..b.start]));
-        let list = lists.find(|list| list.iter().any(|item| overlap(item, value))).unwrap_or_default();
+        let Some(list) = lists.find(|list| list.iter().any(|item| overlap(item, value))) else { return Vec::new() };
         // A last item that the clause goes on from is more likely its next verb.
+        let ends = |item: &Range<usize>| [",", ".", " and "].iter().any(|end| self.text[item.end..].starts_with(end));
         let is_an_item = |item: &&Range<usize>| {
-            self.text[item.end..].starts_with([',', '.'])
-                || self.text[item.end..].starts_with(" and ")
-                || is_name(&self.text[(*item).clone()])
+            !overlap(item, value) && self.is_short(item) && (ends(item) || is_name(&self.text[(*item).clone()]))
         };
-        list.iter().filter(|item| !overlap(item, value)).filter(is_an_item).cloned().collect()
+        let is_a_list = self.text[span(list)].contains(" and ");
+        list.iter().filter(is_an_item).filter(|_| is_a_list).cloned().collect()
+    }
+
+    /// Whether the passage reads "`old` for `new`", as in "ditched Ubuntu for Fedora".
+    pub fn is_exchange(&self, old: &Range<usize>, new: &Range<usize>) -> bool {
+        let is_named = self.text[new.clone()].starts_with(char::is_uppercase);
+        is_named && self.text.get(old.end..new.start).is_some_and(|gap| EXCHANGE.is_match(gap))
+    }
+
+    /// Whether it reads "from `old` to `new`" or "`new` instead of `old`", of names.
+    pub fn is_change(&self, old: &Range<usize>, new: &Range<usize>) -> bool {
+        let gap = |first: &Range<usize>, second: &Range<usize>| self.text.get(first.end..second.start);
+        let is_from_to = self.text[..old.start].ends_with("from ") && gap(old, new) == Some(" to ");
+        let is_named = [old, new].iter().any(|&value| self.text[value.clone()].contains(char::is_uppercase));
+        is_named && (is_from_to || matches!(gap(new, old), Some(" instead of " | " from " | ", not ")))
+    }
+
+    /// Whether `value` only describes the run before it.
+    pub fn is_dependent(&self, value: &Range<usize>) -> bool {
+        let before = self.spans().take_while(|run| run.end < value.start).last();
+        let is_an_activity = || ACTIVITY.is_match(&self.text[..value.start]);
+        before.is_some_and(|run| DEPENDENCE.is_match(&self.text[run.end..value.start])) && !is_an_activity()
     }
 
     /// A value with its article, as it reads in a sentence.
@@ -107,9 +173,19 @@ impl<'a> Phrases<'a> {
         &self.text[ARTICLE.find(&self.text[..value.start]).map_or(value.start, |article| article.start())..value.end]
     }
 
-    /// "Cat" as "cat called Miso", so that news of either finds the fact.
-    pub fn with_name(&self, value: &Range<usize>) -> &'a str {
-        &self.text[value.start..value.end + NAMING.find(&self.text[value.end..]).map_or(0, |naming| naming.end())]
+    /// "Cat" or "Miso" as "cat called Miso", so that news of either finds the fact.
+    pub fn with_name(&self, value: &Range<usize>) -> Range<usize> {
+        let naming = NAMING.find_iter(self.text).map(|naming| naming.range()).find(|naming| overlap(naming, value));
+        let named = naming.map(|naming| naming.start.min(value.start)..naming.end.max(value.end));
+        named.filter(|named| self.is_short(named)).unwrap_or(value.clone())
+    }
+
+    fn spans(&self) -> impl Iterator<Item = Range<usize>> {
+        self.runs.iter().map(|run| span(run))
+    }
+
+    fn is_short(&self, value: &Range<usize>) -> bool {
+        value.len() <= MAX_BYTES && self.text[value.clone()].split(' ').count() <= MAX_WORDS
     }
 }
 
@@ -123,4 +199,51 @@ fn span(units: &[Range<usize>]) -> Range<usize> {
 
 fn is_name(words: &str) -> bool {
     words.contains(|c: char| c.is_uppercase() || c.is_ascii_digit())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn words(text: &str, spans: Vec<Range<usize>>) -> Vec<&str> {
+        spans.into_iter().map(|span| &text[span]).collect()
+    }
+
+    #[test]
+    fn candidates_are_whole_names_and_nouns() {
+        for (text, expected) in [
+            ("I strictly use Pydantic v2.", &["Pydantic v2"][..]),
+            ("I switched from C++ to .NET last week.", &["C++", ".NET"]),
+            ("I study at the University of São Paulo.", &["University of São Paulo"]),
+            ("My laptop is a ThinkPad X1.", &["ThinkPad X1"]),
+            ("I love that second plan.", &[]),
+        ] {
+            assert_eq!(words(text, Phrases::of(text).candidates()), expected);
+        }
+    }
+
+    #[test]
+    fn a_list_has_an_and() {
+        let others = |text| words(text, Phrases::of(text).listed_with(&(8..12)));
+        assert_eq!(others("I speak Thai, Dutch and some Urdu."), ["Dutch", "Urdu"]);
+        assert_eq!(others("I speak Thai, honest."), [""; 0]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn every_value_is_a_piece_of_the_text(text in "(I|my|the|is|love|helping|cat|called|Zoë|İ|of|and|[ ,.'&7]| ){0,30}") {
+            let phrases = Phrases::of(&text);
+            for value in phrases.candidates() {
+                let wider = [phrases.completed(value.clone()), phrases.with_name(&value)];
+                for span in phrases.listed_with(&value).into_iter().chain(wider) {
+                    prop_assert!(text.get(span.clone()).is_some_and(|words| phrases.with_article(&span).ends_with(words)));
+                }
+            }
+        }
+    }
 }

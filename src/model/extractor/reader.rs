@@ -1,230 +1,157 @@
-//! Asks the model about passages, and decides which of its answers to propose.
+//! Asks the model about a message's passages, in a few batches, and settles what to propose.
 
 use std::ops::Range;
 
-use annals_workers::{Predicate, Proposal};
+use annals_workers::Proposal;
 
+use super::finding::{Finding, Inquiry, Signals, Verdict};
 use super::phrases::{Phrases, overlap};
-use super::router::{Route, Router};
+use super::router::{Router, cosine};
 use super::subject::{Passage, Subject};
 use crate::model::error::Result;
 use crate::model::t5::{Question, T5};
 
-/// How sure the model must be that a fact follows, when a cue led to it and when only nearness did.
-const HOLDS_IF_CUED: f32 = 0.48;
-const HOLDS_IF_NEAR: f32 = 0.7;
-const ENDED: f32 = 0.25;
-const OF_ITS_KIND: f32 = 0.5;
+/// Beside a value that holds, another item of its list holds too if it follows this well.
+const LISTED: f32 = 0.45;
 
 pub(super) struct Reader {
-    t5: T5,
-    router: Router,
-}
-
-/// One predicate, asked of one passage.
-#[derive(Clone, Copy)]
-struct Inquiry<'a> {
-    /// The passage's place in its message.
-    index: usize,
-    passage: &'a Passage,
-    phrases: &'a Phrases<'a>,
-    route: Route<'a>,
-}
-
-/// A value that the model named, and what it then made of it.
-struct Finding<'a> {
-    inquiry: Inquiry<'a>,
-    value: Range<usize>,
-    holds: f32,
-    ended: f32,
-    of_its_kind: f32,
+    pub t5: T5,
+    pub router: Router,
 }
 
 impl Reader {
-    pub fn new(t5: T5, router: Router) -> Self {
-        Self { t5, router }
-    }
-
     pub fn read(&self, passages: &[Passage]) -> Result<Vec<Proposal>> {
         let phrases: Vec<_> = passages.iter().map(|passage| Phrases::of(&passage.text)).collect();
+        let message_words = passages.iter().map(|passage| passage.text.split(' ').count()).sum();
         let mut inquiries = Vec::new();
         for (index, routes) in self.router.routes(passages)?.into_iter().enumerate() {
             let (passage, phrases) = (&passages[index], &phrases[index]);
-            inquiries.extend(routes.into_iter().map(|route| Inquiry { index, passage, phrases, route }));
-        }
-        let mut findings = self.judge(self.ask(&inquiries, &[])?)?;
-
-        // A change has two sides, and a list has more items.
-        let fruitful: Vec<_> = findings.iter().filter(|finding| finding.confidence().is_some()).collect();
-        let mut others: Vec<_> = fruitful.iter().flat_map(|finding| finding.listed()).collect();
-        let items = others.len();
-        let changing: Vec<_> =
-            fruitful.iter().map(|it| it.inquiry).filter(|it| it.predicate().ending.is_some()).collect();
-        others.extend(self.ask(&changing, &findings.iter().chain(&others).collect::<Vec<_>>())?);
-        for (index, mut other) in self.judge(others)?.into_iter().enumerate() {
-            let displaces =
-                |first: &Finding| first.inquiry.is(&other.inquiry) && first.holds >= 2.0 * other.holds.max(0.4);
-            if index >= items && findings.iter().any(displaces) {
-                other.ended = other.ended.max(1.0 - other.holds);
-            }
-            let is_contrary = |first: &Finding| first.inquiry.is(&other.inquiry) && first.has_ended();
-            if index < items || other.has_ended() || findings.iter().any(is_contrary) {
-                findings.push(other);
+            if !routes.is_empty() && self.is_about_someone(passage)? {
+                inquiries.extend(routes.into_iter().map(|route| Inquiry {
+                    index,
+                    message_words,
+                    passage,
+                    phrases,
+                    route,
+                }));
             }
         }
+        let mut findings: Vec<_> =
+            self.answer(inquiries.into_iter().map(|it| (it, Vec::new())))?.into_iter().flatten().collect();
+        self.judge(&mut findings)?;
+        let seconds = self.second_answers(&mut findings)?;
+        findings.extend(seconds);
+        findings.extend(self.other_items(&findings)?);
         Ok(proposals(findings))
     }
 
-    /// The model's answer to each inquiry, other than what it has already `found` for it.
-    fn ask<'a>(&self, inquiries: &[Inquiry<'a>], found: &[&Finding]) -> Result<Vec<Finding<'a>>> {
-        let (mut questions, mut asked) = (Vec::new(), Vec::new());
-        for inquiry in inquiries {
-            let Some(question) = inquiry.qualified(&inquiry.predicate().question, 0) else { continue };
-            let is_new =
-                |value: &Range<usize>| !found.iter().any(|it| it.inquiry.is(inquiry) && overlap(&it.value, value));
-            let values: Vec<_> = inquiry.phrases.candidates().filter(|it| is_new(it) && inquiry.admits(it)).collect();
-            let text = &inquiry.passage.text;
-            let answers = values.iter().map(|value| &text[value.clone()]).collect();
-            questions.push(Question { prompt: format!("question: {question} context: {text}"), answers });
-            asked.push((*inquiry, values));
+    /// False for a sentence whose first word is capitalised only because it is first.
+    fn is_about_someone(&self, passage: &Passage) -> Result<bool> {
+        let Subject::Name(name) = &passage.subject else { return Ok(true) };
+        let question = Question { prompt: format!("Is {name} a person's first name?"), answers: vec!["yes", "no"] };
+        Ok(self.t5.choose(&[question])?.into_iter().flatten().all(|choice| choice.index == 0))
+    }
+
+    /// The rest of each list of which one item holds. A question has one best answer, so these get a plainer test.
+    fn other_items<'a>(&self, firsts: &[Finding<'a>]) -> Result<Vec<Finding<'a>>> {
+        let mut items = Vec::new();
+        for Finding { inquiry, value, verdict, .. } in firsts {
+            if matches!(verdict, Verdict::Holds(_)) && !inquiry.predicate().takes_one_value(false) {
+                let listed = inquiry.phrases.listed_with(value).into_iter().filter(|item| inquiry.admits(item));
+                items.extend(listed.map(|item| Finding { verdict: *verdict, ..Finding::new(*inquiry, item) }));
+            }
         }
-        let findings = self.t5.choose(&questions)?.into_iter().zip(asked).filter_map(|(choice, (inquiry, values))| {
-            Some(Finding::new(inquiry, inquiry.phrases.completed(values[choice?.index].clone())))
+        self.ask(&mut items, Finding::does_it_follow, |signals, yes| signals.follows = yes)?;
+        items.retain(|item| item.signals.follows >= LISTED);
+        Ok(items)
+    }
+
+    /// Asks again, barring the first answer: that may have been a slip, or one side of a change.
+    fn second_answers<'a>(&self, firsts: &mut [Finding<'a>]) -> Result<Vec<Finding<'a>>> {
+        let is_promising = |first: &&mut Finding| first.inquiry.route.is_cued || first.verdict != Verdict::Unfounded;
+        let firsts: Vec<_> = firsts.iter_mut().filter(is_promising).collect();
+        let again = firsts.iter().map(|Finding { inquiry, value, .. }| {
+            (*inquiry, [inquiry.phrases.listed_with(value), vec![inquiry.phrases.with_name(value)]].concat())
         });
-        Ok(findings.collect())
-    }
-
-    /// Has the model judge each finding, as far as its earlier verdicts leave that worthwhile.
-    fn judge<'a>(&self, mut findings: Vec<Finding<'a>>) -> Result<Vec<Finding<'a>>> {
-        self.score(&mut findings, Finding::holds_prompt, |finding| &mut finding.holds)?;
-        self.score(&mut findings, Finding::ended_prompt, |finding| &mut finding.ended)?;
-        self.score(&mut findings, Finding::kind_prompt, |finding| &mut finding.of_its_kind)?;
-        for finding @ Finding { inquiry: Inquiry { passage, route, .. }, holds, ended, of_its_kind, .. } in &findings {
-            let (text, predicate, value) = (&passage.text, &route.topic.name, finding.words());
-            tracing::trace!(text, predicate, value, route.is_cued, route.nearness, holds, ended, of_its_kind);
+        let answered = self.answer(again)?.into_iter().zip(firsts).filter_map(|(second, first)| Some((second?, first)));
+        let (mut seconds, firsts): (Vec<_>, Vec<_>) = answered.unzip();
+        self.judge(&mut seconds)?;
+        for (second, first) in seconds.iter_mut().zip(firsts) {
+            (first.verdict, second.verdict) = (first.verdict_beside(second), second.verdict_beside(first));
         }
-        Ok(findings)
+        Ok(seconds)
     }
 
-    /// Sets one score, of each finding that has a prompt for it, to the probability of "yes" rather than "no".
-    fn score<'a>(
+    /// The model's answer to each inquiry, which may not touch the words that are barred from it.
+    fn answer<'a>(
+        &self,
+        inquiries: impl Iterator<Item = (Inquiry<'a>, Vec<Range<usize>>)>,
+    ) -> Result<Vec<Option<Finding<'a>>>> {
+        let (mut questions, mut asked) = (Vec::new(), Vec::new());
+        for (inquiry, barred) in inquiries {
+            let (text, question) = (&inquiry.passage.text, inquiry.question());
+            let mut values = inquiry.phrases.candidates();
+            values.retain(|it| question.is_some() && inquiry.admits(it) && !barred.iter().any(|bar| overlap(bar, it)));
+            let prompt = format!("question: {} context: {text}", question.unwrap_or_default());
+            questions.push(Question { prompt, answers: values.iter().map(|value| &text[value.clone()]).collect() });
+            asked.push((inquiry, values));
+        }
+        Ok(self
+            .t5
+            .choose(&questions)?
+            .into_iter()
+            .zip(asked)
+            .map(|(choice, (inquiry, values))| {
+                Some(Finding::new(inquiry, inquiry.phrases.completed(values[choice?.index].clone())))
+            })
+            .collect())
+    }
+
+    /// Gathers each finding's signals, as far as the earlier ones leave that worthwhile, and weighs them.
+    fn judge(&self, findings: &mut [Finding]) -> Result<()> {
+        self.ask(findings, Finding::does_it_follow, |signals, yes| signals.follows = yes)?;
+        self.ask(findings, Finding::has_it_ended, |signals, yes| signals.has_ended = yes)?;
+        self.ask(findings, Finding::is_it_correct, |signals, yes| signals.is_correct = yes)?;
+        self.ask(findings, Finding::is_it_answerable, |signals, yes| signals.is_answerable = yes)?;
+        for finding in findings {
+            let Inquiry { passage, route, .. } = finding.inquiry;
+            if let Some(statement) = finding.statement() {
+                let vectors = self.router.embed([finding.words(), &statement, &passage.text])?;
+                finding.signals.typicality = route.topic.typicality(&vectors[0]);
+                finding.signals.likeness = cosine(&vectors[1], &vectors[2]);
+            }
+            finding.weigh();
+            let (value, confidence) = (finding.words(), finding.confidence());
+            tracing::trace!(passage.text, route.topic.name, route.is_cued, value, confidence, ?finding.signals);
+        }
+        Ok(())
+    }
+
+    /// Puts a question of two answers about each finding that has one, and records the probability of the first.
+    fn ask<'a>(
         &self,
         findings: &mut [Finding<'a>],
-        prompt: impl Fn(&Finding<'a>) -> Option<String>,
-        score: impl for<'f> Fn(&'f mut Finding<'a>) -> &'f mut f32,
+        question: fn(&Finding<'a>) -> Option<Question<'a>>,
+        record: fn(&mut Signals, f32),
     ) -> Result<()> {
-        let question = |finding| {
-            Some(Question { prompt: format!("{} OPTIONS: - yes - no", prompt(finding)?), answers: vec!["yes", "no"] })
-        };
-        let (indexes, questions): (Vec<_>, Vec<_>) =
-            findings.iter().enumerate().filter_map(|(index, finding)| Some((index, question(finding)?))).unzip();
-        for (index, choice) in indexes.into_iter().zip(self.t5.choose(&questions)?.into_iter().flatten()) {
-            *score(&mut findings[index]) =
-                if choice.index == 0 { choice.probability } else { 1.0 - choice.probability };
+        let (questions, asked): (Vec<_>, Vec<_>) =
+            findings.iter_mut().filter_map(|it| Some((question(it)?, it))).unzip();
+        for (choice, finding) in self.t5.choose(&questions)?.into_iter().flatten().zip(asked) {
+            record(&mut finding.signals, if choice.index == 0 { choice.probability } else { 1.0 - choice.probability });
         }
         Ok(())
     }
 }
 
-impl<'a> Inquiry<'a> {
-    fn predicate(&self) -> &'a Predicate {
-        &self.route.topic.predicate
-    }
-
-    fn admits(&self, value: &Range<usize>) -> bool {
-        self.predicate().admits(&self.passage.text[value.clone()])
-    }
-
-    fn is(&self, other: &Inquiry) -> bool {
-        self.index == other.index && self.route.topic.name == other.route.topic.name
-    }
-
-    /// Fills in the qualifier nearest to the byte at `value`, if `template` has a place for one.
-    fn qualified(&self, template: &str, value: usize) -> Option<String> {
-        if !template.contains("{qualifier}") {
-            return Some(template.to_owned());
-        }
-        let qualifier = self.predicate().qualifier_near(self.passage.text.trim_end_matches('.'), value)?;
-        Some(template.replace("{qualifier}", &qualifier))
-    }
-}
-
-impl<'a> Finding<'a> {
-    fn new(inquiry: Inquiry<'a>, value: Range<usize>) -> Self {
-        Self { inquiry, value, holds: 0.0, ended: 0.0, of_its_kind: 1.0 }
-    }
-
-    fn words(&self) -> &'a str {
-        &self.inquiry.passage.text[self.value.clone()]
-    }
-
-    fn listed(&self) -> impl Iterator<Item = Self> {
-        let takes_many = !self.inquiry.predicate().takes_one_value(false);
-        let items = self
-            .inquiry
-            .phrases
-            .listed_with(&self.value)
-            .into_iter()
-            .filter(move |item| takes_many && self.inquiry.admits(item));
-        items.map(|value| Self::new(self.inquiry, value))
-    }
-
-    fn implies(&self, statement: &annals_workers::Statement) -> Option<String> {
-        let claim = statement.of(self.inquiry.phrases.with_article(&self.value));
-        let claim = self.inquiry.qualified(&claim, self.value.start)?;
-        Some(format!("{} Does this mean that \"{claim}\"?", self.inquiry.passage.text))
-    }
-
-    fn holds_prompt(&self) -> Option<String> {
-        self.implies(&self.inquiry.predicate().statement)
-    }
-
-    fn ended_prompt(&self) -> Option<String> {
-        self.implies(self.inquiry.predicate().ending.as_ref().filter(|_| self.holds < 0.45)?)
-    }
-
-    fn kind_prompt(&self) -> Option<String> {
-        let kind = self.inquiry.predicate().kind.as_ref().filter(|_| self.holds >= 0.45)?;
-        Some(format!("{} Is {} {kind}?", self.inquiry.passage.text, self.words()))
-    }
-
-    fn has_ended(&self) -> bool {
-        self.ended >= ENDED && self.ended > self.holds
-    }
-
-    /// How sure the finding is, if that is enough to propose it.
-    fn confidence(&self) -> Option<f32> {
-        if self.has_ended() {
-            return Some(self.ended);
-        }
-        let bar = if self.inquiry.route.is_cued { HOLDS_IF_CUED } else { HOLDS_IF_NEAR };
-        (self.holds >= bar && self.of_its_kind >= OF_ITS_KIND && self.inquiry.passage.subject != Subject::Unstated)
-            .then_some(self.holds)
-    }
-}
-
-/// Every ending, and for each value that holds, its best predicate.
-fn proposals(findings: Vec<Finding>) -> Vec<Proposal> {
-    let mut sure: Vec<_> = findings.iter().filter_map(|finding| Some((finding, finding.confidence()?))).collect();
-    let merit = |(finding, confidence): &(&Finding, f32)| {
-        confidence * finding.of_its_kind.min(0.8) + finding.inquiry.route.promise()
-    };
-    sure.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
-    let mut kept: Vec<(&Finding, f32)> = Vec::new();
-    for (finding, confidence) in sure {
-        let is_a_rival =
-            |other: &Finding| other.inquiry.index == finding.inquiry.index && overlap(&other.value, &finding.value);
-        if !kept.iter().any(|(other, _)| is_a_rival(other) && !(other.has_ended() && finding.has_ended())) {
-            kept.push((finding, confidence));
+/// For each value that holds, its best predicate; and the endings of other values.
+fn proposals(mut findings: Vec<Finding>) -> Vec<Proposal> {
+    findings.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
+    let mut kept: Vec<Finding> = Vec::new();
+    for finding in findings {
+        if !kept.iter().any(|other| matches!(other.verdict, Verdict::Holds(_)) && other.rivals(&finding)) {
+            kept.push(finding);
         }
     }
-    kept.sort_by_key(|(finding, _)| (finding.inquiry.index, finding.value.start));
-    let proposal = |(finding, confidence): (&Finding, f32)| {
-        let Inquiry { passage, phrases, route, .. } = finding.inquiry;
-        let object = phrases.with_name(&finding.value);
-        let proposal =
-            Proposal::new(passage.subject.words(), &route.topic.name, object, &passage.clause).confidence(confidence);
-        if finding.has_ended() { proposal.ended() } else { proposal }
-    };
-    kept.into_iter().map(proposal).collect()
+    kept.sort_by_key(|finding| (finding.inquiry.index, finding.value.start));
+    kept.iter().filter_map(Finding::proposal).collect()
 }

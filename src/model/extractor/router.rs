@@ -10,18 +10,28 @@ use crate::model::error::Result;
 const NEAR: f32 = 0.36;
 /// A cue counts for as much as this much more nearness.
 const CUE: f32 = 0.25;
-const MAX_ROUTES: usize = 3;
+const MAX_ROUTES: usize = 4;
+
+type Vector = Vec<f32>;
 
 pub(super) struct Router {
     embedder: Embedder,
     topics: Vec<Topic>,
 }
 
-/// A predicate, with the vectors of its examples.
+/// A predicate, with the vectors of its examples and its typical values.
 pub(super) struct Topic {
     pub name: String,
     pub predicate: Predicate,
-    examples: Vec<Vec<f32>>,
+    examples: Vec<Vector>,
+    typical: Vec<Vector>,
+}
+
+impl Topic {
+    /// The cosine of `value` to the nearest typical one, if there are any.
+    pub fn typicality(&self, value: &Vector) -> Option<f32> {
+        self.typical.iter().map(|typical| cosine(typical, value)).reduce(f32::max)
+    }
 }
 
 /// A topic that a passage may speak of.
@@ -29,54 +39,57 @@ pub(super) struct Topic {
 pub(super) struct Route<'a> {
     pub topic: &'a Topic,
     pub is_cued: bool,
-    /// The cosine to the nearest example.
+    /// The cosine to the nearest example, or [`NEAR`] if that is more.
     pub nearness: f32,
-}
-
-impl Route<'_> {
-    pub fn promise(&self) -> f32 {
-        if self.is_cued { self.nearness.max(NEAR) + CUE } else { self.nearness }
-    }
 }
 
 impl Router {
     pub fn new(embedder: Embedder, vocabulary: &Vocabulary) -> Result<Self> {
-        let topic = |(name, predicate): (&str, &Predicate)| {
-            let examples = embed(&embedder, predicate.examples.iter())?;
-            Ok(Topic { name: name.to_owned(), predicate: predicate.clone(), examples })
-        };
-        let topics = vocabulary.iter().map(topic).collect::<Result<_>>()?;
-        Ok(Self { embedder, topics })
+        let mut router = Self { embedder, topics: Vec::new() };
+        for (name, predicate) in vocabulary.iter() {
+            let examples = router.embed(predicate.examples.iter().map(String::as_str))?;
+            let typical = router.embed(predicate.typical.iter().map(String::as_str))?;
+            router.topics.push(Topic { name: name.to_owned(), predicate: predicate.clone(), examples, typical });
+        }
+        Ok(router)
     }
 
     /// Each passage's routes, the likeliest first.
     pub fn routes(&self, passages: &[Passage]) -> Result<Vec<Vec<Route<'_>>>> {
-        let vectors = embed(&self.embedder, passages.iter().map(|passage| &passage.text))?;
+        let vectors = self.embed(passages.iter().map(|passage| passage.text.as_str()))?;
         Ok(passages.iter().zip(vectors).map(|(passage, vector)| self.route(passage, &vector)).collect())
     }
 
-    fn route(&self, passage: &Passage, vector: &[f32]) -> Vec<Route<'_>> {
-        let cosine = |example: &Vec<f32>| example.iter().zip(vector).map(|(a, b)| a * b).sum();
+    /// The unit vector of the start of each text.
+    pub fn embed<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Result<Vec<Vector>> {
+        let chunks = self.embedder.embed_documents(&texts.into_iter().collect::<Vec<_>>())?;
+        Ok(chunks.into_iter().map(|mut chunks| chunks.swap_remove(0).vector).collect())
+    }
+
+    fn route(&self, passage: &Passage, vector: &Vector) -> Vec<Route<'_>> {
         let routes = self.topics.iter().map(|topic| Route {
             topic,
-            is_cued: topic.predicate.is_cued_by(passage.text.trim_end_matches('.')),
-            nearness: topic.examples.iter().map(cosine).fold(0.0, f32::max),
+            is_cued: topic.predicate.is_cued_by(passage.words()),
+            nearness: topic.examples.iter().map(|example| cosine(example, vector)).fold(NEAR, f32::max),
         });
-        let is_open = |route: &Route| match passage.subject {
-            Subject::Speaker { .. } | Subject::Acquaintance(_) => route.is_cued || route.nearness >= NEAR,
-            Subject::Possession { .. } => route.is_cued || route.nearness >= NEAR,
-            Subject::Name(_) => route.is_cued && !route.topic.predicate.is_of_projects(),
-            Subject::Thing => route.is_cued && route.topic.predicate.is_of_projects(),
-            Subject::Unstated => route.is_cued,
+        let is_open = |&Route { topic, is_cued, nearness }: &Route| {
+            let (is_near, is_of_projects) = (nearness > NEAR, topic.predicate.is_of_projects());
+            match passage.subject {
+                Subject::Speaker { .. } | Subject::Acquaintance(_) => is_cued || is_near,
+                Subject::Possession { .. } => is_cued || (is_near && is_of_projects),
+                Subject::Name(_) => is_cued && !is_of_projects,
+                Subject::Thing => is_cued && is_of_projects,
+                Subject::Unstated => is_cued && topic.predicate.ending.is_some(),
+            }
         };
+        let promise = |route: &Route| route.nearness + CUE * f32::from(route.is_cued);
         let mut routes: Vec<_> = routes.filter(is_open).collect();
-        routes.sort_by(|a, b| b.promise().total_cmp(&a.promise()));
+        routes.sort_by(|a, b| promise(b).total_cmp(&promise(a)));
         routes.truncate(MAX_ROUTES);
         routes
     }
 }
 
-fn embed<'a>(embedder: &Embedder, texts: impl Iterator<Item = &'a String>) -> Result<Vec<Vec<f32>>> {
-    let chunks = embedder.embed_documents(&texts.map(String::as_str).collect::<Vec<_>>())?;
-    Ok(chunks.into_iter().map(|mut chunks| chunks.swap_remove(0).vector).collect())
+pub(super) fn cosine(a: &Vector, b: &Vector) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

@@ -14,16 +14,25 @@ static SOMEONE: LazyLock<Regex> = pattern!(
 );
 /// What follows "my sister" when the clause only names her.
 static NAMED: LazyLock<Regex> = pattern!(r"^(?: is|'s name is| is named| is called) (?<name>\p{Lu}\p{Ll}+)$");
+/// What follows "my sister" when the clause tells of the speaker too.
+static STILL_THE_SPEAKERS: LazyLock<Regex> = pattern!(r"^ and\b|\b(?:me|died|passed away)\b");
+/// A second verb of the same subject: "and don't know", "and drive a".
+static NEXT_VERB: LazyLock<Regex> = pattern!(
+    r"(?:,? (?:and|but)|,) (?:(?:now|then|also|just) )?(\w+n't|[a-z]{2,}[^e ]ed|bought|got|sold|left|quit|took|went|am|have",
+    r"|work|live|drive|own|keep|play|use|run|ride|take|love|speak) ",
+);
 static SPEAKER: LazyLock<Regex> = pattern!(r"(?i)\b(?:(?<we>we)|i|im|ive)\b");
 static PRONOUN: LazyLock<Regex> = pattern!(r"(?i)^(?:\w+,? )?(?:she|he|who)\b");
-static POSSESSION: LazyLock<Regex> = pattern!(r"(?i)\b(?:my|me|(?<we>our|us))\b");
+static POSSESSION: LazyLock<Regex> =
+    pattern!(r"(?i)^(?:\S+ ){0,5}?(?:my|me|(?<we>our|us))\b|^(?:home is|the name(?: is|\x27s))\b");
 /// A clause that leaves out its "I", or an order that stands.
 static ELLIPSIS: LazyLock<Regex> = pattern!(
     r"(?i)^(?:(?:just|finally|recently|also|please|from now on),? )*",
-    r"(?:[a-z]{2,}ed|got|sold|quit|left|went|took|bought|gave|been|always|never|no longer|prefer)\b",
+    r"(?:[a-z]{2,}ed|got|sold|quit|left|went|took|bought|gave|been|always|never|no longer|prefer)\b|^from now on,? use\b",
 );
-static ROLE: LazyLock<Regex> = pattern!(r"(?i)^(?:as|being) (an? [^,]+)");
-static THING: LazyLock<Regex> = pattern!(r"(?i)^(?:[\w']+,? ){0,2}?(?:the|this|everything|all)\b");
+/// A clause that leaves out its "I am".
+static ROLE: LazyLock<Regex> = pattern!(r"(?i)^(?:(?:as|being) (an? [^,]+)|(?:currently|now|still) ([a-z]+ing .+))");
+static THING: LazyLock<Regex> = pattern!(r"(?i)^(?:[\w']+,? ){0,2}?(?:the|everything|all)\b");
 static NAME: LazyLock<Regex> = pattern!(
     r"^(?<name>\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)?) (?:just |now |also |recently |no longer )?(?:\w+s|\w+ed|got|left|quit|sold|\w+n't)\b",
 );
@@ -70,14 +79,29 @@ pub(super) struct Passage {
     pub clause: String,
 }
 
+impl Passage {
+    /// The text without its full stop.
+    pub fn words(&self) -> &str {
+        self.text.trim_end_matches('.')
+    }
+}
+
 /// The passages in a message's clauses.
 pub(super) fn passages<'a>(clauses: impl Iterator<Item = &'a str>) -> Vec<Passage> {
     let mut passages = Vec::new();
     let mut last_mentioned = None;
     for clause in clauses {
-        let plain = clause.replace('’', "'").replace('`', "");
+        let mut plain = clause.replace('’', "'").replace('`', "");
+        if let Some(rest) = plain.strip_prefix("My family and I") {
+            plain = format!("We{rest}");
+        }
+        if !plain.contains(char::is_lowercase) {
+            plain.make_ascii_lowercase();
+        }
         let mut push = |subject, text: &str| {
-            passages.push(Passage { subject, text: format!("{}.", singular(text)), clause: clause.to_owned() });
+            for text in predications(&singular(text)) {
+                passages.push(Passage { subject: Subject::clone(&subject), text, clause: clause.to_owned() });
+            }
         };
         let speaker = SPEAKER.captures(&plain);
         let speaker_at = speaker.as_ref().map_or(plain.len(), |found| found.get_match().start());
@@ -89,7 +113,7 @@ pub(super) fn passages<'a>(clauses: impl Iterator<Item = &'a str>) -> Vec<Passag
             let person = name.map_or(&someone["relation"], |name| name.as_str());
             last_mentioned = Some(person.to_owned());
             let leads = before.len() < speaker_at && before.split_whitespace().count() <= 3;
-            if leads && !rest.starts_with(" and I") && !rest.contains(" me ") && !ELLIPSIS.is_match(&plain) {
+            if leads && !STILL_THE_SPEAKERS.is_match(rest) && !ELLIPSIS.is_match(&plain) {
                 if name.is_some() {
                     push(Subject::Possession { plural: false }, &format!("{} is {person}", &someone["relation"]));
                 }
@@ -106,7 +130,8 @@ pub(super) fn passages<'a>(clauses: impl Iterator<Item = &'a str>) -> Vec<Passag
         } else if let Some(speaker) = speaker {
             push(Subject::Speaker { plural: speaker.name("we").is_some() }, &plain);
         } else if let Some(role) = ROLE.captures(&plain) {
-            push(Subject::Speaker { plural: false }, &format!("I am {}", &role[1]));
+            let (_, [role]) = role.extract();
+            push(Subject::Speaker { plural: false }, &format!("I am {role}"));
         } else if ELLIPSIS.is_match(&plain) {
             let (first, rest) = plain.split_at(plain.ceil_char_boundary(1));
             push(Subject::Speaker { plural: true }, &format!("I {}{rest}", first.to_lowercase()));
@@ -122,6 +147,18 @@ pub(super) fn passages<'a>(clauses: impl Iterator<Item = &'a str>) -> Vec<Passag
         }
     }
     passages
+}
+
+/// One sentence for each verb of a clause in the first person. The model judges short sentences best.
+fn predications(text: &str) -> Vec<String> {
+    let (mut sentences, mut start) = (Vec::new(), 0);
+    let mut push = |words: &str| sentences.push(format!("{}{words}.", if sentences.is_empty() { "" } else { "I " }));
+    for found in NEXT_VERB.captures_iter(text).filter(|_| text.starts_with('I')) {
+        push(&text[start..found.get_match().start()]);
+        start = found.get(1).map_or(text.len(), |verb| verb.start());
+    }
+    push(&text[start..]);
+    sentences
 }
 
 fn singular(text: &str) -> String {
@@ -154,4 +191,38 @@ fn first_person(rest: &str) -> String {
         format!("{}{agreed}", &rest[found.get_match().start()..verb.start()])
     };
     format!("I{}", THIRD_PERSON.replace_all(rest, agree))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(clauses: &[&str]) -> Vec<String> {
+        let passages = passages(clauses.iter().copied());
+        passages.iter().map(|passage| format!("{}: {}", passage.subject.words(), passage.text)).collect()
+    }
+
+    #[test]
+    fn everyone_speaks_in_the_first_person_singular() {
+        assert_eq!(read(&["We’re on our own server"]), ["we: I am on my own server."]);
+        assert_eq!(read(&["Just moved to Cork"]), ["we: I just moved to Cork."]);
+        assert_eq!(read(&["My aunt teaches her trade"]), ["My aunt: I teach my trade."]);
+        assert_eq!(
+            read(&["My brother Teo lives in Vigo", "He has a boat"]),
+            ["I: My brother is Teo.", "Teo: I live in Vigo.", "Teo: I have a boat."]
+        );
+    }
+
+    #[test]
+    fn each_verb_gets_a_sentence() {
+        assert_eq!(
+            read(&["I live in Leeds, work at Asda and drive a Corsa"]),
+            ["I: I live in Leeds.", "I: I work at Asda.", "I: I drive a Corsa."]
+        );
+    }
+
+    #[test]
+    fn a_pronoun_that_points_at_nobody_is_dropped() {
+        assert_eq!(read(&["She lives in Haifa"]), [""; 0]);
+    }
 }

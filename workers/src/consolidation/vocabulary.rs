@@ -45,8 +45,9 @@ pub struct Predicate {
     /// Other predicates whose like value ends with this one's, as whoever sells a car stops driving it.
     #[serde(default)]
     pub(super) also_ends: Vec<String>,
-    /// What every object is, such as "a place". The model checks it.
-    pub kind: Option<String>,
+    /// Objects of the right kind. One that means something like them is more readily believed.
+    #[serde(default)]
+    pub typical: Vec<String>,
     /// Something that every object has in it, such as a number.
     values: Option<Words>,
     /// Sentences that state or end such a fact. A clause that means something like them is asked the question.

@@ -11,7 +11,7 @@ use crate::pattern;
 static BREAK: LazyLock<Regex> = pattern!(
     r"(?i)[;:]\s+|\s+[-–]+\s+|\s*(?:—|--)\s*",
     r"|(?:,\s*|\s+)(if|unless|whether|who)\b",
-    r"|(?:,?\s+(?:and|but|so|because|since|as|though|although|while|whereas|given that|now that)|,)\s+(?:(?:now|then|also)\s+)?",
+    r"|(?:,?\s+(?:and|but|so|because|since|as|though|although|while|whereas|given that|now that)|,)\s+(?:(?:now|then|also|these days|nowadays)\s+)?",
     r"(i|we|he|she|they|it['’]s|(?:my|our|his|her) \w+(?: \w+){0,2} (?:is|are|was|has|\w+s|\w+ed)|(?:can|could|would|will|do) (?:you|i|we)",
     r"|please|what|which|how|where|any|is there|are there|should)\b",
 );
@@ -28,8 +28,9 @@ static CONDITION: LazyLock<Regex> = pattern!(
 /// Words from which a clause speaks of what is wished, planned, doubted or merely claimed.
 static UNREAL: LazyLock<Regex> = pattern!(
     r"(?i)\b(?:will|would|could|should|might|maybe|perhaps|probably|(?-i:may)|won['’]t|\w+['’](?:ll|d)|gonna|wanna",
-    r"|(?:going|about|want|wants|wanted|need|needs|love|trying|looking) to|wish|wishes|hop(?:e|es|ing)|dream\w*|plan(?:s|ned|ning)?",
+    r"|(?:going|about|want|wants|wanted|need|needs|love|trying|looking|eager|keen|determined|preparing|excited) to|wish|wishes|hop(?:e|es|ing)|dream\w*|plan(?:s|ned|ning)?",
     r"|consider(?:s|ed|ing)?|th(?:inking|ought) (?:of|about)|wonder\w*|tempted|almost|nearly|appl(?:ied|ying)|interview\w*",
+    r"|the (?:idea|sound|thought|suggestion|recommendation)s? (?:of|on|for|about)|leaning|interested in \w+ing|curious|heard|that says|like the (?-i:[a-z])\w+|(?:like|love) (?:how|it when)|(?:['’]m|am|are|['’]re)(?: \w+ly)? (?:moving|staying)",
     r"|looking (?:for|forward|into)|not sure|tomorrow|next (?:week|month|year|spring|summer|autumn|fall|winter)|soon",
     r"|thinks|(?:people|they|you) (?:\w+ )?(?:think|say|assume)|assum(?:es|ed)|claim(?:s|ed)|pretend\w*|rumou?r\w*|dreamt)\b",
 );
@@ -42,7 +43,7 @@ static ABBREVIATION: LazyLock<Regex> = pattern!(r"\b(?:St|Dr|Mr|Mrs|Ms|Mt|Prof|F
 static NAMING: LazyLock<Regex> =
     pattern!(r"(?i)^(?:(?:his|her|its|their) names?(?: is| are|['’]s)|s?he(?: is|['’]s) called)\b");
 
-static FIRST_PERSON: LazyLock<Regex> = pattern!(r"(?i)\b(?:i|we|as an?)\b");
+static FIRST_PERSON: LazyLock<Regex> = pattern!(r"(?i)\b(?:i|im|we|as an?)\b");
 
 /// Adds the clauses that `sentence`, a span of `text`, asserts.
 pub(super) fn push_asserted(text: &str, sentence: Range<usize>, found: &mut Vec<Range<usize>>) {

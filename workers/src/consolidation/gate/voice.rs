@@ -14,10 +14,13 @@ static FOREIGN: LazyLock<Regex> = pattern!(
     r"(?s:```.*?(?:```|\z))|(?s:~~~.*?(?:~~~|\z))",
     // Everything from the first tag to the last closing one: markup, and context that a harness injected.
     r"|(?s:<[A-Za-z][\w:-]*(?:\s[^<>]*)?>.*</[A-Za-z][\w:-]*>)",
+    // Inline code of several words. One or two may name a tool.
+    r"|`(?:[^`\s]+ ){3,}[^`]*`",
     // Captions such as `[image: a dog]`.
     r"|\[\w+:[^\]]*\]",
-    // Lines of a block quote, a comment, a shell session, a table or a program.
+    // Lines of a block quote, a comment, a shell session, a table, a program or its errors.
     r"|(?mR:^[ \t]*(?:>|//|/\*|#|\$ |\|).*$)|(?mR:^.*(?:[{}]|\);|\w = \S.*;)[ \t]*$)",
+    r"|(?mR:^[\w.]*(?:Error|Exception): .*$)",
     // Quotations of five words or more, or in the first person. Shorter ones are titles.
     r#"|["“«](?:(?:[^"“”«»\s]+\s+){4,}[^"“”«»]*|[^"“”«»]*\b(?:I|[Mm]y|[Ww]e)\b[^"“”«»]*)["”»]"#,
     r"|\B['‘`](?:I|[Mm]y|[Ww]e)\b(?:[^'’`\n]|\b['’]\b)*['’`]\B",
