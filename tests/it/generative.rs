@@ -169,13 +169,14 @@ fn a_real_ollama_answers_through_both_apis() {
             "store/annals.toml",
             format!("[consolidation]\nextractor = '{api}'\nurl = '{url}'\nmodel = '{model}'"),
         );
+        scratch.text(&["fact", "add", "me", "lives_in", "Ghent", "--time", "2020-01-01"]);
         say(&scratch, &["I have settled in Ghent"]);
         let unknown = scratch.failure(1, &["consolidate", "--setting=consolidation.model=unknown"]);
         assert!(unknown.contains("404") && unknown.contains("not found"), "{unknown}");
 
         assert_eq!(scratch.json(&["consolidate"])["episodes"], 1);
-        let fact = &scratch.json(&["facts"])["facts"][0];
-        assert_eq!(fact["object"], "Ghent");
-        assert_eq!(fact["evidence"][0]["origin"]["by"], format!("{api}:{model}"));
+        // So small a model may say that the fact holds or that it has ended. Either way it is cited.
+        let history = scratch.json(&["facts", "--history"]).to_string();
+        assert!(history.contains(&format!("{api}:{model}")) && history.contains("settled in Ghent"), "{history}");
     }
 }

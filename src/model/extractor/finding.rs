@@ -27,12 +27,12 @@ const SHORT_WORDS: usize = 10;
 const PER_WORD: f32 = 0.06;
 const IF_LONG: f32 = 0.72;
 /// An ending needs little, since it does nothing unless it names a fact that holds.
-const ENDED_IF_CUED: f32 = 0.25;
+const ENDED_IF_CUED: f32 = 0.17;
 const ENDED_IF_NEAR: f32 = 0.5;
 
 /// The model often reads these as the present.
 static BYGONE: LazyLock<Regex> = pattern!(
-    r"\bI (?:\w+ly |once |just )?(?:worked|lived|used|owned|drove|played|attended|participated|visited|tried|went to",
+    r"\bI (?:\w+ly |once |just |test[ -])?(?:worked|lived|used|owned|drove|played|attended|participated|visited|tried|went to",
     r"|was (?:\w+ly )?(?:into|an?))\b(?:[^I]|I\w)*$",
 );
 /// The model takes any denial for an ending, but "I don't use it outdoors" and "I skipped it" are only exceptions.

@@ -3,6 +3,7 @@
 //! Each clause is put in the first person ([`subject`]), and is asked the questions of a few predicates ([`router`]).
 //! The model answers with words of the clause ([`phrases`]), then judges its answer ([`reader`], [`finding`]).
 
+mod english;
 mod finding;
 mod phrases;
 mod reader;

@@ -27,17 +27,11 @@ impl Reader {
         for (index, routes) in self.router.routes(passages)?.into_iter().enumerate() {
             let (passage, phrases) = (&passages[index], &phrases[index]);
             if !routes.is_empty() && self.is_about_someone(passage)? {
-                inquiries.extend(routes.into_iter().map(|route| Inquiry {
-                    index,
-                    message_words,
-                    passage,
-                    phrases,
-                    route,
-                }));
+                let inquiry = |route| (Inquiry { index, message_words, passage, phrases, route }, Vec::new());
+                inquiries.extend(routes.into_iter().map(inquiry));
             }
         }
-        let mut findings: Vec<_> =
-            self.answer(inquiries.into_iter().map(|it| (it, Vec::new())))?.into_iter().flatten().collect();
+        let mut findings: Vec<_> = self.answer(inquiries)?.into_iter().flatten().collect();
         self.judge(&mut findings)?;
         let seconds = self.second_answers(&mut findings)?;
         findings.extend(seconds);
@@ -85,7 +79,7 @@ impl Reader {
     /// The model's answer to each inquiry, which may not touch the words that are barred from it.
     fn answer<'a>(
         &self,
-        inquiries: impl Iterator<Item = (Inquiry<'a>, Vec<Range<usize>>)>,
+        inquiries: impl IntoIterator<Item = (Inquiry<'a>, Vec<Range<usize>>)>,
     ) -> Result<Vec<Option<Finding<'a>>>> {
         let (mut questions, mut asked) = (Vec::new(), Vec::new());
         for (inquiry, barred) in inquiries {

@@ -15,7 +15,7 @@ static SOMEONE: LazyLock<Regex> = pattern!(
 /// What follows "my sister" when the clause only names her.
 static NAMED: LazyLock<Regex> = pattern!(r"^(?: is|'s name is| is named| is called) (?<name>\p{Lu}\p{Ll}+)$");
 /// What follows "my sister" when the clause tells of the speaker too.
-static STILL_THE_SPEAKERS: LazyLock<Regex> = pattern!(r"^ and\b|\b(?:me|died|passed away)\b");
+static STILL_THE_SPEAKERS: LazyLock<Regex> = pattern!(r"^ (?:and|are named|are called)\b|\b(?:me|died|passed away)\b");
 /// A second verb of the same subject: "and don't know", "and drive a".
 static NEXT_VERB: LazyLock<Regex> = pattern!(
     r"(?:,? (?:and|but)|,) (?:(?:now|then|also|just) )?(\w+n't|[a-z]{2,}[^e ]ed|bought|got|sold|left|quit|took|went|am|have",

@@ -36,15 +36,17 @@ ended: true if the message says that the fact is no longer true
 Predicates:";
 
 /// Worked examples, as earlier turns of the chat. A model that copies from them fails the grounding checks.
+///
+/// The spaces matter: after compact JSON, a small model answers everything with the empty list.
 const EXAMPLES: [(&str, &str); 3] = [
     (
         "I gave up fencing\nmy aunt Wren works at Tyrell",
-        r#"{"facts":[{"quote":"I gave up fencing","subject":"I","predicate":"practises","object":"fencing","ended":true},{"quote":"my aunt Wren works at Tyrell","subject":"Wren","predicate":"works_at","object":"Tyrell","ended":false}]}"#,
+        r#"{"facts": [{"quote": "I gave up fencing", "subject": "I", "predicate": "practises", "object": "fencing", "ended": true}, {"quote": "my aunt Wren works at Tyrell", "subject": "Wren", "predicate": "works_at", "object": "Tyrell", "ended": false}]}"#,
     ),
-    ("That helps a lot\nI am so glad", r#"{"facts":[]}"#),
+    ("That helps a lot\nI am so glad", r#"{"facts": []}"#),
     (
         "I have settled in Tartu",
-        r#"{"facts":[{"quote":"I have settled in Tartu","subject":"I","predicate":"lives_in","object":"Tartu","ended":false}]}"#,
+        r#"{"facts": [{"quote": "I have settled in Tartu", "subject": "I", "predicate": "lives_in", "object": "Tartu", "ended": false}]}"#,
     ),
 ];
 
@@ -60,9 +62,10 @@ pub struct Generative {
 impl Generative {
     /// The extractor for the server that `settings` name. Its key, if any, is read from `ANNALS_LLM_API_KEY`.
     pub fn new(settings: &Settings) -> Result<Self, Invalid> {
-        let missing = |field| Invalid::new(field, "this extractor needs one, in [consolidation] of annals.toml");
+        let missing = |field| Invalid::new(field, "the chosen extractor needs this setting");
         let is_ollama = settings.extractor == ExtractorKind::Ollama;
-        let base = settings.url.as_deref().or(is_ollama.then_some(OLLAMA_URL)).ok_or_else(|| missing("url"))?;
+        let base =
+            settings.url.as_deref().or(is_ollama.then_some(OLLAMA_URL)).ok_or_else(|| missing("consolidation.url"))?;
         let url = format!("{}/{}", base.trim_end_matches('/'), if is_ollama { "api/chat" } else { "chat/completions" });
         let key = env::var_os(KEY_VARIABLE).map(|key| key.to_string_lossy().trim().to_owned());
         let timeout = Duration::from_secs(settings.timeout_seconds.get().into());
@@ -70,7 +73,7 @@ impl Generative {
         Ok(Self {
             server: Server::new(&url, key.filter(|key| !key.is_empty()), timeout)?,
             is_ollama,
-            model: settings.model.clone().ok_or_else(|| missing("model"))?,
+            model: settings.model.clone().ok_or_else(|| missing("consolidation.model"))?,
             vocabulary: Vocabulary::new(&settings.predicates),
             concurrency: settings.threads.unwrap_or(NonZeroUsize::MIN),
         })

@@ -70,9 +70,14 @@ pub(super) struct Server {
 impl Server {
     pub fn new(url: &str, key: Option<String>, timeout: Duration) -> Result<Self, Invalid> {
         let url = url.parse::<Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
-        let url = url.ok_or_else(|| Invalid::new("url", "it must start with http:// or https:// and name a host"))?;
+        let url = url.ok_or_else(|| {
+            Invalid::new("consolidation.url", "it must start with http:// or https:// and name a host")
+        })?;
         if url.authority().is_some_and(|authority| authority.as_str().contains('@')) {
-            return Err(Invalid::new("url", format!("it holds a password; put the key in {}", super::KEY_VARIABLE)));
+            return Err(Invalid::new(
+                "consolidation.url",
+                format!("it holds a password; put the key in {}", super::KEY_VARIABLE),
+            ));
         }
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds without CMake")]
         let tls = TlsConfig::builder()
