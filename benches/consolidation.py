@@ -101,13 +101,13 @@ def score_scenarios(store: Store, arguments: argparse.Namespace) -> None:
 
 
 def longmemeval_turns(path: Path, count: int) -> list[Json]:
-    """The last of the distinct user turns in a fixed shuffle. The extractor was tuned on the first 2,400."""
+    """Distinct user turns from the middle of a fixed shuffle. The extractor was tuned on its two ends."""
     sessions = (session for question in load(path) for session in question["haystack_sessions"])
     texts = sorted(
         {it["content"] for turns in sessions for it in turns if it["role"] == "user" and it["content"].strip()}
     )
     random.Random(SEED).shuffle(texts)
-    return [{"text": text, "time": "2023-06-01"} for text in texts[-count:]]
+    return [{"text": text, "time": "2023-06-01"} for text in texts[len(texts) // 2 :][:count]]
 
 
 def locomo_turns(conversation: Json) -> list[Json]:

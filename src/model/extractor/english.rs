@@ -29,7 +29,7 @@ pub(super) static LIGHT_VERB: LazyLock<Regex> =
 pub(super) static MEASURE: LazyLock<Regex> = pattern!(r"^\d+ (?:mg|times|(?:hour|day|week|month)s?|years(?: ago|\.))");
 /// Nouns that are a value only as part of a longer one.
 pub(super) static VAGUE: LazyLock<Regex> = pattern!(
-    r"^(?:whole )?(?:city|town|area|country|place|collection|apps?|games?|name|friends?|team|devices?|(?:\w+ )?pets?)$"
+    r"^(?:whole )?(?:city|town|area|country|place|collection|apps?|games?|name|language|theme|friends?|team|devices?|(?:\w+ )?pets?)$"
 );
 /// The subject of "My laptop is a ThinkPad", which names the slot and not the value.
 pub(super) static SLOT: LazyLock<Regex> =

@@ -30,11 +30,12 @@ const IF_LONG: f32 = 0.72;
 const ENDED_IF_CUED: f32 = 0.17;
 const ENDED_IF_NEAR: f32 = 0.5;
 
-/// The model often reads these as the present.
+/// The words before a value, and after it, that put it in the past or the moment. The model reads them as lasting.
 static BYGONE: LazyLock<Regex> = pattern!(
-    r"\bI (?:\w+ly |once |just |test[ -])?(?:worked|lived|used|owned|drove|played|attended|participated|visited|tried|went to",
-    r"|was (?:\w+ly )?(?:into|an?))\b(?:[^I]|I\w)*$",
+    r"\bI (?:\w+ly |once |just |test[ -])?(?:worked|lived|used|owned|drove|played|attended|participated|visited|tried|took a|went to",
+    r"|was (?:\w+ly )?(?:into|an?))\b(?:[^I]|I\w)*$|\bI(?:'m| am) in (?:the )?$",
 );
+static FLEETING: LazyLock<Regex> = pattern!(r"^ before(?:\.|,| and| but)|^ for (?:the|a) (?:day|night|week|weekend)\b");
 /// The model takes any denial for an ending, but "I don't use it outdoors" and "I skipped it" are only exceptions.
 static DENIAL: LazyLock<Regex> = pattern!(r"\bnot |n't |\b(?:skip|miss|forg[eo]t)");
 static OUTRIGHT: LazyLock<Regex> = pattern!(r"^(?:[.,]| now| after all| I\b| and\b|.* any ?(?:more|longer))");
@@ -122,7 +123,8 @@ impl<'a> Finding<'a> {
     pub fn seems_to_hold(&self) -> bool {
         let (Signals { follows, has_ended, .. }, passage) = (&self.signals, self.inquiry.passage);
         let follows = *follows >= FOLLOWS || (*follows >= MAY_FOLLOW && *has_ended < NOT_ENDED);
-        let is_bygone = BYGONE.is_match(&passage.text[..self.value.start]) || passage.text.ends_with(" before.");
+        let is_bygone =
+            BYGONE.is_match(&passage.text[..self.value.start]) || FLEETING.is_match(&passage.text[self.value.end..]);
         follows && !is_bygone && passage.subject != Subject::Unstated
     }
 

@@ -29,7 +29,8 @@ impl<'a> Phrases<'a> {
                 || MEASURE.is_match(&text[word.start()..])
                 || (LIGHT_VERB.is_match(&lower) && phrases.spans().all(|run| run.end + 1 != word.start()))
                 || (PAST.is_match(&lower) && !ARTICLE.is_match(before));
-            if POINTER.is_match(&lower) || (pointed_at == Some(word.start()) && !is_titled && !is_glue) {
+            let describes = !is_titled && (!is_glue || ["new", "old"].contains(&&*lower));
+            if POINTER.is_match(&lower) || (pointed_at == Some(word.start()) && describes) {
                 pointed_at = Some(word.end() + 1);
             } else if is_titled || !is_glue {
                 phrases.push(word.range(), is_titled);

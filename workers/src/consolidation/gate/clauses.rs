@@ -30,7 +30,7 @@ static UNREAL: LazyLock<Regex> = pattern!(
     r"(?i)\b(?:will|would|could|should|might|maybe|perhaps|probably|(?-i:may)|won['’]t|\w+['’](?:ll|d)|gonna|wanna",
     r"|(?:going|about|want|wants|wanted|need|needs|love|trying|looking|eager|keen|determined|preparing|excited) to|wish|wishes|hop(?:e|es|ing)|dream\w*|plan(?:s|ned|ning)?",
     r"|consider(?:s|ed|ing)?|th(?:inking|ought) (?:of|about)|wonder\w*|tempted|almost|nearly|appl(?:ied|ying)|interview\w*",
-    r"|the (?:idea|sound|thought|suggestion|recommendation)s? (?:of|on|for|about)|leaning|interested in \w+ing|curious|heard|that says|like the (?-i:[a-z])\w+|(?:like|love) (?:how|it when)|(?:['’]m|am|are|['’]re)(?: \w+ly)? (?:moving|staying)",
+    r"|the (?:idea|sound|thought|suggestion|recommendation)s? (?:of|on|for|about)|leaning|interested in \w+ing|curious|heard|that says|like the (?-i:[a-z])\w+|love (?:all )?the (?-i:[a-z])[\w-]+ \w+|(?:like|love) (?:how|it when)|(?:['’]m|am|are|['’]re)(?: \w+ly)? (?:moving|staying)",
     r"|looking (?:for|forward|into)|not sure|tomorrow|next (?:week|month|year|spring|summer|autumn|fall|winter)|soon",
     r"|thinks|(?:people|they|you) (?:\w+ )?(?:think|say|assume)|assum(?:es|ed)|claim(?:s|ed)|pretend\w*|rumou?r\w*|dreamt)\b",
 );
