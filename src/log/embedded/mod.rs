@@ -3,6 +3,7 @@
 //! The file is only ever put in place whole, by a rename: when it is created, and when erasure rewrites it. So every
 //! operation checks that the file it has open is still the one at the path, and a writer does so inside its transaction.
 
+mod bookkeeping;
 mod errors;
 mod tables;
 
@@ -194,6 +195,9 @@ impl Log for EmbeddedLog {
     }
 
     fn check(&self) -> Result<()> {
+        if self.identity()?.is_some() {
+            bookkeeping::check(&self.path)?;
+        }
         let check = || builder().set_check_integrity_on_open(true).open_read_only(&self.path).map(drop);
         distrusting(|| match self.identity()?.map(|_| check()) {
             // A process was killed, and only a writer can tidy up after it.

@@ -46,7 +46,7 @@ pub struct Verify {}
 
 impl Verify {
     pub async fn run(self, app: &App) -> Result<()> {
-        // redb checks all of its pages only while no writer has the log open, so nothing else may come first.
+        // A damaged log must not be opened for writing, so nothing else may come first.
         let verification = app.open().await?.verify().await?;
         app.print(&verification, |out| {
             verification.checks.iter().try_for_each(|check| match &check.damage {
