@@ -20,14 +20,18 @@ pub(super) struct Matches {
     /// How much each term says, in the order of the query's terms: its inverse document frequency.
     pub rarities: Vec<f32>,
     kinds: Vec<Kind>,
-    /// By row.
-    scores: Vec<f32>,
-    /// By row: one more than the index of its last occurrence, from which the others are linked.
-    last_occurrences: Vec<u32>,
+    rows: Vec<Matched>,
     occurrences: Vec<Occurrence>,
     session_scores: Vec<f32>,
     best: f32,
     best_session: f32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Matched {
+    score: f32,
+    /// One more than the index of the row's last occurrence, from which the others are linked.
+    last: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -41,8 +45,7 @@ impl Matches {
     pub fn find(keywords: &Keywords, user: &UserId, shelf: Shelf, terms: &[Term]) -> Result<Self> {
         let mut matches = Self {
             kinds: terms.iter().map(|term| term.kind).collect(),
-            scores: vec![0.0; shelf.rows.len()],
-            last_occurrences: vec![0; shelf.rows.len()],
+            rows: vec![Matched::default(); shelf.rows.len()],
             session_scores: vec![0.0; shelf.sessions.len()],
             ..Self::default()
         };
@@ -66,17 +69,16 @@ impl Matches {
 
     #[inline]
     fn add(&mut self, row: RowId, term: u32, score: f32) {
-        let last = &mut self.last_occurrences[row as usize];
-        self.occurrences.push(Occurrence { term, score, previous: *last });
-        *last = self.occurrences.len() as u32;
-        self.scores[row as usize] += score;
-        self.best = self.best.max(self.scores[row as usize]);
+        let row = &mut self.rows[row as usize];
+        self.occurrences.push(Occurrence { term, score, previous: row.last });
+        *row = Matched { score: row.score + score, last: self.occurrences.len() as u32 };
+        self.best = self.best.max(row.score);
     }
 
     /// 0 unless the row holds a term.
     #[inline]
     pub fn bm25(&self, row: RowId) -> f32 {
-        self.scores[row as usize]
+        self.rows[row as usize].score
     }
 
     /// A row's score as a share of the best.
@@ -115,7 +117,7 @@ impl Matches {
 
     fn occurrences_in(&self, row: RowId) -> impl Iterator<Item = Occurrence> {
         let at = |link: u32| link.checked_sub(1).map(|index| self.occurrences[index as usize]);
-        std::iter::successors(at(self.last_occurrences[row as usize]), move |occurrence| at(occurrence.previous))
+        std::iter::successors(at(self.rows[row as usize].last), move |occurrence| at(occurrence.previous))
     }
 }
 

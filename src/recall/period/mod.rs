@@ -14,6 +14,9 @@ const MICROS_A_DAY: f32 = 86_400e6;
 /// People tell of things in the days after them, and seldom before, so nearness fades more slowly afterwards.
 const FADE_DAYS_AFTER: f32 = 7.0;
 const FADE_DAYS_BEFORE: f32 = 1.0;
+/// After this many fades nothing is left, and so nothing beyond this reach is near.
+const FADES: f32 = 5.0;
+const REACH_MICROS: i64 = (FADES * FADE_DAYS_AFTER * MICROS_A_DAY) as i64;
 /// The nearness of the moments just outside a period.
 const EDGE: f32 = 0.75;
 /// What a less likely reading counts for: "in March" of an earlier year, or all that lies "before 5 March".
@@ -69,16 +72,21 @@ impl Periods {
     }
 
     /// 1 for a time, in microseconds since 1970, that lies in a named period, fading to 0 outside.
+    #[inline]
     pub fn nearness(&self, time: i64) -> f32 {
         let nearness = |&Period { start, end, weight }: &Period| {
             let days = |later: i64, earlier| later.saturating_sub(earlier) as f32 / MICROS_A_DAY;
             match (days(start, time) / FADE_DAYS_BEFORE).max(days(time, end - 1) / FADE_DAYS_AFTER) {
                 ..=0.0 => weight,
-                fades @ ..5.0 => weight * EDGE * (-fades).exp(),
+                fades @ ..FADES => weight * EDGE * (-fades).exp(),
                 _ => 0.0,
             }
         };
-        self.periods.iter().map(nearness).fold(0.0, f32::max)
+        // It is asked of every episode, and most lie far from any period.
+        let is_near = |period: &&Period| {
+            period.start.saturating_sub(REACH_MICROS) <= time && time <= period.end.saturating_add(REACH_MICROS)
+        };
+        self.periods.iter().filter(is_near).map(nearness).fold(0.0, f32::max)
     }
 }
 
