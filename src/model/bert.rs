@@ -10,15 +10,15 @@ use super::layers::{self, FeedForward, Linear, Norm, SelfAttention};
 use super::tokenizer::Sequence;
 use super::weights::{Table, Weights};
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(super) struct Config {
     pub hidden_size: usize,
     pub max_position_embeddings: usize,
+    pub layer_norm_eps: f32,
+    pub num_attention_heads: usize,
+    pub num_hidden_layers: usize,
     hidden_act: String,
     intermediate_size: usize,
-    layer_norm_eps: f32,
-    num_attention_heads: usize,
-    num_hidden_layers: usize,
     position_embedding_type: Option<String>,
     type_vocab_size: usize,
     vocab_size: usize,
@@ -58,6 +58,8 @@ pub(super) struct Bert {
     norm: Norm,
     attention: SelfAttention,
     blocks: Vec<Block>,
+    #[cfg(any(feature = "cuda", feature = "metal", test))]
+    gpu: super::gpu::Gpu,
 }
 
 struct Block {
@@ -73,8 +75,7 @@ impl Bert {
         let wanted = "absolute positions, GELU, and a head size divisible by 16";
         let (gelu, heads) = config.gelu_and_heads().map_err(|found| ModelError::unsupported(model, found, wanted))?;
         let (width, inner) = (config.hidden_size, config.intermediate_size);
-        // A checkpoint that has a task's head keeps the encoder under a prefix.
-        let root = if weights.contains("bert.embeddings.word_embeddings.weight") { "bert." } else { "" };
+        let root = root(weights);
         let table = |name, rows| weights.table(&format!("{root}embeddings.{name}_embeddings.weight"), rows, width);
         let norm = |name: &str| Norm::layer(weights, &format!("{name}.LayerNorm"), width, config.layer_norm_eps);
         let block = |index| {
@@ -99,7 +100,23 @@ impl Bert {
             norm: norm(&format!("{root}embeddings"))?,
             attention: SelfAttention { heads, scale: (heads.size() as f32).sqrt().recip(), bias: None },
             blocks: (0..config.num_hidden_layers).map(block).collect::<Result<_>>()?,
+            #[cfg(any(feature = "cuda", feature = "metal", test))]
+            gpu: super::gpu::Gpu::new(config, gelu, weights),
         })
+    }
+
+    /// What `head` makes of each sequence's row, computed on the GPU if there is one, or in the ambient rayon pool.
+    pub(super) fn forward_all<T: Send>(
+        &self,
+        sequences: &[Sequence],
+        pooling: Pooling,
+        head: impl Fn(&Tensor) -> candle_core::Result<Vec<T>> + Sync + Send,
+    ) -> candle_core::Result<Vec<T>> {
+        #[cfg(any(feature = "cuda", feature = "metal", test))]
+        if let Some(rows) = self.gpu.forward(sequences, pooling) {
+            return head(&rows);
+        }
+        layers::in_parallel(sequences, Sequence::len, |batch| head(&self.forward(batch, pooling)?))
     }
 
     /// One row for each sequence, computed on the calling thread.
@@ -123,6 +140,11 @@ impl Bert {
         }
         pool(&states, &lengths, pooling)
     }
+}
+
+/// How the names of the encoder's tensors begin. A checkpoint that has a task's head keeps them under a prefix.
+pub(super) fn root(weights: &Weights) -> &'static str {
+    if weights.contains("bert.embeddings.word_embeddings.weight") { "bert." } else { "" }
 }
 
 fn pool(states: &Tensor, lengths: &[usize], pooling: Pooling) -> candle_core::Result<Tensor> {

@@ -7,6 +7,8 @@ mod chunking;
 mod embedder;
 mod error;
 mod extractor;
+#[cfg(any(feature = "cuda", feature = "metal", test))]
+mod gpu;
 mod hub;
 pub(crate) mod kernels;
 mod layers;
@@ -18,7 +20,7 @@ pub(crate) mod testing;
 mod tokenizer;
 mod weights;
 
-pub(crate) use embedder::{Chunk, Embedder};
+pub(crate) use embedder::Embedder;
 pub(crate) use error::ModelError;
 pub(crate) use extractor::LocalExtractor;
 pub(crate) use hub::Hub;

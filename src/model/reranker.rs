@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use super::bert::{Bert, Config, Pooling};
 use super::error::{ModelError, Result};
 use super::hub::Hub;
-use super::layers::{self, Linear};
-use super::tokenizer::{Sequence, Tokenizer};
+use super::layers::Linear;
+use super::tokenizer::Tokenizer;
 use super::weights::Weights;
 
 pub(crate) struct Reranker {
@@ -45,9 +45,8 @@ impl Reranker {
             self.tokenizer.sequence(&query, Some(&self.tokenizer.first_tokens(passage, self.room - query.len())?))
         };
         let pairs = passages.par_iter().map(pair).collect::<Result<Vec<_>>>()?;
-        let logits = layers::in_parallel(&pairs, Sequence::len, |batch| {
-            let pooled = self.pooler.forward(&self.bert.forward(batch, Pooling::First)?)?.tanh()?;
-            self.classifier.forward(&pooled)?.flatten_all()?.to_vec1()
+        let logits = self.bert.forward_all(&pairs, Pooling::First, |rows| {
+            self.classifier.forward(&self.pooler.forward(rows)?.tanh()?)?.flatten_all()?.to_vec1()
         });
         logits.map_err(|cause| ModelError::inference(&self.name, cause))
     }

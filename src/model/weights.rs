@@ -18,6 +18,7 @@ use super::packed;
 /// Two-dimensional tensors whose names hold one of these are looked up by row. The others multiply.
 const TABLE_NAMES: [&str; 3] = ["embed", "shared", "relative_attention_bias"];
 
+#[derive(Clone)]
 pub(super) struct Weights {
     model: String,
     path: PathBuf,
@@ -72,6 +73,13 @@ impl Weights {
         self.stored(name, shape)?
             .floats(&self.file)
             .map_err(|cause| ModelError::damaged(&self.model, &self.path, cause))
+    }
+
+    /// A whole tensor, in the shape that it was stored in.
+    #[cfg(any(feature = "cuda", feature = "metal", test))]
+    pub(super) fn tensor(&self, name: &str) -> candle_core::Result<Tensor> {
+        let Some(stored) = self.tensors.get(name) else { candle_core::bail!("{} has no tensor {name}", self.model) };
+        stored.tensor(&self.file[stored.bytes.clone()], &stored.shape)
     }
 
     pub(super) fn table(&self, name: &str, rows: usize, width: usize) -> Result<Table> {

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
+use candle_core::Tensor;
 use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::bert::{Bert, Config, Pooling};
+use super::chunking;
 use super::error::{ModelError, Result};
 use super::hub::{Hub, ModelFiles};
 use super::tokenizer::{Sequence, Token, Tokenizer};
 use super::weights::Weights;
-use super::{chunking, layers};
 
 /// A model must leave at least this many tokens for the text, after its markers and prefix.
 const MIN_TEXT_TOKENS: usize = 8;
@@ -70,7 +71,8 @@ impl Embedder {
     /// The unit vector of as much of `query` as the model can read, computed on the calling thread.
     pub(crate) fn embed_query(&self, query: &str) -> Result<Vec<f32>> {
         let sequence = self.sequence(&self.query, &self.tokenizer.first_tokens(query, self.query.room)?)?;
-        Ok(self.embed(&[sequence]).map_err(|cause| ModelError::inference(&self.name, cause))?.concat())
+        let vector = self.bert.forward(&[sequence], self.pooling).and_then(|row| unit_vectors(&row));
+        Ok(vector.map_err(|cause| ModelError::inference(&self.name, cause))?.concat())
     }
 
     /// At least one chunk for each text, computed in the ambient rayon pool. A text's chunks are in order, cover it
@@ -83,7 +85,7 @@ impl Embedder {
         };
         let (spans, sequences): (Vec<_>, Vec<_>) = texts.par_iter().map(split).collect::<Result<_>>()?;
         let sequences: Vec<_> = sequences.into_iter().flatten().collect();
-        let vectors = layers::in_parallel(&sequences, Sequence::len, |batch| self.embed(batch));
+        let vectors = self.bert.forward_all(&sequences, self.pooling, unit_vectors);
         let mut vectors = vectors.map_err(|cause| ModelError::inference(&self.name, cause))?.into_iter();
         let chunks =
             |spans: Vec<_>| spans.into_iter().zip(&mut vectors).map(|(span, vector)| Chunk { span, vector }).collect();
@@ -93,18 +95,18 @@ impl Embedder {
     fn sequence(&self, prefix: &Prefix, tokens: &[Token]) -> Result<Sequence> {
         self.tokenizer.sequence(&[&prefix.tokens, tokens].concat(), None)
     }
+}
 
-    fn embed(&self, batch: &[Sequence]) -> candle_core::Result<Vec<Vec<f32>>> {
-        let mut vectors = self.bert.forward(batch, self.pooling)?.to_vec2::<f32>()?;
-        for vector in &mut vectors {
-            let length = vector.iter().map(|x| x * x).sum::<f32>().sqrt();
-            if !length.is_normal() {
-                candle_core::bail!("it gave a vector of length {length}");
-            }
-            vector.iter_mut().for_each(|x| *x /= length);
+fn unit_vectors(rows: &Tensor) -> candle_core::Result<Vec<Vec<f32>>> {
+    let mut vectors = rows.to_vec2::<f32>()?;
+    for vector in &mut vectors {
+        let length = vector.iter().map(|x| x * x).sum::<f32>().sqrt();
+        if !length.is_normal() {
+            candle_core::bail!("it gave a vector of length {length}");
         }
-        Ok(vectors)
+        vector.iter_mut().for_each(|x| *x /= length);
     }
+    Ok(vectors)
 }
 
 /// The pooling that the model asks for. As in sentence-transformers, a bare BERT gets the mean.
