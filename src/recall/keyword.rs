@@ -84,8 +84,14 @@ impl Matches {
     /// A row's score as a share of the best.
     #[inline]
     pub fn relative(&self, row: RowId) -> f32 {
-        // With no branch, since it is asked of every row.
-        self.bm25(row) / self.best.max(f32::MIN_POSITIVE)
+        share(self.bm25(row), self.best)
+    }
+
+    /// The [`relative`](Self::relative) score of each row from `first` on.
+    #[inline]
+    pub fn relatives(&self, first: usize) -> impl Iterator<Item = f32> {
+        let best = self.best.max(f32::MIN_POSITIVE);
+        self.rows[first..].iter().map(move |row| row.score / best)
     }
 
     /// A session's score as a share of the best session's.

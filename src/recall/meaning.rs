@@ -25,14 +25,18 @@ impl Cosines {
     /// `vectors` must be no older than `shelf`, so that what is live there is live here.
     pub fn scan(vectors: &Vectors, user: &UserId, shelf: Shelf, query: &Quantized) -> Self {
         let cosines: Vec<_> = shelf.rows.iter().map(|_| AtomicU32::new(f32::NAN.to_bits())).collect();
-        let add = |a: (i64, i64, f32), b: (i64, i64, f32)| (a.0 + b.0, a.1 + b.1, a.2.max(b.2));
-        let note = |(seq, cosine): (Seq, f32)| {
-            cosines[shelf.row_ever_of(seq)? as usize].store(cosine.to_bits(), Ordering::Relaxed);
-            Some(((cosine * FIXED_POINT) as i64, 1, cosine))
+        let note = |block: Vec<(Seq, f32)>| {
+            let (mut sum, mut count, mut best) = (0, 0, -1.0);
+            for (seq, cosine) in block {
+                let Some(row) = shelf.row_ever_of(seq) else { continue };
+                cosines[row as usize].store(cosine.to_bits(), Ordering::Relaxed);
+                (sum, count) = (sum + i64::from((cosine * FIXED_POINT) as i32), count + 1);
+                best = if cosine > best { cosine } else { best };
+            }
+            (sum, count, best)
         };
-        let blocks =
-            vectors.similarities(user, query).filter_map(|block| block.into_iter().filter_map(note).reduce(add));
-        let (sum, count, best) = blocks.reduce(|| (0, 0, -1.0), add);
+        let add = |a: (i64, i64, f32), b: (i64, i64, f32)| (a.0 + b.0, a.1 + b.1, a.2.max(b.2));
+        let (sum, count, best) = vectors.similarities(user, query).map(note).reduce(|| (0, 0, -1.0), add);
         let cosines = cosines.into_iter().map(|bits| f32::from_bits(bits.into_inner())).collect();
         let mean = (sum / count.max(1)) as f32 / FIXED_POINT;
         Self { cosines, mean, scale: (best - mean).max(0.01).recip() }
@@ -47,6 +51,16 @@ impl Cosines {
     /// the same for every model.
     #[inline]
     pub fn relative(&self, row: RowId) -> f32 {
-        self.cosine(row).map_or(0.0, |cosine| ((cosine - self.mean) * self.scale).max(-1.0))
+        self.cosine(row).map_or(0.0, |cosine| self.relative_of(cosine))
+    }
+
+    #[inline]
+    pub fn relative_of(&self, cosine: f32) -> f32 {
+        ((cosine - self.mean) * self.scale).max(-1.0)
+    }
+
+    /// The cosines of the rows from `first` on, with NaN for no vector; none at all without a model.
+    pub fn from(&self, first: usize) -> &[f32] {
+        self.cosines.get(first..).unwrap_or_default()
     }
 }

@@ -13,6 +13,8 @@ use crate::projection::catalog::RowId;
 const WITH_NEIGHBOURS: usize = 100;
 /// The fewest rows that are worth handing to another thread.
 const SHARE: usize = 1 << 14;
+/// Rows that are scored at once.
+const BLOCK: usize = 1024;
 
 pub(super) struct Pool {
     /// Distinct.
@@ -21,9 +23,9 @@ pub(super) struct Pool {
     pub outcomes: Vec<(RowId, RowId)>,
 }
 
-/// The `count` episodes with the best [first impression](Evidence::first_impression), and the turns around the best.
+/// The `count` episodes with the best [first impression](Evidence::first_impressions), and the turns around the best.
 pub(super) fn gather(evidence: &Evidence, sieve: &Sieve, count: usize) -> Pool {
-    let seeds = best_of_shelf(sieve, count, |row| evidence.first_impression(row));
+    let seeds = best_of_shelf(sieve, count, |first, scores| evidence.first_impressions(first, scores));
     let best = seeds.iter().take(WITH_NEIGHBOURS).map(|&(row, _)| row);
     let neighbours = best.clone().flat_map(|row| evidence.neighbours(row)).flatten();
     let outcomes =
@@ -37,37 +39,66 @@ pub(super) fn gather(evidence: &Evidence, sieve: &Sieve, count: usize) -> Pool {
     Pool { rows, outcomes }
 }
 
-/// The [`best`] of all the rows that have a `score`, with a part of the shelf for each thread.
-pub(super) fn best_of_shelf(
-    sieve: &Sieve,
-    count: usize,
-    score: impl Fn(RowId) -> Option<f32> + Sync,
-) -> Vec<(RowId, f32)> {
+/// The [`best`] of all rows, with a part of the shelf for each thread. `fill` is given a row's number, and writes the
+/// scores of that row and those after it; NaN leaves a row out.
+pub(super) fn best_of_shelf(sieve: &Sieve, count: usize, fill: impl Fn(usize, &mut [f32]) + Sync) -> Vec<(RowId, f32)> {
     let rows = sieve.shelf.rows.len();
     let part = rows.div_ceil(rayon::current_num_threads()).max(SHARE);
     let of_part = |start: usize| {
-        let rows = start as RowId..rows.min(start + part) as RowId;
-        best(rows.filter_map(|row| Some((row, score(row)?))), sieve, count)
+        let (end, mut leaders, mut scores) = (rows.min(start + part), Leaders::new(sieve, count), [0.0; BLOCK]);
+        for first in (start..end).step_by(BLOCK) {
+            let scores = &mut scores[..BLOCK.min(end - first)];
+            fill(first, scores);
+            for (scores, first) in scores.chunks(16).zip((first as RowId..).step_by(16)) {
+                if scores.iter().fold(false, |any, &score| any | (score >= leaders.least)) {
+                    (first..).zip(scores).for_each(|(row, &score)| leaders.offer(row, score));
+                }
+            }
+        }
+        leaders.rows
     };
-    let parts: Vec<_> = (0..rows).into_par_iter().step_by(part).flat_map_iter(of_part).collect();
-    best(parts.into_iter(), sieve, count)
+    sorted((0..rows).into_par_iter().step_by(part).flat_map_iter(of_part).collect(), count)
 }
 
 /// The first `count` of the admitted rows, in [`order`].
 pub(super) fn best(scored: impl Iterator<Item = (RowId, f32)>, sieve: &Sieve, count: usize) -> Vec<(RowId, f32)> {
-    let (mut best, mut least) = (Vec::new(), f32::NEG_INFINITY);
-    for (row, score) in scored {
-        if score >= least && sieve.admits(row) {
-            best.push((row, score));
-            if best.len() == count.saturating_mul(2) {
-                least = best.select_nth_unstable_by(count, order).1.1;
-                best.truncate(count);
+    let mut leaders = Leaders::new(sieve, count);
+    scored.for_each(|(row, score)| leaders.offer(row, score));
+    sorted(leaders.rows, count)
+}
+
+/// The best `count` of the admitted rows offered so far, and some others, in no order.
+struct Leaders<'a> {
+    sieve: &'a Sieve<'a>,
+    count: usize,
+    rows: Vec<(RowId, f32)>,
+    least: f32,
+}
+
+impl<'a> Leaders<'a> {
+    fn new(sieve: &'a Sieve<'a>, count: usize) -> Self {
+        Self { sieve, count, rows: Vec::new(), least: f32::NEG_INFINITY }
+    }
+
+    #[inline]
+    fn offer(&mut self, row: RowId, score: f32) {
+        if score >= self.least && self.sieve.admits(row) {
+            self.rows.push((row, score));
+            if self.rows.len() / 2 == self.count {
+                self.least = self.rows.select_nth_unstable_by(self.count, order).1.1;
+                self.rows.truncate(self.count);
             }
         }
     }
-    best.sort_unstable_by(order);
-    best.truncate(count);
-    best
+}
+
+fn sorted(mut rows: Vec<(RowId, f32)>, count: usize) -> Vec<(RowId, f32)> {
+    if rows.len() > count {
+        rows.select_nth_unstable_by(count, order);
+        rows.truncate(count);
+    }
+    rows.sort_unstable_by(order);
+    rows
 }
 
 /// The highest score first, and of equal scores the one written last.

@@ -184,8 +184,14 @@ impl<'a> Ranker<'a> {
     fn ranking(&self, sieve: &Sieve) -> Vec<(RowId, f32)> {
         let count = Query::MAX_LIMIT;
         match self {
-            Self::Keyword(it) => pool::best_of_shelf(sieve, count, |row| Some(it.bm25(row)).filter(|&it| it > 0.0)),
-            Self::Vector(cosines) => pool::best_of_shelf(sieve, count, |row| cosines.cosine(row)),
+            Self::Keyword(matches) => pool::best_of_shelf(sieve, count, |first, scores| {
+                let bm25 = (first as RowId..).map(|row| matches.bm25(row));
+                scores.iter_mut().zip(bm25).for_each(|(score, it)| *score = if it > 0.0 { it } else { f32::NAN });
+            }),
+            Self::Vector(cosines) => pool::best_of_shelf(sieve, count, |first, scores| {
+                scores.fill(f32::NAN);
+                scores.iter_mut().zip(cosines.from(first)).for_each(|(score, &cosine)| *score = cosine);
+            }),
             Self::Hybrid(scorer) => pool::best(scorer.scores(), sieve, count),
         }
     }

@@ -54,13 +54,22 @@ pub(super) struct Evidence<'a> {
 }
 
 impl Evidence<'_> {
-    /// A cheap score that decides which episodes are scored in full; none if nothing ties the row to the query.
-    #[inline]
-    pub fn first_impression(&self, row: RowId) -> Option<f32> {
-        let periods = &self.intent.periods;
-        let date = if periods.is_empty() { 0.0 } else { periods.nearness(self.shelf.rows[row as usize].time) };
-        let named = self.matches.relative(row) + date;
-        (self.cosines.cosine(row).is_some() || named > 0.0).then(|| named + self.cosines.relative(row))
+    /// A cheap score for each row from `first` on, which decides whether it is scored in full; NaN if nothing ties it
+    /// to the query. Each loop is plain enough to be vectorised.
+    pub fn first_impressions(&self, first: usize, scores: &mut [f32]) {
+        let (periods, cosines) = (&self.intent.periods, self.cosines);
+        scores.iter_mut().zip(self.matches.relatives(first)).for_each(|(score, keyword)| *score = keyword);
+        if !periods.is_empty() {
+            let rows = &self.shelf.rows[first..];
+            scores.iter_mut().zip(rows).for_each(|(score, row)| *score += periods.nearness(row.time));
+        }
+        let if_named = |score: f32| if score > 0.0 { score } else { f32::NAN };
+        match cosines.from(first) {
+            [] => scores.iter_mut().for_each(|score| *score = if_named(*score)),
+            known => scores.iter_mut().zip(known).for_each(|(score, &cosine)| {
+                *score = if cosine.is_nan() { if_named(*score) } else { *score + cosines.relative_of(cosine) };
+            }),
+        }
     }
 
     /// The two turns of a row's session before it and the two after, in the order said.

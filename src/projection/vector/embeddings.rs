@@ -16,7 +16,7 @@ use crate::digest::Digest;
 use crate::disk::{self, Lock};
 use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::frames::{Appender, Frames};
-use crate::model::kernels;
+use crate::model::kernels::{self, Dot};
 use crate::projection::journal::split;
 
 /// How much a file may grow before all of it is read through a new map.
@@ -29,19 +29,6 @@ const PREFETCH_BYTES: usize = 7 * 64;
 pub(crate) struct Chunk {
     pub span: Range<usize>,
     pub vector: Quantized,
-}
-
-/// A chunk where it lies in the mapped file.
-pub(crate) struct StoredChunk<'a> {
-    pub span: Range<usize>,
-    pub scale: f32,
-    pub values: &'a [i8],
-}
-
-impl From<StoredChunk<'_>> for Chunk {
-    fn from(stored: StoredChunk) -> Self {
-        Self { span: stored.span, vector: Quantized::from_values(stored.values.to_vec()) }
-    }
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -253,37 +240,33 @@ impl Embeddings {
     /// Where a content's entry is. It is often right after that of the revision before, at `previous`, and looking
     /// there is far quicker than a lookup.
     pub fn offset_of(&self, content: Digest, previous: Option<usize>) -> Option<usize> {
-        let header =
-            |offset| Some(split::<EntryHeader>(self.bytes_from(offset).filter(|_| offset < self.end)?).ok()?.0);
+        let header = |offset| {
+            Some(split::<EntryHeader>(self.scanner().bytes_from(offset).filter(|_| offset < self.end)?).ok()?.0)
+        };
         let next = previous.and_then(|offset| Some(offset + header(offset)?.entry_bytes()));
         // After a frame's last entry comes the next frame's length, which is no content's digest.
         let next = next.filter(|&next| header(next).is_some_and(|entry| entry.content == content));
         next.or_else(|| self.offsets.get(&content).copied())
     }
 
-    /// Starts to fetch the entry at `offset`, if there is one.
-    #[inline(always)]
-    pub fn prefetch(&self, offset: usize) {
-        if let Some(start) = self.bytes_from(offset).and_then(<[u8]>::first_chunk::<PREFETCH_BYTES>) {
-            kernels::prefetch(start);
-        }
-    }
-
-    #[inline(always)]
-    fn bytes_from(&self, offset: usize) -> Option<&[u8]> {
-        if offset < self.settled_end { &self.settled } else { &self.frames }.bytes().get(offset..)
+    /// A view for reading many entries in a tight loop.
+    #[inline]
+    pub fn scanner(&self) -> Scanner<'_> {
+        Scanner { settled: &self.settled.bytes()[..self.settled_end], all: self.frames.bytes() }
     }
 
     /// The chunks of the entry at an offset that [`offset_of`](Self::offset_of) gave.
-    #[inline(always)]
-    pub fn chunks(&self, offset: usize) -> impl Iterator<Item = StoredChunk<'_>> {
-        let (header, rest) = self.bytes_from(offset).unwrap_or_default().split_at(size_of::<EntryHeader>());
+    pub fn chunks(&self, offset: usize) -> impl Iterator<Item = Chunk> {
+        let (header, rest) = self.scanner().bytes_from(offset).unwrap_or_default().split_at(size_of::<EntryHeader>());
         let entry: EntryHeader = bytemuck::pod_read_unaligned(header);
         (0..entry.chunks as usize).map(move |index| {
             let (header, values) =
                 rest[index * entry.chunk_bytes()..][..entry.chunk_bytes()].split_at(size_of::<ChunkHeader>());
-            let ChunkHeader { start, end, scale } = bytemuck::pod_read_unaligned(header);
-            StoredChunk { span: start as usize..end as usize, scale, values: bytemuck::cast_slice(values) }
+            let ChunkHeader { start, end, .. } = bytemuck::pod_read_unaligned(header);
+            Chunk {
+                span: start as usize..end as usize,
+                vector: Quantized::from_values(bytemuck::cast_slice(values).to_vec()),
+            }
         })
     }
 
@@ -313,6 +296,44 @@ impl Embeddings {
             self.end = frame.span.end;
         }
         Ok(if is_same_file { Growth::Extended } else { Growth::Replaced })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Scanner<'a> {
+    settled: &'a [u8],
+    all: &'a [u8],
+}
+
+impl<'a> Scanner<'a> {
+    /// Starts to fetch the entry at `offset`, if there is one.
+    #[inline(always)]
+    pub fn prefetch(self, offset: usize) {
+        if let Some(start) = self.bytes_from(offset).and_then(<[u8]>::first_chunk::<PREFETCH_BYTES>) {
+            kernels::prefetch(start);
+        }
+    }
+
+    /// The cosine to `query` of the nearest chunk of the entry at `offset`, if there is one.
+    #[inline(always)]
+    pub fn nearest(self, dot: Dot, query: &Quantized, offset: usize) -> Option<f32> {
+        let (header, mut rest) = self.bytes_from(offset)?.split_at_checked(size_of::<EntryHeader>())?;
+        let mut best = -1.0;
+        // With the query's length in place of the entry's, the loop's set-up is the same for every entry.
+        for _ in 0..bytemuck::pod_read_unaligned::<EntryHeader>(header).chunks {
+            let (header, values);
+            (header, rest) = rest.split_at_checked(size_of::<ChunkHeader>())?;
+            (values, rest) = rest.split_at_checked(query.values().len())?;
+            let scale = bytemuck::pod_read_unaligned::<ChunkHeader>(header).scale;
+            let cosine = query.cosine_by(dot, bytemuck::cast_slice(values), scale);
+            best = if cosine > best { cosine } else { best };
+        }
+        Some(best)
+    }
+
+    #[inline(always)]
+    fn bytes_from(self, offset: usize) -> Option<&'a [u8]> {
+        if offset < self.settled.len() { self.settled } else { self.all }.get(offset..)
     }
 }
 

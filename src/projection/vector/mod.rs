@@ -49,7 +49,7 @@ const UNPLACED: usize = usize::MAX;
 /// Revisions that a thread scans at once.
 const SCAN_BLOCK: usize = 4096;
 /// How many revisions ahead the scan asks for memory.
-const SCAN_AHEAD: usize = 16;
+const SCAN_AHEAD: usize = 24;
 
 impl Vectors {
     pub fn is_joined_to(&self, file: &EmbeddingFile) -> bool {
@@ -86,13 +86,14 @@ impl Vectors {
             Dot::with(
                 #[inline(always)]
                 |dot| {
-                    for (at, revision) in block.iter().enumerate().filter(|(_, it)| it.offset != UNPLACED) {
-                        block.get(at + SCAN_AHEAD).inspect(|later| self.embeddings.prefetch(later.offset));
-                        let mut best = -1.0_f32;
-                        for chunk in self.embeddings.chunks(revision.offset) {
-                            best = best.max(query.cosine_by(dot, chunk.values, chunk.scale));
+                    let embeddings = self.embeddings.scanner();
+                    for (at, revision) in block.iter().enumerate() {
+                        if let Some(later) = block.get(at + SCAN_AHEAD) {
+                            embeddings.prefetch(later.offset);
                         }
-                        cosines.push((revision.seq, best));
+                        if let Some(cosine) = embeddings.nearest(dot, query, revision.offset) {
+                            cosines.push((revision.seq, cosine));
+                        }
                     }
                 },
             );
@@ -105,7 +106,7 @@ impl Vectors {
         let revisions = self.users.get(&Digest::of(user));
         let offset = revisions.and_then(|revisions| Some(revisions.all[revisions.index_of(seq)?].offset));
         let chunks = offset.filter(|&offset| offset != UNPLACED).map(|offset| self.embeddings.chunks(offset));
-        chunks.into_iter().flatten().map(Chunk::from).collect()
+        chunks.into_iter().flatten().collect()
     }
 
     /// How many live revisions of one user, or of all, have no embedding.
