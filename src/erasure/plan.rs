@@ -14,6 +14,7 @@ const EPISODES_A_TOMBSTONE: usize = 1024;
 
 /// What was forgotten, or would be.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Forgotten {
     /// How many episodes, counting the passages of deleted files that the log still held.

@@ -12,6 +12,7 @@ use crate::store::Selection;
 
 /// A project or person, and how much is filed under it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Wing {
     /// Its name; none for the episodes that are in no wing.
@@ -24,6 +25,7 @@ pub struct Wing {
 
 /// A topic within a wing.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Room {
     /// Its name; none for the wing's episodes that are in no room.

@@ -22,6 +22,7 @@ use crate::store::{Scope, Store};
 
 /// What one call of [`Memory::consolidate`] did. Whatever another process read meanwhile is not counted.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Consolidated {
     /// How many episodes were read.

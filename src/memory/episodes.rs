@@ -13,6 +13,7 @@ const RELABEL_BATCH: usize = 4096;
 
 /// An episode that is durably in the log.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Added {
     /// Its id; that of the earlier episode, if its key was known.

@@ -23,6 +23,7 @@ pub struct Results {
 
 /// An episode that a search found.
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Hit {
     /// The episode, whole.

@@ -8,7 +8,9 @@ use annals_schemas::{Invalid, Role, Time};
 use super::filter::Filter;
 
 /// How a search ranks.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Mode {
     /// By every signal. If the embedding model cannot be had, by the others, with a notice.

@@ -22,6 +22,7 @@ const OUTCOME_GAP: f32 = 0.5;
 
 /// One signal's part in a hit's score, which is the sum of each `value` times its `weight`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Contribution {
     /// The signal's name, such as `keyword` or `date`.

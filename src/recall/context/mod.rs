@@ -30,6 +30,7 @@ const WORKING_TURNS: usize = 20;
 
 /// What to put before a prompt, as text and as the memories that the text shows.
 #[derive(Debug, Clone, Default, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Context {
     /// A `<memory>` block in which all stored text is quoted; empty if there is nothing to say.
@@ -50,6 +51,7 @@ pub struct Context {
 
 /// An episode as a context shows it.
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Excerpt {
     /// The episode, whole.
