@@ -6,6 +6,7 @@ mod consolidation;
 mod lifecycle;
 mod retention;
 mod snapshots;
+mod tls;
 
 pub use consolidation::{
     Backlog, Consolidator, ExtractError, Extractor, ExtractorKind, Generative, Message, Predicate, Progress, Proposal,
@@ -14,6 +15,7 @@ pub use consolidation::{
 pub use lifecycle::{Failure, Step, Wake, Worker, Workers, with_causes};
 pub use retention::{Expiring, Purger, Retention, Term};
 pub use snapshots::{Archive, Archived, Schedule, Snapshotter};
+pub use tls::platform_tls;
 
 /// The failure of a worker, or of the store or model behind it.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;

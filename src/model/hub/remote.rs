@@ -3,13 +3,12 @@
 use std::env;
 use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Read};
-use std::sync::Arc;
 use std::time::Duration;
 
+use annals_workers::platform_tls;
 use ring::digest;
 use ureq::config::RedirectAuthHeaders;
 use ureq::http::Response;
-use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::WithoutBody;
 use ureq::{Agent, Body, RequestBuilder};
 
@@ -41,12 +40,8 @@ impl Remote {
     }
 
     pub(super) fn new(endpoint: &str, token: Option<String>) -> Self {
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds without CMake")]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let config = Agent::config_builder()
-            .tls_config(tls.build())
+            .tls_config(platform_tls())
             .user_agent(concat!("annals/", env!("CARGO_PKG_VERSION")))
             .http_status_as_error(false)
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)

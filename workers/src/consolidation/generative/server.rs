@@ -1,6 +1,5 @@
 //! JSON over HTTP to a model server, and what its failures mean for the backlog.
 
-use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
@@ -10,10 +9,9 @@ use tokio::sync::oneshot;
 use tokio::time::sleep;
 use ureq::Agent;
 use ureq::http::{StatusCode, Uri};
-use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::lifecycle::backoff;
-use crate::{BoxError, ExtractError};
+use crate::{BoxError, ExtractError, platform_tls};
 
 /// How often a request is sent again to a server that says it is busy.
 const RETRIES: u32 = 3;
@@ -79,12 +77,8 @@ impl Server {
                 format!("it holds a password; put the key in {}", super::KEY_VARIABLE),
             ));
         }
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds without CMake")]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let config = Agent::config_builder()
-            .tls_config(tls.build())
+            .tls_config(platform_tls())
             .timeout_global(Some(timeout))
             .timeout_connect(Some(timeout / 2))
             .http_status_as_error(false)
