@@ -1,9 +1,9 @@
 //! What the wording of an episode says about it, whatever its topic. The catalog keeps these for ranking.
 
+use annals_schemas::english::{MONTHS, NUMBERS, WEEKDAYS};
 use bytemuck::{Pod, Zeroable};
 
 use super::keyword::analysis;
-use super::keyword::english::{MONTHS, NUMBERS, WEEKDAYS};
 use crate::digest::Digest;
 
 /// A text's manner shows in its opening, so no more than this is read.

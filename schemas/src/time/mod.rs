@@ -1,3 +1,4 @@
+pub mod english;
 mod parse;
 
 use std::borrow::Cow;

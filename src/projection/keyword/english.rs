@@ -6,15 +6,6 @@ use std::sync::LazyLock;
 use foldhash::{HashMap, HashSet};
 use rust_stemmers::{Algorithm, Stemmer};
 
-#[rustfmt::skip]
-pub(crate) const MONTHS: [&str; 12] = [
-    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november",
-    "december",
-];
-pub(crate) const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-pub(crate) const NUMBERS: [&str; 12] =
-    ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
-
 const STOP_WORDS: &str = "\
     a about after again all also am an and any are as at be because been before being between both but by can \
     could d did do does doing during each for from had has have having he her here hers herself him himself his \

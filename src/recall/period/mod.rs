@@ -1,11 +1,10 @@
 //! The stretches of time that a query names: "last week", "in March 2023", "three days ago".
 
 use annals_schemas::Time;
+use annals_schemas::english::{MONTHS, WEEKDAYS, count, span};
 use jiff::civil::{Date, Weekday};
 use jiff::tz::Offset;
 use jiff::{Span, Timestamp, ToSpan};
-
-use crate::projection::keyword::english::{MONTHS, NUMBERS, WEEKDAYS};
 
 /// Words after which a lone month or four digits are a date, unlike those in "may I" or "port 2022".
 const LEAD_INS: &str = "in during of since from between before after until by early mid late summer winter spring fall";
@@ -271,25 +270,6 @@ fn month(word: &str) -> Option<i8> {
 fn day(word: &str) -> Option<i8> {
     let number = ["st", "nd", "rd", "th"].iter().find_map(|suffix| word.strip_suffix(suffix)).unwrap_or(word);
     number.parse().ok().filter(|day| (1..=31).contains(day))
-}
-
-fn count(word: &str) -> Option<i16> {
-    match word {
-        "a" => Some(1),
-        "couple" => Some(2),
-        "few" | "several" => Some(3),
-        _ => (1..).zip(NUMBERS).find_map(|(number, name)| (name == word).then_some(number)).or(word.parse().ok()),
-    }
-}
-
-fn span(count: i16, unit: &str) -> Option<Span> {
-    match unit.strip_suffix('s').unwrap_or(unit) {
-        "day" => Span::new().try_days(count).ok(),
-        "week" => Span::new().try_weeks(count).ok(),
-        "month" => Span::new().try_months(count).ok(),
-        "year" => Span::new().try_years(count).ok(),
-        _ => None,
-    }
 }
 
 #[cfg(test)]

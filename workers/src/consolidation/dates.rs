@@ -3,17 +3,13 @@
 use std::sync::LazyLock;
 
 use annals_schemas::Time;
+use annals_schemas::english::{MONTHS, WEEKDAYS, count, ordinal, span};
 use jiff::civil::Date;
 use jiff::tz::Offset;
 use jiff::{Span, Timestamp};
 use regex::{Captures, Regex};
 
 use crate::pattern;
-
-const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-const NUMBERS: [&str; 12] =
-    ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
 
 static AGO: LazyLock<Regex> = pattern!(r"\b(?<count>\w+)(?: of)? (?<unit>day|week|month|year)s? (?:ago|back)\b",);
 /// A duration counts back from now only in the perfect tense: "I have lived here for two years".
@@ -63,31 +59,8 @@ fn span_back(clause: &str, today: Date) -> Option<Span> {
     }
 }
 
-fn days_since(today: Date, weekday: &str) -> Option<i64> {
-    Some((i64::from(today.weekday().to_monday_one_offset()) - ordinal(&WEEKDAYS, weekday)?).rem_euclid(7))
-}
-
-fn count(word: &str) -> Option<i64> {
-    match word {
-        "a" => Some(1),
-        "couple" => Some(2),
-        "few" | "several" => Some(3),
-        _ => word.parse().ok().or_else(|| ordinal(&NUMBERS, word)),
-    }
-}
-
-fn ordinal(names: &[&str], name: &str) -> Option<i64> {
-    (1..).zip(names).find_map(|(number, &candidate)| (candidate == name).then_some(number))
-}
-
-fn span(count: i64, unit: &str) -> Option<Span> {
-    match unit {
-        "day" => Span::new().try_days(count),
-        "week" => Span::new().try_weeks(count),
-        "month" => Span::new().try_months(count),
-        _ => Span::new().try_years(count),
-    }
-    .ok()
+fn days_since(today: Date, weekday: &str) -> Option<i16> {
+    Some((i16::from(today.weekday().to_monday_one_offset()) - ordinal(&WEEKDAYS, weekday)?).rem_euclid(7))
 }
 
 /// A date without a year is the latest such date up to today.
@@ -98,7 +71,7 @@ fn calendar_date(clause: &str, today: Date) -> Option<Date> {
         let [month, day] = ["month", "day"].map(|name| number(&found, name).unwrap_or(1));
         return Date::new(found["year"].parse().ok()?, month, day).ok();
     };
-    let month = ordinal(&MONTHS, &found["month"][..3])?.try_into().ok()?;
+    let month = ordinal(&MONTHS, &found["month"])?.try_into().ok()?;
     let day = number(&found, "day").or(number(&found, "day_after")).unwrap_or(1);
     let year = match found.name("year") {
         Some(year) => year.as_str().parse().ok()?,
