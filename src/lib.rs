@@ -31,10 +31,11 @@ pub use import::{Format, ImportOptions, ImportProblem, ImportReport, ImportSourc
 pub use memory::browse::{Room, Wing};
 pub use memory::consolidation::{Consolidated, ConsolidationStatus};
 pub use memory::corrections::NewFact;
-pub use memory::episodes::{Added, Labels};
+pub use memory::episodes::Added;
 pub use memory::facts::FactQuery;
 pub use memory::health::{Check, ProjectionStatus, Status, Verification};
 pub use memory::options::Options;
+pub use memory::relabel::Labels;
 pub use memory::workers::Workers;
 pub use memory::{Memory, UserMemory};
 pub use progress::{Progress, Unit};

@@ -13,6 +13,7 @@ pub(crate) mod health;
 mod import;
 mod index;
 pub(crate) mod options;
+pub(crate) mod relabel;
 mod search;
 #[cfg(test)]
 #[cfg(unix)]

@@ -15,7 +15,7 @@ use super::passage::Sought;
 use super::query::{Mode, Query};
 use super::signals::{Contribution, Evidence, Scorer};
 use super::{cores, pool, relevance, rerank};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::projection::catalog::RowId;
 use crate::projection::vector::{Quantized, Vectors};
 use crate::store::{Space, Store};
@@ -103,7 +103,7 @@ impl Search<'_> {
         match self.query.mode {
             Mode::Keyword => Ok(None),
             Mode::Vector => embed(),
-            Mode::Hybrid => embed().or_else(|error: crate::Error| match error.kind() {
+            Mode::Hybrid => embed().or_else(|error: Error| match error.kind() {
                 ErrorKind::Model | ErrorKind::ModelMismatch => {
                     self.notices.push(format!("searched by keyword only: {}", error.explain()));
                     Ok(None)

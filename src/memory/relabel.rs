@@ -1,0 +1,88 @@
+//! Changing the labels of episodes.
+
+use annals_schemas::Episode;
+use serde_json::Value;
+
+use super::UserMemory;
+use crate::error::Result;
+use crate::store::{Effect, Selection, Write};
+
+/// Episodes that are relabelled in one transaction.
+const RELABEL_BATCH: usize = 4096;
+
+/// Changes to the labels of episodes. What is not mentioned stays.
+///
+/// ```
+/// let labels = annals::Labels::default().wing("billing").no_room().set("reviewed", true);
+/// ```
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Labels {
+    wing: Option<Option<String>>,
+    room: Option<Option<String>>,
+    metadata: Vec<(String, Option<Value>)>,
+}
+
+impl Labels {
+    /// Moves them to a wing.
+    pub fn wing(self, wing: impl Into<String>) -> Self {
+        Self { wing: Some(Some(wing.into())), ..self }
+    }
+
+    /// Takes them out of any wing.
+    pub fn no_wing(self) -> Self {
+        Self { wing: Some(None), ..self }
+    }
+
+    /// Moves them to a room.
+    pub fn room(self, room: impl Into<String>) -> Self {
+        Self { room: Some(Some(room.into())), ..self }
+    }
+
+    /// Takes them out of any room.
+    pub fn no_room(self) -> Self {
+        Self { room: Some(None), ..self }
+    }
+
+    /// Sets one field of their metadata.
+    pub fn set(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.metadata.push((key.into(), Some(value.into())));
+        self
+    }
+
+    /// Removes one field of their metadata.
+    pub fn unset(mut self, key: impl Into<String>) -> Self {
+        self.metadata.push((key.into(), None));
+        self
+    }
+
+    fn applied_to(&self, mut episode: Episode) -> Result<Episode> {
+        episode.wing = self.wing.clone().unwrap_or(episode.wing);
+        episode.room = self.room.clone().unwrap_or(episode.room);
+        for (key, value) in &self.metadata {
+            match value {
+                Some(value) => episode.metadata.insert(key.clone(), value.clone()),
+                None => episode.metadata.shift_remove(key),
+            };
+        }
+        episode.validate()?;
+        Ok(episode)
+    }
+}
+
+impl UserMemory {
+    /// Changes the wing, room or metadata of episodes, by new events, and gives how many changed.
+    pub async fn relabel(&self, selection: Selection, labels: Labels) -> Result<usize> {
+        self.blocking(move |store, user| {
+            let mut changed = 0;
+            for seqs in store.select(user, &selection)?.chunks(RELABEL_BATCH) {
+                let relabel = |(seq, episode)| Ok(Write::Relabel { seq, episode: labels.applied_to(episode)? });
+                let writes =
+                    store.episodes(user, seqs.iter().copied())?.into_iter().map(relabel).collect::<Result<_>>()?;
+                changed += store.write(writes)?.iter().filter(|outcome| outcome.effect == Effect::Updated).count();
+            }
+            Ok(changed)
+        })
+        .await
+    }
+}
