@@ -101,6 +101,7 @@ pub struct Episode {
 
 impl Episode {
     /// Checks the episode against the [`limits`].
+    #[doc(hidden)]
     pub fn validate(&self) -> Result<(), Invalid> {
         limits::check_text("text", &self.text, MAX_TEXT_BYTES)?;
         limits::check_line("key", &self.key, MAX_KEY_BYTES)?;
@@ -121,6 +122,7 @@ impl Episode {
 /// ```
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
+#[must_use]
 #[expect(missing_docs, reason = "each field is described by the method that sets it")]
 pub struct NewEpisode {
     pub text: String,
@@ -188,6 +190,7 @@ impl NewEpisode {
     }
 
     /// Fills in the defaults and checks the result. The id is new, and `now` stands in for a missing time.
+    #[doc(hidden)]
     pub fn complete(self, user: UserId, now: Time) -> Result<(Episode, Option<Embedding>), Invalid> {
         let Self { text, key, session, role, speaker, time, wing, room, metadata, embedding } = self;
         let id = EpisodeId::generate();
@@ -199,6 +202,12 @@ impl NewEpisode {
 
 impl From<&str> for NewEpisode {
     fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<&String> for NewEpisode {
+    fn from(text: &String) -> Self {
         Self::new(text)
     }
 }

@@ -35,6 +35,7 @@ pub struct Fact {
 
 impl Fact {
     /// The fact that `assertion` begins, as yet without evidence or end.
+    #[doc(hidden)]
     pub fn begun_by(id: FactId, assertion: &Assertion) -> Self {
         Self {
             id,
@@ -83,6 +84,7 @@ pub struct Evidence {
 
 impl Evidence {
     /// Evidence with no episode or quote, and full confidence.
+    #[doc(hidden)]
     pub fn new(origin: Origin, said: Time, recorded: Time) -> Self {
         Self { episode: None, quote: None, said, recorded, origin, confidence: 1.0 }
     }
@@ -100,6 +102,7 @@ pub struct Ending {
 
 impl Ending {
     /// An ending from its parts.
+    #[doc(hidden)]
     pub fn new(replaced_by: Option<FactId>, evidence: Evidence) -> Self {
         Self { replaced_by, evidence }
     }
@@ -119,6 +122,7 @@ pub struct Explanation {
     pub episodes: Vec<Episode>,
 }
 
+#[doc(hidden)]
 impl From<Fact> for Explanation {
     fn from(fact: Fact) -> Self {
         Self { fact, replaced: Vec::new(), replaced_by: None, episodes: Vec::new() }

@@ -66,6 +66,7 @@ pub struct EpisodeId(#[schemars(with = "String")] Uuid);
 
 impl EpisodeId {
     /// A new id. Later ids sort later, which keeps the log's index of them compact.
+    #[doc(hidden)]
     pub fn generate() -> Self {
         Self(Uuid::now_v7())
     }
@@ -96,6 +97,7 @@ impl fmt::Display for EpisodeId {
 #[serde(into = "String", try_from = "String")]
 pub struct FactId(u64);
 
+#[doc(hidden)]
 impl From<u64> for FactId {
     fn from(bits: u64) -> Self {
         Self(bits)

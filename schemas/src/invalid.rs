@@ -8,6 +8,7 @@ pub struct Invalid {
 
 impl Invalid {
     /// Refuses `field`. The cause reads on from "invalid FIELD: ".
+    #[doc(hidden)]
     pub fn new(field: &'static str, cause: impl Into<String>) -> Self {
         Self { field, cause: cause.into() }
     }

@@ -1,6 +1,7 @@
 //! The vocabulary of Annals: ids, times, episodes, facts, and the events that the log is made of.
 //!
-//! This crate does no I/O. Programs normally use these types through the `annals` crate, which re-exports them.
+//! This crate does no I/O, and is internal: depend on `annals`, and on what it re-exports from here. The other Rust
+//! types may change in any release. Their JSON and Arrow forms change only with [`FORMAT_VERSION`].
 
 mod assertion;
 mod episode;

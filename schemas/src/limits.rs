@@ -1,4 +1,4 @@
-//! What one episode may hold, and the checks that enforce it.
+//! The most that one episode or fact may hold.
 
 use serde_json::Value;
 
@@ -19,6 +19,7 @@ pub const MAX_METADATA_DEPTH: usize = 64;
 pub const MAX_DIMENSIONS: usize = 8192;
 
 /// Checks that `value` has something besides white space, in at most `max` bytes.
+#[doc(hidden)]
 pub fn check_text(field: &'static str, value: &str, max: usize) -> Result<(), Invalid> {
     if value.len() > max {
         return Err(Invalid::new(field, format!("it has {} bytes, and the limit is {max}", value.len())));
@@ -30,6 +31,7 @@ pub fn check_text(field: &'static str, value: &str, max: usize) -> Result<(), In
 }
 
 /// Checks, besides what [`check_text`] does, that `value` is one printable line.
+#[doc(hidden)]
 pub fn check_line(field: &'static str, value: &str, max: usize) -> Result<(), Invalid> {
     check_text(field, value, max)?;
     match value.chars().find(|c| c.is_control()) {
@@ -40,6 +42,7 @@ pub fn check_line(field: &'static str, value: &str, max: usize) -> Result<(), In
 }
 
 /// Checks a name: a short line that is not a path. `acme/api` is a name; `/etc` and `../api` are not.
+#[doc(hidden)]
 pub fn check_name(field: &'static str, value: &str) -> Result<(), Invalid> {
     check_line(field, value, MAX_NAME_BYTES)?;
     let is_rooted = value.starts_with(['/', '\\']) || value.starts_with("~/") || value.get(1..3) == Some(":\\");

@@ -27,6 +27,7 @@ pub struct Manifest {
 
 impl Manifest {
     /// The manifest of a full snapshot in the current format, as yet without tables.
+    #[doc(hidden)]
     pub fn new(taken: Time, position: LogPosition) -> Self {
         let (version, tables) = (FORMAT_VERSION, BTreeMap::new());
         Self { version, taken, user: None, base: None, position, embedding_model: None, tables }
@@ -35,6 +36,7 @@ impl Manifest {
 
 /// A point in one store's log.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct LogPosition {
     /// The store's id.
     pub store: String,
@@ -46,8 +48,16 @@ pub struct LogPosition {
     pub checksum: u64,
 }
 
+impl LogPosition {
+    #[doc(hidden)]
+    pub fn new(store: String, generation: u64, seq: Seq, checksum: u64) -> Self {
+        Self { store, generation, seq, checksum }
+    }
+}
+
 /// The model that made a snapshot's embeddings.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct EmbeddingModel {
     /// Its hub id or folder.
     pub name: String,
@@ -55,8 +65,16 @@ pub struct EmbeddingModel {
     pub probe: Vec<i8>,
 }
 
+impl EmbeddingModel {
+    #[doc(hidden)]
+    pub fn new(name: String, probe: Vec<i8>) -> Self {
+        Self { name, probe }
+    }
+}
+
 /// One Parquet file of a snapshot.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct TableFile {
     /// How many rows it has.
     pub rows: u64,
@@ -64,4 +82,11 @@ pub struct TableFile {
     pub bytes: u64,
     /// Its BLAKE3 hash, in hexadecimal.
     pub blake3: String,
+}
+
+impl TableFile {
+    #[doc(hidden)]
+    pub fn new(rows: u64, bytes: u64, blake3: String) -> Self {
+        Self { rows, bytes, blake3 }
+    }
 }

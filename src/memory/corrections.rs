@@ -16,6 +16,7 @@ use crate::store::{IfForgotten, Store, Write};
 /// A fact to be stated. The fields mean what [`Fact`]'s do.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
+#[must_use]
 #[expect(missing_docs, reason = "each field is described by the method that sets it")]
 pub struct NewFact {
     pub subject: String,

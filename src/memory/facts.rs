@@ -20,6 +20,7 @@ use crate::store::Store;
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
+#[must_use]
 #[expect(missing_docs, reason = "each field is described by the method that sets it")]
 pub struct FactQuery {
     pub about: Option<String>,

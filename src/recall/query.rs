@@ -55,6 +55,7 @@ impl fmt::Display for Mode {
 /// let query = Query::new("why did the deploy fail last week?").wing("billing").role(Role::Assistant).limit(5);
 /// ```
 #[derive(Debug, Clone)]
+#[must_use]
 pub struct Query {
     pub(super) text: String,
     pub(super) limit: usize,
@@ -173,6 +174,12 @@ impl Query {
 
 impl From<&str> for Query {
     fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<&String> for Query {
+    fn from(text: &String) -> Self {
         Self::new(text)
     }
 }

@@ -18,7 +18,7 @@ const MAX_BYTES: u64 = 1 << 20;
 impl From<Position> for LogPosition {
     fn from(position: Position) -> Self {
         let store = Uuid::from_bytes(position.lineage.store).to_string();
-        Self { store, generation: position.lineage.generation, seq: position.seq(), checksum: position.checksum() }
+        Self::new(store, position.lineage.generation, position.seq(), position.checksum())
     }
 }
 

@@ -127,7 +127,7 @@ fn restore_log(store: &Store, chain: &[Source]) -> Result<u64> {
 /// Gives the store the last snapshot's model, and every vector that was made by it.
 fn restore_embeddings(store: &Store, chain: &[Source]) -> Result<()> {
     let Some(model) = chain.last().and_then(|last| last.manifest.embedding_model.as_ref()) else { return Ok(()) };
-    let EmbeddingModel { name, probe } = model.clone();
+    let EmbeddingModel { name, probe, .. } = model.clone();
     let record = ModelRecord { name, probe };
     let file = record.file(&store.path);
     Descriptor::update(&store.path, |descriptor| descriptor.embedding = Some(record))?;

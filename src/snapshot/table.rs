@@ -115,7 +115,7 @@ fn measure(mut file: &File, rows: u64) -> io::Result<TableFile> {
     let mut hasher = blake3::Hasher::new();
     file.rewind()?;
     hasher.update_reader(file)?;
-    Ok(TableFile { rows, bytes: hasher.count(), blake3: hasher.finalize().to_string() })
+    Ok(TableFile::new(rows, hasher.count(), hasher.finalize().to_string()))
 }
 
 fn file_name<R: Row>() -> String {

@@ -20,6 +20,7 @@ use crate::store::{Descriptor, ModelRecord, Store};
 /// What a snapshot is to hold. The default is the whole store.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
+#[must_use]
 #[expect(missing_docs, reason = "each field is described by the method that sets it")]
 pub struct SnapshotOptions {
     pub user: Option<UserId>,
@@ -78,7 +79,7 @@ fn continuation(view: &dyn View, base: &dyn Place, options: &SnapshotOptions) ->
 fn write_tables(store: &Store, view: &dyn View, draft: &mut dyn Draft, manifest: &mut Manifest) -> Result<()> {
     let model = Descriptor::read(&store.path)?.embedding;
     let vectors = model.as_ref().map(|model| model.file(&store.path));
-    manifest.embedding_model = model.map(|ModelRecord { name, probe }| EmbeddingModel { name, probe });
+    manifest.embedding_model = model.map(|ModelRecord { name, probe }| EmbeddingModel::new(name, probe));
     let after = manifest.base.as_ref().map(|base| base.seq).unwrap_or_default();
 
     let mut events = TableWriter::create(draft)?;

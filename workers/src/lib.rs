@@ -1,6 +1,7 @@
 //! The background work of Annals: one lifecycle for every worker, and the consolidation of episodes into facts.
 //!
-//! Nothing here knows how a store is kept. Programs normally use these types through the `annals` crate.
+//! Nothing here knows how a store is kept. This crate is internal: depend on `annals`, and on what it re-exports from
+//! here. The rest may change in any release.
 
 mod consolidation;
 mod lifecycle;

@@ -25,6 +25,7 @@ pub(super) use transcript::{Thread, Transcript};
 
 /// A kind of source that can be imported.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Format {
     /// Episodes as `export` writes them.
@@ -38,12 +39,14 @@ pub enum Format {
     /// A Gemini CLI session.
     Gemini,
     /// A ChatGPT export.
+    #[serde(rename = "chatgpt")]
     ChatGpt,
     /// A Claude.ai export.
     ClaudeAi,
     /// Code, Markdown or plain text.
     Text,
     /// A MemPalace palace.
+    #[serde(rename = "mempalace")]
     MemPalace,
 }
 
@@ -61,7 +64,7 @@ impl Format {
         Self::MemPalace,
     ];
 
-    /// The format's name, as `--format` and an episode's `source` spell it.
+    /// The format's name, as JSON, `--format` and an episode's `source` spell it.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Episodes => "episodes",

@@ -11,6 +11,7 @@ use foldhash::HashSet;
 /// let for_a_start = ContextQuery::brief().wing("billing");
 /// ```
 #[derive(Debug, Clone)]
+#[must_use]
 pub struct ContextQuery {
     /// Blank for the brief.
     pub(super) text: String,
@@ -95,6 +96,12 @@ impl ContextQuery {
 
 impl From<&str> for ContextQuery {
     fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<&String> for ContextQuery {
+    fn from(text: &String) -> Self {
         Self::new(text)
     }
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
-use annals_schemas::{Episode, Stance};
+use annals_schemas::Episode;
 use async_trait::async_trait;
 
 use super::gate;
@@ -88,6 +88,7 @@ impl Message {
 /// A fact that an extractor believes a message states.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
+#[must_use]
 pub struct Proposal {
     /// `I` for the speaker, `we` for their project or household, or the message's words for someone else.
     pub subject: String,
@@ -97,8 +98,8 @@ pub struct Proposal {
     pub object: String,
     /// The words of the message that make the claim.
     pub quote: String,
-    /// Whether the fact holds or has ended.
-    pub stance: Stance,
+    /// Whether the message says that the fact is no longer true.
+    pub has_ended: bool,
     /// From 0 to 1.
     pub confidence: f32,
 }
@@ -107,12 +108,12 @@ impl Proposal {
     /// A fact that holds, with full confidence.
     pub fn new(subject: &str, predicate: &str, object: &str, quote: &str) -> Self {
         let [subject, predicate, object, quote] = [subject, predicate, object, quote].map(str::to_owned);
-        Self { subject, predicate, object, quote, stance: Stance::Holds, confidence: 1.0 }
+        Self { subject, predicate, object, quote, has_ended: false, confidence: 1.0 }
     }
 
     /// Says instead that the fact is no longer true.
     pub fn ended(self) -> Self {
-        Self { stance: Stance::Ended, ..self }
+        Self { has_ended: true, ..self }
     }
 
     /// Says how sure the extractor is.

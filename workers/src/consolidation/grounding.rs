@@ -77,14 +77,11 @@ fn ground(message: &Message, proposal: Proposal, vocabulary: &Vocabulary) -> Res
     if !is_a_value || !is_well_formed || !(0.0..=1.0).contains(&proposal.confidence) {
         return Err("malformed");
     }
-    if proposal.stance == Stance::Retracted {
-        return Err("retraction");
-    }
 
     let predicate = vocabulary.get(&name);
     let wing = episode.wing.clone().filter(|_| predicate.is_some_and(Predicate::is_of_projects));
     let subject = subject(&proposal.subject, episode, wing.as_deref()).ok_or("subject_not_in_source")?;
-    let holds = proposal.stance == Stance::Holds;
+    let holds = !proposal.has_ended;
     let qualifier = predicate.filter(|_| holds).and_then(|predicate| predicate.qualifier_near(words, object_at));
     let takes_one = predicate.is_some_and(|predicate| predicate.takes_one_value(qualifier.is_some()));
     let assertion = Assertion {
@@ -93,7 +90,7 @@ fn ground(message: &Message, proposal: Proposal, vocabulary: &Vocabulary) -> Res
         object,
         qualifier,
         wing,
-        stance: proposal.stance,
+        stance: if holds { Stance::Holds } else { Stance::Ended },
         exclusive: takes_one && !ADDITION.is_match(words),
         time: dates::resolve(words, episode.time).unwrap_or(episode.time),
         quote: Some(episode.text[quote].to_owned()),
