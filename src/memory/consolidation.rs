@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::thread::available_parallelism;
 
 use annals_schemas::{Episode, Extraction, Seq, Time, UserId};
-use annals_workers::{Backlog, BoxError, Consolidator, Extractor, Progress, Tally};
+use annals_workers::{Backlog, BoxError, Consolidator, Extractor, ExtractorKind, Generative, Progress, Tally};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -101,10 +101,13 @@ impl Memory {
     fn consolidator(&self, unread: Unread, default_threads: NonZeroUsize) -> Consolidator<Unread> {
         let Store { settings, models, .. } = &*self.store;
         let settings = &settings.consolidation;
-        let local = || -> Arc<dyn Extractor> {
-            Arc::new(LocalExtractor::new(models.hub.clone(), settings, settings.threads.unwrap_or(default_threads)))
+        let threads = settings.threads.unwrap_or(default_threads);
+        let extractor: Arc<dyn Extractor> = match (&models.extractor, settings.extractor) {
+            (Some(own), _) => own.clone(),
+            (None, ExtractorKind::Local) => Arc::new(LocalExtractor::new(models.hub.clone(), settings, threads)),
+            (None, _) => Arc::new(Generative::new(settings)),
         };
-        Consolidator::new(unread, models.extractor.clone().unwrap_or_else(local), settings)
+        Consolidator::new(unread, extractor, settings)
     }
 
     async fn read_backlog(&self, user: Option<UserId>, redo: bool) -> Result<Consolidated> {

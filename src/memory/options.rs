@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use annals_schemas::Time;
-use annals_workers::{Extractor, ExtractorKind, Generative};
+use annals_workers::Extractor;
 
 use super::{Memory, unblock};
 use crate::error::{IoContext, Result};
@@ -95,9 +95,6 @@ impl Options {
         let clock = self.clock.unwrap_or_else(|| Arc::new(Time::now));
         let mut store = Store::open(folder, settings, hub, self.progress, clock)?;
         store.models.extractor = self.extractor;
-        if store.models.extractor.is_none() && store.settings.consolidation.extractor != ExtractorKind::Local {
-            store.models.extractor = Some(Arc::new(Generative::new(&store.settings.consolidation)?));
-        }
         Ok(store)
     }
 }

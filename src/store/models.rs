@@ -34,7 +34,7 @@ impl From<ModelError> for Error {
 
 pub(crate) struct Models {
     pub hub: Hub,
-    /// The program's own extractor, or a server's. Without one, each consolidator loads the local one.
+    /// The program's own extractor. Without one, each consolidator makes the one that the settings name.
     pub extractor: Option<Arc<dyn Extractor>>,
     embedder: Lazy<Probed>,
     reranker: Lazy<Reranker>,

@@ -132,6 +132,23 @@ fn a_failing_server_loses_nothing_and_one_episode_blocks_no_other() {
 }
 
 #[test]
+fn unusable_server_settings_stop_only_consolidation() {
+    for (settings, complaint) in [
+        ("url = 'http://127.0.0.1:1'", "invalid consolidation.model"),
+        ("model = 'mock'", "invalid consolidation.url"),
+        ("model = 'mock'\nurl = 'localhost'", "must start with http://"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.file("store/annals.toml", format!("[consolidation]\nextractor = 'openai'\n{settings}"));
+        scratch.text(&["add", "I live in Ghent"]);
+        assert!(scratch.text(&["search", "Ghent", "--mode", "keyword"]).contains("I live in"));
+        let stderr = scratch.failure(1, &["consolidate"]);
+        assert!(stderr.contains(complaint), "{stderr}");
+        assert_eq!(scratch.json(&["status"])["consolidation"]["backlog"], 1);
+    }
+}
+
+#[test]
 fn a_consolidator_that_dies_is_taken_over() {
     let scratch = Scratch::new();
     let mock = Mock::serving(&scratch);

@@ -52,7 +52,8 @@ const EXAMPLES: [(&str, &str); 3] = [
 
 /// Asks a chat model for facts, as JSON that the server constrains to a schema. Its predicates are free.
 pub struct Generative {
-    server: Server,
+    /// Or else what is wrong with its settings.
+    server: Result<Server, Invalid>,
     is_ollama: bool,
     model: String,
     vocabulary: Vocabulary,
@@ -61,22 +62,28 @@ pub struct Generative {
 
 impl Generative {
     /// The extractor for the server that `settings` name. Its key, if any, is read from `ANNALS_LLM_API_KEY`.
-    pub fn new(settings: &Settings) -> Result<Self, Invalid> {
-        let missing = |field| Invalid::new(field, "the chosen extractor needs this setting");
+    ///
+    /// With unusable settings it is [unavailable](ExtractError::Unavailable), which stops nothing but consolidation.
+    pub fn new(settings: &Settings) -> Self {
         let is_ollama = settings.extractor == ExtractorKind::Ollama;
+        Self {
+            server: Self::server(settings, is_ollama),
+            is_ollama,
+            model: settings.model.clone().unwrap_or_default(),
+            vocabulary: Vocabulary::new(&settings.predicates),
+            concurrency: settings.threads.unwrap_or(NonZeroUsize::MIN),
+        }
+    }
+
+    fn server(settings: &Settings, is_ollama: bool) -> Result<Server, Invalid> {
+        let missing = |field| Invalid::new(field, "the chosen extractor needs this setting");
+        settings.model.as_ref().ok_or_else(|| missing("consolidation.model"))?;
         let base =
             settings.url.as_deref().or(is_ollama.then_some(OLLAMA_URL)).ok_or_else(|| missing("consolidation.url"))?;
         let url = format!("{}/{}", base.trim_end_matches('/'), if is_ollama { "api/chat" } else { "chat/completions" });
         let key = env::var_os(KEY_VARIABLE).map(|key| key.to_string_lossy().trim().to_owned());
         let timeout = Duration::from_secs(settings.timeout_seconds.get().into());
-
-        Ok(Self {
-            server: Server::new(&url, key.filter(|key| !key.is_empty()), timeout)?,
-            is_ollama,
-            model: settings.model.clone().ok_or_else(|| missing("consolidation.model"))?,
-            vocabulary: Vocabulary::new(&settings.predicates),
-            concurrency: settings.threads.unwrap_or(NonZeroUsize::MIN),
-        })
+        Server::new(&url, key.filter(|key| !key.is_empty()), timeout)
     }
 
     fn request(&self, part: &str) -> Value {
@@ -125,9 +132,10 @@ impl Extractor for Generative {
     }
 
     async fn extract(&self, message: &Message) -> Result<Vec<Proposal>, ExtractError> {
+        let server = self.server.as_ref().map_err(|invalid| ExtractError::Unavailable(invalid.clone().into()))?;
         let mut proposals = Vec::new();
         for part in parts(message) {
-            let reply = self.server.post(self.request(&part)).await?;
+            let reply = server.post(self.request(&part)).await?;
             proposals.extend(self.facts(&reply)?.into_iter().map(Proposal::from));
         }
         Ok(proposals)
