@@ -69,7 +69,8 @@ fn read_request(stream: &TcpStream) -> String {
 }
 
 fn completion(object: &str, quote: &str) -> String {
-    let fact = json!({ "quote": quote, "subject": "I", "predicate": "lives_in", "object": object, "ended": false });
+    let fact =
+        json!({ "quote": quote, "subject": "I", "predicate": "lives_in", "object": object, "status": "current" });
     json!({ "choices": [{ "message": { "content": json!({ "facts": [fact] }).to_string() } }] }).to_string()
 }
 

@@ -32,21 +32,23 @@ quote: the words that state it, copied exactly
 subject: I, we, or the person's name
 predicate: the relation in snake_case, from the list below if one fits
 object: the value, in at most six words copied from the quote
-ended: true if the message says that the fact is no longer true
+status: current, or ended if the message says that the fact is no longer true
 Predicates:";
 
 /// Worked examples, as earlier turns of the chat. A model that copies from them fails the grounding checks.
 ///
-/// The spaces matter: after compact JSON, a small model answers everything with the empty list.
+/// The spacing matters to a small model. With no space before the list, it always gives the empty one. With a space
+/// before each string, and a tokenizer that splits that from its quotation mark, it wants a second space that the
+/// server's grammar forbids, and falls back on a token such as `"?`.
 const EXAMPLES: [(&str, &str); 3] = [
     (
         "I gave up fencing\nmy aunt Wren works at Tyrell",
-        r#"{"facts": [{"quote": "I gave up fencing", "subject": "I", "predicate": "practises", "object": "fencing", "ended": true}, {"quote": "my aunt Wren works at Tyrell", "subject": "Wren", "predicate": "works_at", "object": "Tyrell", "ended": false}]}"#,
+        r#"{"facts": [{"quote":"I gave up fencing","subject":"I","predicate":"practises","object":"fencing","status":"ended"},{"quote":"my aunt Wren works at Tyrell","subject":"Wren","predicate":"works_at","object":"Tyrell","status":"current"}]}"#,
     ),
     ("That helps a lot\nI am so glad", r#"{"facts": []}"#),
     (
         "I have settled in Tartu",
-        r#"{"facts": [{"quote": "I have settled in Tartu", "subject": "I", "predicate": "lives_in", "object": "Tartu", "ended": false}]}"#,
+        r#"{"facts": [{"quote":"I have settled in Tartu","subject":"I","predicate":"lives_in","object":"Tartu","status":"current"}]}"#,
     ),
 ];
 
@@ -165,23 +167,35 @@ struct Fact {
     subject: String,
     predicate: String,
     object: String,
-    ended: bool,
+    status: Status,
+}
+
+/// In words, since a small model fills a flag with `true` whatever it read.
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Current,
+    Ended,
 }
 
 impl From<Fact> for Proposal {
     fn from(fact: Fact) -> Self {
         let proposal = Self::new(&fact.subject, &fact.predicate, &fact.object, &fact.quote).confidence(CONFIDENCE);
-        if fact.ended { proposal.ended() } else { proposal }
+        match fact.status {
+            Status::Current => proposal,
+            Status::Ended => proposal.ended(),
+        }
     }
 }
 
 /// The quote comes first, so that the model finds its evidence before it makes its claim.
 fn schema() -> Value {
     let text = json!({ "type": "string" });
+    let status = json!({ "type": "string", "enum": ["current", "ended"] });
     let fact = json!({
         "type": "object",
-        "properties": { "quote": text, "subject": text, "predicate": text, "object": text, "ended": { "type": "boolean" } },
-        "required": ["quote", "subject", "predicate", "object", "ended"],
+        "properties": { "quote": text, "subject": text, "predicate": text, "object": text, "status": status },
+        "required": ["quote", "subject", "predicate", "object", "status"],
         "additionalProperties": false,
     });
     json!({
@@ -190,4 +204,18 @@ fn schema() -> Value {
         "required": ["facts"],
         "additionalProperties": false,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_examples_are_answers_with_no_space_before_a_string() {
+        for (said, answer) in EXAMPLES {
+            let Answer { facts } = serde_json::from_str(answer).unwrap();
+            assert!(facts.iter().all(|fact| said.contains(&fact.quote) && fact.quote.contains(&fact.object)));
+            assert!(answer.starts_with(r#"{"facts": ["#) && !answer.contains(r#" ""#), "{answer}");
+        }
+    }
 }
