@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "a helper that panics fails its test, which is the point")]
 
+mod completions;
 mod consolidation;
 mod context;
 mod episodes;

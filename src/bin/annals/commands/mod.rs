@@ -2,6 +2,7 @@
 
 mod add;
 mod browse;
+mod completions;
 mod consolidate;
 mod context;
 mod correct;
@@ -49,6 +50,7 @@ pub enum Command {
     Salvage(health::Salvage),
     Rebuild(index::Rebuild),
     Reembed(index::Reembed),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -80,6 +82,7 @@ impl Command {
             Self::Salvage(command) => command.run(&app).await,
             Self::Rebuild(command) => command.run(&app).await,
             Self::Reembed(command) => command.run(&app).await,
+            Self::Completions(command) => command.run(&app),
         }
     }
 }
