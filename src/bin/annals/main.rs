@@ -11,6 +11,8 @@ mod mcp;
 mod output;
 mod progress;
 mod setup;
+#[cfg(test)]
+mod tests;
 
 use std::process::ExitCode;
 
@@ -18,7 +20,7 @@ use clap::{CommandFactory, Parser};
 
 /// Long-term memory for AI agents.
 #[derive(Parser)]
-#[command(version, max_term_width = 120, after_help = "Start with `annals demo`.")]
+#[command(version, max_term_width = 120, after_help = "Examples:\n  annals demo\n  annals search \"where is home?\"")]
 struct Cli {
     #[command(flatten)]
     globals: app::Globals,

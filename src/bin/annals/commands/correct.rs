@@ -19,8 +19,12 @@ pub struct Fact {
 #[derive(clap::Subcommand)]
 enum FactAction {
     /// State a fact
+    #[command(
+        after_help = "Examples:\n  annals fact add me lives_in Lisbon --time 2024-06-01\n  annals fact add shop uses Axum --wing shop"
+    )]
     Add(Add),
     /// Say that a fact no longer holds
+    #[command(after_help = "Example:\n  annals fact end 5f1c09e2a47b3d88 --time 2025-02-01")]
     End {
         /// The fact's id, as `annals facts` shows it
         id: FactId,
@@ -29,6 +33,7 @@ enum FactAction {
         time: Option<Time>,
     },
     /// Say that a fact was never true, which reopens what it had replaced
+    #[command(after_help = "Example:\n  annals fact retract 5f1c09e2a47b3d88")]
     Retract {
         /// The fact's id, as `annals facts` shows it
         id: FactId,
@@ -92,8 +97,10 @@ pub struct Alias {
 #[derive(clap::Subcommand)]
 enum AliasAction {
     /// List the aliases, which is the default
+    #[command(after_help = "Example:\n  annals alias list --user ana")]
     List,
     /// Make a name stand for an entity, in every fact
+    #[command(after_help = "Example:\n  annals alias add NYC \"New York\"")]
     Add {
         /// The other name
         name: String,
@@ -101,6 +108,7 @@ enum AliasAction {
         entity: String,
     },
     /// Make a name an entity of its own again
+    #[command(after_help = "Example:\n  annals alias remove NYC")]
     Remove {
         /// The other name
         name: String,

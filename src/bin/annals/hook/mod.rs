@@ -34,9 +34,8 @@ const MAX_BUDGET: i64 = 2500;
 
 /// Capture and recall for Claude Code, which runs this with its JSON on stdin
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  annals setup claude-code\n\nIt always exits with 0; `annals status` shows failures."
-)]
+#[command(after_help = "Example:\n  annals hook --budget 500 < event.json\n\n\
+    `annals setup claude-code` installs it. It always exits with 0; `annals status` shows failures.")]
 pub struct Hook {
     /// The most tokens to add to a prompt; 0 only captures
     #[arg(long, env = "ANNALS_HOOK_BUDGET", default_value_t = 1000, value_name = "TOKENS")]

@@ -18,6 +18,7 @@ use crate::mcp::SERVER_NAME;
 #[command(after_help = "Examples:\n  annals setup claude-code\n  annals setup codex >> ~/.codex/config.toml\n\n\
     --store and --user, if given, are written into the settings.")]
 pub struct Setup {
+    /// The agent to connect
     client: Client,
     /// Take Annals out of Claude Code's settings. The memories stay
     #[arg(long)]
