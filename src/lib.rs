@@ -19,6 +19,7 @@ mod recall;
 mod redact;
 mod settings;
 mod snapshot;
+mod spelling;
 mod store;
 
 pub use annals_schemas::{Embedding, Episode, EpisodeId, Invalid, Metadata, NewEpisode, Role, Time, UserId, limits};

@@ -1,4 +1,5 @@
 use super::UserMemory;
+use super::browse::unknown_wing;
 use crate::error::Result;
 use crate::recall::{self, Context, ContextQuery};
 
@@ -17,6 +18,13 @@ impl UserMemory {
     /// ```
     pub async fn context(&self, query: impl Into<ContextQuery>) -> Result<Context> {
         let query = query.into();
-        self.blocking(move |store, user| recall::context(store, user, &query)).await
+        self.blocking(move |store, user| {
+            let mut context = recall::context(store, user, &query)?;
+            if context.episodes.is_empty() && context.facts.iter().all(|fact| fact.wing.is_none()) {
+                context.notices.extend(unknown_wing(store, user, query.only_wing())?);
+            }
+            Ok(context)
+        })
+        .await
     }
 }

@@ -10,7 +10,7 @@ use super::{Memory, unblock};
 use crate::error::{IoContext, Result};
 use crate::model::Hub;
 use crate::progress::{Progress, Reporter, Unit};
-use crate::settings::{Override, Settings};
+use crate::settings::{self, Override, Settings};
 use crate::store::{Clock, Store};
 
 /// How to open a [`Memory`].
@@ -41,6 +41,7 @@ impl Options {
 
     /// Takes settings from `ANNALS_*` variables. They win over the file, and lose to [`set`](Self::set).
     pub fn environment(mut self) -> Self {
+        settings::warn_of_variables();
         let variables =
             env::vars_os().filter_map(|(name, value)| Override::from_variable(name.to_str()?, value.to_str()?));
         self.overrides.splice(..0, variables);

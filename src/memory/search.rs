@@ -1,4 +1,5 @@
 use super::UserMemory;
+use super::browse::unknown_wing;
 use crate::error::Result;
 use crate::recall::{self, Query, Results};
 
@@ -19,6 +20,13 @@ impl UserMemory {
     /// ```
     pub async fn search(&self, query: impl Into<Query>) -> Result<Results> {
         let query = query.into();
-        self.blocking(move |store, user| recall::search(store, user, &query)).await
+        self.blocking(move |store, user| {
+            let mut results = recall::search(store, user, &query)?;
+            if results.hits.is_empty() {
+                results.notices.extend(unknown_wing(store, user, query.only_wing())?);
+            }
+            Ok(results)
+        })
+        .await
     }
 }

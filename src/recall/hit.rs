@@ -15,7 +15,7 @@ use super::signals::Contribution;
 pub struct Results {
     /// The best first.
     pub hits: Vec<Hit>,
-    /// Each reason why the hits may be worse than they could be, such as a missing model or a backlog to embed.
+    /// Each reason why the hits may be worse than they could be, such as a missing model or a mistyped wing.
     pub notices: Vec<String>,
     /// How long the search took, with the embedding of its query.
     pub took_ms: f64,

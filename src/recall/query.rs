@@ -151,6 +151,10 @@ impl Query {
         self
     }
 
+    pub(crate) fn only_wing(&self) -> Option<&str> {
+        self.filter.wing.as_deref()
+    }
+
     pub(super) fn validate(&self) -> Result<(), Invalid> {
         if self.text.trim().is_empty() {
             return Err(Invalid::new("query", "it is empty"));

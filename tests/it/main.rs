@@ -20,5 +20,6 @@ mod scale;
 mod search;
 mod setup;
 mod snapshot;
+mod spelling;
 mod story;
 mod support;

@@ -4,6 +4,7 @@ use std::fmt;
 use std::io;
 use std::process::ExitCode;
 
+use annals::{ErrorKind, UserMemory};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::fmt::format::Writer;
@@ -26,6 +27,27 @@ pub fn note(message: impl fmt::Display) {
     eprintln!("note: {}", Inert(&message.to_string()));
 }
 
+/// Says so if the wing that a command was told to keep to does not exist. That takes a pass over the episodes.
+pub async fn note_unknown_wing(user: &UserMemory, wing: Option<&str>) -> annals::Result<()> {
+    let Some(wing) = wing else { return Ok(()) };
+    match user.wing(wing).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            note(with_hint(&error.into()));
+            Ok(())
+        }
+        found => found.map(drop),
+    }
+}
+
+/// An error, its causes and its hint, as one line.
+pub fn with_hint(error: &anyhow::Error) -> String {
+    hint(error).map_or_else(|| format!("{error:#}"), |hint| format!("{error:#}; {hint}"))
+}
+
+fn hint(error: &anyhow::Error) -> Option<&str> {
+    error.downcast_ref::<annals::Error>()?.hint()
+}
+
 /// Prints why the command failed, with a hint where there is one.
 pub fn report(error: &anyhow::Error) -> ExitCode {
     // A reader such as `head` has all that it wants.
@@ -33,7 +55,7 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     eprintln!("error: {}", Inert(format!("{error:#}").trim_end()));
-    if let Some(hint) = error.downcast_ref::<annals::Error>().and_then(annals::Error::hint) {
+    if let Some(hint) = hint(error) {
         eprintln!("hint: {}", Inert(hint));
     }
     ExitCode::FAILURE

@@ -89,6 +89,10 @@ impl ContextQuery {
         self
     }
 
+    pub(crate) fn only_wing(&self) -> Option<&str> {
+        self.wing.as_deref()
+    }
+
     pub(super) fn is_brief(&self) -> bool {
         self.text.trim().is_empty()
     }

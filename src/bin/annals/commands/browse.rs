@@ -3,6 +3,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::app::App;
+use crate::diagnostics::note_unknown_wing;
 use crate::output::{self, Inert, STRONG};
 
 /// Read the latest episodes, a session, or the turns around a hit
@@ -34,8 +35,11 @@ impl Log {
         let episodes = match (self.around, self.session) {
             (Some(id), _) => user.around(id, self.turns).await?,
             (_, Some(session)) => user.log(Selection::Session(session), self.limit.unwrap_or(usize::MAX)).await?,
-            _ => user.log(self.wing.map_or(Selection::All, Selection::Wing), self.limit.unwrap_or(20)).await?,
+            _ => user.log(self.wing.clone().map_or(Selection::All, Selection::Wing), self.limit.unwrap_or(20)).await?,
         };
+        if episodes.is_empty() {
+            note_unknown_wing(&user, self.wing.as_deref()).await?;
+        }
         app.print(&json!({ "episodes": episodes }), |out| {
             if episodes.is_empty() {
                 writeln!(out, "No episodes.")?;

@@ -5,6 +5,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::app::App;
+use crate::diagnostics::note_unknown_wing;
 use crate::output::{self, FAINT, Inert, STRONG};
 
 /// The flags that say which facts count.
@@ -25,9 +26,9 @@ struct Scope {
 }
 
 impl Scope {
-    fn about(self, entity: Option<String>) -> FactQuery {
+    fn about(&self, entity: Option<String>) -> FactQuery {
         let mut query = FactQuery::default();
-        (query.about, query.wing, query.history) = (entity, self.wing, self.history);
+        (query.about, query.wing, query.history) = (entity, self.wing.clone(), self.history);
         (query.as_of, query.known_at) = (self.as_of, self.known_at);
         query
     }
@@ -46,7 +47,11 @@ pub struct Facts {
 
 impl Facts {
     pub async fn run(self, app: &App) -> Result<()> {
-        let facts = app.user().await?.facts(self.scope.about(self.about)).await?;
+        let user = app.user().await?;
+        let facts = user.facts(self.scope.about(self.about)).await?;
+        if facts.is_empty() {
+            note_unknown_wing(&user, self.scope.wing.as_deref()).await?;
+        }
         app.print(&json!({ "facts": facts }), |out| list(out, &facts, "No facts."))
     }
 }
@@ -82,6 +87,9 @@ impl Graph {
             },
             (entity, _) => (user.facts(self.scope.about(entity).hops(self.hops)).await?, "No facts."),
         };
+        if facts.is_empty() {
+            note_unknown_wing(&user, self.scope.wing.as_deref()).await?;
+        }
         if self.dot {
             let dot = annals::to_dot(&facts);
             return app.print(&json!({ "facts": facts, "dot": dot }), |out| write!(out, "{}", Inert(&dot)));

@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 use clap::ArgGroup;
 
 use crate::app::App;
+use crate::diagnostics::note_unknown_wing;
 use crate::output::{self, Inert, count};
 
 /// How many episodes are shown before the question, and how much of each.
@@ -54,6 +55,7 @@ impl Forget {
             return report(app, "Forgot", app.memory().await?.forget_expired().await?);
         };
         let user = app.user().await?;
+        note_unknown_wing(&user, self.wing.as_deref()).await?;
         if self.dry_run || !self.yes {
             let plan = user.preview_forget(selection.clone()).await?;
             if !app.globals.json || !self.dry_run {

@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tracing::warn;
 
 use crate::app::App;
-
+use crate::diagnostics::with_hint;
 use crate::output::{Inert, count};
 
 /// Bring in transcripts, chat exports, episodes, a project's files or a MemPalace palace
@@ -66,8 +66,7 @@ impl Import {
         app.print(&report, |out| summarise(out, &report, self.dry_run))?;
         match indexed {
             Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::ModelMismatch) => {
-                let hint = error.hint().map(|hint| format!("; {hint}")).unwrap_or_default();
-                warn!("the episodes are found by keyword, but not yet by meaning: {error}{hint}");
+                warn!("the episodes are found by keyword, but not yet by meaning: {}", with_hint(&error.into()));
             }
             indexed => _ = indexed?,
         }

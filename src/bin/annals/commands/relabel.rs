@@ -4,6 +4,7 @@ use clap::ArgGroup;
 use serde_json::{Value, json};
 
 use crate::app::{App, key_value};
+use crate::diagnostics::note_unknown_wing;
 use crate::output::count;
 
 /// Change the wing, room or metadata of episodes
@@ -49,8 +50,10 @@ impl Relabel {
         if let Some(room) = self.room {
             labels = if room.is_empty() { labels.no_room() } else { labels.room(room) };
         }
+        let user = app.user().await?;
+        note_unknown_wing(&user, self.in_wing.as_deref()).await?;
         let group = self.session.map(Selection::Session).or(self.in_wing.map(Selection::Wing));
-        let changed = app.user().await?.relabel(group.unwrap_or(Selection::Episodes(self.episodes)), labels).await?;
+        let changed = user.relabel(group.unwrap_or(Selection::Episodes(self.episodes)), labels).await?;
         app.print(&json!({ "episodes": changed }), |out| writeln!(out, "Relabelled {}.", count(changed, "episode")))
     }
 }

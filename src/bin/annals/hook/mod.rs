@@ -23,6 +23,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{Instant, timeout_at};
 
 use crate::app::App;
+use crate::diagnostics::with_hint;
 use crate::output::Inert;
 pub use health::Health;
 pub use input::Event;
@@ -78,10 +79,7 @@ pub fn refuse_usage(error: &clap::Error) -> ExitCode {
 
 /// Leaves a run's outcome for `status`.
 fn report(store: Result<PathBuf>, event: Option<Event>, outcome: Result<()>) {
-    let outcome = outcome.map_err(|error| match error.downcast_ref::<annals::Error>().and_then(annals::Error::hint) {
-        Some(hint) => format!("{error:#}; {hint}"),
-        None => format!("{error:#}"),
-    });
+    let outcome = outcome.map_err(|error| with_hint(&error));
     let recorded = store.and_then(|store| Health::record(&store, event, outcome.clone()));
     for cause in outcome.err().into_iter().chain(recorded.err().map(|error| format!("{error:#}"))) {
         // Even a closed stderr must not fail the hook.

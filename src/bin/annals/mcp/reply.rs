@@ -41,7 +41,9 @@ pub fn block(values: impl IntoIterator<Item = Value>) -> String {
 /// A block or, if it is empty, what to say `instead`; and then the notices.
 pub fn with_notices(block: String, instead: &str, notices: impl IntoIterator<Item = String>) -> String {
     let mut text = if block.is_empty() { instead.to_owned() } else { block };
-    notices.into_iter().for_each(|notice| _ = write!(text, "\nNote: {notice}."));
+    for notice in notices {
+        _ = write!(text, "\nNote: {notice}{}", if notice.ends_with('?') { "" } else { "." });
+    }
     text
 }
 

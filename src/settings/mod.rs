@@ -1,5 +1,7 @@
 //! A store's settings: `annals.toml`, under whatever the program or the environment overrides.
 
+mod suggestions;
+
 use std::path::Path;
 
 use serde::Deserialize;
@@ -7,8 +9,11 @@ use toml::{Table, Value};
 
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
+pub(crate) use suggestions::warn_of_variables;
+use suggestions::with_suggestion;
 
 pub(crate) const FILE: &str = "annals.toml";
+const PREFIX: &str = "ANNALS_";
 /// The settings outside any table, and the tables. Only these are looked for in the environment.
 const PLAIN: [&str; 5] = ["embedding_model", "rerank_model", "search_candidates", "offline", "redact"];
 const TABLES: [&str; 3] = ["consolidation", "retention", "snapshots"];
@@ -19,7 +24,7 @@ pub(crate) struct Settings {
     /// A hub id or a folder. If unset, the model that the store already uses.
     pub embedding_model: Option<String>,
     pub rerank_model: String,
-    /// How many episodes a search scores in full, besides the turns around the best. It is never fewer than the default.
+    /// How many episodes a search scores in full, besides the turns around the best. Search has a floor of its own.
     pub search_candidates: usize,
     /// Never download a model.
     pub offline: bool,
@@ -38,7 +43,7 @@ impl Default for Settings {
         Self {
             embedding_model: None,
             rerank_model: "cross-encoder/ms-marco-MiniLM-L6-v2".into(),
-            search_candidates: crate::Query::MAX_LIMIT,
+            search_candidates: 0,
             offline: false,
             redact: true,
             consolidation: Default::default(),
@@ -59,7 +64,7 @@ pub(crate) struct Override {
 impl Override {
     /// Reads `ANNALS_OFFLINE` as `offline`, and `ANNALS_SNAPSHOTS_KEEP` as `snapshots.keep`.
     pub fn from_variable(variable: &str, value: &str) -> Option<Self> {
-        let name = variable.strip_prefix("ANNALS_").filter(|_| !value.is_empty())?.to_ascii_lowercase();
+        let name = variable.strip_prefix(PREFIX).filter(|_| !value.is_empty())?.to_ascii_lowercase();
         let name = match name.split_once('_') {
             // Credentials are read where they are used, so that they never pass through settings or their errors.
             _ if name.ends_with("_api_key") => return None,
@@ -94,16 +99,17 @@ impl Settings {
         let path = store.join(FILE);
         let bytes = disk::read_if_present(&path)?.unwrap_or_default();
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        let in_file = |cause| Error::new(ErrorKind::Invalid, format!("{}: {cause}", path.display()));
+        let in_file =
+            |cause| with_suggestion(Error::new(ErrorKind::Invalid, format!("{}: {cause}", path.display())), &cause);
         // The file is first read alone, so that its faults are reported with their lines.
         let mut settings: Self = toml::from_str(&text).map_err(in_file)?;
         if !overrides.is_empty() {
             let mut table: Table = text.parse().map_err(in_file)?;
             overrides.iter().for_each(|setting| setting.apply(&mut table));
             settings = table.try_into().map_err(|cause| {
-                let cause = cause.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
-                Error::new(ErrorKind::Invalid, format!("invalid setting: {cause}"))
-                    .with_hint("check the flags and the ANNALS_* variables")
+                let line = cause.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+                let error = Error::new(ErrorKind::Invalid, format!("invalid setting: {line}"));
+                with_suggestion(error.with_hint("check the flags and the ANNALS_* variables"), &cause)
             })?;
         }
         Ok(settings)
