@@ -3,6 +3,19 @@
 //! A [`Memory`] is a folder that any number of processes may share. Every interaction goes into an immutable log, from
 //! which a keyword index, a vector index and a graph of dated facts are derived. All reading and writing is done
 //! through a [`UserMemory`], which sees one user's memories and no others.
+//!
+//! | To | Call |
+//! |---|---|
+//! | Open a store | [`Memory::open`] or [`Options::open`], then [`Memory::user`] |
+//! | Remember | [`UserMemory::add`], [`Memory::import`] |
+//! | Recall | [`UserMemory::context`], [`UserMemory::search`], [`UserMemory::log`] |
+//! | Have facts extracted | [`Memory::start_workers`] or [`Memory::consolidate`] |
+//! | Read and correct facts | [`UserMemory::facts`], [`UserMemory::why`], [`UserMemory::add_fact`] |
+//! | Erase | [`UserMemory::forget`] |
+//! | Keep it safe | [`Memory::snapshot`], [`Memory::restore`], [`Memory::verify`] |
+//!
+//! The default features build the `annals` binary too, so a program should set `default-features = false`. It may
+//! then ask for `postgres`, `s3`, `cuda` or `metal`.
 
 mod digest;
 mod disk;
@@ -44,3 +57,8 @@ pub use projection::graph::to_dot;
 pub use recall::{Context, ContextQuery, Contribution, Excerpt, Hit, Mode, Passage, Query, Results};
 pub use snapshot::{Restored, SnapshotOptions};
 pub use store::{DEFAULT_EMBEDDING_MODEL, Salvaged, Selection};
+
+/// Has the manual's code compiled and run with the doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;
