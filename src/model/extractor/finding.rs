@@ -25,7 +25,9 @@ const IF_DISPLACING: f32 = 0.025;
 /// Each word beyond a short message's raises that by this much, up to a limit: chatter is misread more often.
 const SHORT_WORDS: usize = 10;
 const PER_WORD: f32 = 0.06;
-const IF_LONG: f32 = 0.72;
+const IF_LONG: f32 = 0.86;
+/// "As a result" and "as a company" read much like "as a nurse".
+const IF_ROLE: f32 = 0.86;
 /// An ending needs little, since it does nothing unless it names a fact that holds.
 const ENDED_IF_CUED: f32 = 0.17;
 const ENDED_IF_NEAR: f32 = 0.5;
@@ -172,7 +174,8 @@ impl<'a> Finding<'a> {
         };
         let extra_words = self.inquiry.message_words.saturating_sub(SHORT_WORDS);
         let for_its_length = (IF_CUED + PER_WORD * extra_words as f32).min(IF_LONG);
-        if self.seems_to_hold() && self.confidence() >= to_hold.max(for_its_length) {
+        let for_its_subject = if self.inquiry.passage.subject == Subject::Role { IF_ROLE } else { 0.0 };
+        if self.seems_to_hold() && self.confidence() >= to_hold.max(for_its_length).max(for_its_subject) {
             self.verdict = Verdict::Holds(self.confidence());
         } else if has_ended >= to_end.max(follows) {
             self.verdict = Verdict::Ended(has_ended);

@@ -75,7 +75,7 @@ impl Router {
         let is_open = |&Route { topic, is_cued, nearness }: &Route| {
             let (is_near, is_of_projects) = (nearness > NEAR, topic.predicate.is_of_projects());
             match passage.subject {
-                Subject::Speaker { .. } | Subject::Acquaintance(_) => is_cued || is_near,
+                Subject::Speaker { .. } | Subject::Role | Subject::Acquaintance(_) => is_cued || is_near,
                 Subject::Possession { .. } => is_cued || (is_near && is_of_projects),
                 Subject::Name(_) => is_cued && !is_of_projects,
                 Subject::Thing => is_cued && is_of_projects,

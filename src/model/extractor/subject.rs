@@ -30,8 +30,10 @@ static ELLIPSIS: LazyLock<Regex> = pattern!(
     r"(?i)^(?:(?:just|finally|recently|also|please|from now on),? )*",
     r"(?:[a-z]{2,}ed|got|sold|quit|left|went|took|bought|gave|been|always|never|no longer|prefer)\b|^from now on,? use\b",
 );
-/// A clause that leaves out its "I am".
-static ROLE: LazyLock<Regex> = pattern!(r"(?i)^(?:(?:as|being) (an? [^,]+)|(?:currently|now|still) ([a-z]+ing .+))");
+/// Clauses that leave out their "I am".
+static ROLE: LazyLock<Regex> = pattern!(r"(?i)^(?:as|being) (an? [^,]+)");
+static ACTIVITY: LazyLock<Regex> = pattern!(r"(?i)^(?:currently|now|still) ([a-z]+ing .+)");
+static LISTENER: LazyLock<Regex> = pattern!(r"(?i)\byour?\b");
 static THING: LazyLock<Regex> = pattern!(r"(?i)^(?:[\w']+,? ){0,2}?(?:the|everything|all)\b");
 static NAME: LazyLock<Regex> = pattern!(
     r"^(?<name>\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)?) (?:just |now |also |recently |no longer )?(?:\w+s|\w+ed|got|left|quit|sold|\w+n't)\b",
@@ -46,6 +48,8 @@ static THIRD_PERSON: LazyLock<Regex> = pattern!(
 pub(super) enum Subject {
     /// "I", or "we".
     Speaker { plural: bool },
+    /// "As a nurse", which is probably said of the speaker.
+    Role,
     /// "My phone", "our backend".
     Possession { plural: bool },
     /// Someone that the speaker has introduced: their name, or else "my sister".
@@ -62,7 +66,7 @@ impl Subject {
     /// The subject as a proposal spells it.
     pub fn words(&self) -> &str {
         match self {
-            Self::Speaker { plural: false } | Self::Possession { plural: false } => "I",
+            Self::Speaker { plural: false } | Self::Role | Self::Possession { plural: false } => "I",
             Self::Speaker { .. } | Self::Possession { .. } | Self::Thing | Self::Unstated => "we",
             Self::Acquaintance(words) | Self::Name(words) => words,
         }
@@ -129,9 +133,10 @@ pub(super) fn passages<'a>(clauses: impl Iterator<Item = &'a str>) -> Vec<Passag
             }
         } else if let Some(speaker) = speaker {
             push(Subject::Speaker { plural: speaker.name("we").is_some() }, &plain);
-        } else if let Some(role) = ROLE.captures(&plain) {
-            let (_, [role]) = role.extract();
-            push(Subject::Speaker { plural: false }, &format!("I am {role}"));
+        } else if let Some(role) = ROLE.captures(&plain).filter(|_| !LISTENER.is_match(&plain)) {
+            push(Subject::Role, &format!("I am {}", &role[1]));
+        } else if let Some(activity) = ACTIVITY.captures(&plain) {
+            push(Subject::Speaker { plural: false }, &format!("I am {}", &activity[1]));
         } else if ELLIPSIS.is_match(&plain) {
             let (first, rest) = plain.split_at(plain.ceil_char_boundary(1));
             push(Subject::Speaker { plural: true }, &format!("I {}{rest}", first.to_lowercase()));
