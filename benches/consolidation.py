@@ -100,14 +100,14 @@ def score_scenarios(store: Store, arguments: argparse.Namespace) -> None:
     print(f"precision {right / max(stored, 1):.1%} of {stored}, recall {found / wanted:.1%} of {wanted}")
 
 
-def longmemeval_turns(path: Path, count: int) -> list[Json]:
+def longmemeval_turns(path: Path, skip: int, count: int) -> list[Json]:
     """Distinct user turns from the middle of a fixed shuffle. The extractor was tuned on its two ends."""
     sessions = (session for question in load(path) for session in question["haystack_sessions"])
     texts = sorted(
         {it["content"] for turns in sessions for it in turns if it["role"] == "user" and it["content"].strip()}
     )
     random.Random(SEED).shuffle(texts)
-    return [{"text": text, "time": "2023-06-01"} for text in texts[len(texts) // 2 :][:count]]
+    return [{"text": text, "time": "2023-06-01"} for text in texts[len(texts) // 2 + skip :][:count]]
 
 
 def locomo_turns(conversation: Json) -> list[Json]:
@@ -127,9 +127,9 @@ def search_p95(store: Store, queries: list[Json]) -> float:
 
 
 def measure_chat(store: Store, arguments: argparse.Namespace) -> None:
-    locomo = load(arguments.locomo)[0]
+    locomo = load(arguments.locomo)[arguments.conversation]
     sets = {
-        "longmemeval": longmemeval_turns(arguments.longmemeval, arguments.turns),
+        "longmemeval": longmemeval_turns(arguments.longmemeval, arguments.skip, arguments.turns),
         "locomo": locomo_turns(locomo["conversation"]),
     }
     facts: list[tuple[str, Json]] = []
@@ -165,8 +165,10 @@ def main() -> None:
     scenarios.set_defaults(measure=score_scenarios)
     chat = commands.add_parser("chat")
     chat.add_argument("longmemeval", type=Path, help="LongMemEval as published, which may be gzipped")
-    chat.add_argument("locomo", type=Path, help="LoCoMo as published; its first conversation is read")
+    chat.add_argument("locomo", type=Path, help="LoCoMo as published")
     chat.add_argument("--turns", type=int, default=500, help="how many of LongMemEval's user turns")
+    chat.add_argument("--skip", type=int, default=0, help="how many of them to pass over first, for a fresh sample")
+    chat.add_argument("--conversation", type=int, default=0, help="which of LoCoMo's, counted from 0")
     chat.set_defaults(measure=measure_chat)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
