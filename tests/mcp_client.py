@@ -1,4 +1,4 @@
-"""Calls every tool of `annals mcp` through the official Python SDK. Usage: mcp_client.py ANNALS STORE"""
+"""Calls every MCP tool through the official Python SDK. Usage: mcp_client.py (ANNALS STORE | URL TOKEN)"""
 
 import asyncio
 import json
@@ -6,8 +6,13 @@ import os
 import sys
 from typing import Any
 
+from httpx2 import AsyncClient
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 from mcp.types import TextContent
+
+# The newest revision of the protocol, and then the `initialize` handshake of the earlier ones.
+MODES = ("auto", "legacy")
 
 
 class Agent:
@@ -49,15 +54,22 @@ async def use_every_tool(client: Client) -> None:
     assert agent.used == {tool.name for tool in (await client.list_tools()).tools}
 
 
-async def main(annals: str, store: str) -> None:
+async def over_stdio(annals: str, store: str) -> None:
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("ANNALS_", "CLAUDE_"))}
     arguments = ["mcp", "--store", store, "--setting", "consolidation.background=false"]
     server = StdioServerParameters(command=annals, args=arguments, env=environment)
-    # The newest revision of the protocol, and then the `initialize` handshake of the earlier ones.
-    for mode in ("auto", "legacy"):
+    for mode in MODES:
         async with Client(server, mode=mode) as client:
             await use_every_tool(client)
 
 
+async def over_http(url: str, token: str) -> None:
+    async with AsyncClient(headers={"Authorization": f"Bearer {token}"}, timeout=300) as http:
+        for mode in MODES:
+            async with Client(streamable_http_client(url, http_client=http), mode=mode) as client:
+                await use_every_tool(client)
+
+
 if __name__ == "__main__":
+    main = over_http if sys.argv[1].startswith("http://") else over_stdio
     asyncio.run(main(*sys.argv[1:]))

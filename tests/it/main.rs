@@ -18,6 +18,9 @@ mod mcp;
 mod s3;
 mod scale;
 mod search;
+#[cfg(feature = "serve")]
+#[cfg(unix)]
+mod serve;
 mod setup;
 mod snapshot;
 mod spelling;

@@ -10,6 +10,9 @@ mod hook;
 mod mcp;
 mod output;
 mod progress;
+mod requests;
+#[cfg(feature = "serve")]
+mod serve;
 mod setup;
 #[cfg(test)]
 mod tests;
@@ -35,13 +38,12 @@ fn main() -> ExitCode {
         Err(error) => error.exit(),
     };
     diagnostics::install();
-    let outcome =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
-            let outcome = runtime.block_on(command.run(app::App::new(globals)));
-            // Whatever still runs was abandoned on purpose, and a store survives being left at any moment.
-            runtime.shutdown_background();
-            outcome
-        });
+    let outcome = command.runtime().enable_all().build().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(command.run(app::App::new(globals)));
+        // Whatever still runs was abandoned on purpose, and a store survives being left at any moment.
+        runtime.shutdown_background();
+        outcome
+    });
     outcome.map_or_else(|error| diagnostics::report(&error), |()| ExitCode::SUCCESS)
 }
 

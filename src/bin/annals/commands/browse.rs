@@ -1,10 +1,10 @@
-use annals::{EpisodeId, Selection};
 use anyhow::Result;
 use serde_json::json;
 
 use crate::app::App;
 use crate::diagnostics::note_unknown_wing;
 use crate::output::{self, Inert, STRONG};
+use crate::requests;
 
 /// Read the latest episodes, a session, or the turns around a hit
 #[derive(clap::Args)]
@@ -12,33 +12,16 @@ use crate::output::{self, Inert, STRONG};
     after_help = "Examples:\n  annals log --session standup-12\n  annals log --around 019b55c1-7a3e-7d10-8f52-6f1f0c9d2b44"
 )]
 pub struct Log {
-    /// Only this conversation
-    #[arg(long, group = "place")]
-    session: Option<String>,
-    /// Only this wing
-    #[arg(long, group = "place")]
-    wing: Option<String>,
-    /// An episode, to be shown among its neighbours
-    #[arg(long, group = "place", value_name = "ID")]
-    around: Option<EpisodeId>,
-    /// How many turns to show on either side of it
-    #[arg(long, requires = "around", default_value_t = 3, value_name = "N")]
-    turns: usize,
-    /// Show only the last N [default: 20, or the whole of a session]
-    #[arg(long, conflicts_with = "around", value_name = "N")]
-    limit: Option<usize>,
+    #[command(flatten)]
+    flags: requests::Log,
 }
 
 impl Log {
     pub async fn run(self, app: &App) -> Result<()> {
-        let user = app.user().await?;
-        let episodes = match (self.around, self.session) {
-            (Some(id), _) => user.around(id, self.turns).await?,
-            (_, Some(session)) => user.log(Selection::Session(session), self.limit.unwrap_or(usize::MAX)).await?,
-            _ => user.log(self.wing.clone().map_or(Selection::All, Selection::Wing), self.limit.unwrap_or(20)).await?,
-        };
+        let (user, wing) = (app.user().await?, self.flags.wing.clone());
+        let episodes = self.flags.find(&user).await?;
         if episodes.is_empty() {
-            note_unknown_wing(&user, self.wing.as_deref()).await?;
+            note_unknown_wing(&user, wing.as_deref()).await?;
         }
         app.print(&json!({ "episodes": episodes }), |out| {
             if episodes.is_empty() {

@@ -1,58 +1,30 @@
 use std::io::{self, Write};
 
-use annals::{Evidence, Explanation, Fact, FactId, FactQuery, Origin, Time};
+use annals::{Evidence, Explanation, Fact, FactId, Origin};
 use anyhow::Result;
 use serde_json::json;
 
 use crate::app::App;
 use crate::diagnostics::note_unknown_wing;
 use crate::output::{self, FAINT, Inert, STRONG};
-
-/// The flags that say which facts count.
-#[derive(clap::Args)]
-struct Scope {
-    /// Only this project's facts
-    #[arg(long)]
-    wing: Option<String>,
-    /// What was true then; a plain date means its end
-    #[arg(long, value_name = "TIME", value_parser = Time::parse_inclusive_end)]
-    as_of: Option<Time>,
-    /// What was believed then, leaving out what was learned later
-    #[arg(long, value_name = "TIME", value_parser = Time::parse_inclusive_end)]
-    known_at: Option<Time>,
-    /// Facts that have ended, too
-    #[arg(long)]
-    history: bool,
-}
-
-impl Scope {
-    fn about(&self, entity: Option<String>) -> FactQuery {
-        let mut query = FactQuery::default();
-        (query.about, query.wing, query.history) = (entity, self.wing.clone(), self.history);
-        (query.as_of, query.known_at) = (self.as_of, self.known_at);
-        query
-    }
-}
+use crate::requests::{self, FactList};
 
 /// List what is true now, or was then
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  annals facts\n  annals facts --about Teo --as-of 2024-06-01")]
 pub struct Facts {
-    /// Only facts that name this person, place or thing
-    #[arg(long, value_name = "ENTITY")]
-    about: Option<String>,
     #[command(flatten)]
-    scope: Scope,
+    flags: requests::Facts,
 }
 
 impl Facts {
     pub async fn run(self, app: &App) -> Result<()> {
-        let user = app.user().await?;
-        let facts = user.facts(self.scope.about(self.about)).await?;
-        if facts.is_empty() {
-            note_unknown_wing(&user, self.scope.wing.as_deref()).await?;
+        let (user, wing) = (app.user().await?, self.flags.scope.wing.clone());
+        let found = self.flags.find(&user).await?;
+        if found.facts.is_empty() {
+            note_unknown_wing(&user, wing.as_deref()).await?;
         }
-        app.print(&json!({ "facts": facts }), |out| list(out, &facts, "No facts."))
+        app.print(&found, |out| list(out, &found.facts, "No facts."))
     }
 }
 
@@ -62,39 +34,29 @@ impl Facts {
     after_help = "Examples:\n  annals graph Teo --hops 3\n  annals graph me --to Lyon\n  annals graph --dot | dot -Tsvg > facts.svg"
 )]
 pub struct Graph {
-    /// Where to start [default: the whole graph]
-    entity: Option<String>,
-    /// How many facts away to go
-    #[arg(long, value_name = "N", default_value_t = 2, requires = "entity")]
-    hops: usize,
-    /// Find a shortest path to this entity
-    #[arg(long, value_name = "ENTITY", requires = "entity", conflicts_with = "hops")]
-    to: Option<String>,
+    #[command(flatten)]
+    flags: requests::Graph,
     /// Write it in Graphviz's DOT language
     #[arg(long)]
     dot: bool,
-    #[command(flatten)]
-    scope: Scope,
 }
 
 impl Graph {
     pub async fn run(self, app: &App) -> Result<()> {
-        let user = app.user().await?;
-        let (facts, if_none) = match (self.entity, self.to) {
-            (Some(from), Some(to)) => match user.path(from, to, self.scope.about(None)).await? {
-                Some(path) => (path, "They are one entity."),
-                None => (Vec::new(), "No path."),
-            },
-            (entity, _) => (user.facts(self.scope.about(entity).hops(self.hops)).await?, "No facts."),
+        let (user, wing, is_path) = (app.user().await?, self.flags.scope.wing.clone(), self.flags.to.is_some());
+        let (facts, if_none) = match self.flags.find(&user).await? {
+            Some(facts) => (facts, if is_path { "They are one entity." } else { "No facts." }),
+            None => (Vec::new(), "No path."),
         };
         if facts.is_empty() {
-            note_unknown_wing(&user, self.scope.wing.as_deref()).await?;
+            note_unknown_wing(&user, wing.as_deref()).await?;
         }
         if self.dot {
             let dot = annals::to_dot(&facts);
             return app.print(&json!({ "facts": facts, "dot": dot }), |out| write!(out, "{}", Inert(&dot)));
         }
-        app.print(&json!({ "facts": facts }), |out| list(out, &facts, if_none))
+        let found = FactList { facts };
+        app.print(&found, |out| list(out, &found.facts, if_none))
     }
 }
 

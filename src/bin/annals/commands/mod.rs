@@ -18,6 +18,7 @@ mod search;
 mod snapshot;
 
 use anyhow::Result;
+use tokio::runtime;
 
 use crate::app::App;
 
@@ -45,6 +46,12 @@ pub enum Command {
     Setup(crate::setup::Setup),
     Mcp(crate::mcp::Mcp),
     Hook(crate::hook::Hook),
+    #[cfg(feature = "serve")]
+    Serve(crate::serve::Serve),
+    #[cfg(feature = "serve")]
+    Token(crate::serve::Token),
+    #[cfg(feature = "serve")]
+    Ui(crate::serve::Ui),
     Status(health::Status),
     Verify(health::Verify),
     Salvage(health::Salvage),
@@ -54,6 +61,15 @@ pub enum Command {
 }
 
 impl Command {
+    /// One thread starts soonest. A server has one a core, so that one client's large JSON delays no other's.
+    pub fn runtime(&self) -> runtime::Builder {
+        match self {
+            #[cfg(feature = "serve")]
+            Self::Serve(_) | Self::Ui(_) => runtime::Builder::new_multi_thread(),
+            _ => runtime::Builder::new_current_thread(),
+        }
+    }
+
     pub async fn run(self, app: App) -> Result<()> {
         match self {
             Self::Demo(command) => command.run(&app).await,
@@ -77,6 +93,12 @@ impl Command {
             Self::Setup(command) => command.run(&app),
             Self::Mcp(command) => command.run(&app).await,
             Self::Hook(command) => command.run(app).await,
+            #[cfg(feature = "serve")]
+            Self::Serve(command) => command.run(&app).await,
+            #[cfg(feature = "serve")]
+            Self::Token(command) => command.run(&app),
+            #[cfg(feature = "serve")]
+            Self::Ui(command) => command.run(&app).await,
             Self::Status(command) => command.run(&app).await,
             Self::Verify(command) => command.run(&app).await,
             Self::Salvage(command) => command.run(&app).await,

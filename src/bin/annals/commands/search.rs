@@ -1,14 +1,14 @@
 use std::io::{self, BufRead, Read, Write};
 
-use annals::{Hit, Memory, Mode, Query, Results, Role, Time, UserId};
+use annals::{Hit, Memory, Query, UserId};
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
 use serde_json::json;
 
-use crate::app::{App, key_value};
+use crate::app::App;
 use crate::diagnostics::note;
 use crate::output::{self, FAINT, Inert, InertJson, count};
+use crate::requests::{self, Answer, Piece};
 
 const MATCH: Style = AnsiColor::Yellow.on_default().bold();
 const PASSAGE_BYTES: usize = 400;
@@ -25,59 +25,8 @@ pub struct Search {
     /// Answer each line of stdin, {"query", "user", "limit", "now"}, with a line of JSON
     #[arg(long, conflicts_with = "query")]
     batch: bool,
-    /// How many hits
-    #[arg(long, default_value_t = Query::DEFAULT_LIMIT, value_name = "N")]
-    limit: usize,
-    /// hybrid, keyword or vector
-    #[arg(long, default_value_t)]
-    mode: Mode,
-    /// Have a cross-encoder read the best hits again
-    #[arg(long)]
-    rerank: bool,
-    /// Show the signals behind each score
-    #[arg(long)]
-    explain: bool,
-    /// When the query is asked: it anchors "last week", and never filters [default: now]
-    #[arg(long, value_name = "TIME")]
-    now: Option<Time>,
     #[command(flatten)]
-    filters: Filters,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Filters")]
-struct Filters {
-    /// Only this project or person
-    #[arg(long)]
-    wing: Option<String>,
-    /// Only this topic
-    #[arg(long)]
-    room: Option<String>,
-    /// Only this conversation
-    #[arg(long)]
-    session: Option<String>,
-    /// Only these roles: user, assistant, tool, system, document
-    #[arg(long, value_delimiter = ',')]
-    role: Vec<Role>,
-    /// Only episodes with this metadata; may be repeated
-    #[arg(long = "where", value_name = "KEY=VALUE", value_parser = key_value)]
-    metadata: Vec<(String, String)>,
-    /// Only what was said from this time on
-    #[arg(long, value_name = "TIME")]
-    since: Option<Time>,
-    /// Only what was said up to this time, or to the end of this day
-    #[arg(long, value_name = "TIME", value_parser = Time::parse_inclusive_end)]
-    until: Option<Time>,
-}
-
-/// One line of a batch. What it leaves out is as the flags say.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Request {
-    query: String,
-    user: Option<UserId>,
-    limit: Option<usize>,
-    now: Option<Time>,
+    flags: requests::Search,
 }
 
 impl Search {
@@ -85,7 +34,7 @@ impl Search {
         if self.batch {
             return self.run_batch(app).await;
         }
-        let results = app.user().await?.search(self.query(self.query.join(" "))).await?;
+        let results = app.user().await?.search(self.flags.refine(Query::new(self.query.join(" ")))).await?;
         results.notices.iter().for_each(note);
         app.print(&results, |out| {
             if results.hits.is_empty() {
@@ -119,23 +68,11 @@ impl Search {
         Ok(())
     }
 
-    async fn answer(&self, memory: &Memory, default_user: UserId, line: &str) -> Result<Results> {
-        let Request { query, user, limit, now } = serde_json::from_str(line)?;
-        let query = now.into_iter().fold(self.query(query).limit(limit.unwrap_or(self.limit)), Query::now);
-        Ok(memory.user(user.unwrap_or(default_user))?.search(query).await?)
-    }
-
-    fn query(&self, text: String) -> Query {
-        let Filters { wing, room, session, role, metadata, since, until } = &self.filters;
-        let mut query = Query::new(text).limit(self.limit).mode(self.mode).rerank(self.rerank).explain(self.explain);
-        query = self.now.into_iter().fold(query, Query::now);
-        query = wing.iter().fold(query, Query::wing);
-        query = room.iter().fold(query, Query::room);
-        query = session.iter().fold(query, Query::session);
-        query = role.iter().copied().fold(query, Query::role);
-        query = since.iter().copied().fold(query, Query::since);
-        query = until.iter().copied().fold(query, Query::until);
-        metadata.iter().fold(query, |query, (key, value)| query.metadata(key, value))
+    /// What a line leaves out is as the flags say.
+    async fn answer(&self, memory: &Memory, default_user: UserId, line: &str) -> Result<Answer> {
+        let request: requests::Search = serde_json::from_str(line)?;
+        let query = request.refine(self.flags.refine(Query::new(&request.query)));
+        Ok(request.answer(memory.user(request.user.as_ref().unwrap_or(&default_user))?.search(query).await?))
     }
 }
 
@@ -158,13 +95,9 @@ fn show(out: &mut dyn Write, hit: &Hit) -> io::Result<()> {
 }
 
 fn highlighted(hit: &Hit) -> String {
-    let passage = hit.passage(PASSAGE_BYTES);
-    let ellipsis = |is_cut| if is_cut { "…" } else { "" };
-    let (mut shown, mut at) = (ellipsis(passage.is_cut_before).to_owned(), 0);
-    for span in passage.highlights {
-        let (before, matched) = (&passage.text[at..span.start], &passage.text[span.clone()]);
-        shown += &format!("{}{MATCH}{}{MATCH:#}", Inert(before), Inert(matched));
-        at = span.end;
-    }
-    format!("{shown}{}{}", Inert(&passage.text[at..]), ellipsis(passage.is_cut_after))
+    let shown = |Piece { text, is_match }| {
+        let style = if is_match { MATCH } else { Style::new() };
+        format!("{style}{}{style:#}", Inert(&text))
+    };
+    Piece::passage(hit, PASSAGE_BYTES).into_iter().map(shown).collect()
 }

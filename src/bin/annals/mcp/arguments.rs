@@ -3,8 +3,10 @@
 use annals::{EpisodeId, FactId, Role, Time};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 use serde_json::Value;
+
+use crate::requests::EndTime;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -149,16 +151,6 @@ pub struct Forget {
     pub session: Option<String>,
     /// Only count what would go
     pub dry_run: Option<bool>,
-}
-
-/// A time at which something ends, so that a plain date includes its day.
-#[derive(Clone, Copy)]
-pub struct EndTime(pub Time);
-
-impl<'de> Deserialize<'de> for EndTime {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Time::parse_inclusive_end(&String::deserialize(deserializer)?).map(Self).map_err(de::Error::custom)
-    }
 }
 
 /// Reduces a tool's schema to the subset that every model's API accepts: one type for each field, and no formats.

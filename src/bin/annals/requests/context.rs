@@ -1,0 +1,46 @@
+use annals::{ContextQuery, EpisodeId, FactId, Time};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(clap::Args, Deserialize, JsonSchema)]
+#[group(skip)]
+#[serde(deny_unknown_fields)]
+pub struct Context {
+    /// The prompt, or any text; without one, the opening brief
+    #[arg(skip)]
+    pub query: Option<String>,
+    /// Add this conversation's latest turns
+    #[arg(long)]
+    session: Option<String>,
+    /// The most tokens [default: 1500]
+    #[arg(long, value_name = "TOKENS")]
+    budget: Option<usize>,
+    /// Only this project or person
+    #[arg(long)]
+    wing: Option<String>,
+    /// Recall nothing from this conversation
+    #[arg(long, value_name = "SESSION")]
+    without_session: Option<String>,
+    /// Leave out these episodes, such as those of an earlier context in the same prompt
+    #[arg(skip)]
+    without_episodes: Option<Vec<EpisodeId>>,
+    /// Leave out these facts
+    #[arg(skip)]
+    without_facts: Option<Vec<FactId>>,
+    /// When the query is asked: it anchors "last week", and never filters [default: now]
+    #[arg(long, value_name = "TIME")]
+    now: Option<Time>,
+}
+
+impl From<Context> for ContextQuery {
+    fn from(request: Context) -> Self {
+        let mut query = Self::new(request.query.unwrap_or_default());
+        query = request.budget.into_iter().fold(query, Self::budget);
+        query = request.session.into_iter().fold(query, Self::session);
+        query = request.wing.into_iter().fold(query, Self::wing);
+        query = request.without_session.into_iter().fold(query, Self::without_session);
+        query = request.without_episodes.into_iter().fold(query, Self::without_episodes);
+        query = request.without_facts.into_iter().fold(query, Self::without_facts);
+        request.now.into_iter().fold(query, Self::now)
+    }
+}

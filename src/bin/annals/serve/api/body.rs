@@ -1,0 +1,48 @@
+//! Reads a request's JSON object, whatever its `Content-Type` says.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::sync::LazyLock;
+
+use annals::UserId;
+use axum::Json;
+use regex::bytes::{Captures, Regex};
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use crate::serve::auth::Client;
+use crate::serve::failure::{Code, Failure, Result};
+
+/// No body is an empty object. Any object may name its `user`, who must be the client.
+pub fn parse<T: DeserializeOwned>(client: &Client, body: &[u8]) -> Result<T> {
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    let body = whole_characters(if body.is_empty() { b"{}" } else { body });
+    let not_an_object = |cause| Failure::new(Code::Invalid, format!("the body is not a JSON object: {cause}"));
+    let mut fields: BTreeMap<String, &RawValue> = serde_json::from_slice(&body).map_err(not_an_object)?;
+    let Some(user) = fields.remove("user") else { return typed(&body) };
+    client.confirm(typed::<Option<UserId>>(user.get().as_bytes())?.as_ref())?;
+    typed(&serde_json::to_vec(&fields).map_err(not_an_object)?)
+}
+
+/// A refusal names the field by its path, such as `episodes[2].time`.
+fn typed<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+    Json::from_bytes(json).map(|Json(value)| value).map_err(|refusal| {
+        let cause = refusal.source().map_or_else(|| refusal.to_string(), ToString::to_string);
+        let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
+        Failure::new(Code::Invalid, cause).hint("/openapi.json describes each operation's fields")
+    })
+}
+
+/// Replaces half of a surrogate pair with U+FFFD. JavaScript sends one when a string was cut inside an emoji.
+fn whole_characters(json: &[u8]) -> Cow<'_, [u8]> {
+    static ESCAPE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(
+            r"\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|\\u[dD][89a-fA-F][[:xdigit:]]{2}",
+        )
+        .ok()
+    });
+    const REPLACEMENT: &[u8] = br"\ufffd";
+    let mend = |escape: &Captures| if escape[0].len() == REPLACEMENT.len() { REPLACEMENT } else { &escape[0] }.to_vec();
+    ESCAPE.as_ref().map_or(json.into(), |escape| escape.replace_all(json, mend))
+}

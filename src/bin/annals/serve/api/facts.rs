@@ -1,0 +1,128 @@
+//! Facts, corrections and aliases.
+
+use std::collections::BTreeMap;
+
+use annals::{Consolidated, Explanation, Fact, FactId, NewFact, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Nothing;
+use crate::requests::{self, FactList};
+use crate::serve::auth::Client;
+use crate::serve::failure::{Code, Failure, Result};
+
+const FACT_ID: &str = "^[0-9a-fA-F]{16}$";
+
+pub async fn list(client: Client, request: requests::Facts) -> Result<FactList> {
+    Ok(request.find(&client.user).await?)
+}
+
+pub async fn graph(client: Client, request: requests::Graph) -> Result<FactList> {
+    let facts = request.find(&client.user).await?;
+    Ok(FactList { facts: facts.ok_or_else(|| Failure::new(Code::NotFound, "no chain of facts joins the two"))? })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(example = json!({"subject": "me", "predicate": "lives_in", "object": "Lisbon", "time": "2024-06-01"}))]
+pub struct Add {
+    /// Who or what it is about; `me` is the user
+    subject: String,
+    /// The relation, such as lives_in
+    predicate: String,
+    /// The value
+    object: String,
+    /// Since when it holds [default: now]
+    time: Option<Time>,
+    /// What narrows its slot, such as `database` for `uses`
+    qualifier: Option<String>,
+    /// The project that it belongs to
+    wing: Option<String>,
+    /// Whether it ends its slot's other values [default: as the vocabulary says]
+    replaces: Option<bool>,
+}
+
+pub async fn add(client: Client, add: Add) -> Result<Fact> {
+    let mut new = NewFact::new(add.subject, add.predicate, add.object);
+    (new.time, new.qualifier, new.wing, new.replaces) = (add.time, add.qualifier, add.wing, add.replaces);
+    Ok(client.user.add_fact(new).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct End {
+    #[schemars(extend("pattern" = FACT_ID))]
+    id: FactId,
+    /// When it stopped holding [default: now]
+    time: Option<Time>,
+}
+
+pub async fn end(client: Client, End { id, time }: End) -> Result<Fact> {
+    Ok(client.user.end_fact(id, time).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Which {
+    #[schemars(extend("pattern" = FACT_ID))]
+    id: FactId,
+}
+
+pub async fn retract(client: Client, Which { id }: Which) -> Result<Fact> {
+    Ok(client.user.retract_fact(id).await?)
+}
+
+pub async fn why(client: Client, Which { id }: Which) -> Result<Explanation> {
+    Ok(client.user.why(id).await?)
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Aliases {
+    /// Each alias, and the entity that it stands for.
+    aliases: BTreeMap<String, String>,
+}
+
+pub async fn aliases(client: Client, _: Nothing) -> Result<Aliases> {
+    Ok(Aliases { aliases: client.user.aliases().await? })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(example = json!({"name": "NYC", "entity": "New York"}))]
+pub struct AddAlias {
+    /// The other name
+    name: String,
+    /// The entity that it stands for
+    entity: String,
+}
+
+pub async fn add_alias(client: Client, AddAlias { name, entity }: AddAlias) -> Result<Aliases> {
+    client.user.add_alias(name, entity).await?;
+    aliases(client, Nothing {}).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(example = json!({"name": "NYC"}))]
+pub struct RemoveAlias {
+    /// The other name
+    name: String,
+}
+
+pub async fn remove_alias(client: Client, RemoveAlias { name }: RemoveAlias) -> Result<Aliases> {
+    client.user.remove_alias(name).await?;
+    aliases(client, Nothing {}).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Consolidate {
+    /// Read every episode again; corrections stand
+    #[serde(default)]
+    redo: bool,
+}
+
+pub async fn consolidate(Client { user, .. }: Client, Consolidate { redo }: Consolidate) -> Result<Consolidated> {
+    Ok(if redo { user.reconsolidate().await } else { user.consolidate().await }?)
+}

@@ -1,0 +1,53 @@
+// The server's operations, and as much of their replies as the page reads.
+
+import { token } from "./session.js";
+
+/**
+ * @typedef {{id: string, text: string, time: string, role: string, speaker: ?string, session: ?string, wing: ?string,
+ *   room: ?string, metadata: Record<string, unknown>}} Episode
+ * @typedef {{signal: string, value: number, weight: number}} Signal
+ * @typedef {Episode & {score: number, signals: Signal[], passage: {text: string, is_match: boolean}[]}} Hit
+ * @typedef {{kind: string, by?: string, from?: string}} Origin
+ * @typedef {{episode: ?string, quote: ?string, said: string, recorded: string, origin: Origin, confidence: number}} Evidence
+ * @typedef {{id: string, subject: string, predicate: string, object: string, qualifier: ?string, wing: ?string,
+ *   valid_from: string, valid_to: ?string, evidence: Evidence[], ended_by: ?{evidence: Evidence}}} Fact
+ * @typedef {{name: ?string, episodes: number, rooms: {name: ?string}[]}} Wing
+ * @typedef {{backlog: number, episodes_per_second: ?number, failures: number, last_error_time: ?string}} Consolidation
+ * @typedef {{user: string, episodes: number, facts: number, version: string, embedding_model: string,
+ *   pending_embeddings: number, consolidation: Consolidation, projections: {name: string, lag: number}[]}} Status
+ * @typedef {{
+ *   "search": {hits: Hit[], notices: string[], took_ms: number},
+ *   "log": {episodes: Episode[]},
+ *   "wings": {wings: Wing[]},
+ *   "facts": {facts: Fact[]},
+ *   "why": {fact: Fact, replaced_by: ?Fact, episodes: Episode[]},
+ *   "fact/add": Fact,
+ *   "fact/end": Fact,
+ *   "fact/retract": Fact,
+ *   "forget": {episodes: number, facts: number},
+ *   "status": Status,
+ * }} Replies
+ */
+
+/** Emits `refused` when the token is no good, and `changed` when the page has changed the memories. */
+export const events = new EventTarget();
+
+/** @type {(path: string, secret: ?string, request: object) => Promise<any>} */
+async function post(path, secret, request) {
+  const headers = { Authorization: `Bearer ${encodeURIComponent(secret ?? "")}`, "Content-Type": "application/json" };
+  const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(request) }).catch(() => {
+    throw new Error("The server cannot be reached. Is it still running?");
+  });
+  const reply = await response.json().catch(() => null);
+  if (response.ok && reply) return reply;
+  if (response.status === 401) events.dispatchEvent(new Event("refused"));
+  const cause = reply?.error ?? `the server answered ${response.status}`;
+  const advice = reply?.hint && response.status !== 401 ? `; ${reply.hint}` : "";
+  throw new Error(`${cause[0].toUpperCase()}${cause.slice(1)}${advice}.`);
+}
+
+/** @type {<N extends keyof Replies>(operation: N, request?: object) => Promise<Replies[N]>} */
+export const call = (operation, request = {}) => post(`v1/${operation}`, token(), request);
+
+/** @type {(ticket: string) => Promise<string>} */
+export const redeem = async (ticket) => (await post("inspector/sign-in", ticket, {})).token;

@@ -1,0 +1,55 @@
+// The time slider. Each step is a day on which some fact began or ended, so no step is empty and no outlier crowds the rest.
+
+/** @import {Moment} from "./history.js" */
+import { button, h, svg } from "./dom.js";
+import { count, day } from "./words.js";
+
+const MAX_BARS = 120;
+
+/** @type {(moment: Moment | undefined) => string} */
+const nameOf = (moment) => (moment?.date ? day(moment.date) : "Now");
+
+/**
+ * @param {Moment[]} moments
+ * @param {Moment | undefined} start Now, unless it is given.
+ * @param {(moment: Moment) => void} show Is called at once, and after each move.
+ */
+export function timeSlider(moments, start, show) {
+  const present = moments.findIndex(({ date }) => !date);
+  const range = h("input", { type: "range", max: moments.length - 1, "aria-label": "Time" });
+  const [date, holding] = [h("b"), h("small")];
+  const now = button("Now", () => move(present));
+
+  const most = moments.reduce((most, { holding }) => Math.max(most, holding), 1);
+  const barCount = Math.min(moments.length, MAX_BARS);
+  const bars = Array.from({ length: barCount }, (_, bar) => {
+    const index = Math.round((bar * (moments.length - 1)) / (barCount - 1));
+    const height = (moments[index]?.holding ?? 0) / most;
+    return { index, line: svg("path", { d: `M${bar} 1v${-height}` }) };
+  });
+  const box = { viewBox: `0 0 ${barCount - 1} 1`, preserveAspectRatio: "none", "aria-hidden": "true" };
+  const chart = svg("svg", box, ...bars.map(({ line }) => line));
+
+  /** @param {number} index */
+  function move(index) {
+    const moment = moments[index];
+    if (!moment) return;
+    range.valueAsNumber = index;
+    range.ariaValueText = date.textContent = nameOf(moment);
+    holding.textContent = `${count(moment.holding, "fact")} held`;
+    for (const bar of bars) bar.line.classList.toggle("past", bar.index <= index);
+    show(moment);
+  }
+
+  range.addEventListener("input", () => move(range.valueAsNumber));
+  const nearest = start?.date ? moments.findIndex(({ time }) => time >= start.time) : -1;
+  move(nearest < 0 ? present : nearest);
+  const ends = h("small", {}, h("span", {}, nameOf(moments[0])), h("span", {}, nameOf(moments.at(-1))));
+  return h(
+    "div",
+    { class: "slider" },
+    h("p", {}, date, holding),
+    h("div", { class: "track" }, chart, range, ends),
+    now,
+  );
+}

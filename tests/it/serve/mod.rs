@@ -1,0 +1,7 @@
+//! `annals serve`, `annals token` and `annals ui`, each on a free port of loopback.
+
+mod api;
+mod clients;
+mod guards;
+mod limits;
+mod server;
