@@ -89,6 +89,8 @@ pub(super) struct Signals {
     pub typicality: Option<f32>,
     /// The cosine of the statement to the passage.
     pub likeness: f32,
+    /// Whether the value is a compound whose head is of another kind than the predicate wants.
+    pub only_sounds_typical: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -175,7 +177,9 @@ impl<'a> Finding<'a> {
         let extra_words = self.inquiry.message_words.saturating_sub(SHORT_WORDS);
         let for_its_length = (IF_CUED + PER_WORD * extra_words as f32).min(IF_LONG);
         let for_its_subject = if self.inquiry.passage.subject == Subject::Role { IF_ROLE } else { 0.0 };
-        if self.seems_to_hold() && self.confidence() >= to_hold.max(for_its_length).max(for_its_subject) {
+        let is_sure = self.confidence() >= to_hold.max(for_its_length).max(for_its_subject);
+        let is_misread = extra_words > 0 && self.signals.only_sounds_typical;
+        if self.seems_to_hold() && is_sure && !is_misread {
             self.verdict = Verdict::Holds(self.confidence());
         } else if has_ended >= to_end.max(follows) {
             self.verdict = Verdict::Ended(has_ended);

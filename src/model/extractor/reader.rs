@@ -113,6 +113,8 @@ impl Reader {
                 let vectors = self.router.embed([finding.words(), &statement, &passage.text])?;
                 finding.signals.typicality = route.topic.typicality(&vectors[0]);
                 finding.signals.likeness = cosine(&vectors[1], &vectors[2]);
+                finding.signals.only_sounds_typical =
+                    finding.seems_to_hold() && self.router.only_sounds_typical(route.topic, finding.words())?;
             }
             finding.weigh();
             let (value, confidence) = (finding.words(), finding.confidence());

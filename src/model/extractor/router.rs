@@ -11,6 +11,8 @@ const NEAR: f32 = 0.36;
 /// A cue counts for as much as this much more nearness.
 const CUE: f32 = 0.25;
 const MAX_ROUTES: usize = 4;
+/// By how much a compound's modifier must be more typical than its head for the resemblance to be the modifier's.
+const OUTWEIGHS_HEAD: f32 = 0.3;
 
 type Vector = Vec<f32>;
 
@@ -58,6 +60,17 @@ impl Router {
     pub fn routes(&self, passages: &[Passage]) -> Result<Vec<Vec<Route<'_>>>> {
         let vectors = self.embed(passages.iter().map(|passage| passage.text.as_str()))?;
         Ok(passages.iter().zip(vectors).map(|(passage, vector)| self.route(passage, &vector)).collect())
+    }
+
+    /// Whether a compound is of the topic's kind only by a word that describes it, as with "cat litter box".
+    pub fn only_sounds_typical(&self, topic: &Topic, value: &str) -> Result<bool> {
+        let is_a_compound = value.rsplit_once(' ').is_some_and(|(_, head)| head.chars().all(char::is_lowercase));
+        if !is_a_compound || topic.typical.is_empty() {
+            return Ok(false);
+        }
+        let words = self.embed(value.split(' '))?;
+        let mut cosines = words.iter().rev().filter_map(|word| topic.typicality(word));
+        Ok(cosines.next().is_some_and(|head| cosines.any(|modifier| modifier - head > OUTWEIGHS_HEAD)))
     }
 
     /// The unit vector of the start of each text.
