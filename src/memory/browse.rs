@@ -1,39 +1,10 @@
 //! Reading episodes without a query.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use annals_schemas::{Episode, EpisodeId, Seq, UserId};
-use foldhash::HashMap;
-use serde::Serialize;
+use annals_schemas::{Episode, EpisodeId, Seq};
 
 use super::UserMemory;
 use crate::error::{Error, ErrorKind, Result};
-use crate::spelling::nearest;
-use crate::store::{Selection, Store};
-
-/// A project or person, and how much is filed under it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Wing {
-    /// Its name; none for the episodes that are in no wing.
-    pub name: Option<String>,
-    /// How many episodes it holds.
-    pub episodes: usize,
-    /// Its rooms, by name.
-    pub rooms: Vec<Room>,
-}
-
-/// A topic within a wing.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Room {
-    /// Its name; none for the wing's episodes that are in no room.
-    pub name: Option<String>,
-    /// How many episodes it holds.
-    pub episodes: usize,
-}
+use crate::store::Selection;
 
 impl UserMemory {
     /// One episode.
@@ -65,61 +36,6 @@ impl UserMemory {
         })
         .await
     }
-
-    /// One wing. If no episode or fact is in it, the error's hint gives the name that was probably meant.
-    pub async fn wing(&self, name: impl Into<String>) -> Result<Wing> {
-        let name = name.into();
-        self.blocking(move |store, user| wing(store, user, &name)).await
-    }
-
-    /// The wings that hold episodes, and their rooms, by name, with counts.
-    pub async fn wings(&self) -> Result<Vec<Wing>> {
-        self.blocking(wings).await
-    }
-}
-
-/// A notice for an empty result, if the wing that it was to come from does not exist.
-pub(super) fn unknown_wing(store: &Store, user: &UserId, name: Option<&str>) -> Result<Option<String>> {
-    match name.map(|name| wing(store, user, name)).transpose() {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Some(error.explain())),
-        found => found.map(|_| None),
-    }
-}
-
-fn wing(store: &Store, user: &UserId, name: &str) -> Result<Wing> {
-    let wings = wings(store, user)?;
-    if let Some(wing) = wings.iter().find(|wing| wing.name.as_deref() == Some(name)) {
-        return Ok(wing.clone());
-    }
-    let timeline = store.timeline(user)?;
-    let of_facts: BTreeSet<_> = timeline.facts().filter_map(|fact| fact.wing.as_deref()).collect();
-    if of_facts.contains(name) {
-        return Ok(Wing { name: Some(name.to_owned()), episodes: 0, rooms: Vec::new() });
-    }
-    let hint = match nearest(name, wings.iter().filter_map(|wing| wing.name.as_deref()).chain(of_facts)) {
-        Some(meant) => format!("did you mean {meant:?}?"),
-        None => "`annals wings` lists them".to_owned(),
-    };
-    Err(Error::new(ErrorKind::NotFound, format!("the user {user} has no wing {name:?}")).with_hint(hint))
-}
-
-fn wings(store: &Store, user: &UserId) -> Result<Vec<Wing>> {
-    let mut places = HashMap::default();
-    for row in store.catalog.current(&*store.log)?.shelf(user).live_rows() {
-        places.entry((row.wing, row.room)).or_insert((row.seq, 0)).1 += 1;
-    }
-    // The catalog holds digests, so each place's names are read from one of its episodes.
-    let counts: HashMap<Seq, usize> = places.into_values().collect();
-    let mut wings = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for (seq, example) in store.episodes(user, counts.keys().copied())? {
-        wings.entry(example.wing).or_default().insert(example.room, counts[&seq]);
-    }
-    let wings = wings.into_iter().map(|(name, rooms)| Wing {
-        name,
-        episodes: rooms.values().sum(),
-        rooms: rooms.into_iter().map(|(name, episodes)| Room { name, episodes }).collect(),
-    });
-    Ok(wings.collect())
 }
 
 fn without_seqs(episodes: Vec<(Seq, Episode)>) -> Vec<Episode> {

@@ -1,5 +1,5 @@
 use super::UserMemory;
-use super::browse::unknown_wing;
+use super::wings::unknown_wing;
 use crate::error::Result;
 use crate::recall::{self, Context, ContextQuery};
 

@@ -1,7 +1,7 @@
 //! The public API. Each file adds one group of operations to [`Memory`] and [`UserMemory`], and moves their blocking
 //! work off the caller's async threads.
 
-pub(crate) mod browse;
+mod browse;
 pub(crate) mod consolidation;
 mod context;
 pub(crate) mod corrections;
@@ -19,6 +19,7 @@ mod search;
 #[cfg(unix)]
 mod simulation;
 mod snapshot;
+pub(crate) mod wings;
 pub(crate) mod workers;
 
 use std::fmt;
