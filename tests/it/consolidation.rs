@@ -47,7 +47,7 @@ fn a_move_ends_the_old_home() {
 
 #[test]
 fn the_local_model_reads_people_projects_and_endings() {
-    let cases: [(&[&str], &[&str]); 12] = [
+    let cases: [(&[&str], &[&str]); 13] = [
         (
             &["I live in Madrid.", "My brother Teo moved to Valencia."],
             &["Teo lives_in Valencia", "user has_relative Teo (brother)", "user lives_in Madrid"],
@@ -68,6 +68,7 @@ fn the_local_model_reads_people_projects_and_endings() {
         (&["As a nurse, what shoes should I buy?"], &["user works_as nurse"]),
         (&["As a result, what should I do?", "As a lawyer, you must know the answer.", "As a team, we care."], &[]),
         (&["I got a new cat litter box on Monday, and the hallway smells so much better already."], &[]),
+        (&["I have a younger sister.", "I like that it's biodegradable.", "I took courses in robotics."], &[]),
         (&["I sail a Wayfarer."], &["user sails Wayfarer"]),
     ];
     let scratch = Scratch::new();

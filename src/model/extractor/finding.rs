@@ -34,10 +34,13 @@ const ENDED_IF_NEAR: f32 = 0.5;
 
 /// The words before a value, and after it, that put it in the past or the moment. The model reads them as lasting.
 static BYGONE: LazyLock<Regex> = pattern!(
-    r"\bI (?:\w+ly |once |just |test[ -])?(?:worked|lived|used|owned|drove|played|attended|participated|visited|tried|took a|went to",
+    r"\bI (?:\w+ly |once |just |test[ -])?(?:worked|lived|used|owned|drove|played|attended|participated|visited|tried|went to",
+    r"|took (?:a|classes|courses|lessons)",
     r"|was (?:\w+ly )?(?:into|an?))\b(?:[^I]|I\w)*$|\bI(?:'m| am) in (?:the )?$",
 );
 static FLEETING: LazyLock<Regex> = pattern!(r"^ before(?:\.|,| and| but)|^ for (?:the|a) (?:day|night|week|weekend)\b");
+/// Words before a value that make it a remark on something else: "I like that it's light".
+static ASIDE: LazyLock<Regex> = pattern!(r"\b(?:like|love|hate) (?:that|how) (?:it|they|you|the)\b(?:[^I]|I\w)*$");
 /// The model takes any denial for an ending, but "I don't use it outdoors" and "I skipped it" are only exceptions.
 static DENIAL: LazyLock<Regex> = pattern!(r"\bnot |n't |\b(?:skip|miss|forg[eo]t)");
 static OUTRIGHT: LazyLock<Regex> = pattern!(r"^(?:[.,]| now| after all| I\b| and\b|.* any ?(?:more|longer))");
@@ -47,7 +50,7 @@ static OUTRIGHT: LazyLock<Regex> = pattern!(r"^(?:[.,]| now| after all| I\b| and
 pub(super) struct Inquiry<'a> {
     /// The passage's place in its message.
     pub index: usize,
-    /// How many words the message asserts in all.
+    /// How long the message is: the words that it asserts, and a share of its others.
     pub message_words: usize,
     pub passage: &'a Passage,
     pub phrases: &'a Phrases<'a>,
@@ -127,9 +130,9 @@ impl<'a> Finding<'a> {
     pub fn seems_to_hold(&self) -> bool {
         let (Signals { follows, has_ended, .. }, passage) = (&self.signals, self.inquiry.passage);
         let follows = *follows >= FOLLOWS || (*follows >= MAY_FOLLOW && *has_ended < NOT_ENDED);
-        let is_bygone =
-            BYGONE.is_match(&passage.text[..self.value.start]) || FLEETING.is_match(&passage.text[self.value.end..]);
-        follows && !is_bygone && passage.subject != Subject::Unstated
+        let (before, after) = (&passage.text[..self.value.start], &passage.text[self.value.end..]);
+        let is_bygone = BYGONE.is_match(before) || FLEETING.is_match(after);
+        follows && !is_bygone && !ASIDE.is_match(before) && passage.subject != Subject::Unstated
     }
 
     fn may_have_ended(&self) -> bool {

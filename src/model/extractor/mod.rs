@@ -90,12 +90,13 @@ impl Extractor for LocalExtractor {
 
     async fn extract(&self, message: &Message) -> Result<Vec<Proposal>, ExtractError> {
         let message = message.clone();
-        let passages = spawn_blocking(move || subject::passages(message.clauses())).await.map_err(panicked)?;
+        let parse = move || (subject::passages(message.clauses()), message.episode().text.split_whitespace().count());
+        let (passages, words) = spawn_blocking(parse).await.map_err(panicked)?;
         if passages.is_empty() {
             return Ok(Vec::new());
         }
         let loaded = self.loaded().await?;
-        let reading = spawn_blocking(move || loaded.pool.install(|| loaded.reader.read(&passages)));
+        let reading = spawn_blocking(move || loaded.pool.install(|| loaded.reader.read(&passages, words)));
         reading.await.map_err(panicked)?.map_err(|cause| ExtractError::Message(cause.into()))
     }
 

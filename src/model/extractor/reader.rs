@@ -13,6 +13,8 @@ use crate::model::t5::{Question, T5};
 
 /// Beside a value that holds, another item of its list holds too if it follows this well.
 const LISTED: f32 = 0.45;
+/// In the length of a message, this many words that it does not assert count as one that it does.
+const OTHER_WORDS_PER_ASSERTED: usize = 4;
 
 pub(super) struct Reader {
     pub t5: T5,
@@ -20,9 +22,11 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub fn read(&self, passages: &[Passage]) -> Result<Vec<Proposal>> {
+    /// `all_words` is the length of the whole message, with its questions and whatever else it does not assert.
+    pub fn read(&self, passages: &[Passage], all_words: usize) -> Result<Vec<Proposal>> {
         let phrases: Vec<_> = passages.iter().map(|passage| Phrases::of(&passage.text)).collect();
-        let message_words = passages.iter().map(|passage| passage.text.split(' ').count()).sum();
+        let asserted: usize = passages.iter().map(|passage| passage.text.split(' ').count()).sum();
+        let message_words = asserted + all_words.saturating_sub(asserted) / OTHER_WORDS_PER_ASSERTED;
         let mut inquiries = Vec::new();
         for (index, routes) in self.router.routes(passages)?.into_iter().enumerate() {
             let (passage, phrases) = (&passages[index], &phrases[index]);

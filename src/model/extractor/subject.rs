@@ -25,6 +25,8 @@ static SPEAKER: LazyLock<Regex> = pattern!(r"(?i)\b(?:(?<we>we)|i|im|ive)\b");
 static PRONOUN: LazyLock<Regex> = pattern!(r"(?i)^(?:\w+,? )?(?:she|he|who)\b");
 static POSSESSION: LazyLock<Regex> =
     pattern!(r"(?i)^(?:\S+ ){0,5}?(?:my|me|(?<we>our|us))\b|^(?:home is|the name(?: is|\x27s))\b");
+/// A request, whose "me" says nothing of the speaker.
+static REQUEST: LazyLock<Regex> = pattern!(r"(?i)^(?:please )?(?:give|provide|send|show|tell|write) (?:me|us)\b");
 /// A clause that leaves out its "I", or an order that stands.
 static ELLIPSIS: LazyLock<Regex> = pattern!(
     r"(?i)^(?:(?:just|finally|recently|also|please|from now on),? )*",
@@ -140,7 +142,7 @@ pub(super) fn passages<'a>(clauses: impl Iterator<Item = &'a str>) -> Vec<Passag
         } else if ELLIPSIS.is_match(&plain) {
             let (first, rest) = plain.split_at(plain.ceil_char_boundary(1));
             push(Subject::Speaker { plural: true }, &format!("I {}{rest}", first.to_lowercase()));
-        } else if let Some(possession) = POSSESSION.captures(&plain) {
+        } else if let Some(possession) = POSSESSION.captures(&REQUEST.replace(&plain, "")) {
             push(Subject::Possession { plural: possession.name("we").is_some() }, &plain);
         } else if THING.is_match(&plain) {
             push(Subject::Thing, &plain);
