@@ -120,7 +120,9 @@ class Inspector(unittest.TestCase):
         expect(self.page.get_by_text("No facts yet")).to_be_visible()
 
         self.button("State a fact").press("Enter")
-        self.page.keyboard.type("me\tlives in\tLisbon\n")
+        for text, key in (("me", "Tab"), ("lives in", "Tab"), ("Lisbon", "Enter")):
+            self.page.keyboard.type(text)
+            self.press(key)
         expect(self.rows).to_have_text(["user lives in Lisbon"])
         self.server.close()
         self.page.get_by_role("link", name="Health").click()
@@ -273,6 +275,7 @@ class Inspector(unittest.TestCase):
         self.page.get_by_role("searchbox").fill("9876x")
         self.rows.filter(has_text="service 9876x").click()
         expect(self.panel).to_contain_text("Imported from")
+        expect(self.page.locator(".node.selected")).to_have_text("service 9876x")
 
     def test_the_opened_link_signs_in_once_and_a_token_does_until_it_is_revoked(self) -> None:
         os.mkfifo(opened := self.folder / "opened")

@@ -99,8 +99,9 @@ def main() -> None:
     shutil.rmtree(store, ignore_errors=True)
     print(f"embedding {shape}", file=sys.stderr)
     run(*annals, "import", "-", feed=corpus.json_lines(shape))
-    users = itertools.islice(itertools.cycle(shape.user_names()), arguments.clients)
+    users = shape.user_names()[: arguments.clients]
     tokens = [json.loads(run(*annals, "token", "create", "--user", user).output)["token"] for user in users]
+    tokens = list(itertools.islice(itertools.cycle(tokens), arguments.clients))
 
     with serving(annals) as port:
         print(f"| {arguments.clients} clients; {shape} | Requests a second | p50, ms | p99, ms |\n|---|---|---|---|")

@@ -21,7 +21,7 @@ pub use search::{Answer, Piece, Search};
 /// A time at which something ends, so that a plain date includes its day.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
-#[schemars(with = "Time", !try_from, inline)]
+#[schemars(inline, example = &"2024-03-05")]
 pub struct EndTime(pub Time);
 
 impl FromStr for EndTime {

@@ -31,7 +31,7 @@ function occasion(what, time, { episode, quote, origin, confidence }, kind) {
     { class: kind },
     h("p", {}, h("b", {}, what), h("time", { datetime: time, title: time }, day(time))),
     quote && h("blockquote", { dir: "auto" }, quote),
-    h("small", {}, source(origin), confidence < 1 && `, ${Math.round(confidence * 100)}% sure`),
+    h("small", {}, source(origin), confidence < 1 && `, confidence ${confidence.toFixed(2)}`),
     episode && button("Show the conversation", () => openConversation(episode, { quote }), { class: "link" }),
   );
 }

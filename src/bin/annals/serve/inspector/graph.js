@@ -13,14 +13,18 @@ const NEAR = { curve: ROOT_END, relation: 23, start: 39, end: 57 };
 const FAR = { curve: NEAR.end, relation: 64, start: 81, end: 100 };
 
 /** @typedef {{span: Span, entity: string}} Link A fact, and the entity at its far end. */
+/** @typedef {{root: string, time: number, selected: ?string}} Focus */
 
 /**
- * The `limit` facts that are nearest to `time`, in an order that does not depend on it.
- * @type {(spans: Span[], from: string, time: number, limit: number) => Link[]}
+ * The selected fact and those nearest to the time, up to `limit`, in an order that depends on neither.
+ * @type {(spans: Span[], from: string, view: Focus, limit: number) => Link[]}
  */
-function nearest(spans, from, time, limit) {
+function nearest(spans, from, { time, selected }, limit) {
   /** @type {(span: Span) => number} */
-  const distance = (span) => (holds(span, time) ? 0 : 1 + Math.max(span.from - time, time - span.to));
+  function distance(span) {
+    if (span.id === selected) return -1;
+    return holds(span, time) ? 0 : 1 + Math.max(span.from - time, time - span.to);
+  }
   return spans
     .toSorted((a, b) => distance(a) - distance(b) || b.from - a.from)
     .slice(0, limit)
@@ -30,11 +34,12 @@ function nearest(spans, from, time, limit) {
 
 /**
  * @param {History} history
- * @param {{root: string, time: number, selected: ?string}} view
+ * @param {Focus} view
  * @param {{centre: (entity: string) => void, inspect: (span: Span) => void}} actions
  */
-export function drawGraph(history, { root, time, selected }, { centre, inspect }) {
-  const branches = nearest(history.about(root), root, time, MAX_ROWS);
+export function drawGraph(history, view, { centre, inspect }) {
+  const { root, time, selected } = view;
+  const branches = nearest(history.about(root), root, view, MAX_ROWS);
   const drawn = new Set(branches.map(({ span }) => span));
   let [rows, spareRows] = [0, MAX_ROWS - branches.length];
   /** @type {SVGElement[]} */
@@ -59,8 +64,11 @@ export function drawGraph(history, { root, time, selected }, { centre, inspect }
       "--start": level.relation,
       "--end": level.start,
     });
-    const others = history.about(entity).length - 1;
-    const name = [h("bdi", {}, entity), others > 0 && h("small", {}, `+${figure(others)}`)];
+    const others = history.about(entity).filter((other) => !drawn.has(other)).length;
+    const name = [
+      h("bdi", {}, entity),
+      others > 0 && h("small", { title: "Its facts that are not drawn" }, `+${figure(others)}`),
+    ];
     const place = { "--row": row, "--start": level.start, "--end": level.end };
     const settings = { class: `node ${state}`, "data-key": "root-to-be", title: entity, ...place };
     labels.push(
@@ -71,7 +79,7 @@ export function drawGraph(history, { root, time, selected }, { centre, inspect }
 
   const laidOut = branches.map((branch) => {
     const onward = history.about(branch.entity).filter((span) => !drawn.has(span));
-    const twigs = nearest(onward, branch.entity, time, Math.min(MAX_TWIGS, spareRows + 1));
+    const twigs = nearest(onward, branch.entity, view, Math.min(MAX_TWIGS, spareRows + 1));
     for (const { span } of twigs) drawn.add(span);
     const [top, height] = [rows, Math.max(1, twigs.length)];
     [rows, spareRows] = [rows + height, spareRows - (height - 1)];

@@ -40,7 +40,12 @@ function report({ episodes, facts, version, embedding_model, pending_embeddings,
     lastFailure && row("Failures", lastFailure, count(failures, "failure"), isFailing ? "bad" : ""),
   ];
   const indexes = projections.map(({ name, lag }) =>
-    row(name, INDEXES[name] ?? "", lag ? `${count(lag, "event")} unsaved` : "Up to date", lag ? "" : "good"),
+    row(
+      name,
+      INDEXES[name] ?? "",
+      lag ? `${count(lag, "event")} since its checkpoint` : "Up to date",
+      lag ? "" : "good",
+    ),
   );
   return [
     h("div", { class: "totals" }, total(episodes, "Your episodes"), total(facts, "Your facts that hold now")),
@@ -48,7 +53,7 @@ function report({ episodes, facts, version, embedding_model, pending_embeddings,
     h("ul", { class: "card checks" }, workers),
     h("h2", { class: "summary" }, "Indexes"),
     h("ul", { class: "card checks" }, indexes),
-    h("small", {}, `An index reads unsaved events from the log, so they are still found. Annals ${version}.`),
+    h("small", {}, `Events since a checkpoint are read from the log, so they are found too. Annals ${version}.`),
   ];
 }
 

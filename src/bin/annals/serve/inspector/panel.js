@@ -28,7 +28,14 @@ async function show() {
   panel.focus();
   await load(page.load);
   body.scrollTop = 0;
-  body.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  body.querySelector(".turns [aria-current]")?.scrollIntoView({ block: "nearest" });
+}
+
+/** @param {Element | null} from */
+function restart(from) {
+  opener?.classList.remove("opener");
+  [pages, opener] = [[], from];
+  opener?.classList.add("opener");
 }
 
 function back() {
@@ -38,7 +45,7 @@ function back() {
 
 /** @type {(page: Page) => Promise<void>} */
 export function open(page) {
-  if (!panel.contains(document.activeElement)) [pages, opener] = [[], document.activeElement];
+  if (!panel.contains(document.activeElement)) restart(document.activeElement);
   pages.push(page);
   return show();
 }
@@ -48,7 +55,8 @@ export function close() {
   if (panel.hidden) return;
   const key = opener?.getAttribute("data-key");
   const target = key ? keyed(document.body, key) : opener;
-  [pages, opener, panel.hidden] = [[], null, true];
+  restart(null);
+  panel.hidden = true;
   load(async () => null);
   if (target instanceof HTMLElement) target.focus();
 }

@@ -36,7 +36,7 @@ export function timeSlider(moments, start, show) {
     if (!moment) return;
     range.valueAsNumber = index;
     range.ariaValueText = date.textContent = nameOf(moment);
-    holding.textContent = `${count(moment.holding, "fact")} held`;
+    holding.textContent = count(moment.holding, "fact");
     for (const bar of bars) bar.line.classList.toggle("past", bar.index <= index);
     show(moment);
   }
