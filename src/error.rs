@@ -14,6 +14,7 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     hint: Option<String>,
+    is_outdated: bool,
 }
 
 /// The kinds of failure that a caller may treat differently.
@@ -34,13 +35,27 @@ pub enum ErrorKind {
     Damaged,
     /// The disk or the operating system refused.
     Storage,
+    /// The store records another backend, or another address for it, than the settings name.
+    BackendMismatch,
+    /// A backend's server cannot be used for now. The same call may succeed later.
+    Unavailable,
     /// A background worker ended in failure.
     Worker,
 }
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), hint: None }
+        Self { kind, message: message.to_string(), hint: None, is_outdated: false }
+    }
+
+    /// The log was rewritten under a view that cannot outlive that. A new view will do.
+    pub(crate) fn outdated() -> Self {
+        let error = Self::new(ErrorKind::Unavailable, "some memories were erased while the log was being read");
+        Self { is_outdated: true, ..error.with_hint("try again") }
+    }
+
+    pub(crate) fn is_outdated(&self) -> bool {
+        self.is_outdated
     }
 
     pub(crate) fn damaged(message: impl fmt::Display) -> Self {

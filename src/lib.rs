@@ -13,15 +13,19 @@
 //! | Read and correct facts | [`UserMemory::facts`], [`UserMemory::why`], [`UserMemory::add_fact`] |
 //! | Erase | [`UserMemory::forget`] |
 //! | Keep it safe | [`Memory::snapshot`], [`Memory::restore`], [`Memory::verify`] |
+//! | Move it to a server | [`Options::migrate`], [`backend`] |
 //!
 //! The default features build the `annals` binary too, so a program should set `default-features = false`. It may
-//! then ask for `postgres`, `s3`, `cuda` or `metal`.
+//! then ask for `postgres`, `pgvector`, `chroma`, `qdrant`, `remote-embedder`, `s3`, `cuda` or `metal`.
 
+pub mod backend;
 mod digest;
 mod disk;
 mod erasure;
 mod error;
 mod frames;
+#[cfg(any(feature = "chroma", feature = "qdrant", feature = "remote-embedder"))]
+mod http;
 mod import;
 mod log;
 mod memory;
@@ -42,6 +46,7 @@ pub use annals_workers::{ExtractError, Extractor, Message, Proposal};
 pub use erasure::Forgotten;
 pub use error::{Error, ErrorKind, Result};
 pub use import::{Format, ImportOptions, ImportProblem, ImportReport, ImportSource, Skip, project_wing};
+pub use memory::backends::BackendStatus;
 pub use memory::consolidation::{Consolidated, ConsolidationStatus};
 pub use memory::corrections::NewFact;
 pub use memory::episodes::Added;
@@ -56,7 +61,7 @@ pub use progress::{Progress, Unit};
 pub use projection::graph::to_dot;
 pub use recall::{Context, ContextQuery, Contribution, Excerpt, Hit, Mode, Passage, Query, Results};
 pub use snapshot::{Restored, SnapshotOptions};
-pub use store::{DEFAULT_EMBEDDING_MODEL, Salvaged, Selection};
+pub use store::{DEFAULT_EMBEDDING_MODEL, Migrated, Salvaged, Selection};
 
 /// Has the manual's code compiled and run with the doctests.
 #[cfg(doctest)]

@@ -140,6 +140,12 @@ fn is_literal_secret(value: &str) -> bool {
     is_mixed && !(is_code || is_path || value.starts_with([':', '=', '$']) || is_words(value))
 }
 
+/// A server's words, without any of the credentials that it was sent.
+#[cfg(any(feature = "chroma", feature = "qdrant", feature = "remote-embedder", feature = "s3"))]
+pub(crate) fn without_credentials(text: &str, credentials: &[String]) -> String {
+    credentials.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[credential]"))
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

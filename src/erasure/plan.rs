@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::survey::Survey;
 use crate::error::Result;
+use crate::log;
 use crate::projection::graph::normal;
 use crate::store::{Burial, IfForgotten, Selection, Store, Write, no_episode};
 
@@ -41,7 +42,7 @@ impl Plan {
     /// Reads the log once, however many users there are.
     pub fn make(store: &Store, selections: &HashMap<UserId, Selection>, facts: Facts) -> Result<Self> {
         let mut plan = Self::default();
-        for (user, survey) in Survey::of(&*store.log.read()?, selections)? {
+        for (user, survey) in log::across_erasures(|| Survey::of(&*store.log.read()?, selections))? {
             plan.include(store, user, &survey, facts)?;
         }
         Ok(plan)

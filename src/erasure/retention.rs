@@ -3,7 +3,7 @@
 use annals_schemas::{EpisodeId, Time, UserId};
 use foldhash::HashMap;
 
-use super::{Facts, Forgotten, Plan, scrub};
+use super::{Facts, Forgotten, Plan, scrub_everywhere};
 use crate::digest::Digest;
 use crate::disk::Lock;
 use crate::error::Result;
@@ -23,7 +23,7 @@ pub(crate) fn forget_expired(store: &Store) -> Result<Forgotten> {
             total = Forgotten { episodes: total.episodes + episodes, facts: total.facts + facts };
         }
     }
-    scrub(store).map(|()| total)
+    scrub_everywhere(store).map(|()| total)
 }
 
 /// The expired episodes, withdrawn ones too, whose facts are to be treated as `facts` says.

@@ -6,7 +6,7 @@ use annals_schemas::{Change, Erasure, Event, Record, UserId};
 use foldhash::HashMap;
 
 use crate::disk::{self, Lock};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::import;
 use crate::log::{self, Edits, Key, Lineage, View};
 use crate::snapshot;
@@ -22,17 +22,41 @@ fn is_unfinished(store: &Store) -> Result<bool> {
 
 /// Returns once no file holds anything that was forgotten before the call.
 pub(crate) fn scrub(store: &Store) -> Result<()> {
-    if is_unfinished(store)? { finish(store, Lock::acquire(&store.lock_path(LOCK))?) } else { Ok(()) }
+    if is_unfinished(store)? { finish(store, &Lock::acquire(&store.lock_path(LOCK))?) } else { Ok(()) }
+}
+
+/// Like [`scrub`], and no other starts on this host until the lock is dropped. An empty store needs none.
+pub(crate) fn scrub_and_hold(store: &Store) -> Result<Option<Lock>> {
+    if store.is_empty()? {
+        return Ok(None);
+    }
+    let lock = Lock::acquire(&store.lock_path(LOCK))?;
+    if is_unfinished(store)? { finish(store, &lock) } else { Ok(()) }.map(|()| Some(lock))
+}
+
+/// Like [`scrub`], and the vector index on a server has let go of it too.
+pub(crate) fn scrub_everywhere(store: &Store) -> Result<()> {
+    scrub(store)?;
+    store.purge_remote().map_err(|error| match error.kind() {
+        ErrorKind::Unavailable => error.with_hint(
+            "the memories are erased from the log and this folder; their vectors go when the index is next reached",
+        ),
+        _ => error,
+    })
 }
 
 /// Like [`scrub`], unless another process is already at it.
 pub(crate) fn try_scrub(store: &Store) -> Result<()> {
     let lock = if is_unfinished(store)? { Lock::try_acquire(&store.lock_path(LOCK))? } else { None };
-    lock.map_or(Ok(()), |lock| finish(store, lock))
+    lock.map_or(Ok(()), |lock| finish(store, &lock))
 }
 
 /// Every step can be done twice, so a scrub that was cut short simply starts again.
-fn finish(store: &Store, _lock: Lock) -> Result<()> {
+fn finish(store: &Store, _lock: &Lock) -> Result<()> {
+    // Only a tombstone says what to delete. An index that misses one is emptied when it is next reached.
+    if let Err(error) = store.purge_remote() {
+        tracing::debug!("the vector index will be filled anew: {error}");
+    }
     store.log.rewrite(&mut edits)?;
     let lineage = store.log.read()?.lineage();
     if is_swept(store, lineage)? {
@@ -41,6 +65,7 @@ fn finish(store: &Store, _lock: Lock) -> Result<()> {
     store.rebuild_projections()?;
     store.prune_embeddings()?;
     store.remove_census()?;
+    store.remove_stray_logs()?;
     import::forget_places(&store.path)?;
     disk::remove(&store.scratch_folder())?;
     snapshot::replace_own(store)?;

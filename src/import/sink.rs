@@ -240,6 +240,10 @@ impl<'a> Sink<'a> {
     /// An exported episode keeps its id, unless another episode of its user has that id.
     fn keep_ids(&self, writes: &mut [Write], ids: Vec<(usize, EpisodeId)>) -> Result<()> {
         let (log, mut taken) = (self.store.log.read()?, HashSet::new());
+        log.expect_keys(&mut ids.iter().filter_map(|&(index, id)| match &writes[index] {
+            Write::Episode(Revision { episode, .. }, _) => Some(Key::id(&episode.user, id)),
+            _ => None,
+        }))?;
         for (index, id) in ids {
             if let Write::Episode(Revision { episode, .. }, _) = &mut writes[index]
                 && taken.insert(id)

@@ -35,7 +35,7 @@ impl Header {
     }
 }
 
-pub(super) fn encode(record: &Record, previous: Seq) -> Result<Vec<u8>> {
+pub(crate) fn encode(record: &Record, previous: Seq) -> Result<Vec<u8>> {
     let skipped = record.seq.0.checked_sub(previous.0 + 1).and_then(|skipped| skipped.try_into().ok());
     let skipped = skipped.ok_or_else(|| Error::damaged(format!("event {} cannot follow {previous}", record.seq)))?;
     let mut bytes = Vec::with_capacity(1024);

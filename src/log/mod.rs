@@ -3,10 +3,12 @@
 //! Events are numbered in the order of their commits, never edited, and acknowledged only once they are durable.
 //! A backend supplies the three small traits here; encoding, keys and checksums are the same for all.
 
-mod codec;
+pub(crate) mod codec;
+mod copy;
 mod embedded;
 mod key;
 mod salvage;
+mod shared;
 mod verify;
 
 use std::collections::HashMap;
@@ -16,13 +18,17 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-pub(crate) use embedded::EmbeddedLog;
+pub(crate) use copy::{Destination, compare, copy};
+pub(crate) use embedded::{EmbeddedLog, IncomingLog};
 pub(crate) use key::Key;
 pub(crate) use salvage::salvage;
+pub(crate) use shared::{Claims, Shared};
 pub(crate) use verify::verify;
 
 /// Bytes of events after which a [`Batch`] is full.
-const BATCH_BYTES: usize = 1 << 20;
+pub(crate) const BATCH_BYTES: usize = 1 << 20;
+/// Events that are [expected](View::expect_events) at once.
+const EXPECTED_EVENTS: usize = 256;
 
 /// One history of one store. Within it, a sequence number always means the same event.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
@@ -32,6 +38,13 @@ pub(crate) struct Lineage {
     pub store: [u8; 16],
     /// How many times the log has been rewritten to erase events.
     pub generation: u64,
+}
+
+impl Lineage {
+    /// That of a new store.
+    pub fn random() -> Self {
+        Self { store: uuid::Uuid::new_v4().into_bytes(), generation: 0 }
+    }
 }
 
 /// A point in a log: everything up to and including one event.
@@ -45,6 +58,15 @@ pub(crate) struct Position {
 }
 
 impl Position {
+    pub fn new(lineage: Lineage, seq: Seq, checksum: u64) -> Self {
+        Self { lineage, seq: seq.0, checksum }
+    }
+
+    /// The position after an encoded event.
+    pub fn of(lineage: Lineage, seq: Seq, event: &[u8]) -> Self {
+        Self::new(lineage, seq, codec::Header::of(event).checksum.into())
+    }
+
     pub fn seq(&self) -> Seq {
         Seq(self.seq)
     }
@@ -64,10 +86,13 @@ pub(crate) struct Batch {
 
 /// A place that keeps events, for any number of processes at once.
 pub(crate) trait Log: Send + Sync {
-    /// A view of every event acknowledged so far, which later writes do not change.
+    /// A view of every event acknowledged so far, which later writes do not change. Erasure may, though: the view
+    /// then misses what was erased, and its scans fail as [outdated](Error::outdated).
     fn read(&self) -> Result<Box<dyn View>>;
 
     /// Runs `work` alone among all writers. If it answers [`Verdict::Commit`], its events are durable on return.
+    ///
+    /// If a backend loses the transaction, it may run `work` again in a new one.
     fn write(&self, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()>;
 
     /// Makes the edits that `plan` asks for, alone among all writers, and so starts a new generation. Nothing of what
@@ -76,6 +101,21 @@ pub(crate) trait Log: Send + Sync {
 
     /// Checks the storage beneath the events, as far as the backend can.
     fn check(&self) -> Result<()>;
+
+    /// What else the backend keeps, if the log is shared by hosts that have no folder in common.
+    fn shared(&self) -> Option<&dyn Shared> {
+        None
+    }
+}
+
+/// Runs `work` again for as long as erasure outdates the views that it takes.
+pub(crate) fn across_erasures<T>(mut work: impl FnMut() -> Result<T>) -> Result<T> {
+    loop {
+        match work() {
+            Err(error) if error.is_outdated() => {}
+            outcome => return outcome,
+        }
+    }
 }
 
 /// For each event that is to go, what takes its number, if anything.
@@ -104,12 +144,27 @@ pub(crate) trait View {
     /// The latest event filed under `key`.
     fn seq_of(&self, key: &Key) -> Result<Option<Seq>>;
 
+    /// Visits the first encoded event from `seq` on, if there is one.
+    fn peek(&self, seq: Seq, visit: &mut dyn FnMut(Seq, &[u8]) -> Result<()>) -> Result<()> {
+        self.scan(seq, &mut |found, bytes| visit(found, bytes).map(|()| false))
+    }
+
+    /// Says which keys are about to be looked up, so that a distant log can fetch them together.
+    fn expect_keys(&self, _keys: &mut dyn Iterator<Item = Key>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The same for events.
+    fn expect_events(&self, _seqs: &mut dyn Iterator<Item = Seq>) -> Result<()> {
+        Ok(())
+    }
+
     /// The position of the event at `seq`, if there is one.
     fn position(&self, seq: Seq) -> Result<Option<Position>> {
         let mut position = None;
-        self.scan(seq, &mut |found, bytes| {
-            position = (found == seq).then(|| position_of(self.lineage(), seq, bytes));
-            Ok(false)
+        self.peek(seq, &mut |found, bytes| {
+            position = (found == seq).then(|| Position::of(self.lineage(), seq, bytes));
+            Ok(())
         })?;
         Ok(position)
     }
@@ -127,10 +182,10 @@ pub(crate) trait View {
     /// The event at `seq`, unless it was erased.
     fn get(&self, seq: Seq) -> Result<Option<Record>> {
         let mut record = None;
-        self.scan(seq, &mut |found, bytes| {
+        self.peek(seq, &mut |found, bytes| {
             check_nothing_lost(seq, bytes)?;
             record = (found == seq).then(|| codec::decode(seq, bytes)).transpose()?;
-            Ok(false)
+            Ok(())
         })?;
         Ok(record)
     }
@@ -156,7 +211,7 @@ pub(crate) trait View {
             batch.records.push(codec::decode(seq, bytes)?);
             check_nothing_lost(std::mem::replace(&mut next, Seq(seq.0 + 1)), bytes)?;
             batch.bytes += bytes.len();
-            batch.end = position_of(self.lineage(), seq, bytes);
+            batch.end = Position::of(self.lineage(), seq, bytes);
             Ok(batch.bytes < BATCH_BYTES)
         })?;
         Ok(batch)
@@ -170,6 +225,17 @@ pub(crate) fn batches_after(view: &dyn View, seq: Seq) -> impl Iterator<Item = R
         Ok(batch) if batch.records.is_empty() => None,
         batch => Some(batch.inspect(|batch| next = Some(batch.end.seq()))),
     })
+}
+
+/// The revisions at `seqs`, in that order, without any that were erased.
+pub(crate) fn revisions<'a>(view: &'a dyn View, seqs: &'a [Seq]) -> impl Iterator<Item = Result<(Seq, Revision)>> + 'a {
+    let read = move |index: usize| {
+        if index.is_multiple_of(EXPECTED_EVENTS) {
+            view.expect_events(&mut seqs[index..].iter().copied().take(EXPECTED_EVENTS))?;
+        }
+        Ok(view.revision(seqs[index])?.map(|revision| (seqs[index], revision)))
+    };
+    (0..seqs.len()).filter_map(move |index| read(index).transpose())
 }
 
 /// Visits every event, in order.
@@ -200,12 +266,8 @@ fn check_nothing_lost(sought: Seq, found: &[u8]) -> Result<()> {
     }
 }
 
-fn position_of(lineage: Lineage, seq: Seq, bytes: &[u8]) -> Position {
-    Position { lineage, seq: seq.0, checksum: codec::Header::of(bytes).checksum.into() }
-}
-
 /// The error for a log that fails a check. Unlike a projection, it cannot be rebuilt.
-fn damaged_log(cause: impl std::fmt::Display) -> Error {
+pub(crate) fn damaged_log(cause: impl std::fmt::Display) -> Error {
     Error::damaged(format!("the log is damaged: {cause}"))
         .with_hint("`annals salvage NEW_STORE` copies what is readable, or restore a snapshot")
 }

@@ -13,12 +13,11 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::{Memory, UserMemory};
-use crate::disk::Lock;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::LocalExtractor;
 use crate::progress::Unit;
 use crate::projection::graph::Timeline;
-use crate::store::{Scope, Store};
+use crate::store::{ConsolidationTurn, Scope, Store};
 
 /// What one call of [`Memory::consolidate`] did. Whatever another process read meanwhile is not counted.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -186,15 +185,15 @@ struct Unread {
 
 #[async_trait]
 impl Backlog for Unread {
-    type Turn = Lock;
+    type Turn = Arc<ConsolidationTurn>;
 
-    async fn take_turn(&self) -> Result<Option<Lock>, BoxError> {
-        Ok(self.memory.blocking(Store::consolidation_turn).await?)
+    async fn take_turn(&self) -> Result<Option<Self::Turn>, BoxError> {
+        Ok(self.memory.blocking(Store::consolidation_turn).await?.map(Arc::new))
     }
 
-    async fn unread(&self, limit: usize) -> Result<Vec<Seq>, BoxError> {
-        let scope = self.scope.clone();
-        Ok(self.memory.blocking(move |store| store.newest_unread(&scope, limit)).await?)
+    async fn unread(&self, limit: usize, turn: Option<&Self::Turn>) -> Result<Vec<Seq>, BoxError> {
+        let (scope, turn) = (self.scope.clone(), turn.cloned());
+        Ok(self.memory.blocking(move |store| store.newest_unread(&scope, limit, turn.as_deref())).await?)
     }
 
     async fn episode(&self, source: Seq) -> Result<Option<Episode>, BoxError> {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::UserMemory;
 use crate::error::{Error, ErrorKind, Result};
 use crate::projection::vector::Chunk;
-use crate::store::{Descriptor, Selection, Store};
+use crate::store::{Selection, Store};
 
 /// Episodes that are in memory at once.
 const PAGE: usize = 256;
@@ -37,7 +37,7 @@ impl UserMemory {
 
 fn export(store: &Store, user: &UserId, output: impl Write, with_embeddings: bool) -> Result<usize> {
     let failed = |cause: io::Error| Error::new(ErrorKind::Storage, format!("cannot write the export: {cause}"));
-    let model = Descriptor::read(&store.path)?.embedding.filter(|_| with_embeddings);
+    let model = store.descriptor()?.embedding.filter(|_| with_embeddings);
     let (mut output, mut count) = (BufWriter::new(output), 0);
     for page in store.select(user, &Selection::All)?.chunks(PAGE) {
         for (seq, episode) in store.episodes(user, page.iter().copied())? {

@@ -18,7 +18,7 @@ impl UserMemory {
     pub async fn forget(&self, selection: Selection) -> Result<Forgotten> {
         self.blocking(move |store, user| {
             let forgotten = plan(store, user, selection)?.bury(store)?;
-            erasure::scrub(store).map(|()| forgotten)
+            erasure::scrub_everywhere(store).map(|()| forgotten)
         })
         .await
     }

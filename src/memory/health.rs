@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::Memory;
+use super::backends::{self, BackendStatus};
 use super::consolidation::ConsolidationStatus;
 use crate::disk;
 use crate::error::{ErrorKind, Result};
 use crate::log;
-use crate::store::{Descriptor, Salvaged, Store};
+use crate::store::{Salvaged, Store};
 
 /// A store's size, and how far its derived parts have come.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -35,6 +36,8 @@ pub struct Status {
     pub consolidation: ConsolidationStatus,
     /// Each projection.
     pub projections: Vec<ProjectionStatus>,
+    /// The log's backend, then the vector index's.
+    pub backends: Vec<BackendStatus>,
 }
 
 /// How far a projection's files have come. Readers apply the later events in memory, so lag hides nothing.
@@ -63,7 +66,7 @@ pub struct Verification {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Check {
-    /// The part: `log`, `embeddings`, a projection's name or, only if it is damaged, `census`.
+    /// The part: `log`, `embeddings`, a projection's name, `remote` for an index on a server or, only if it is damaged, `census`.
     pub part: &'static str,
     /// What is wrong with it, if anything.
     pub damage: Option<String>,
@@ -90,8 +93,9 @@ impl Memory {
 }
 
 fn status(store: &Store) -> Result<Status> {
+    store.fetch_embeddings()?;
     let census = store.census()?;
-    let (descriptor, events) = (Descriptor::read(&store.path)?, store.log.read()?.last()?.0);
+    let (descriptor, events) = (store.descriptor()?, store.log.read()?.last()?.0);
     let projections = store.projections().map(|projection| {
         let checkpoint = projection.committed()?.seq().0;
         Ok(ProjectionStatus { name: projection.name(), checkpoint, lag: events.saturating_sub(checkpoint) })
@@ -107,6 +111,11 @@ fn status(store: &Store) -> Result<Status> {
         pending_embeddings: census.pending_embeddings,
         consolidation: ConsolidationStatus::of(store, census.unread(store.settings.consolidation.roles()))?,
         projections: projections.into_iter().collect::<Result<_>>()?,
+        backends: backends::statuses(
+            store,
+            census.episodes.saturating_sub(census.pending_embeddings),
+            census.pending_embeddings,
+        )?,
     })
 }
 
@@ -121,6 +130,9 @@ fn verify(store: &Store) -> Result<Verification> {
             checks.push(check(projection.name(), projection.verify(&*store.log))?);
         }
         checks.push(check("embeddings", store.verify_embeddings())?);
+        if let Some(remote) = store.remote()? {
+            checks.push(check("remote", store.verify_remote(&remote))?);
+        }
         checks.extend(Some(check("census", store.verify_census())?).filter(|check| check.damage.is_some()));
     }
     Ok(Verification { ok: checks.iter().all(|check| check.damage.is_none()), checks })

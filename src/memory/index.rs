@@ -31,7 +31,8 @@ impl Memory {
     /// Commits every projection and embeds the whole backlog, newest first. Gives how many episodes were embedded.
     ///
     /// Nothing requires it: a search catches up on what it needs. If it fails with [`ErrorKind::Model`] or
-    /// [`ErrorKind::ModelMismatch`], everything can still be found by keyword.
+    /// [`ErrorKind::ModelMismatch`], or a vector index is [unavailable](crate::ErrorKind::Unavailable), everything can
+    /// still be found by keyword.
     ///
     /// [`ErrorKind::Model`]: crate::ErrorKind::Model
     /// [`ErrorKind::ModelMismatch`]: crate::ErrorKind::ModelMismatch
@@ -44,21 +45,24 @@ impl Memory {
     /// Stored embeddings are reused, and no language model is called.
     pub async fn rebuild(&self) -> Result<usize> {
         self.blocking(|store| {
-            store.rebuild_projections().and_then(|()| store.repair_embeddings()).and_then(|()| finish(store))
+            store.rebuild_projections()?;
+            store.repair_embeddings()?;
+            store.empty_remote()?;
+            finish(store)
         })
         .await
     }
 
-    /// Changes the store to another embedding model, named by its hub id or folder. Gives how many episodes were embedded.
+    /// Changes the store to another embedding model, named as in the setting. Gives how many episodes were embedded.
     ///
     /// Searches use the old model until the new vectors are complete. If it is interrupted, calling it again resumes.
     pub async fn reembed(&self, model: impl Into<String>) -> Result<usize> {
         let model = model.into();
-        self.blocking(move |store| store.reembed(&model)).await
+        self.blocking(move |store| store.reembed(&model).and_then(|embedded| store.feed_all().map(|()| embedded))).await
     }
 }
 
 fn finish(store: &Store) -> Result<usize> {
     let embedded = store.embed_all();
-    store.renew_census().and(embedded)
+    store.renew_census().and(embedded).and_then(|embedded| store.feed_all().map(|()| embedded))
 }

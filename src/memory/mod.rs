@@ -1,6 +1,7 @@
 //! The public API. Each file adds one group of operations to [`Memory`] and [`UserMemory`], and moves their blocking
 //! work off the caller's async threads.
 
+pub(crate) mod backends;
 mod browse;
 pub(crate) mod consolidation;
 mod context;
@@ -12,6 +13,7 @@ mod forget;
 pub(crate) mod health;
 mod import;
 mod index;
+mod migrate;
 pub(crate) mod options;
 pub(crate) mod relabel;
 mod search;

@@ -7,6 +7,7 @@ use annals_schemas::Time;
 use annals_workers::Extractor;
 
 use super::{Memory, unblock};
+use crate::backend::{Backends, OwnIndex, VectorIndex};
 use crate::error::{IoContext, Result};
 use crate::model::Hub;
 use crate::progress::{Progress, Reporter, Unit};
@@ -29,6 +30,7 @@ pub struct Options {
     progress: Reporter,
     clock: Option<Clock>,
     extractor: Option<Arc<dyn Extractor>>,
+    own_index: Option<OwnIndex>,
     is_hurried: bool,
 }
 
@@ -64,6 +66,15 @@ impl Options {
         Self { extractor: Some(Arc::new(extractor)), ..self }
     }
 
+    /// Keeps the store's vectors in your own index, and sets `vectors` to `name`, under which the store records it.
+    ///
+    /// A store that has another index must be [migrated](Self::migrate) to it. A process that opens the store without
+    /// it can write, and searches by keyword.
+    pub fn vector_index(self, name: &str, index: impl VectorIndex) -> Self {
+        let name = name.to_ascii_lowercase();
+        Self { own_index: Some((name.clone(), Arc::new(index))), ..self.set("vectors", name) }
+    }
+
     /// For a process that lives for one request, while somebody waits: no model is downloaded, and a search embeds
     /// only a few of the newest episodes that lack vectors. See also [`Memory::is_nearly_indexed`].
     pub fn hurried(self) -> Self {
@@ -82,7 +93,15 @@ impl Options {
     }
 
     pub(crate) fn open_store(self, folder: PathBuf) -> Result<Store> {
-        let settings = Settings { is_hurried: self.is_hurried, ..Settings::load(&folder, &self.overrides)? };
+        let settings = self.settings(&folder)?;
+        self.open_with(folder, settings)
+    }
+
+    pub(super) fn settings(&self, folder: &Path) -> Result<Settings> {
+        Ok(Settings { is_hurried: self.is_hurried, ..Settings::load(folder, &self.overrides)? })
+    }
+
+    pub(super) fn open_with(self, folder: PathBuf, settings: Settings) -> Result<Store> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let cache = variable("HF_HUB_CACHE").or_else(|| Some(variable("HF_HOME")?.join("hub"))).or(self.model_cache);
         let progress = self.progress.clone();
@@ -94,7 +113,8 @@ impl Options {
             }),
         };
         let clock = self.clock.unwrap_or_else(|| Arc::new(Time::now));
-        let mut store = Store::open(folder, settings, hub, self.progress, clock)?;
+        let backends = Backends { timeout: settings.server_timeout(), own_index: self.own_index };
+        let mut store = Store::open(folder, settings, backends, hub, self.progress, clock)?;
         store.models.extractor = self.extractor;
         Ok(store)
     }

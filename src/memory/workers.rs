@@ -73,7 +73,12 @@ impl Worker for Indexer {
             erasure::try_scrub(store)?;
             drop(store.catalog.current(&*store.log)?);
             drop(store.keywords.current(&*store.log)?);
-            store.embed_step()
+            let has_embedded = store.embed_step()?;
+            match store.feed_step() {
+                // Searches and `status` tell of it, and backing off would hold up the rest.
+                Err(error) if error.kind() == ErrorKind::Unavailable => Ok(has_embedded),
+                has_fed => Ok(has_fed? || has_embedded),
+            }
         });
         Ok(if step.await.map_err(|error| error.explain())? { Step::Worked } else { Step::Idle })
     }

@@ -30,6 +30,8 @@ pub(crate) enum ModelError {
     TooLong { model: String, tokens: usize, limit: usize },
     #[error("model {model} failed: {cause}; check that all its files come from the same model")]
     Inference { model: String, cause: String },
+    #[error("cannot use the remote model {model}: {cause}")]
+    Server { model: String, cause: String },
 }
 
 impl ModelError {

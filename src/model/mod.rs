@@ -1,4 +1,4 @@
-//! The local models: an embedder, a reranker and T5, with the downloads and the kernels that they share.
+//! The models: an embedder, a reranker and T5, with the downloads and the kernels that they share.
 //!
 //! Everything here blocks. Weights are quantised to eight bits on first use and mapped from disk afterwards.
 
@@ -20,7 +20,9 @@ pub(crate) mod testing;
 mod tokenizer;
 mod weights;
 
-pub(crate) use embedder::Embedder;
+#[cfg(feature = "remote-embedder")]
+pub(crate) use embedder::RemoteEmbedder;
+pub(crate) use embedder::{Embedder, LocalEmbedder};
 pub(crate) use error::ModelError;
 pub(crate) use extractor::LocalExtractor;
 pub(crate) use hub::Hub;

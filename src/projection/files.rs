@@ -146,23 +146,24 @@ impl<P: Projection> Upkeep for Files<P> {
     }
 
     fn commit(&self, log: &dyn Log) -> Result<()> {
-        self.with_folder(log, |_, checkpoint, view| self.catch_up(checkpoint, view)).map(drop)
+        log::across_erasures(|| self.with_folder(log, |_, checkpoint, view| self.catch_up(checkpoint, view))).map(drop)
     }
 
     fn rebuild(&self, log: &dyn Log) -> Result<()> {
         let _one_rebuild = Lock::acquire(&self.lock.with_extension("rebuild"))?;
         let staging = self.folder.with_extension("rebuild");
-        loop {
+        log::across_erasures(|| {
             disk::remove(&staging)?;
             let built = advance::<P>(&staging, Position::default(), &*log.read()?)?;
             let _lock = Lock::acquire(&self.lock)?;
             let view = log.read()?;
-            if view.holds(&built)? {
-                disk::remove(&self.folder.with_extension("repair"))?;
-                self.swap_in(&staging, advance::<P>(&staging, built, &*view)?)?;
-                return self.remove_other_versions();
+            if !view.holds(&built)? {
+                return Err(Error::outdated());
             }
-        }
+            disk::remove(&self.folder.with_extension("repair"))?;
+            self.swap_in(&staging, advance::<P>(&staging, built, &*view)?)?;
+            self.remove_other_versions()
+        })
     }
 
     fn verify(&self, log: &dyn Log) -> Result<()> {

@@ -7,7 +7,7 @@ use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard, RwLockWriteGua
 use super::files::Files;
 use super::{Projection, Upkeep};
 use crate::error::Result;
-use crate::log::{Log, Position};
+use crate::log::{self, Log, Position};
 
 /// Bytes of events that may be held in memory alone. A commit costs milliseconds, so a short tail is cheaper to apply
 /// in each process than to commit for all.
@@ -77,7 +77,7 @@ impl<P: Projection> Live<P> {
     fn caught_up(&self, log: &dyn Log) -> Result<RwLockWriteGuard<'_, State<P>>> {
         let mut state = self.state.write();
         // Half an update is worse than none, and everything here can be had again.
-        self.catch_up(&mut state, log).inspect_err(|_| *state = State::default())?;
+        log::across_erasures(|| self.catch_up(&mut state, log).inspect_err(|_| *state = State::default()))?;
         Ok(state)
     }
 

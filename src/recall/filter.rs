@@ -4,10 +4,12 @@ use std::ops::RangeInclusive;
 
 use annals_schemas::{Invalid, Role, Time, UserId};
 
+use crate::backend;
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::projection::catalog::{RowId, Shelf};
 use crate::projection::keyword::{Keywords, metadata_term};
+use crate::store::remote::{label, seconds};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Filter {
@@ -46,6 +48,15 @@ impl Filter {
             }
             _ => Ok(()),
         }
+    }
+
+    /// The part that an index on a server can apply. It admits all that the whole does.
+    pub fn for_remote(&self, user: &UserId) -> backend::Filter {
+        let [wing, room, session] =
+            [&self.wing, &self.room, &self.session].map(|name| name.as_ref().map(|it| label(Some(it))));
+        let roles = self.roles.iter().map(|role| role.as_str().to_owned()).collect();
+        let (since, until) = (self.since.map(seconds), self.until.map(seconds));
+        backend::Filter { user: label(Some(user)), wing, room, session, roles, since, until }
     }
 
     /// Applies all but the metadata, which the catalog does not hold.

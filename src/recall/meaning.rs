@@ -6,22 +6,27 @@ use annals_schemas::{Seq, UserId};
 use rayon::prelude::*;
 
 use crate::projection::catalog::{RowId, Shelf};
-use crate::projection::vector::{Quantized, Vectors};
+use crate::projection::vector::{Comparer, Quantized, Vectors};
+use crate::store::remote::Shortlist;
 
 /// Cosines are summed as integers, so that their mean does not depend on the order of the scan.
 const FIXED_POINT: f32 = (1 << 24) as f32;
+/// How many rows stand for all when their mean is estimated.
+const SAMPLE: usize = 1024;
 
 /// The default is for a search without a model.
 #[derive(Default)]
-pub(super) struct Cosines {
+pub(super) struct Cosines<'a> {
     /// By row; NaN for one that has no vector.
     cosines: Vec<f32>,
     mean: f32,
     /// One over the distance from the mean to the best.
     scale: f32,
+    /// If only some rows were compared, what compares any other that is asked about.
+    rest: Option<(Comparer<'a>, Shelf<'a>)>,
 }
 
-impl Cosines {
+impl<'a> Cosines<'a> {
     /// `vectors` must be no older than `shelf`, so that what is live there is live here.
     pub fn scan(vectors: &Vectors, user: &UserId, shelf: Shelf, query: &Quantized) -> Self {
         let cosines: Vec<_> = shelf.rows.iter().map(|_| AtomicU32::new(f32::NAN.to_bits())).collect();
@@ -39,12 +44,35 @@ impl Cosines {
         let (sum, count, best) = vectors.similarities(user, query).map(note).reduce(|| (0, 0, -1.0), add);
         let cosines = cosines.into_iter().map(|bits| f32::from_bits(bits.into_inner())).collect();
         let mean = (sum / count.max(1)) as f32 / FIXED_POINT;
-        Self { cosines, mean, scale: (best - mean).max(0.01).recip() }
+        Self::new(cosines, mean, best)
+    }
+
+    /// Those of a remote index's shortlist, and of all that it has yet to take in.
+    pub fn of_shortlist(shortlist: &Shortlist, comparer: Comparer<'a>, shelf: Shelf<'a>) -> Self {
+        let exactly = |seq, reported| (seq, comparer.cosine(seq).unwrap_or(reported));
+        let listed = shortlist.neighbours.iter().map(|it| exactly(Seq(it.revision), it.cosine));
+        let mut cosines = vec![f32::NAN; shelf.rows.len()];
+        for (seq, cosine) in listed.chain(comparer.after(shortlist.through)) {
+            // Whatever a server says, only this user's live revisions have a row.
+            if let Some(row) = shelf.row_of(seq) {
+                cosines[row as usize] = cosines[row as usize].max(cosine);
+            }
+        }
+        let sample = shelf.rows.iter().step_by(shelf.rows.len().div_ceil(SAMPLE).max(1));
+        let sample: Vec<_> = sample.filter_map(|row| comparer.cosine(row.seq)).collect();
+        let mean = sample.iter().sum::<f32>() / sample.len().max(1) as f32;
+        let best = cosines.iter().chain(&sample).copied().fold(-1.0, f32::max);
+        Self { rest: Some((comparer, shelf)), ..Self::new(cosines, mean, best) }
+    }
+
+    fn new(cosines: Vec<f32>, mean: f32, best: f32) -> Self {
+        Self { cosines, mean, scale: (best - mean).max(0.01).recip(), rest: None }
     }
 
     #[inline]
     pub fn cosine(&self, row: RowId) -> Option<f32> {
-        self.cosines.get(row as usize).copied().filter(|cosine| !cosine.is_nan())
+        let known = self.cosines.get(row as usize).copied().filter(|cosine| !cosine.is_nan());
+        known.or_else(|| self.rest.as_ref().and_then(|(comparer, shelf)| comparer.cosine(shelf.rows[row as usize].seq)))
     }
 
     /// 1 for the user's nearest episode, and 0 for an average one or one with no vector. Unlike a cosine, this means
@@ -59,7 +87,7 @@ impl Cosines {
         ((cosine - self.mean) * self.scale).max(-1.0)
     }
 
-    /// The cosines of the rows from `first` on, with NaN for no vector; none at all without a model.
+    /// The cosines of the rows from `first` on, with NaN for one that was not compared; none at all without a model.
     pub fn from(&self, first: usize) -> &[f32] {
         self.cosines.get(first..).unwrap_or_default()
     }

@@ -19,6 +19,7 @@ mod query;
 mod rank;
 mod relevance;
 mod rerank;
+mod shortlist;
 mod signals;
 
 pub use context::{Context, ContextQuery, Excerpt};

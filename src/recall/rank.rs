@@ -14,10 +14,11 @@ use super::meaning::Cosines;
 use super::passage::Sought;
 use super::query::{Mode, Query};
 use super::signals::{Contribution, Evidence, Scorer};
-use super::{cores, pool, relevance, rerank};
+use super::{cores, pool, relevance, rerank, shortlist};
 use crate::error::{Error, ErrorKind, Result};
 use crate::projection::catalog::RowId;
 use crate::projection::vector::{Quantized, Vectors};
+use crate::store::remote::Shortlist;
 use crate::store::{Space, Store};
 
 pub(crate) fn search(store: &Store, user: &UserId, query: &Query) -> Result<Results> {
@@ -39,6 +40,14 @@ struct Search<'a> {
     notices: Vec<String>,
 }
 
+/// A query as a vector.
+struct Probe {
+    space: Space,
+    vector: Quantized,
+    /// What the vector index found for it, if that is on a server.
+    shortlist: Option<Shortlist>,
+}
+
 /// A hit whose episode is yet to be read.
 struct Ranked {
     seq: Seq,
@@ -57,7 +66,7 @@ impl Search<'_> {
         let depth = if query.rerank { query.limit.max(rerank::DEPTH) } else { query.limit };
         let ranked = self.rank(&intent, probe.as_ref(), depth)?;
         // A change of model that ends during a search takes the old vectors away, which looks like a backlog.
-        let is_retired = |(space, _): &(Space, _)| !store.space().is_ok_and(|current| current.file == space.file);
+        let is_retired = |Probe { space, .. }: &Probe| !store.space().is_ok_and(|current| current.file == space.file);
         if !self.notices.is_empty() && probe.as_ref().is_some_and(is_retired) {
             self.notices.clear();
             return self.run();
@@ -92,19 +101,22 @@ impl Search<'_> {
         Ok((shelf.episodes > 0).then(|| Intent::of(query.wording(), now, |name| shelf.has_speaker(name))))
     }
 
-    /// The query's vector, and its space; none if the search goes by keyword alone.
-    fn probe(&mut self, wording: &str) -> Result<Option<(Space, Quantized)>> {
+    /// None if the search goes by keyword alone.
+    fn probe(&mut self, wording: &str) -> Result<Option<Probe>> {
+        let Self { store, user, query, .. } = *self;
         let embed = || {
-            let space = self.store.space()?;
-            self.store.embed_for_search(&space, self.user)?;
+            let space = store.space()?;
             let vector = Quantized::new(&space.embedder().embed_query(wording)?);
-            Ok(Some((space, vector)))
+            store.embed_for_search(&space, Some(user))?;
+            let ask = |remote: Arc<_>| store.shortlist(&remote, &space, &vector, &query.filter.for_remote(user));
+            let shortlist = store.remote()?.map(ask).transpose()?;
+            Ok(Some(Probe { space, vector, shortlist }))
         };
         match self.query.mode {
             Mode::Keyword => Ok(None),
             Mode::Vector => embed(),
             Mode::Hybrid => embed().or_else(|error: Error| match error.kind() {
-                ErrorKind::Model | ErrorKind::ModelMismatch => {
+                ErrorKind::Model | ErrorKind::ModelMismatch | ErrorKind::Unavailable => {
                     self.notices.push(format!("searched by keyword only: {}", error.explain()));
                     Ok(None)
                 }
@@ -113,9 +125,9 @@ impl Search<'_> {
         }
     }
 
-    fn rank(&mut self, intent: &Intent, probe: Option<&(Space, Quantized)>, depth: usize) -> Result<Vec<Ranked>> {
+    fn rank(&mut self, intent: &Intent, probe: Option<&Probe>, depth: usize) -> Result<Vec<Ranked>> {
         let Self { store, user, query, .. } = *self;
-        let unrelated = probe.filter(|_| query.only_relevant).map(|(space, _)| space.unrelated_cosine()).transpose()?;
+        let unrelated = probe.filter(|_| query.only_relevant).map(|it| it.space.unrelated_cosine()).transpose()?;
         let leads = store.timeline(user)?.leads(query.wording());
         let catalog = store.catalog.current(&*store.log)?;
         let shelf = catalog.shelf(user);
@@ -124,10 +136,15 @@ impl Search<'_> {
         for (key, value) in &query.filter.metadata {
             sieve.require_metadata(&keywords, user, key, value)?;
         }
-        let vectors = probe.map(|(space, _)| store.joined_vectors(&space.file)).transpose()?;
-        let scan = vectors.as_deref().zip(probe.map(|(_, vector)| vector));
+        let vectors = probe.map(|it| store.joined_vectors(&it.space.file)).transpose()?;
+        let scan = vectors.as_deref().zip(probe.map(|it| &it.vector));
         let find = || Matches::find(&keywords, user, shelf, &intent.terms);
-        let compare = || scan.map(|(vectors, vector)| Cosines::scan(vectors, user, shelf, vector)).unwrap_or_default();
+        let shortlist = probe.and_then(|it| it.shortlist.as_ref()).filter(|it| shortlist::is_enough(it, &sieve, depth));
+        let compare = || match (scan, shortlist) {
+            (Some((vectors, vector)), Some(it)) => Cosines::of_shortlist(it, vectors.comparer(user, vector), shelf),
+            (Some((vectors, vector)), None) => Cosines::scan(vectors, user, shelf, vector),
+            (None, _) => Cosines::default(),
+        };
         let (matches, cosines) = cores::install(|| rayon::join(find, compare));
         let matches = matches?;
         drop(keywords);
@@ -166,7 +183,7 @@ impl Search<'_> {
 /// What orders the rows, in each [`Mode`].
 enum Ranker<'a> {
     Keyword(&'a Matches),
-    Vector(&'a Cosines),
+    Vector(&'a Cosines<'a>),
     Hybrid(Scorer<'a>),
 }
 

@@ -49,7 +49,7 @@ pub(super) struct Evidence<'a> {
     pub shelf: Shelf<'a>,
     pub intent: &'a Intent,
     pub matches: &'a Matches,
-    pub cosines: &'a Cosines,
+    pub cosines: &'a Cosines<'a>,
     /// The episodes that the fact graph leads to, and in how many hops.
     pub leads: HashMap<RowId, u8>,
 }

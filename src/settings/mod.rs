@@ -2,7 +2,9 @@
 
 mod suggestions;
 
+use std::num::NonZeroU16;
 use std::path::Path;
+use std::time::Duration;
 
 use serde::Deserialize;
 use toml::{Table, Value};
@@ -15,14 +17,35 @@ use suggestions::with_suggestion;
 pub(crate) const FILE: &str = "annals.toml";
 const PREFIX: &str = "ANNALS_";
 /// The settings outside any table, and the tables. Only these are looked for in the environment.
-const PLAIN: [&str; 5] = ["embedding_model", "rerank_model", "search_candidates", "offline", "redact"];
+const PLAIN: [&str; 9] = [
+    "backend",
+    "vectors",
+    "server_timeout_seconds",
+    "embedding_model",
+    "embedding_url",
+    "rerank_model",
+    "search_candidates",
+    "offline",
+    "redact",
+];
 const TABLES: [&str; 3] = ["consolidation", "retention", "snapshots"];
+/// How many times the [time-out](Settings::server_timeout) a write to a server may take.
+#[cfg(any(feature = "chroma", feature = "postgres", feature = "qdrant", feature = "remote-embedder"))]
+pub(crate) const BULK_FACTOR: u32 = 12;
+const HURRIED_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
-    /// A hub id or a folder. If unset, the model that the store already uses.
+    /// Where the log is, and where the vector index. If unset, where the store has them.
+    pub backend: Option<String>,
+    pub vectors: Option<String>,
+    pub server_timeout_seconds: NonZeroU16,
+    /// A hub id, a folder, or `remote:` and a server's model. If unset, the model that the store already uses.
     pub embedding_model: Option<String>,
+    /// That server.
+    #[cfg_attr(not(feature = "remote-embedder"), expect(dead_code))]
+    pub embedding_url: Option<String>,
     pub rerank_model: String,
     /// How many episodes a search scores in full, besides the turns around the best. Search has a floor of its own.
     pub search_candidates: usize,
@@ -36,12 +59,19 @@ pub(crate) struct Settings {
     /// See [`Options::hurried`](crate::Options::hurried).
     #[serde(skip)]
     pub is_hurried: bool,
+    /// The store is opened to be moved, so its servers may be at other addresses than it records.
+    #[serde(skip)]
+    pub is_migrating: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            backend: None,
+            vectors: None,
+            server_timeout_seconds: const { NonZeroU16::new(10).expect("it is not zero") },
             embedding_model: None,
+            embedding_url: None,
             rerank_model: "cross-encoder/ms-marco-MiniLM-L6-v2".into(),
             search_candidates: 0,
             offline: false,
@@ -50,6 +80,7 @@ impl Default for Settings {
             retention: Default::default(),
             snapshots: Default::default(),
             is_hurried: false,
+            is_migrating: false,
         }
     }
 }
@@ -112,8 +143,24 @@ impl Settings {
                 with_suggestion(error.with_hint("check the flags and the ANNALS_* variables"), &cause)
             })?;
         }
+        [&mut settings.backend, &mut settings.vectors]
+            .into_iter()
+            .flatten()
+            .for_each(|name| name.make_ascii_lowercase());
         Ok(settings)
     }
+
+    /// How long a server may take to answer a read.
+    pub fn server_timeout(&self) -> Duration {
+        let timeout = Duration::from_secs(self.server_timeout_seconds.get().into());
+        if self.is_hurried { timeout.min(HURRIED_TIMEOUT) } else { timeout }
+    }
+}
+
+/// A variable that may hold credentials. It is read where it is used, so that it passes through no settings.
+#[cfg(any(feature = "chroma", feature = "postgres", feature = "qdrant", feature = "remote-embedder"))]
+pub(crate) fn secret(variable: &str) -> Option<String> {
+    std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 #[cfg(test)]

@@ -12,8 +12,8 @@ use super::table::Table;
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::Verdict;
 use crate::progress::Unit;
-use crate::projection::vector::{Chunk, Content, EmbeddingFile, Quantized};
-use crate::store::{Descriptor, ModelRecord, Store};
+use crate::projection::vector::{Chunk, Content, Quantized};
+use crate::store::{ModelRecord, Store};
 
 /// Chunks that are held before they are stored.
 const CHUNKS_A_WRITE: usize = 16_384;
@@ -68,6 +68,12 @@ pub(crate) fn restore(store: &Store, snapshots: &[PathBuf]) -> Result<Restored> 
         }
         embedded => embedded?,
     };
+    match store.feed_all() {
+        Err(error) if error.kind() == ErrorKind::Unavailable => {
+            tracing::warn!("everything is restored, but found by keyword only until it is back: {error}");
+        }
+        fed => fed?,
+    }
     let episodes = store.catalog.current(&*store.log)?.shelves().map(|shelf| shelf.episodes).sum();
     Ok(Restored { events, episodes, embedded, pending_embeddings: store.pending_embeddings()? })
 }
@@ -100,7 +106,7 @@ fn chain(snapshots: &[PathBuf]) -> Result<Vec<(Box<dyn Place>, Manifest)>> {
 fn restore_log(store: &Store, chain: &[Source]) -> Result<u64> {
     let total = chain.iter().map(|source| source.events.rows).fold(0, u64::saturating_add);
     let mut count = 0;
-    Descriptor::create(&store.path)?;
+    store.record_descriptor()?;
     store.log.write(&mut |transaction| {
         let mut last = transaction.last()?;
         if last != Seq::default() {
@@ -129,8 +135,7 @@ fn restore_embeddings(store: &Store, chain: &[Source]) -> Result<()> {
     let Some(model) = chain.last().and_then(|last| last.manifest.embedding_model.as_ref()) else { return Ok(()) };
     let EmbeddingModel { name, probe, .. } = model.clone();
     let record = ModelRecord { name, probe };
-    let file = record.file(&store.path);
-    Descriptor::update(&store.path, |descriptor| descriptor.embedding = Some(record))?;
+    store.update_descriptor(|descriptor| descriptor.embedding = Some(record.clone()))?;
 
     let is_by_model =
         |source: &&Source| source.manifest.embedding_model.as_ref().is_some_and(|it| it.probe == model.probe);
@@ -142,28 +147,29 @@ fn restore_embeddings(store: &Store, chain: &[Source]) -> Result<()> {
             }
             // An episode's chunks are stored together.
             if held.len() >= CHUNKS_A_WRITE && held.last().is_some_and(|last| last.seq != row.seq) {
-                keep(store, &file, &std::mem::take(&mut held))?;
+                keep(store, &record, &std::mem::take(&mut held))?;
             }
             held.push(row);
             Ok(())
         })?;
-        keep(store, &file, &held)?;
+        keep(store, &record, &held)?;
     }
     Ok(())
 }
 
-fn keep(store: &Store, file: &EmbeddingFile, rows: &[EmbeddingRow]) -> Result<()> {
+fn keep(store: &Store, model: &ModelRecord, rows: &[EmbeddingRow]) -> Result<()> {
     let chunk = |EmbeddingRow { span, vector, .. }: &EmbeddingRow| Chunk {
         span: span.start as usize..span.end as usize,
         vector: Quantized::from_values(vector.clone()),
     };
     let view = store.log.read()?;
     let mut entries = Vec::new();
+    view.expect_events(&mut rows.iter().map(|row| row.seq))?;
     for chunks in rows.chunk_by(|a, b| a.seq == b.seq) {
         entries
             .extend(view.revision(chunks[0].seq)?.map(|it| (Content::digest(&it), chunks.iter().map(chunk).collect())));
     }
-    file.append(&entries, || Ok(!entries.is_empty() && store.log.read()?.lineage() == view.lineage()))
+    store.keep_embeddings(model, &entries, view.lineage())
 }
 
 fn occupied(store: &Store) -> Error {

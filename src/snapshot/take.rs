@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use annals_schemas::table::{EmbeddingRow, EpisodeRow, FactRow};
-use annals_schemas::{Change, EmbeddingModel, LogPosition, Manifest, Record, Seq, UserId};
+use annals_schemas::{Change, EmbeddingModel, LogPosition, Manifest, Record, Revision, Seq, UserId};
 
 use super::manifest;
 use super::place::{self, Draft, Place};
@@ -15,7 +15,7 @@ use crate::progress::Unit;
 use crate::projection::Projection;
 use crate::projection::graph::Graph;
 use crate::projection::vector::{Chunk, EmbeddingFile};
-use crate::store::{Descriptor, ModelRecord, Store};
+use crate::store::{ModelRecord, Store};
 
 /// What a snapshot is to hold. The default is the whole store.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -77,7 +77,8 @@ fn continuation(view: &dyn View, base: &dyn Place, options: &SnapshotOptions) ->
 }
 
 fn write_tables(store: &Store, view: &dyn View, draft: &mut dyn Draft, manifest: &mut Manifest) -> Result<()> {
-    let model = Descriptor::read(&store.path)?.embedding;
+    store.fetch_embeddings()?;
+    let model = store.descriptor()?.embedding;
     let vectors = model.as_ref().map(|model| model.file(&store.path));
     manifest.embedding_model = model.map(|ModelRecord { name, probe }| EmbeddingModel::new(name, probe));
     let after = manifest.base.as_ref().map(|base| base.seq).unwrap_or_default();
@@ -117,6 +118,10 @@ fn write_tables(store: &Store, view: &dyn View, draft: &mut dyn Draft, manifest:
 /// The revisions among `records` that nothing in the view supersedes.
 fn live_episodes(view: &dyn View, records: Vec<Record>) -> Result<Vec<EpisodeRow>> {
     let mut live = Vec::new();
+    view.expect_keys(&mut records.iter().filter_map(|record| match &record.event.change {
+        Change::Episode(Revision { episode, .. }) => Some(Key::id(&episode.user, episode.id)),
+        _ => None,
+    }))?;
     for Record { seq, event } in records {
         if let Change::Episode(revision) = event.change
             && view.seq_of(&Key::id(&revision.episode.user, revision.episode.id))? == Some(seq)

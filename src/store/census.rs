@@ -10,7 +10,7 @@ use annals_schemas::{Change, Role, Seq};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Descriptor, ModelRecord, Store};
+use super::{ModelRecord, Store};
 use crate::digest::Digest;
 use crate::disk::{self, Lock};
 use crate::error::{Error, ErrorKind, Result};
@@ -96,7 +96,7 @@ impl Store {
 
     /// `census` as of now, if that follows from the events since.
     fn updated(&self, mut census: Census) -> Result<Option<Census>> {
-        let (view, record) = (self.log.read()?, Descriptor::read(&self.path)?.embedding);
+        let (view, record) = (self.log.read()?, self.descriptor()?.embedding);
         let is_same_model = census.embeddings.map(|(model, _)| model) == record.as_ref().map(|it| it.digest().0);
         if !is_same_model || !view.holds(&census.position)? {
             return Ok(None);
@@ -135,7 +135,7 @@ impl Store {
     /// How far the log and the embeddings have come.
     fn extent(&self) -> Result<(Position, Option<(u64, u64)>)> {
         let extent = |record: ModelRecord| record.file(&self.path).length().map(|length| (record.digest().0, length));
-        Ok((self.log.read()?.head()?, Descriptor::read(&self.path)?.embedding.map(extent).transpose()?))
+        Ok((self.log.read()?.head()?, self.descriptor()?.embedding.map(extent).transpose()?))
     }
 
     /// Does nothing if the store changed while it was counted, so a census is exact, and none outlives an erasure.

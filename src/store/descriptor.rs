@@ -1,22 +1,35 @@
-//! `store.json`: what a folder's files mean. It is read before anything else is opened.
+//! `store.json`: what a folder's files mean, and where the rest of the store is. It is read before anything else.
+//!
+//! With a shared log, the file says only where that is. What the hosts must agree on is kept beside the log.
 
 use std::path::Path;
 
 use annals_schemas::FORMAT_VERSION;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
+use super::Store;
+use crate::backend::Placement;
 use crate::digest::Digest;
 use crate::disk::{self, Lock};
 use crate::error::{Error, ErrorKind, Result};
+use crate::log::Shared;
 use crate::projection::vector::{EmbeddingFile, Quantized};
 
-const FILE: &str = "store.json";
+pub(super) const FILE: &str = "store.json";
 /// Runs of one model on different CPUs agree far better than this, and different models far worse.
 const SAME_MODEL_COSINE: f32 = 0.99;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Descriptor {
     pub format: u32,
+    #[serde(default)]
+    pub log: Placement,
+    /// Which store a shared log was found to hold, so that a database that is emptied or replaced is noticed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<Uuid>,
+    #[serde(default, skip_serializing_if = "Placement::is_embedded")]
+    pub vectors: Placement,
     /// The model behind the store's vectors, from the first time that any were made.
     pub embedding: Option<ModelRecord>,
 }
@@ -39,47 +52,102 @@ impl ModelRecord {
         Digest::of_bytes(bytemuck::cast_slice(&self.probe))
     }
 
+    pub fn dimensions(&self) -> usize {
+        self.probe.len()
+    }
+
     pub fn file(&self, store: &Path) -> EmbeddingFile {
         EmbeddingFile::new(store, self.digest())
     }
 }
 
 impl Descriptor {
-    /// The store's descriptor, or that of a new store if there is none.
-    pub fn read(store: &Path) -> Result<Self> {
+    /// That of a store which has only its log.
+    pub(super) fn of_log(log: Placement) -> Self {
+        Self { format: FORMAT_VERSION, log, id: None, vectors: Placement::default(), embedding: None }
+    }
+
+    pub(super) fn read(folder: &Path) -> Result<Option<Self>> {
+        let path = folder.join(FILE);
+        disk::read_if_present(&path)?.map(|json| Self::parse(&json, &path.display())).transpose()
+    }
+
+    /// Replaces the folder's file by what `revise` makes of it.
+    pub(super) fn revise(folder: &Path, revise: impl FnOnce(Option<Self>) -> Result<Self>) -> Result<()> {
+        let _lock = Lock::acquire(&folder.join("locks").join("descriptor"))?;
+        disk::replace(&folder.join(FILE), revise(Self::read(folder)?)?.to_json()?.as_bytes())
+    }
+
+    pub(super) fn read_shared(shared: &dyn Shared) -> Result<Option<Self>> {
+        Self::parse_shared(shared.record()?.as_deref())
+    }
+
+    pub(super) fn to_json(&self) -> Result<String> {
+        serde_json::to_string(self).map_err(Error::damaged)
+    }
+
+    fn parse_shared(json: Option<&str>) -> Result<Option<Self>> {
+        json.map(|json| Self::parse(json.as_bytes(), &"the record in the database")).transpose()
+    }
+
+    fn parse(json: &[u8], place: &dyn std::fmt::Display) -> Result<Self> {
         #[derive(Deserialize)]
         struct Version {
             format: u32,
         }
 
-        let path = store.join(FILE);
-        let Some(json) = disk::read_if_present(&path)? else {
-            return Ok(Self { format: FORMAT_VERSION, embedding: None });
-        };
         let unreadable = |cause| {
-            Error::damaged(format!("{} is unreadable: {cause}", path.display()))
-                .with_hint("delete it and run `annals rebuild`; the memories themselves are in the log")
+            Error::damaged(format!("{place}, which records the store's backends, is unreadable: {cause}")).with_hint(
+                "`annals migrate`, with the store's --backend and --vectors, writes it anew; the memories are in the log",
+            )
         };
-        match serde_json::from_slice(&json).map_err(unreadable)? {
-            Version { format: FORMAT_VERSION } => serde_json::from_slice(&json).map_err(unreadable),
+        match serde_json::from_slice(json).map_err(unreadable)? {
+            Version { format: FORMAT_VERSION } => serde_json::from_slice(json).map_err(unreadable),
             Version { format } => Err(Error::new(
                 ErrorKind::Incompatible,
-                format!("{} has format version {format}, and this version reads {FORMAT_VERSION}", store.display()),
+                format!("{place} has format version {format}, and this version reads {FORMAT_VERSION}"),
             )
             .with_hint("upgrade Annals")),
         }
     }
+}
 
-    /// Writes the descriptor if there is none.
-    pub fn create(store: &Path) -> Result<()> {
-        if store.join(FILE).exists() { Ok(()) } else { Self::update(store, |_| ()) }
+impl Store {
+    /// What the store records or, if it is new, what it would.
+    pub fn descriptor(&self) -> Result<Descriptor> {
+        self.recorded_descriptor()?.map_or_else(|| self.new_descriptor(), Ok)
     }
 
-    pub fn update<T>(store: &Path, change: impl FnOnce(&mut Self) -> T) -> Result<T> {
-        let _lock = Lock::acquire(&store.join("locks").join("descriptor"))?;
-        let mut descriptor = Self::read(store)?;
-        let result = change(&mut descriptor);
-        disk::replace(&store.join(FILE), &serde_json::to_vec(&descriptor).map_err(Error::damaged)?)?;
-        Ok(result)
+    /// Writes the descriptor if there is none, as there must be before the first event.
+    pub fn record_descriptor(&self) -> Result<()> {
+        let is_recorded = match self.log.shared() {
+            Some(shared) => shared.record()?.is_some(),
+            None => self.path.join(FILE).exists(),
+        };
+        if is_recorded { Ok(()) } else { self.check_vectors(&self.update_descriptor(|_| ())?.vectors) }
+    }
+
+    /// Gives the descriptor as `change` leaves it.
+    pub fn update_descriptor(&self, mut change: impl FnMut(&mut Descriptor)) -> Result<Descriptor> {
+        let mut updated = Descriptor::of_log(self.placement.clone());
+        let mut revise = |recorded: Option<Descriptor>| -> Result<Descriptor> {
+            updated = recorded.map_or_else(|| self.new_descriptor(), Ok)?;
+            change(&mut updated);
+            Ok(updated.clone())
+        };
+        match self.log.shared() {
+            Some(shared) => shared.revise_record(&mut |json| revise(Descriptor::parse_shared(json)?)?.to_json())?,
+            None => Descriptor::revise(&self.path, revise)?,
+        }
+        Ok(updated)
+    }
+
+    pub(super) fn recorded_descriptor(&self) -> Result<Option<Descriptor>> {
+        self.log.shared().map_or_else(|| Descriptor::read(&self.path), Descriptor::read_shared)
+    }
+
+    fn new_descriptor(&self) -> Result<Descriptor> {
+        let vectors = self.settings.vectors.as_deref().map(|name| self.backends.index(name, "")).transpose()?;
+        Ok(Descriptor { vectors: vectors.unwrap_or_default().0, ..Descriptor::of_log(self.placement.clone()) })
     }
 }

@@ -4,13 +4,14 @@ use annals_schemas::{Revision, UserId};
 use foldhash::HashSet;
 use parking_lot::MappedRwLockReadGuard;
 
-use super::{Descriptor, Space, Store};
+use super::{ModelRecord, Space, Store};
 use crate::digest::Digest;
 use crate::disk::Lock;
 use crate::error::{ErrorKind, Result};
+use crate::log::{self, Lineage};
 use crate::progress::Unit;
 use crate::projection::Live;
-use crate::projection::vector::{Chunk, Content, EmbeddingFile, Quantized, Vectors};
+use crate::projection::vector::{self, Chunk, Content, EmbeddingFile, Quantized, Vectors};
 
 /// Held for each batch, so that processes take turns at the backlog and do not repeat each other's work.
 const TURN: &str = "embedding";
@@ -50,13 +51,15 @@ impl Store {
         })
     }
 
-    /// Embeds as much of a user's backlog as a search can wait for. The caller holds no projection.
-    pub fn embed_for_search(&self, space: &Space, user: &UserId) -> Result<()> {
-        if self.joined_vectors(&space.file)?.pending(Some(user)) > 0 {
+    /// Embeds as much of one user's backlog, or of all, as a search can wait for. The caller holds no projection.
+    pub fn embed_for_search(&self, space: &Space, user: Option<&UserId>) -> Result<()> {
+        let limit = if self.settings.is_hurried { BATCH_EPISODES } else { usize::MAX };
+        self.fetch(&self.vectors, &space.record, user, limit)?;
+        if self.joined_vectors(&space.file)?.pending(user) > 0 {
             let turn = Lock::try_acquire(&self.lock_path(TURN))?;
             let has_time = turn.is_some() && !self.settings.is_hurried;
             let budget = if has_time { Budget::SEARCH } else { Budget::SEARCH_WHILE_BUSY };
-            self.embed_batch(&self.vectors, space, Some(user), budget)?;
+            self.embed_batch(&self.vectors, space, user, budget)?;
         }
         Ok(())
     }
@@ -67,12 +70,16 @@ impl Store {
             return Ok(false);
         }
         let space = self.space()?;
-        let Some(_turn) = Lock::try_acquire(&self.lock_path(TURN))? else { return Ok(false) };
+        if self.fetch(&self.vectors, &space.record, None, BATCH_EPISODES)? {
+            return Ok(true);
+        }
+        let Some(_turn) = self.try_turn(TURN)? else { return Ok(false) };
         Ok(self.embed_batch(&self.vectors, &space, None, Budget::BATCH)? > 0)
     }
 
     /// Embeds the whole backlog, and gives how many episodes that was. No model is loaded if it is empty.
     pub fn embed_all(&self) -> Result<usize> {
+        self.fetch_embeddings()?;
         if self.pending_embeddings()? == 0 { Ok(0) } else { self.drain(&self.vectors, &self.space()?) }
     }
 
@@ -80,23 +87,43 @@ impl Store {
     pub fn reembed(&self, model: &str) -> Result<usize> {
         let (space, vectors) = (self.other_space(model)?, Live::new(&self.path));
         let embedded = self.drain(&vectors, &space)?;
-        Descriptor::update(&self.path, |descriptor| descriptor.embedding = Some(space.record.clone()))?;
+        self.update_descriptor(|descriptor| descriptor.embedding = Some(space.record.clone()))?;
         self.prune_embeddings()?;
         Ok(embedded)
     }
 
+    /// Takes in the vectors that other hosts have made, and this one lacks.
+    pub fn fetch_embeddings(&self) -> Result<()> {
+        let model = if self.log.shared().is_some() { self.descriptor()?.embedding } else { None };
+        model.map_or(Ok(()), |model| self.fetch(&self.vectors, &model, None, usize::MAX).map(drop))
+    }
+
+    /// Stores contents' vectors, for every host, unless the log has been rewritten since their texts were read from it:
+    /// the erasure may have taken one of them, and has already swept.
+    pub fn keep_embeddings(&self, model: &ModelRecord, entries: &[(Digest, Vec<Chunk>)], read: Lineage) -> Result<()> {
+        let entries: Vec<_> =
+            entries.iter().map(|(content, chunks)| (*content, vector::encode(*content, chunks))).collect();
+        if let Some(shared) = self.log.shared().filter(|_| !entries.is_empty()) {
+            shared.add_embeddings(model.digest(), &entries, read)?;
+        }
+        self.append_embeddings(model, &entries.into_iter().flat_map(|(_, entry)| entry).collect::<Vec<_>>(), read)
+    }
+
     /// Drops every stored vector that no live episode needs, and those of every other model.
     pub fn prune_embeddings(&self) -> Result<()> {
-        let Some(record) = Descriptor::read(&self.path)?.embedding else {
+        let Some(record) = self.descriptor()?.embedding else {
             return crate::disk::remove(&self.path.join("embeddings"));
         };
         let needed: HashSet<Digest> = self.vectors.current(&*self.log)?.contents().collect();
+        if let Some(shared) = self.log.shared() {
+            shared.retain_embeddings(record.digest(), &Vec::from_iter(needed.iter().copied()))?;
+        }
         record.file(&self.path).retain_only(|content| needed.contains(&content))
     }
 
     /// Checks the stored vectors' checksums and length.
     pub fn verify_embeddings(&self) -> Result<()> {
-        Descriptor::read(&self.path)?.embedding.map_or(Ok(()), |record| record.file(&self.path).verify())
+        self.descriptor()?.embedding.map_or(Ok(()), |record| record.file(&self.path).verify())
     }
 
     /// Returns stored vectors that are damaged or lost to the backlog.
@@ -109,7 +136,7 @@ impl Store {
 
     /// How many live episodes have no vectors yet.
     pub fn pending_embeddings(&self) -> Result<usize> {
-        Ok(match Descriptor::read(&self.path)?.embedding {
+        Ok(match self.descriptor()?.embedding {
             Some(record) => self.joined_vectors(&record.file(&self.path))?.pending(None),
             None => self.vectors.current(&*self.log)?.contents().count(),
         })
@@ -117,6 +144,29 @@ impl Store {
 
     fn join<'a>(&self, vectors: &'a Live<Vectors>, file: &EmbeddingFile) -> Result<MappedRwLockReadGuard<'a, Vectors>> {
         vectors.current_with(&*self.log, |vectors| vectors.is_joined_to(file), |vectors| vectors.join(file))
+    }
+
+    /// Takes in what other hosts have made of the newest `limit` in the backlog, and says whether there was any.
+    fn fetch(&self, vectors: &Live<Vectors>, model: &ModelRecord, user: Option<&UserId>, limit: usize) -> Result<bool> {
+        let Some(shared) = self.log.shared() else { return Ok(false) };
+        let lineage = self.log.read()?.lineage();
+        let (backlog, mut seen) =
+            (self.join(vectors, &model.file(&self.path))?.backlog(user, limit), HashSet::default());
+        let contents: Vec<_> = backlog.into_iter().rev().map(|(_, it)| it).filter(|&it| seen.insert(it)).collect();
+        let mut has_found = false;
+        for contents in contents.chunks(BATCH_EPISODES) {
+            let entries = shared.embeddings(model.digest(), contents)?;
+            has_found |= !entries.is_empty();
+            self.append_embeddings(model, &entries, lineage)?;
+        }
+        Ok(has_found)
+    }
+
+    fn append_embeddings(&self, model: &ModelRecord, entries: &[u8], read: Lineage) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        model.file(&self.path).append(entries, || Ok(self.log.read()?.lineage() == read))
     }
 
     fn drain(&self, vectors: &Live<Vectors>, space: &Space) -> Result<usize> {
@@ -128,8 +178,10 @@ impl Store {
             if pending == 0 {
                 return Ok(total);
             }
-            let _turn = Lock::acquire(&self.lock_path(TURN))?;
-            self.embed_batch(vectors, space, None, Budget::BATCH)?;
+            let _turn = self.turn(TURN)?;
+            if !self.fetch(vectors, &space.record, None, BATCH_EPISODES)? {
+                self.embed_batch(vectors, space, None, Budget::BATCH)?;
+            }
         }
     }
 
@@ -142,10 +194,10 @@ impl Store {
         budget: Budget,
     ) -> Result<usize> {
         let backlog = self.join(vectors, &space.file)?.backlog(user, BATCH_EPISODES.min(budget.bytes / 16));
-        let view = self.log.read()?;
+        let (view, backlog) = (self.log.read()?, Vec::from_iter(backlog.into_iter().map(|(seq, _)| seq)));
         let (mut entries, mut texts, mut seen, mut bytes) = (Vec::new(), Vec::new(), HashSet::default(), 0);
-        for seq in backlog {
-            let Some(revision) = view.revision(seq)? else { continue };
+        for read in log::revisions(&*view, &backlog) {
+            let (_, revision) = read?;
             let (digest, content) = (Content::digest(&revision), Content::of(&revision.episode));
             if !seen.insert(digest) {
                 continue;
@@ -171,19 +223,15 @@ impl Store {
             });
             entries.push((*digest, chunks.collect()));
         }
-        if !entries.is_empty() {
-            // Oldest first, as a scan reads them: memory is faster forwards.
-            entries.reverse();
-            // An erasure since the texts were read may have taken one of them, and has already swept this file.
-            space.file.append(&entries, || Ok(self.log.read()?.lineage() == lineage))?;
-        }
-        Ok(entries.len())
+        // Oldest first, as a scan reads them: memory is faster forwards.
+        entries.reverse();
+        self.keep_embeddings(&space.record, &entries, lineage).map(|()| entries.len())
     }
 }
 
 /// The writer's own vector for a revision, if it is of this model.
 fn supplied(revision: &Revision, space: &Space) -> Option<Chunk> {
     let embedding = revision.embedding.as_ref()?;
-    (space.is_named(embedding.model()) && embedding.vector().len() == space.embedder().dimensions())
+    (space.is_named(embedding.model()) && embedding.vector().len() == space.record.dimensions())
         .then(|| Chunk { span: 0..revision.episode.text.len(), vector: Quantized::new(embedding.vector()) })
 }

@@ -1,23 +1,30 @@
 //! A store as one process sees it: the log, its projections and its models. Everything here may block.
 
+mod binding;
 mod census;
 mod descriptor;
 mod embed;
+pub(crate) mod failures;
+mod migrate;
 mod models;
 mod record;
+pub(crate) mod remote;
 mod salvage;
 mod select;
+mod turn;
 mod unread;
 mod write;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use annals_schemas::{Episode, Seq, Time, UserId};
 use annals_workers::Wake;
+use parking_lot::Mutex;
 
-use crate::error::{Error, Result};
-use crate::log::{EmbeddedLog, Log};
+use crate::backend::{Backends, LOG_FILE, Placement};
+use crate::error::Result;
+use crate::log::{self, Log};
 use crate::model::Hub;
 use crate::progress::Reporter;
 use crate::projection::catalog::Catalog;
@@ -26,16 +33,15 @@ use crate::projection::keyword::Keywords;
 use crate::projection::vector::Vectors;
 use crate::projection::{Live, Upkeep};
 use crate::settings::Settings;
-pub(crate) use descriptor::{Descriptor, ModelRecord};
+pub(crate) use descriptor::ModelRecord;
+pub use migrate::Migrated;
 pub use models::DEFAULT_EMBEDDING_MODEL;
 pub(crate) use models::{Models, Space};
 pub use salvage::Salvaged;
 pub use select::Selection;
 pub(crate) use select::no_episode;
-pub(crate) use unread::Scope;
+pub(crate) use unread::{ConsolidationTurn, Scope};
 pub(crate) use write::{Burial, Effect, IfForgotten, Write};
-
-const LOG_FILE: &str = "log.redb";
 
 pub(crate) type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 
@@ -43,6 +49,8 @@ pub(crate) struct Store {
     pub path: PathBuf,
     pub settings: Settings,
     pub log: Box<dyn Log>,
+    /// Where that is.
+    pub placement: Placement,
     pub catalog: Live<Catalog>,
     pub keywords: Live<Keywords>,
     pub vectors: Live<Vectors>,
@@ -51,16 +59,28 @@ pub(crate) struct Store {
     pub progress: Reporter,
     /// Signalled after each of this process's writes.
     pub written: Wake,
+    backends: Backends,
+    remote: Mutex<Option<Arc<remote::Remote>>>,
     clock: Clock,
     writers: write::Writers,
 }
 
 impl Store {
-    /// Checks the store's format, and opens nothing else: the cost is the same at any size, and nothing is created.
-    pub fn open(path: PathBuf, settings: Settings, hub: Hub, progress: Reporter, clock: Clock) -> Result<Self> {
-        Descriptor::read(&path)?;
+    /// Checks the store's format and backends, at the same cost whatever its size. Nothing is created, except the folder
+    /// of a host that joins a shared log.
+    pub fn open(
+        path: PathBuf,
+        settings: Settings,
+        backends: Backends,
+        hub: Hub,
+        progress: Reporter,
+        clock: Clock,
+    ) -> Result<Self> {
+        let log = binding::Bound::open(&path, &settings, &backends)?;
         let store = Self {
-            log: Box::new(EmbeddedLog::new(&path.join(LOG_FILE))),
+            placement: log.placement.clone(),
+            log: Box::new(log),
+            remote: Mutex::default(),
             catalog: Live::new(&path),
             keywords: Live::new(&path),
             vectors: Live::new(&path),
@@ -70,14 +90,16 @@ impl Store {
             writers: write::Writers::default(),
             path,
             settings,
+            backends,
             progress,
             clock,
         };
-        if store.catalog.upkeep().committed()?.seq() > Seq::default() && !store.path.join(LOG_FILE).exists() {
-            return Err(Error::damaged(format!("the log {} is missing", store.path.join(LOG_FILE).display()))
-                .with_hint("put it back, restore a snapshot into a new store, or delete the folder to start afresh"));
-        }
-        Ok(store)
+        store.check_backends().map(|()| store)
+    }
+
+    /// Whether a folder has a log, or records where one is.
+    pub fn is_in(folder: &Path) -> bool {
+        [descriptor::FILE, LOG_FILE].iter().any(|file| folder.join(file).exists())
     }
 
     pub fn now(&self) -> Time {
@@ -111,9 +133,9 @@ impl Store {
     ///
     /// One that was erased since its number was found is left out. So is another user's, whatever a projection said.
     pub fn episodes(&self, user: &UserId, seqs: impl IntoIterator<Item = Seq>) -> Result<Vec<(Seq, Episode)>> {
-        let view = self.log.read()?;
-        let read = |seq| Ok(view.revision(seq)?.filter(|it| it.episode.user == *user).map(|it| (seq, it.episode)));
-        seqs.into_iter().filter_map(|seq| read(seq).transpose()).collect()
+        let (view, seqs) = (self.log.read()?, Vec::from_iter(seqs));
+        let episodes = log::revisions(&*view, &seqs).map(|read| read.map(|(seq, revision)| (seq, revision.episode)));
+        episodes.filter(|read| !read.as_ref().is_ok_and(|(_, episode)| episode.user != *user)).collect()
     }
 
     /// Commits every projection up to the log's head.

@@ -6,13 +6,16 @@ use std::time::{Duration, Instant};
 use annals_workers::Extractor;
 use parking_lot::Mutex;
 
-use super::{Descriptor, ModelRecord, Store};
+use super::descriptor::Descriptor;
+use super::{ModelRecord, Store};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Embedder, Hub, ModelError, Reranker};
+use crate::model::{Embedder, Hub, LocalEmbedder, ModelError, Reranker};
 use crate::projection::vector::{EmbeddingFile, Quantized};
 
 /// The model that embeds a new store, unless a setting names another.
 pub const DEFAULT_EMBEDDING_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
+/// What stands before the name of a model that a server runs.
+const REMOTE: &str = "remote:";
 /// Part of the format: a store knows its model by this text's vector.
 const PROBE: &str = "On Tuesday we moved the archive from the cellar to a drier room upstairs.";
 /// A question, and texts that have nothing to do with it.
@@ -71,14 +74,23 @@ impl<T> Lazy<T> {
 }
 
 struct Probed {
-    embedder: Embedder,
+    embedder: Box<dyn Embedder>,
     record: ModelRecord,
     unrelated_cosine: OnceLock<Result<f32>>,
 }
 
 impl Probed {
-    fn load(hub: &Hub, name: &str) -> Result<Self> {
-        let embedder = Embedder::load(hub, name)?;
+    fn load(store: &Store, name: &str) -> Result<Self> {
+        let embedder: Box<dyn Embedder> = match name.strip_prefix(REMOTE) {
+            None => Box::new(LocalEmbedder::load(&store.models.hub, name)?),
+            #[cfg(feature = "remote-embedder")]
+            Some(model) => Box::new(crate::model::RemoteEmbedder::new(model, &store.settings)?),
+            #[cfg(not(feature = "remote-embedder"))]
+            Some(model) => {
+                let cause = "this program was built without the feature remote-embedder".into();
+                return Err(ModelError::Server { model: model.into(), cause }.into());
+            }
+        };
         let probe = Quantized::new(&embedder.embed_query(PROBE)?).values().to_vec();
         let record = ModelRecord { name: name.to_owned(), probe };
         Ok(Self { embedder, record, unrelated_cosine: OnceLock::new() })
@@ -94,8 +106,8 @@ pub(crate) struct Space {
 }
 
 impl Space {
-    pub fn embedder(&self) -> &Embedder {
-        &self.model.embedder
+    pub fn embedder(&self) -> &dyn Embedder {
+        &*self.model.embedder
     }
 
     /// The usual cosine between a query and a text on another topic: about 0 for some models, and 0.7 for others.
@@ -124,12 +136,15 @@ impl Store {
 
     /// The store's embedding model. The first call for a store records it, and later ones refuse any other.
     pub fn space(&self) -> Result<Space> {
-        let descriptor = Descriptor::read(&self.path)?;
+        let descriptor = self.descriptor()?;
         let name = self.embedding_model(&descriptor);
-        let model = self.models.embedder.get(&name, || Probed::load(&self.models.hub, &name))?;
+        let model = self.models.embedder.get(&name, || Probed::load(self, &name))?;
         let record = match descriptor.embedding {
             Some(record) => record,
-            None => Descriptor::update(&self.path, |it| it.embedding.get_or_insert(model.record.clone()).clone())?,
+            None => {
+                let updated = self.update_descriptor(|it| _ = it.embedding.get_or_insert(model.record.clone()))?;
+                updated.embedding.unwrap_or(model.record.clone())
+            }
         };
         if !record.is_same_model(&model.record) {
             let message = if record.name == name {
@@ -150,8 +165,8 @@ impl Store {
 
     /// A model that the store may be about to change to.
     pub(super) fn other_space(&self, name: &str) -> Result<Space> {
-        let model = Arc::new(Probed::load(&self.models.hub, name)?);
-        let recorded = Descriptor::read(&self.path)?.embedding.filter(|record| record.is_same_model(&model.record));
+        let model = Arc::new(Probed::load(self, name)?);
+        let recorded = self.descriptor()?.embedding.filter(|record| record.is_same_model(&model.record));
         let record = ModelRecord { name: name.to_owned(), probe: recorded.unwrap_or(model.record.clone()).probe };
         Ok(Space { model, file: record.file(&self.path), record })
     }

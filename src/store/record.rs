@@ -22,6 +22,15 @@ impl<'a> Recorder<'a> {
         Ok(Self { last: transaction.last()?, transaction, now, salt: None })
     }
 
+    /// Tells the log what these writes will look up.
+    pub fn expect(&mut self, writes: &[&Write]) -> Result<()> {
+        let salt = self.salt()?.map(str::to_owned);
+        let (log, keys) = (&*self.transaction, || writes.iter().flat_map(|write| write.keys()));
+        let erased = salt.iter().flat_map(|salt| keys().map(move |key| Key::erased(&key.hash(salt))));
+        log.expect_keys(&mut keys().chain(erased))?;
+        log.expect_events(&mut keys().filter_map(|key| log.seq_of(&key).ok().flatten()))
+    }
+
     pub fn record(&mut self, write: &Write) -> Result<Outcome> {
         let effect = match write {
             Write::Episode(revision, if_forgotten) => return self.episode(revision, *if_forgotten),

@@ -6,7 +6,8 @@ use std::ops::RangeInclusive;
 use annals_schemas::{Change, Record};
 use serde::Serialize;
 
-use super::{Descriptor, LOG_FILE, Store};
+use super::Store;
+use crate::backend::LOG_FILE;
 use crate::disk;
 use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::log::{self, Key, Verdict, View};
@@ -26,17 +27,21 @@ pub struct Salvaged {
 impl Store {
     pub fn salvage_into(&self, new: &Store) -> Result<Salvaged> {
         let path = self.path.join(LOG_FILE);
-        if new.path.join(LOG_FILE).exists() {
+        if !self.placement.is_embedded() {
+            return Err(Error::new(ErrorKind::Invalid, format!("the log is {}, and not a file", self.placement))
+                .with_hint("restore the database from its backup, or a snapshot into a new store"));
+        }
+        if new.path.join(LOG_FILE).exists() || !new.is_empty()? {
             return Err(Error::new(ErrorKind::Invalid, format!("{} already holds a store", new.path.display())));
         }
         let file = File::open(&path).and_then(|file| kernels::map_file(&file)).at("read", &path)?;
         let remains = log::salvage(&file);
 
-        let embedding = Descriptor::read(&self.path)?.embedding;
+        let embedding = self.descriptor()?.embedding;
         if let Some(model) = &embedding {
             model.file(&self.path).copy_to(&model.file(&new.path))?;
         }
-        Descriptor::update(&new.path, |descriptor| descriptor.embedding = embedding)?;
+        new.update_descriptor(|descriptor| descriptor.embedding.clone_from(&embedding))?;
         if let Some(settings) = disk::read_if_present(&self.path.join(settings::FILE))? {
             disk::replace(&new.path.join(settings::FILE), &settings)?;
         }

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use super::Store;
 use crate::digest::Digest;
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::Key;
+use crate::log::{self, Key};
 use crate::projection::catalog::Row;
 
 /// Some of one user's episodes.
@@ -99,8 +99,10 @@ impl Store {
             }
             Selection::Import(_) => {
                 let (view, covers) = (self.log.read()?, selection.matcher());
-                let covered = |row: &Row| Ok(view.revision(row.seq)?.filter(&covers).map(|_| row.seq));
-                shelf.live_rows().filter_map(|row| covered(row).transpose()).collect::<Result<_>>()?
+                let live: Vec<_> = rows(&|_| true);
+                let covered =
+                    log::revisions(&*view, &live).filter(|read| read.as_ref().map_or(true, |(_, it)| covers(it)));
+                covered.map(|read| read.map(|(seq, _)| seq)).collect::<Result<_>>()?
             }
             Selection::Before(time) => rows(&|row| row.time < time.unix_micros()),
             Selection::All => rows(&|_| true),

@@ -7,10 +7,12 @@ use std::collections::BinaryHeap;
 
 use annals_schemas::{Extraction, Seq, UserId};
 use annals_workers::Progress;
+use foldhash::{HashMap, HashSet};
 
+use crate::digest::Digest;
 use crate::disk::{self, Lock};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::Key;
+use crate::log::{Claims, Key};
 use crate::projection::catalog::Row;
 use crate::store::{Store, Write};
 
@@ -26,22 +28,36 @@ pub(crate) struct Scope {
     pub redo_through: Seq,
 }
 
+/// The sole right to consolidate on this host. Hosts share the work out by user.
+pub(crate) struct ConsolidationTurn {
+    users: Option<Box<dyn Claims>>,
+    _lock: Lock,
+}
+
 impl Store {
-    /// The sole right to consolidate this store, unless another consolidator has it.
-    pub fn consolidation_turn(&self) -> Result<Option<Lock>> {
-        Lock::try_acquire(&self.lock_path(TURN))
+    /// None if another consolidator has it.
+    pub fn consolidation_turn(&self) -> Result<Option<ConsolidationTurn>> {
+        let lock = Lock::try_acquire(&self.lock_path(TURN))?;
+        lock.map(|lock| Ok(ConsolidationTurn { users: self.claims()?, _lock: lock })).transpose()
     }
 
     pub fn count_unread(&self, scope: &Scope) -> Result<usize> {
         let mut count = 0;
-        self.visit_unread(scope, |_| count += 1)?;
+        self.visit_unread(scope, |_, _| count += 1)?;
         Ok(count)
     }
 
-    /// The `limit` most recently said revisions that wait to be read, newest first.
-    pub fn newest_unread(&self, scope: &Scope, limit: usize) -> Result<Vec<Seq>> {
+    /// The `limit` most recently said revisions that wait to be read, newest first. With a turn, they are of users
+    /// whom no other host reads until the next call.
+    pub fn newest_unread(&self, scope: &Scope, limit: usize, turn: Option<&ConsolidationTurn>) -> Result<Vec<Seq>> {
+        let claims = turn.and_then(|turn| turn.users.as_deref());
+        // The backlog is read after the claim, so that it lacks whatever the last holder has read.
+        let claimed = claims.map(|claims| self.claim_users(claims, scope, limit)).transpose()?;
         let mut newest = BinaryHeap::new();
-        self.visit_unread(scope, |row| {
+        self.visit_unread(scope, |user, row| {
+            if claimed.as_ref().is_some_and(|claimed| !claimed.contains(&user)) {
+                return;
+            }
             let entry = Reverse((row.time, row.seq));
             if newest.len() < limit {
                 newest.push(entry);
@@ -52,15 +68,39 @@ impl Store {
         Ok(newest.into_sorted_vec().into_iter().map(|Reverse((_, seq))| seq).collect())
     }
 
-    fn visit_unread(&self, scope: &Scope, visit: impl FnMut(&Row)) -> Result<()> {
+    /// Claims as few of the users who are free as have `limit` unread episodes, those who spoke last first.
+    fn claim_users(&self, claims: &dyn Claims, scope: &Scope, limit: usize) -> Result<HashSet<Digest>> {
+        let mut waiting: HashMap<Digest, (i64, usize)> = HashMap::default();
+        self.visit_unread(scope, |user, row| {
+            let (latest, count) = waiting.entry(user).or_insert((row.time, 0));
+            (*latest, *count) = (row.time.max(*latest), *count + 1);
+        })?;
+        let mut waiting = Vec::from_iter(waiting);
+        waiting.sort_unstable_by_key(|&(_, (latest, _))| Reverse(latest));
+
+        claims.release_all()?;
+        let (mut claimed, mut episodes) = (HashSet::default(), 0);
+        for (user, (_, count)) in waiting {
+            if episodes < limit && claims.try_claim(user)? {
+                claimed.insert(user);
+                episodes += count;
+            }
+        }
+        Ok(claimed)
+    }
+
+    fn visit_unread(&self, scope: &Scope, mut visit: impl FnMut(Digest, &Row)) -> Result<()> {
         let catalog = self.catalog.current(&*self.log)?;
         let shelves = match &scope.user {
-            Some(user) => vec![catalog.shelf(user)],
-            None => catalog.shelves().collect(),
+            Some(user) => vec![(Digest::of(user), catalog.shelf(user))],
+            None => catalog.shelves_by_user().collect(),
         };
         let roles = self.settings.consolidation.roles();
-        let rows = shelves.iter().flat_map(|shelf| shelf.live_rows().rev());
-        rows.filter(|row| row.extracted <= scope.redo_through && roles.contains(&row.role)).for_each(visit);
+        for (user, shelf) in shelves {
+            let unread =
+                shelf.live_rows().filter(|row| row.extracted <= scope.redo_through && roles.contains(&row.role));
+            unread.rev().for_each(|row| visit(user, row));
+        }
         Ok(())
     }
 

@@ -5,10 +5,10 @@ use std::sync::mpsc;
 use annals_schemas::{Alias, Episode, EpisodeId, Extraction, Revision, Seq, Statement, UserId};
 use parking_lot::Mutex;
 
+use super::Store;
 use super::record::Recorder;
-use super::{Descriptor, Store};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::Verdict;
+use crate::log::{Key, Verdict};
 use crate::redact::{redact, redact_json};
 
 /// Something to be recorded, unless the log already says it.
@@ -52,6 +52,21 @@ pub(crate) struct Burial {
 }
 
 impl Write {
+    /// The keys that recording it will look up.
+    pub(super) fn keys(&self) -> Vec<Key> {
+        match self {
+            Self::Episode(Revision { episode, .. }, _) => vec![Key::episode(&episode.user, &episode.key)],
+            Self::Relabel { episode, .. } => vec![Key::id(&episode.user, episode.id)],
+            Self::Withdraw { user, key } => vec![Key::episode(user, key)],
+            Self::Extraction { extraction: Extraction { user, episode, source, .. }, .. } => {
+                vec![Key::id(user, *episode), Key::extraction(user, *source)]
+            }
+            Self::Statement(it, _) => it.key.iter().map(|key| Key::statement(&it.user, key)).collect(),
+            Self::Alias(_) => Vec::new(),
+            Self::Bury(it) => it.episodes.iter().map(|&id| Key::id(&it.user, id)).collect(),
+        }
+    }
+
     /// Replaces the secrets in all that a caller wrote freely, and counts them. An extraction only quotes the log.
     fn redact(&mut self) -> usize {
         match self {
@@ -160,10 +175,11 @@ impl Store {
         if writes.is_empty() {
             return Ok(outcomes);
         }
-        Descriptor::create(&self.path)?;
+        self.record_descriptor()?;
         self.log.write(&mut |transaction| {
             let mut recorder = Recorder::new(transaction, self.now())?;
             let before = recorder.last;
+            recorder.expect(writes)?;
             outcomes = writes.iter().map(|write| recorder.record(write)).collect::<Result<_>>()?;
             Ok(if recorder.last == before { Verdict::Discard } else { verdict })
         })?;

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use annals::{ErrorKind, Memory, Options, UserId, UserMemory};
+use annals::{ErrorKind, Memory, Options, UserId, UserMemory, backend};
 use anyhow::{Context, Result};
+use clap::builder::PossibleValuesParser;
 use serde::Serialize;
 
 use crate::output::InertJson;
@@ -22,6 +23,12 @@ pub struct Globals {
     /// Print JSON, and nothing else, on stdout
     #[arg(long, global = true)]
     pub json: bool,
+    /// Where the log is [default: where the store has it]
+    #[arg(long, global = true, ignore_case = true, value_parser = PossibleValuesParser::new(backend::LOGS))]
+    pub backend: Option<String>,
+    /// Where the vector index is [default: where the store has it]
+    #[arg(long, global = true, ignore_case = true, value_parser = PossibleValuesParser::new(backend::VECTOR_INDEXES))]
+    pub vectors: Option<String>,
     /// Override a setting of annals.toml
     #[arg(long = "setting", global = true, value_name = "NAME=VALUE", value_parser = key_value)]
     settings: Vec<(String, String)>,
@@ -52,7 +59,12 @@ impl App {
         if let Some(cache) = cache.or_else(|| Some(dirs::home_dir()?.join(".cache"))) {
             options = options.model_cache(cache.join("huggingface").join("hub"));
         }
-        self.globals.settings.iter().fold(options, |options, (name, value)| options.set(name, value))
+        let Globals { backend, vectors, settings, .. } = &self.globals;
+        let flags = [("backend", backend), ("vectors", vectors)]
+            .into_iter()
+            .filter_map(|(name, it)| Some((name, it.as_ref()?)));
+        let settings = settings.iter().map(|(name, value)| (name.as_str(), value)).chain(flags);
+        settings.fold(options, |options, (name, value)| options.set(name, value))
     }
 
     /// Opens the store, and does nothing more.

@@ -5,6 +5,7 @@
 
 mod bookkeeping;
 mod errors;
+mod incoming;
 mod tables;
 
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ use super::{Edits, Lineage, Log, Transaction, Verdict, View, batches_after, dama
 use crate::disk::{self, Lock};
 use crate::error::{ErrorKind, IoContext, Result};
 use errors::{Distrusted, InLog, distrusting};
+pub(crate) use incoming::IncomingLog;
 use tables::{EVENTS, Empty, KEYS, Tables};
 
 const META: TableDefinition<&str, &[u8]> = TableDefinition::new("meta");
@@ -89,10 +91,9 @@ impl EmbeddedLog {
         disk::if_present(Handle::from_path(&self.path)).at("open", &self.path)
     }
 
-    fn create(&self) -> Result<()> {
+    fn create(&self, lineage: Lineage) -> Result<()> {
         let _creating = Lock::acquire(&self.sibling("lock"))?;
         if self.identity()?.is_none() {
-            let lineage = Lineage { store: uuid::Uuid::new_v4().into_bytes(), generation: 0 };
             disk::rename(&self.stage(lineage)?.path, &self.path)?;
         }
         Ok(())
@@ -168,7 +169,7 @@ impl Log for EmbeddedLog {
     fn write(&self, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()> {
         loop {
             match self.begin(|file| Ok((file.database.begin_write().in_log(&self.path)?, file)))? {
-                None => self.create()?,
+                None => self.create(Lineage::random())?,
                 Some((transaction, file)) => {
                     if distrusting(|| self.write_to(transaction, &file, work))? {
                         return Ok(());

@@ -1,6 +1,9 @@
 use std::fs;
 
+use serde::Deserialize;
+
 use super::*;
+use crate::model::Hub;
 use crate::model::testing::{hub, reference};
 
 const MINI_LM: &str = "sentence-transformers/all-MiniLM-L6-v2";
@@ -18,13 +21,12 @@ fn assert_matches_reference(model: &str) {
         is_query: bool,
         vector: Vec<f32>,
     }
-    let embedder = Embedder::load(&hub(), model).unwrap();
+    let embedder = LocalEmbedder::load(&hub(), model).unwrap();
     for Case { text, is_query, vector } in reference::<Vec<Case>>(model) {
         let actual = match is_query {
             true => embedder.embed_query(&text).unwrap(),
             false => embedder.embed_documents(&[&text]).unwrap().remove(0).remove(0).vector,
         };
-        assert_eq!(actual.len(), embedder.dimensions());
         assert!((cosine(&actual, &actual) - 1.0).abs() < 1e-5);
         assert!(cosine(&actual, &vector) > 0.997, "{text}: {}", cosine(&actual, &vector));
     }
@@ -47,7 +49,7 @@ fn the_multilingual_model_matches_the_reference() {
 
 #[test]
 fn a_vector_does_not_depend_on_its_batch() {
-    let embedder = Embedder::load(&hub(), MINI_LM).unwrap();
+    let embedder = LocalEmbedder::load(&hub(), MINI_LM).unwrap();
     let texts: Vec<_> = [3, 0, 1, 70, 9, 2, 31].map(|count| "Teo plays the oboe. ".repeat(count)).into();
     let texts: Vec<_> = texts.iter().map(String::as_str).collect();
     let alone: Vec<_> = texts.iter().flat_map(|text| embedder.embed_documents(&[text]).unwrap()).collect();
@@ -57,7 +59,7 @@ fn a_vector_does_not_depend_on_its_batch() {
 
 #[test]
 fn the_end_of_a_long_text_can_be_found() {
-    let embedder = Embedder::load(&hub(), MINI_LM).unwrap();
+    let embedder = LocalEmbedder::load(&hub(), MINI_LM).unwrap();
     let text = "The café's budget was approved. ".repeat(90) + &"My cat is allergic to salmon. ".repeat(10);
     let chunks = embedder.embed_documents(&[&text]).unwrap().remove(0);
     let passages: Vec<_> = chunks.iter().map(|chunk| &text[chunk.span.clone()]).collect();
@@ -70,7 +72,7 @@ fn the_end_of_a_long_text_can_be_found() {
 
 #[test]
 fn a_long_query_is_truncated_and_markers_in_it_are_text() {
-    let embedder = Embedder::load(&hub(), MINI_LM).unwrap();
+    let embedder = LocalEmbedder::load(&hub(), MINI_LM).unwrap();
     let embed = |query: &str| embedder.embed_query(query).unwrap();
     assert_eq!(embed(&"déjà ".repeat(1_000_000)), embed(&"déjà ".repeat(300)));
     assert_eq!(embed("a [SEP] b"), embed("a [ sep ] b"));
@@ -93,7 +95,7 @@ impl Copy {
     }
 
     fn embed(&self) -> Result<Vec<f32>> {
-        Embedder::load(&self.hub, self.folder.path().to_str().unwrap())?.embed_query("Teo plays the oboe")
+        LocalEmbedder::load(&self.hub, self.folder.path().to_str().unwrap())?.embed_query("Teo plays the oboe")
     }
 
     fn embed_with(&self, file: &str, contents: &str) -> Result<Vec<f32>> {
@@ -105,7 +107,7 @@ impl Copy {
 #[test]
 fn packed_weights_that_are_damaged_stale_or_unwritable_change_nothing() {
     let copy = Copy::new();
-    let expected = Embedder::load(&hub(), MINI_LM).unwrap().embed_query("Teo plays the oboe").unwrap();
+    let expected = LocalEmbedder::load(&hub(), MINI_LM).unwrap().embed_query("Teo plays the oboe").unwrap();
     assert_eq!(copy.embed().unwrap(), expected);
     let mut saved = fs::read_dir(copy.hub.cache.join(".annals")).unwrap().map(|entry| entry.unwrap().path());
     let saved = saved.find(|path| path.extension().unwrap() == "int8").unwrap();

@@ -22,7 +22,7 @@ use tokio::task::{JoinError, spawn_blocking};
 use self::reader::Reader;
 use self::router::Router;
 use super::t5::T5;
-use super::{Embedder, Hub};
+use super::{Hub, LocalEmbedder};
 
 const DEFAULT_MODEL: &str = "google/flan-t5-base";
 const DEFAULT_ROUTER_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
@@ -72,7 +72,7 @@ impl Recipe {
         let pool = ThreadPoolBuilder::new().num_threads(self.threads.get()).thread_name(|_| "annals-extract".into());
         let pool = pool.build()?;
         let t5 = T5::load(&self.hub, &self.model)?;
-        let embedder = Embedder::load(&self.hub, &self.router_model)?;
+        let embedder = LocalEmbedder::load(&self.hub, &self.router_model)?;
         let router = pool.install(|| Router::new(embedder, &self.vocabulary))?;
         Ok(Loaded { pool, reader: Reader { t5, router } })
     }

@@ -3,8 +3,8 @@
 use annals_workers::{Predicate, Vocabulary};
 
 use super::subject::{Passage, Subject};
-use crate::model::Embedder;
 use crate::model::error::Result;
+use crate::model::{Embedder, LocalEmbedder};
 
 /// A passage that has none of a predicate's cues must be this near to one of its examples.
 const NEAR: f32 = 0.36;
@@ -17,7 +17,7 @@ const OUTWEIGHS_HEAD: f32 = 0.3;
 type Vector = Vec<f32>;
 
 pub(super) struct Router {
-    embedder: Embedder,
+    embedder: LocalEmbedder,
     topics: Vec<Topic>,
 }
 
@@ -46,7 +46,7 @@ pub(super) struct Route<'a> {
 }
 
 impl Router {
-    pub fn new(embedder: Embedder, vocabulary: &Vocabulary) -> Result<Self> {
+    pub fn new(embedder: LocalEmbedder, vocabulary: &Vocabulary) -> Result<Self> {
         let mut router = Self { embedder, topics: Vec::new() };
         for (name, predicate) in vocabulary.iter() {
             let examples = router.embed(predicate.examples.iter().map(String::as_str))?;

@@ -23,6 +23,7 @@ use crate::projection::journal::split;
 const REMAP_BYTES: usize = 4 << 20;
 /// The cache lines of a usual entry. The processor fetches the rest of a longer one unasked.
 const PREFETCH_BYTES: usize = 7 * 64;
+const BATCH_ENTRIES: usize = 2048;
 
 /// The vector of one part of an episode's text.
 #[derive(Debug, Clone, PartialEq)]
@@ -58,6 +59,18 @@ struct ChunkHeader {
     scale: f32,
 }
 
+/// One content's entry.
+pub(crate) fn encode(content: Digest, chunks: &[Chunk]) -> Vec<u8> {
+    let dimensions = chunks.first().map_or(0, |chunk| chunk.vector.values().len() as u32);
+    let mut entry = bytemuck::bytes_of(&EntryHeader { content, chunks: chunks.len() as u32, dimensions }).to_vec();
+    for Chunk { span, vector } in chunks {
+        let header = ChunkHeader { start: span.start as u32, end: span.end as u32, scale: vector.scale() };
+        entry.extend(bytemuck::bytes_of(&header));
+        entry.extend(bytemuck::cast_slice(vector.values()));
+    }
+    entry
+}
+
 /// Where one model's vectors are kept.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct EmbeddingFile {
@@ -76,22 +89,9 @@ impl EmbeddingFile {
         }
     }
 
-    /// Adds entries durably, unless `still_wanted`, which is asked under the lock, says no.
-    pub fn append(&self, entries: &[(Digest, Vec<Chunk>)], still_wanted: impl FnOnce() -> Result<bool>) -> Result<()> {
-        let mut payload = Vec::new();
-        for (content, chunks) in entries {
-            let dimensions = chunks.first().map_or(0, |chunk| chunk.vector.values().len() as u32);
-            payload.extend(bytemuck::bytes_of(&EntryHeader {
-                content: *content,
-                chunks: chunks.len() as u32,
-                dimensions,
-            }));
-            for Chunk { span, vector } in chunks {
-                let header = ChunkHeader { start: span.start as u32, end: span.end as u32, scale: vector.scale() };
-                payload.extend(bytemuck::bytes_of(&header));
-                payload.extend(bytemuck::cast_slice(vector.values()));
-            }
-        }
+    /// Adds [encoded](encode) entries durably, unless `still_wanted`, which is asked under the lock, says no.
+    pub fn append(&self, payload: &[u8], still_wanted: impl FnOnce() -> Result<bool>) -> Result<()> {
+        for_each_entry(payload, |_, _| ())?;
         let _lock = Lock::acquire(&self.lock)?;
         if !still_wanted()? {
             return Ok(());
@@ -101,7 +101,7 @@ impl EmbeddingFile {
         self.check_length().or_else(report)?;
         let end = if marked == self.length()? { marked as usize } else { self.mend()? };
         let mut file = Appender::open(&self.path, end)?;
-        file.push(&payload)?;
+        file.push(payload)?;
         file.finish()?;
         self.mark_length()
     }
@@ -124,6 +124,19 @@ impl EmbeddingFile {
     pub fn copy_to(&self, other: &Self) -> Result<()> {
         let _locks = (Lock::acquire(&self.lock)?, Lock::acquire(&other.lock)?);
         other.rewrite(self, |_| true)
+    }
+
+    /// Visits every intact entry with its content, a few thousand at a time.
+    pub fn for_each_batch(&self, mut visit: impl FnMut(&[(Digest, Vec<u8>)]) -> Result<()>) -> Result<()> {
+        let (frames, mut batch) = (Lock::acquire(&self.lock).and_then(|_lock| Frames::map(&self.path))?, Vec::new());
+        for payload in frames.from(0).flatten().filter_map(|frame| frames.payload(&frame).ok()) {
+            for_each_entry(payload, |content, span| batch.push((content, payload[span].to_vec())))?;
+            if batch.len() >= BATCH_ENTRIES {
+                batch.chunks(BATCH_ENTRIES).try_for_each(&mut visit)?;
+                batch.clear();
+            }
+        }
+        visit(&batch)
     }
 
     /// The contents that have been embedded since the file had `length` bytes.
@@ -256,7 +269,7 @@ impl Embeddings {
     }
 
     /// The chunks of the entry at an offset that [`offset_of`](Self::offset_of) gave.
-    pub fn chunks(&self, offset: usize) -> impl Iterator<Item = Chunk> {
+    pub fn chunks(&self, offset: usize) -> impl ExactSizeIterator<Item = Chunk> {
         let (header, rest) = self.scanner().bytes_from(offset).unwrap_or_default().split_at(size_of::<EntryHeader>());
         let entry: EntryHeader = bytemuck::pod_read_unaligned(header);
         (0..entry.chunks as usize).map(move |index| {

@@ -7,6 +7,8 @@ mod content;
 mod embeddings;
 mod quantized;
 
+use std::cmp::Reverse;
+
 use annals_schemas::{Change, Record, Seq, UserId};
 use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
@@ -17,8 +19,8 @@ use crate::digest::Digest;
 use crate::error::Result;
 use crate::model::kernels::Dot;
 pub(crate) use content::Content;
-pub(crate) use embeddings::{Chunk, EmbeddingFile};
-use embeddings::{Embeddings, Growth};
+pub(crate) use embeddings::{Chunk, EmbeddingFile, encode};
+use embeddings::{Embeddings, Growth, Scanner};
 pub(crate) use quantized::Quantized;
 
 #[derive(Default)]
@@ -101,6 +103,23 @@ impl Vectors {
         })
     }
 
+    /// What compares single revisions of a user with `query`.
+    pub fn comparer<'a>(&'a self, user: &UserId, query: &'a Quantized) -> Comparer<'a> {
+        let revisions = self.users.get(&Digest::of(user)).map_or(&[][..], |revisions| &revisions.all);
+        Comparer { revisions, embeddings: self.embeddings.scanner(), query }
+    }
+
+    pub fn is_live(&self, user: &UserId, seq: Seq) -> bool {
+        let revisions = self.users.get(&Digest::of(user));
+        revisions.is_some_and(|it| it.index_of(seq).is_some_and(|index| it.all[index].content != Digest::NONE))
+    }
+
+    /// How many chunks the live revisions have between them.
+    pub fn chunk_count(&self) -> u64 {
+        let placed = self.of(None).flat_map(|revisions| &revisions.all).filter(|it| it.offset != UNPLACED);
+        placed.map(|revision| self.embeddings.chunks(revision.offset).len() as u64).sum()
+    }
+
     /// A revision's chunks; none if it is superseded or not yet embedded.
     pub fn chunks(&self, user: &UserId, seq: Seq) -> Vec<Chunk> {
         let revisions = self.users.get(&Digest::of(user));
@@ -114,10 +133,10 @@ impl Vectors {
         self.of(user).map(|revisions| revisions.backlog.len()).sum()
     }
 
-    /// The newest `limit` of those revisions, newest first.
-    pub fn backlog(&self, user: Option<&UserId>, limit: usize) -> Vec<Seq> {
+    /// The newest `limit` of those revisions with their contents, newest first.
+    pub fn backlog(&self, user: Option<&UserId>, limit: usize) -> Vec<(Seq, Digest)> {
         let newest = self.of(user).flat_map(|Revisions { all, backlog }| {
-            backlog.iter().rev().take(limit).map(|&index| std::cmp::Reverse(all[index as usize].seq))
+            backlog.iter().rev().take(limit).map(|&index| &all[index as usize]).map(|it| Reverse((it.seq, it.content)))
         });
         let mut newest: Vec<_> = newest.collect();
         if newest.len() > limit {
@@ -125,7 +144,7 @@ impl Vectors {
             newest.truncate(limit);
         }
         newest.sort_unstable();
-        newest.into_iter().map(|seq| seq.0).collect()
+        newest.into_iter().map(|Reverse(revision)| revision).collect()
     }
 
     /// The content of every live revision.
@@ -136,6 +155,30 @@ impl Vectors {
     fn of(&self, user: Option<&UserId>) -> impl Iterator<Item = &Revisions> {
         let one = user.and_then(|user| self.users.get(&Digest::of(user)));
         one.into_iter().chain(user.is_none().then(|| self.users.values()).into_iter().flatten())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Comparer<'a> {
+    revisions: &'a [Indexed],
+    embeddings: Scanner<'a>,
+    query: &'a Quantized,
+}
+
+impl<'a> Comparer<'a> {
+    /// The cosine of a revision's best chunk, if it is live and embedded.
+    pub fn cosine(self, seq: Seq) -> Option<f32> {
+        self.compare(&self.revisions[self.revisions.binary_search_by_key(&seq, |it| it.seq).ok()?])
+    }
+
+    /// Those of the revisions after `seq`.
+    pub fn after(self, seq: Seq) -> impl Iterator<Item = (Seq, f32)> + use<'a> {
+        let later = &self.revisions[self.revisions.partition_point(|it| it.seq <= seq)..];
+        later.iter().filter_map(move |revision| Some((revision.seq, self.compare(revision)?)))
+    }
+
+    fn compare(self, revision: &Indexed) -> Option<f32> {
+        self.embeddings.nearest(Dot::default(), self.query, revision.offset)
     }
 }
 

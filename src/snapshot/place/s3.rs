@@ -15,6 +15,7 @@ use tokio::runtime::{self, Runtime};
 
 use super::{Draft, Place, occupied};
 use crate::error::{Error, ErrorKind, IoContext, Result};
+use crate::redact::without_credentials;
 use crate::snapshot::manifest;
 
 /// Bytes in one request. S3 takes 10,000 parts to an object, so a table may have 80 GB.
@@ -63,7 +64,7 @@ impl Prefix {
 
     fn wait<T>(&self, doing: &str, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
         self.bucket.runtime.block_on(request).map_err(|cause| {
-            let cause = without_credentials(&cause.to_string(), &self.bucket.credentials);
+            let cause = summary(&cause.to_string(), &self.bucket.credentials);
             Error::new(ErrorKind::Storage, format!("cannot {doing} {self}: {cause}"))
                 .with_hint("check the bucket's name, and AWS_REGION, AWS_ENDPOINT_URL and the keys in the environment")
         })
@@ -209,10 +210,10 @@ fn from_environment() -> Result<(AmazonS3Builder, Vec<String>)> {
 }
 
 /// S3's refusals repeat the request that was signed, key id and session token included, so only their code is kept.
-fn without_credentials(failure: &str, credentials: &[String]) -> String {
+fn summary(failure: &str, credentials: &[String]) -> String {
     let (summary, body) = failure.split_once('<').unwrap_or((failure, ""));
     let code = body.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<')).map_or("", |(code, _)| code);
-    credentials.iter().fold(format!("{summary}{code}"), |text, secret| text.replace(secret, "[credential]"))
+    without_credentials(&format!("{summary}{code}"), credentials)
 }
 
 fn next_part(file: &File) -> Result<Vec<u8>> {
@@ -236,7 +237,7 @@ mod tests {
     fn a_refusal_keeps_its_code_and_none_of_the_request() {
         let body = "<?xml version=\"1.0\"?><Error><Code>SignatureDoesNotMatch</Code><AWSAccessKeyId>AKID</AWSAccessKeyId>\
             <CanonicalRequestBytes>74 6f 6b 65 6e</CanonicalRequestBytes></Error>";
-        let shown = without_credentials(&format!("403 for AKID: {body}"), &["AKID".into(), "token".into()]);
+        let shown = summary(&format!("403 for AKID: {body}"), &["AKID".into(), "token".into()]);
         assert_eq!(shown, "403 for [credential]: SignatureDoesNotMatch");
     }
 }

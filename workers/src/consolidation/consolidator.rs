@@ -26,14 +26,16 @@ const TURN_POLL: Duration = Duration::from_millis(200);
 /// A store, as consolidation sees it.
 #[async_trait]
 pub trait Backlog: Send + Sync + 'static {
-    /// The sole right to consolidate the store, until it is dropped or its process dies.
+    /// The right to consolidate the store, until it is dropped or its process dies.
     type Turn: Send + Sync;
 
     /// Takes the turn, unless another consolidator has it.
     async fn take_turn(&self) -> Result<Option<Self::Turn>, BoxError>;
 
     /// Up to `limit` revisions that are yet to be read, the most recently said first.
-    async fn unread(&self, limit: usize) -> Result<Vec<Seq>, BoxError>;
+    ///
+    /// With the turn, they are revisions that no other consolidator is given until this is called again.
+    async fn unread(&self, limit: usize, turn: Option<&Self::Turn>) -> Result<Vec<Seq>, BoxError>;
 
     /// The episode as of a revision, unless it has been erased.
     async fn episode(&self, source: Seq) -> Result<Option<Episode>, BoxError>;
@@ -102,16 +104,19 @@ impl<B: Backlog> Consolidator<B> {
     async fn attempt(&mut self) -> Result<Attempt, BoxError> {
         let turn = match self.turn.take() {
             Some(turn) => turn,
-            None if self.due(&self.backlog.progress().await?).await?.is_empty() => return Ok(Attempt::NothingDue),
+            None if self.due(&self.backlog.progress().await?, None).await?.is_empty() => {
+                return Ok(Attempt::NothingDue);
+            }
             None => match self.backlog.take_turn().await? {
                 Some(turn) => turn,
                 None => return Ok(Attempt::NotOurTurn),
             },
         };
         let mut progress = self.backlog.progress().await?;
-        let due = self.due(&progress).await?;
+        let due = self.due(&progress, Some(&turn)).await?;
         if due.is_empty() {
-            return Ok(Attempt::NothingDue);
+            let is_done = self.due(&progress, None).await?.is_empty();
+            return Ok(if is_done { Attempt::NothingDue } else { Attempt::NotOurTurn });
         }
 
         let began = Instant::now();
@@ -129,8 +134,8 @@ impl<B: Backlog> Consolidator<B> {
     }
 
     /// The revisions to read next. Those that have failed most come last, so that they block no others.
-    async fn due(&self, progress: &Progress) -> Result<Vec<Seq>, BoxError> {
-        let mut due = self.backlog.unread(STEP_EPISODES + progress.set_aside().len()).await?;
+    async fn due(&self, progress: &Progress, turn: Option<&B::Turn>) -> Result<Vec<Seq>, BoxError> {
+        let mut due = self.backlog.unread(STEP_EPISODES + progress.set_aside().len(), turn).await?;
         let now = Time::now();
         due.retain(|&source| match self.demanded {
             Some(since) => !progress.has_failed_since(source, since),

@@ -1,5 +1,7 @@
+use std::io::{self, Write};
 use std::path::PathBuf;
 
+use annals::BackendStatus;
 use anyhow::{Result, ensure};
 use indicatif::HumanBytes;
 use serde::Serialize;
@@ -34,9 +36,26 @@ impl Status {
             super::consolidate::write_status(out, &status.consolidation)?;
             let checkpoints = status.projections.iter().map(|it| format!("{} at {}", it.name, it.checkpoint));
             writeln!(out, "Projections    {}", checkpoints.collect::<Vec<_>>().join(", "))?;
+            status.backends.iter().try_for_each(|backend| write_backend(out, backend))?;
             hooks.show(out)
         })
     }
+}
+
+fn write_backend(out: &mut dyn Write, status: &BackendStatus) -> io::Result<()> {
+    let (heading, unit) = if status.part == "log" { ("Backend", "event") } else { ("Vectors", "vector") };
+    write!(out, "{heading:<14} {}", Inert(&status.backend))?;
+    status.target.iter().try_for_each(|target| write!(out, " at {}", Inert(target)))?;
+    match (status.count, status.lag, status.latency_ms) {
+        (Some(number), Some(lag), Some(latency)) => {
+            let (number, errors) = (count(number, unit), count(status.errors, "error"));
+            writeln!(out, ": {number}, {} behind, {latency:.1} ms, {errors}", count(lag, "event"))?;
+        }
+        _ if status.reachable => writeln!(out)?,
+        _ => writeln!(out, ": {BAD}out of reach{BAD:#}, {}", count(status.errors, "error"))?,
+    }
+    let mut failure = status.last_error.iter().zip(status.last_error_time);
+    failure.try_for_each(|(error, time)| writeln!(out, "{:14} last error, at {time}: {}", "", Inert(error)))
 }
 
 /// Check the log, and everything derived from it; exit 1 if anything is damaged

@@ -65,7 +65,9 @@ impl Import {
         let indexed = if self.dry_run || self.no_wait { Ok(0) } else { memory.index().await };
         app.print(&report, |out| summarise(out, &report, self.dry_run))?;
         match indexed {
-            Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::ModelMismatch) => {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::Model | ErrorKind::ModelMismatch | ErrorKind::Unavailable) =>
+            {
                 warn!("the episodes are found by keyword, but not yet by meaning: {}", with_hint(&error.into()));
             }
             indexed => _ = indexed?,

@@ -22,7 +22,7 @@ impl Rebuild {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  annals reembed sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")]
 pub struct Reembed {
-    /// A BERT-family model's Hugging Face id, or its folder
+    /// A BERT-family model's Hugging Face id or folder, or `remote:NAME` for one at embedding_url
     model: String,
 }
 

@@ -13,6 +13,7 @@ mod forget;
 mod health;
 mod import;
 mod index;
+mod migrate;
 mod relabel;
 mod search;
 mod snapshot;
@@ -57,6 +58,7 @@ pub enum Command {
     Salvage(health::Salvage),
     Rebuild(index::Rebuild),
     Reembed(index::Reembed),
+    Migrate(migrate::Migrate),
     Completions(completions::Completions),
 }
 
@@ -104,6 +106,7 @@ impl Command {
             Self::Salvage(command) => command.run(&app).await,
             Self::Rebuild(command) => command.run(&app).await,
             Self::Reembed(command) => command.run(&app).await,
+            Self::Migrate(command) => command.run(&app).await,
             Self::Completions(command) => command.run(&app),
         }
     }

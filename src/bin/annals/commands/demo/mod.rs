@@ -53,13 +53,14 @@ impl Demo {
     }
 }
 
-/// Runs one command in the scratch folder, whatever store and user the environment names.
+/// Runs one command in the scratch folder, whatever store, backends and user the environment names.
 async fn step(app: &App, scratch: &Path, words: &[&str]) -> Result<()> {
     let arguments = words.iter().map(|word| word.strip_prefix("./").map_or(word.into(), |name| scratch.join(name)));
     let Cli { globals: own, command } = Cli::try_parse_from(["annals".into()].into_iter().chain(arguments))?;
     let mut globals = app.globals.clone();
     globals.store = own.store.filter(|_| words.contains(&"--store")).or(Some(scratch.join("store")));
     globals.user = own.user.filter(|_| words.contains(&"--user"));
+    (globals.backend, globals.vectors) = (Some("embedded".into()), Some("embedded".into()));
     Box::pin(command.run(App::new(globals))).await
 }
 

@@ -1,0 +1,168 @@
+//! A vector index in PostgreSQL, through pgvector 0.8 or later.
+
+use super::postgres::{Database, Params, Sql};
+use super::{Filter, IndexResult, Neighbour, Payload, Point, Stats, VectorIndex};
+use crate::error::Result;
+
+/// Up to this many admitted points are all compared, which is quicker than a walk of the graph that rejects most of
+/// what it meets, and exact.
+const EXACT_UP_TO: i64 = 10_000;
+
+/// The filter, in parameters 1 to 7.
+const ADMITTED: &str = "owner = $1 AND ($2::text IS NULL OR wing = $2) AND ($3::text IS NULL OR room = $3)
+    AND ($4::text IS NULL OR session = $4) AND (cardinality($5::text[]) = 0 OR role = ANY($5)) AND time BETWEEN $6 AND $7";
+
+/// Points as rows, in parameters 1 to 10.
+const GIVEN: &str = "unnest($1::text[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[],
+    $8::text[], $9::bigint[], $10::text[]) AS given (id, revision, episode, owner, wing, room, session, role, time, embedding)";
+
+const NEW_PAYLOAD: &str = "(revision, wing, room, session, role, time) =";
+
+pub(super) struct Pgvector {
+    database: Database,
+    table: String,
+}
+
+impl Pgvector {
+    pub fn new(database: Database, table: &str) -> Self {
+        Self { database, table: table.to_owned() }
+    }
+
+    fn write(&self, sql: &str, params: Params) -> IndexResult<()> {
+        Ok(self.database.retrying(|mut session| {
+            session.begin()?;
+            session.query(sql, params)?;
+            session.commit()
+        })?)
+    }
+
+    fn write_points(&self, sql: &str, points: &[Point], vectors: &[String]) -> IndexResult<()> {
+        let names = |name: fn(&Payload) -> &String| points.iter().map(|it| name(&it.payload)).collect::<Vec<_>>();
+        let numbers = |number: fn(&Payload) -> i64| points.iter().map(|it| number(&it.payload)).collect::<Vec<_>>();
+        let params: Params = &[
+            &points.iter().map(|point| &point.id).collect::<Vec<_>>(),
+            &numbers(|it| it.revision.cast_signed()),
+            &names(|it| &it.episode),
+            &names(|it| &it.user),
+            &names(|it| &it.wing),
+            &names(|it| &it.room),
+            &names(|it| &it.session),
+            &names(|it| &it.role),
+            &numbers(|it| it.time),
+            &vectors,
+        ];
+        self.write(sql, params)
+    }
+
+    /// The nearest points by `order`, with the vector and the limit in parameters 8 and 9.
+    fn nearest(&self, sql: &impl Sql, order: &str, params: Params) -> Result<Vec<Neighbour>> {
+        let query = format!(
+            "SELECT revision, embedding <=> $8::text::halfvec FROM {} WHERE {ADMITTED} ORDER BY {order} LIMIT $9",
+            self.table
+        );
+        let rows = sql.query(&query, params)?.into_iter();
+        Ok(rows
+            .map(|row| Neighbour::new(row.get::<_, i64>(0).cast_unsigned(), 1.0 - row.get::<_, f64>(1) as f32))
+            .collect())
+    }
+}
+
+/// A vector as pgvector reads one, to more digits than its half floats keep.
+fn literal(vector: &[f32]) -> String {
+    format!("[{}]", vector.iter().map(|x| format!("{x:.5}")).collect::<Vec<_>>().join(","))
+}
+
+impl VectorIndex for Pgvector {
+    fn reset(&self, dimensions: usize) -> IndexResult<()> {
+        let table = &self.table;
+        // The planner's statistics would keep samples of the vectors, which a deletion cannot reach.
+        let sql = format!(
+            r#"CREATE EXTENSION IF NOT EXISTS vector;
+            DROP TABLE IF EXISTS {table}, {table}_position;
+            CREATE TABLE {table}_position (is_only boolean PRIMARY KEY DEFAULT true, position text NOT NULL);
+            CREATE TABLE {table} (
+                id uuid PRIMARY KEY, revision bigint NOT NULL, episode text COLLATE "C" NOT NULL,
+                owner text COLLATE "C" NOT NULL, wing text COLLATE "C" NOT NULL, room text NOT NULL,
+                session text COLLATE "C" NOT NULL, role text NOT NULL, time bigint NOT NULL,
+                embedding halfvec({dimensions}) NOT NULL);
+            ALTER TABLE {table} ALTER embedding SET STATISTICS 0;
+            CREATE INDEX ON {table} (episode);
+            CREATE INDEX ON {table} (owner, wing);
+            CREATE INDEX ON {table} (owner, session);
+            CREATE INDEX ON {table} USING hnsw (embedding halfvec_cosine_ops)"#
+        );
+        Ok(self.database.retrying(|session| session.execute(&sql))?)
+    }
+
+    fn upsert(&self, points: &[Point]) -> IndexResult<()> {
+        let sql = format!(
+            "INSERT INTO {} SELECT id::uuid, revision, episode, owner, wing, room, session, role, time, embedding::halfvec
+            FROM {GIVEN} ON CONFLICT (id) DO UPDATE SET embedding = excluded.embedding, {NEW_PAYLOAD}
+            (excluded.revision, excluded.wing, excluded.room, excluded.session, excluded.role, excluded.time)",
+            self.table
+        );
+        self.write_points(&sql, points, &points.iter().map(|point| literal(&point.vector)).collect::<Vec<_>>())
+    }
+
+    fn relabel(&self, points: &[Point]) -> IndexResult<()> {
+        let sql = format!(
+            "UPDATE {} AS kept SET {NEW_PAYLOAD} (given.revision, given.wing, given.room, given.session, given.role, given.time)
+            FROM {GIVEN} WHERE kept.id = given.id::uuid",
+            self.table
+        );
+        self.write_points(&sql, points, &[])
+    }
+
+    fn delete(&self, episodes: &[String]) -> IndexResult<()> {
+        self.write(&format!("DELETE FROM {} WHERE episode = ANY($1)", self.table), &[&episodes])
+    }
+
+    fn search(&self, vector: &[f32], filter: &Filter, limit: usize) -> IndexResult<Vec<Neighbour>> {
+        let Filter { user, wing, room, session, roles, since, until } = filter;
+        let (since, until) = (since.unwrap_or(i64::MIN), until.unwrap_or(i64::MAX));
+        let params: Params = &[user, wing, room, session, roles, &since, &until, &literal(vector), &(limit as i64)];
+        let count = format!(
+            "SELECT count(*) FROM (SELECT FROM {} WHERE {ADMITTED} LIMIT {}) AS admitted",
+            self.table,
+            EXACT_UP_TO + 1
+        );
+        Ok(self.database.retrying(|session| {
+            session.execute(&format!(
+                "SET plan_cache_mode = force_custom_plan; SET hnsw.iterative_scan = relaxed_order;
+                SET hnsw.ef_search = {}",
+                limit.clamp(1, 1000)
+            ))?;
+            if session.query(&count, &params[..7])?[0].get::<_, i64>(0) > EXACT_UP_TO {
+                // The walk gives up after so many rejections, and may then be short.
+                let found = self.nearest(&session, "2", params)?;
+                if found.len() == limit {
+                    return Ok(found);
+                }
+            }
+            // The sum keeps the planner from the graph.
+            self.nearest(&session, "(embedding <=> $8::text::halfvec) + 0", params)
+        })?)
+    }
+
+    fn stats(&self) -> IndexResult<Stats> {
+        let rows = self.database.query(&format!("SELECT count(*) FROM {}", self.table), &[])?;
+        Ok(Stats::new(rows[0].get::<_, i64>(0).cast_unsigned()))
+    }
+
+    fn position(&self) -> IndexResult<Option<String>> {
+        let exists = "SELECT WHERE to_regclass($1) IS NOT NULL AND to_regclass($1 || '_position') IS NOT NULL";
+        if self.database.query(exists, &[&self.table])?.is_empty() {
+            return Ok(None);
+        }
+        let rows = self.database.query(&format!("SELECT position FROM {}_position WHERE is_only", self.table), &[])?;
+        Ok(rows.first().map(|row| row.get(0)))
+    }
+
+    fn set_position(&self, position: &str) -> IndexResult<()> {
+        let sql = format!(
+            "INSERT INTO {}_position (position) VALUES ($1) ON CONFLICT (is_only) DO UPDATE SET position = $1",
+            self.table
+        );
+        Ok(self.database.query(&sql, &[&position]).map(drop)?)
+    }
+}

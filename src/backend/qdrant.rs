@@ -1,0 +1,147 @@
+//! A vector index in Qdrant, through its REST API.
+
+use std::time::Duration;
+
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Filter, IndexResult, Neighbour, Point, Stats, VectorIndex};
+use crate::error::Result;
+use crate::http::{Call, Service};
+use crate::settings::secret;
+
+const VARIABLE: &str = "ANNALS_QDRANT_URL";
+const KEY_VARIABLE: &str = "ANNALS_QDRANT_API_KEY";
+/// The position is the payload of a point that has no vector and no user, so that it is lost with the others.
+const POSITION_ID: &str = "00000000-0000-0000-0000-000000000000";
+
+pub(super) struct Qdrant {
+    service: Service,
+    path: String,
+}
+
+#[derive(Deserialize)]
+struct Reply<T> {
+    result: T,
+}
+
+impl Qdrant {
+    pub fn new(collection: &str, timeout: Duration) -> Result<Self> {
+        let service = Service::new("Qdrant", VARIABLE, &super::address(VARIABLE)?, timeout)?;
+        Ok(Self {
+            service: service.with_key("api-key", "", secret(KEY_VARIABLE)),
+            path: format!("/collections/{collection}"),
+        })
+    }
+
+    pub fn target(&self) -> &str {
+        self.service.target()
+    }
+
+    fn ask<T: DeserializeOwned>(&self, call: Call, action: &str, body: &impl Serialize) -> IndexResult<T> {
+        Ok(self.service.send::<Reply<T>>(call, &format!("{}{action}", self.path), body)?.result)
+    }
+
+    /// Returns once the change can be searched.
+    fn write(&self, call: Call, action: &str, body: &impl Serialize) -> IndexResult<()> {
+        let result: Value = self.ask(call.in_bulk(), &format!("{action}?wait=true"), body)?;
+        let results = result.as_array().map_or(std::slice::from_ref(&result), Vec::as_slice);
+        match results.iter().map(|result| &result["status"]).find(|&status| status != "completed") {
+            Some(status) => Err(format!("Qdrant did not complete a write, whose status is {status}").into()),
+            None => Ok(()),
+        }
+    }
+
+    fn exists(&self) -> IndexResult<bool> {
+        #[derive(Deserialize)]
+        struct Existence {
+            exists: bool,
+        }
+        Ok(self.ask::<Existence>(Call::GET, "/exists", &())?.exists)
+    }
+}
+
+fn conditions(filter: &Filter) -> Vec<Value> {
+    let Filter { roles, since, until, .. } = filter;
+    let mut all: Vec<_> = filter.names().map(|(key, name)| json!({ "key": key, "match": { "value": name } })).collect();
+    all.extend((!roles.is_empty()).then(|| json!({ "key": "role", "match": { "any": roles } })));
+    all.extend(since.or(*until).map(|_| json!({ "key": "time", "range": { "gte": since, "lte": until } })));
+    all
+}
+
+impl VectorIndex for Qdrant {
+    fn reset(&self, dimensions: usize) -> IndexResult<()> {
+        if self.exists()? {
+            self.ask::<IgnoredAny>(Call::DELETE.in_bulk(), "", &())?;
+        }
+        let collection = json!({ "vectors": { "size": dimensions, "distance": "Cosine" } });
+        self.ask::<IgnoredAny>(Call::PUT.in_bulk(), "", &collection)?;
+        let keywords = ["episode", "wing", "room", "session", "role"].map(|field| (field, json!("keyword")));
+        let others = [("user", json!({ "type": "keyword", "is_tenant": true })), ("time", json!("integer"))];
+        keywords.into_iter().chain(others).try_for_each(|(field, schema)| {
+            self.write(Call::PUT, "/index", &json!({ "field_name": field, "field_schema": schema }))
+        })
+    }
+
+    fn upsert(&self, points: &[Point]) -> IndexResult<()> {
+        #[derive(Serialize)]
+        struct Points<'a> {
+            points: &'a [Point],
+        }
+        self.write(Call::PUT, "/points", &Points { points })
+    }
+
+    fn relabel(&self, points: &[Point]) -> IndexResult<()> {
+        let overwrite = |it: &Point| json!({ "overwrite_payload": { "points": [it.id], "payload": it.payload } });
+        self.write(Call::POST, "/points/batch", &json!({ "operations": Vec::from_iter(points.iter().map(overwrite)) }))
+    }
+
+    fn delete(&self, episodes: &[String]) -> IndexResult<()> {
+        let filter = json!({ "must": [{ "key": "episode", "match": { "any": episodes } }] });
+        self.write(Call::POST, "/points/delete", &json!({ "filter": filter }))
+    }
+
+    fn search(&self, vector: &[f32], filter: &Filter, limit: usize) -> IndexResult<Vec<Neighbour>> {
+        #[derive(Deserialize)]
+        struct Found {
+            points: Vec<Scored>,
+        }
+        #[derive(Deserialize)]
+        struct Scored {
+            score: f32,
+            payload: Kept,
+        }
+        #[derive(Deserialize)]
+        struct Kept {
+            revision: u64,
+        }
+
+        let filter = json!({ "must": conditions(filter) });
+        let query = json!({ "query": vector, "filter": filter, "limit": limit, "with_payload": ["revision"] });
+        let Found { points } = self.ask(Call::POST, "/points/query", &query)?;
+        Ok(points.into_iter().map(|point| Neighbour::new(point.payload.revision, point.score)).collect())
+    }
+
+    fn stats(&self) -> IndexResult<Stats> {
+        #[derive(Deserialize)]
+        struct Count {
+            count: u64,
+        }
+        let query = json!({ "exact": true, "filter": { "must_not": [{ "has_id": [POSITION_ID] }] } });
+        Ok(Stats::new(self.ask::<Count>(Call::POST, "/points/count", &query)?.count))
+    }
+
+    fn position(&self) -> IndexResult<Option<String>> {
+        if !self.exists()? {
+            return Ok(None);
+        }
+        let points: Value = self.ask(Call::POST, "/points", &json!({ "ids": [POSITION_ID], "with_payload": true }))?;
+        Ok(points[0]["payload"]["position"].as_str().map(str::to_owned))
+    }
+
+    fn set_position(&self, position: &str) -> IndexResult<()> {
+        let point = json!({ "id": POSITION_ID, "vector": {}, "payload": { "position": position } });
+        self.write(Call::PUT, "/points", &json!({ "points": [point] }))
+    }
+}

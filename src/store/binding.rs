@@ -1,0 +1,164 @@
+//! Holding a store to the backends that it records.
+//!
+//! They are checked when it is opened, and the log again at every use, since another process may migrate the store.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+use uuid::Uuid;
+
+use super::descriptor::{self, Descriptor};
+use super::{Store, failures};
+use crate::backend::{Backends, LOG_FILE, Placement};
+use crate::error::{Error, ErrorKind, Result};
+use crate::log::{Edits, Log, Shared, Transaction, Verdict, View};
+use crate::settings::Settings;
+
+/// A log that refuses to be used once it is not the folder's.
+pub(super) struct Bound {
+    log: Box<dyn Log>,
+    folder: PathBuf,
+    pub placement: Placement,
+    /// When the descriptor was written and how long it was, and the log's store, as they last passed the check.
+    approved: Mutex<Option<(Stamp, Uuid)>>,
+}
+
+type Stamp = Option<(SystemTime, u64)>;
+
+impl Bound {
+    /// The log that the folder records or, if it is new, that the settings name.
+    pub fn open(folder: &Path, settings: &Settings, backends: &Backends) -> Result<Self> {
+        let recorded = Descriptor::read(folder)?.map(|descriptor| descriptor.log);
+        let recorded = recorded.or_else(|| folder.join(LOG_FILE).exists().then(Placement::default));
+        let name = match (&settings.backend, &recorded) {
+            (Some(name), Some(recorded)) if *name != recorded.backend => return Err(mismatch(LOG, recorded, name)),
+            (Some(name), _) => name.clone(),
+            (None, recorded) => recorded.clone().unwrap_or_default().backend,
+        };
+        let (reached, log) = backends.log(&name, folder)?;
+        let placement = match recorded {
+            Some(recorded) if recorded == reached || settings.is_migrating => recorded,
+            Some(recorded) => return Err(mismatch(LOG, &recorded, &reached)),
+            None => reached,
+        };
+        Ok(Self { log, folder: folder.to_owned(), placement, approved: Mutex::default() })
+    }
+
+    fn approve(&self, view: &dyn View) -> Result<()> {
+        let stamp = fs::metadata(self.folder.join(descriptor::FILE)).and_then(|it| Ok((it.modified()?, it.len())));
+        let seen @ (_, id) = (stamp.ok(), Uuid::from_bytes(view.lineage().store));
+        if *self.approved.lock() == Some(seen) {
+            return Ok(());
+        }
+        let recorded = Descriptor::read(&self.folder)?;
+        if let Some(moved) = recorded.as_ref().filter(|recorded| recorded.log != self.placement) {
+            let message = format!("the store has been migrated to {} since this process opened it", moved.log);
+            return Err(Error::new(ErrorKind::BackendMismatch, message).with_hint("start it again"));
+        }
+        match recorded.and_then(|recorded| recorded.id) {
+            Some(recorded) if recorded != id => {
+                let message =
+                    format!("backend mismatch: the database does not hold this store, which was in {}", self.placement);
+                return Err(Error::new(ErrorKind::BackendMismatch, message).with_hint(
+                    "`annals migrate` follows a store to a new address, but takes it to no other database; \
+                    for what this one holds, name a new folder",
+                ));
+            }
+            None if self.log.shared().is_some() && view.last()?.0 == 0 => return Ok(()),
+            None if self.log.shared().is_some() => Descriptor::revise(&self.folder, |recorded| {
+                Ok(recorded.unwrap_or(Descriptor { id: Some(id), ..Descriptor::of_log(self.placement.clone()) }))
+            })?,
+            _ => {}
+        }
+        *self.approved.lock() = Some(seen);
+        Ok(())
+    }
+
+    fn counted<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.inspect_err(|error| {
+            if error.kind() == ErrorKind::Unavailable && !error.is_outdated() {
+                failures::note(&self.folder, failures::LOG, error);
+            }
+        })
+    }
+}
+
+impl Log for Bound {
+    fn read(&self) -> Result<Box<dyn View>> {
+        let view = self.counted(self.log.read())?;
+        self.approve(&*view).map(|()| view)
+    }
+
+    fn write(&self, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()> {
+        let mut was_empty = false;
+        self.counted(self.log.write(&mut |transaction| {
+            self.approve(transaction)?;
+            was_empty = transaction.last()?.0 == 0;
+            work(transaction)
+        }))?;
+        if was_empty {
+            // This records a shared log's store. If it fails, the next read does.
+            self.read().ok();
+        }
+        Ok(())
+    }
+
+    fn rewrite(&self, plan: &mut dyn FnMut(&dyn View) -> Result<Edits>) -> Result<()> {
+        self.counted(self.log.rewrite(&mut |view| self.approve(view).and_then(|()| plan(view))))
+    }
+
+    fn check(&self) -> Result<()> {
+        self.log.check()
+    }
+
+    fn shared(&self) -> Option<&dyn Shared> {
+        self.log.shared()
+    }
+}
+
+impl Store {
+    /// Checks the settings against the backends that the store records. An embedded log is not opened for it.
+    pub(super) fn check_backends(&self) -> Result<()> {
+        let has_file = self.placement.is_embedded() && self.path.join(LOG_FILE).exists();
+        if self.log.shared().is_some() {
+            self.log.read()?;
+        } else if !has_file && self.catalog.upkeep().committed()?.seq().0 > 0 {
+            return Err(Error::damaged(format!("the log {} is missing", self.path.join(LOG_FILE).display()))
+                .with_hint(
+                    "put it back, restore a snapshot into a new store, or delete the folder to start afresh; \
+                if the log is on a server, name its --backend",
+                ));
+        }
+        match self.recorded_descriptor()? {
+            _ if self.settings.is_migrating => Ok(()),
+            Some(recorded) => self.check_vectors(&recorded.vectors),
+            None if has_file => self.check_vectors(&Placement::default()),
+            None => self.descriptor().map(drop),
+        }
+    }
+
+    /// An index whose address is not given is no mismatch: it is out of reach, which stops no write.
+    pub(super) fn check_vectors(&self, recorded: &Placement) -> Result<()> {
+        match (&self.settings.vectors, self.backends.index(&recorded.backend, "")) {
+            (Some(name), _) if *name != recorded.backend => Err(mismatch(VECTORS, recorded, name)),
+            (_, Ok((reached, _))) if reached != *recorded => Err(mismatch(VECTORS, recorded, &reached)),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A part of a store, and the flag that says where it is.
+type Part = (&'static str, &'static str);
+const LOG: Part = ("log", "--backend");
+const VECTORS: Part = ("vector index", "--vectors");
+
+fn mismatch((part, flag): Part, recorded: &Placement, named: &dyn std::fmt::Display) -> Error {
+    let named = named.to_string();
+    let backend = named.split(' ').next().unwrap_or_default();
+    Error::new(ErrorKind::BackendMismatch, format!("backend mismatch: this store's {part} is {recorded}, not {named}"))
+        .with_hint(format!(
+            "`annals migrate {flag} {backend}` moves it there; to use it where it is, change the setting"
+        ))
+}

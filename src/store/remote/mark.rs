@@ -1,0 +1,68 @@
+//! What an index's position says, and whether it is still true.
+
+use annals_schemas::Seq;
+use serde::{Deserialize, Serialize};
+
+use super::Remote;
+use crate::error::{Error, ErrorKind, Result};
+use crate::log::{Key, Lineage, Log, View};
+use crate::store::ModelRecord;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Mark {
+    /// The digest of the model that made the vectors.
+    model: u64,
+    lineage: Lineage,
+    /// The index has every live revision up to this event.
+    pub seq: Seq,
+    /// That event's, unless it was erased.
+    checksum: Option<u64>,
+    /// It has nothing that a tombstone up to this event names.
+    pub purged: Seq,
+    /// A revision that an event up to this one supersedes may never have been sent.
+    pub skipped: Seq,
+}
+
+impl Mark {
+    /// That of an empty index.
+    pub fn new(view: &dyn View, model: &ModelRecord) -> Result<Self> {
+        let (seq, purged) = (Seq::default(), view.last()?);
+        Ok(Self { model: model.digest().0, lineage: view.lineage(), seq, checksum: None, purged, skipped: seq })
+    }
+
+    /// None if the index must be filled anew.
+    pub fn of(remote: &Remote, log: &dyn Log, model: &ModelRecord) -> Result<Option<Self>> {
+        let position = remote.call(|index| index.position())?;
+        let Some(mark) = position.and_then(|json| serde_json::from_str::<Self>(&json).ok()) else { return Ok(None) };
+        // Taken second, so that it is no older than the mark.
+        let view = log.read()?;
+        if mark.lineage.store != view.lineage().store {
+            let message = format!("the vector index {} holds another store's vectors", remote.placement);
+            return Err(
+                Error::new(ErrorKind::BackendMismatch, message).with_hint("give each store an index of its own")
+            );
+        }
+        Ok((mark.model == model.digest().0 && mark.is_true_of(&*view)?).then_some(mark))
+    }
+
+    /// The same mark, having come to `seq` of `view`.
+    pub fn at(&self, seq: Seq, view: &dyn View) -> Result<Self> {
+        let checksum = view.position(seq)?.map(|position| position.checksum());
+        Ok(Self { lineage: view.lineage(), seq, checksum, purged: self.purged.max(seq), ..self.clone() })
+    }
+
+    pub fn save(&self, remote: &Remote) -> Result<()> {
+        remote.call(|index| index.set_position(&serde_json::to_string(self)?))
+    }
+
+    pub fn is_true_of(&self, view: &dyn View) -> Result<bool> {
+        if self.purged > view.last()? || self.lineage.generation > view.lineage().generation {
+            return Ok(false);
+        }
+        if self.lineage == view.lineage() {
+            return Ok(self.at(self.seq, view)? == *self);
+        }
+        // Erasure takes away the tombstones that say what to delete, so the index must have had them all before.
+        Ok(view.seq_of(&Key::salt())? <= Some(self.purged))
+    }
+}
