@@ -15,7 +15,7 @@ use crate::support::{Scratch, column, files_under};
 const CANARY: &str = "zq7canary";
 
 /// The top folders of the store in which some file holds `needle`, as it lies or once decoded.
-fn traces(store: &Path, needle: impl AsRef<[u8]>) -> BTreeSet<String> {
+pub fn traces(store: &Path, needle: impl AsRef<[u8]>) -> BTreeSet<String> {
     let holds = |file: &Path| decoded(file).iter().any(|bytes| memchr::memmem::find(bytes, needle.as_ref()).is_some());
     let top = |file: &Path| file.strip_prefix(store).unwrap().iter().next().unwrap().to_string_lossy().into_owned();
     files_under(store).iter().filter(|file| holds(file)).map(|file| top(file)).collect()

@@ -1,15 +1,15 @@
 //! The generative extractor: against a real Ollama, and against a mock for its faults.
 
-use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 use std::sync::{Arc, mpsc};
 use std::{env, fs, thread};
 
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::consolidation::{phrases, write};
+use crate::mock::{read_request, respond};
 use crate::support::{Scratch, succeeded};
 
 enum Reply {
@@ -42,7 +42,7 @@ impl Mock {
         thread::spawn(move || {
             let mut hanging = Vec::new();
             for mut stream in listener.incoming().flatten() {
-                let said = read_request(&stream);
+                let said = last_message(&stream);
                 let reply = script.lock()(&said);
                 match reply {
                     Reply::Home(object, quote) => respond(&mut stream, 200, &completion(&object, &quote)),
@@ -60,23 +60,14 @@ impl Mock {
 }
 
 /// The last message of a chat request.
-fn read_request(stream: &TcpStream) -> String {
-    let mut reader = BufReader::new(stream);
-    let headers: Vec<_> = (&mut reader).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-    let length = headers.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
-    let request: Value = serde_json::from_reader(reader.take(length.unwrap())).unwrap();
-    request["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap().to_owned()
+fn last_message(stream: &TcpStream) -> String {
+    read_request(stream).1["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap().to_owned()
 }
 
 fn completion(object: &str, quote: &str) -> String {
     let fact =
         json!({ "quote": quote, "subject": "I", "predicate": "lives_in", "object": object, "status": "current" });
     json!({ "choices": [{ "message": { "content": json!({ "facts": [fact] }).to_string() } }] }).to_string()
-}
-
-fn respond(stream: &mut TcpStream, status: u16, body: &str) {
-    write!(stream, "HTTP/1.1 {status} Mock\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len())
-        .unwrap();
 }
 
 fn say(scratch: &Scratch, texts: &[&str]) {

@@ -2,6 +2,8 @@
 
 #![expect(clippy::unwrap_used, reason = "a helper that panics fails its test, which is the point")]
 
+#[cfg(all(unix, feature = "chroma", feature = "pgvector", feature = "qdrant", feature = "remote-embedder"))]
+mod backends;
 mod completions;
 mod consolidation;
 mod context;
@@ -14,6 +16,7 @@ mod generative;
 mod hooks;
 mod import;
 mod mcp;
+mod mock;
 #[cfg(feature = "s3")]
 mod s3;
 mod scale;

@@ -12,11 +12,17 @@ use tempfile::TempDir;
 /// A temporary folder with a store in it. Models are shared with every other test, through the standard cache.
 pub struct Scratch {
     folder: TempDir,
+    variables: Vec<(&'static str, String)>,
 }
 
 impl Scratch {
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap() }
+        Self::with_variables(Vec::new())
+    }
+
+    /// One whose commands have these in their environment.
+    pub fn with_variables(variables: Vec<(&'static str, String)>) -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), variables }
     }
 
     /// A path beside the store.
@@ -42,7 +48,7 @@ impl Scratch {
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("ANNALS_")) {
             command.env_remove(name);
         }
-        command.env_remove("CLAUDE_PROJECT_DIR").env_remove("CLAUDE_CONFIG_DIR");
+        command.env_remove("CLAUDE_PROJECT_DIR").env_remove("CLAUDE_CONFIG_DIR").envs(self.variables.clone());
         command.env("ANNALS_STORE", self.store()).args(args).stdin(Stdio::null());
         command
     }
