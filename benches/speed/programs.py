@@ -66,9 +66,11 @@ class Bench:
     peer_python: Path | None
     corpus: Corpus
     work: Path
+    # The variables that name the backends' servers.
+    servers: Mapping[str, str] | None = None
 
     def annals(self, store: Path, *arguments: str | Path, **options: Any) -> Run:
-        return run(self.binary, "--store", store, "--json", *arguments, **options)
+        return run(self.binary, "--store", store, "--json", *arguments, **{"variables": self.servers, **options})
 
     def search(self, store: Path, users: Sequence[str], queries: Sequence[str], *flags: str) -> list[Json]:
         """The replies to `queries`, which the users take turns to ask of one process."""
