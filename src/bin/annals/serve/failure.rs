@@ -82,6 +82,9 @@ impl From<annals::Error> for Failure {
             ErrorKind::Invalid => Self::new(Code::Invalid, &error),
             ErrorKind::NotFound => Self::new(Code::NotFound, &error),
             ErrorKind::Model | ErrorKind::ModelMismatch => Self::new(Code::Unavailable, &error),
+            ErrorKind::Unavailable | ErrorKind::BackendMismatch => {
+                Self::private(Code::Unavailable, "the store's backend cannot be used for now", &error)
+            }
             ErrorKind::Damaged => Self::private(Code::Internal, "the store is damaged", &error),
             ErrorKind::Storage => Self::private(Code::Internal, "the store could not be read or written", &error),
             _ => Self::private(Code::Internal, "the store failed", &error),
