@@ -79,7 +79,7 @@ class Handler(BaseHTTPRequestHandler):
                 status, reply = 200, {"status": "ok", "result": to_jsonable_python(result, exclude_none=True)}
                 if specification:
                     specification.check(method, slash + action, url.query, json.loads(body or "null"), reply)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001  Any fault is the reply, so that the test shows it.
             status, reply = 400, {"status": {"error": repr(error)}}
         self.send_response(status)
         self.end_headers()

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures the speed of Annals, beside MemPalace and onnxruntime where they are installed, and prints a table.
 
-It needs numpy. The comparison with onnxruntime also needs onnxruntime, tokenizers and huggingface_hub.
+It needs numpy. The comparison with onnxruntime also needs onnxruntime, tokenizers 0.x and huggingface_hub.
 """
 
 import argparse
