@@ -16,21 +16,35 @@ command -v ollama >/dev/null || micromamba create -qy -p "$ollama_home/env" -c c
 HOME=$ollama_home ollama serve >"$ollama_home/server.log" 2>&1 &
 curl -fs --retry 30 --retry-delay 1 --retry-connrefused -o /dev/null "$ANNALS_TEST_OLLAMA_URL/api/version"
 
-# ollama_import HUB_ID "MORE FILES" [FLAG...] makes a model of the hub's weights, with the Modelfile on stdin.
-ollama_import() {
-    local source=$1 files=$2 weights=$ollama_home/import file
-    shift 2
-    if ollama show "${source##*/}" >/dev/null 2>&1; then return; fi
-    for file in config.json model.safetensors special_tokens_map.json tokenizer.json tokenizer_config.json $files; do
-        curl -fsSL --create-dirs -o "$weights/$file" "${HF_ENDPOINT:-https://huggingface.co}/$source/resolve/main/$file"
+ollama_weights=$ollama_home/import
+
+# ollama_fetch HUB_ID [FILE...] downloads a model, and fails if Ollama has it already.
+ollama_fetch() {
+    local source=$1 file
+    shift
+    if ollama show "${source##*/}" >/dev/null 2>&1; then return 1; fi
+    rm -rf "$ollama_weights"
+    for file in config.json model.safetensors special_tokens_map.json tokenizer.json tokenizer_config.json "$@"; do
+        curl -fsSL --create-dirs -o "$ollama_weights/$file" "${HF_ENDPOINT:-https://huggingface.co}/$source/resolve/main/$file" || exit
     done
-    cat >"$weights/Modelfile"
-    ollama create "${source##*/}" "$@" -f "$weights/Modelfile" >"$ollama_home/import.log" 2>&1
-    rm -r "$weights"
 }
 
-ollama_import "$ollama_embedder" "modules.json 1_Pooling/config.json" <<<"FROM ."
-ollama_import "$ollama_source" "" --quantize q8_0 <<'MODELFILE'
+# ollama_create NAME [FLAG...] makes a model of what was fetched, with the Modelfile on stdin.
+ollama_create() {
+    cat >"$ollama_weights/Modelfile"
+    ollama create "$@" -f "$ollama_weights/Modelfile" >"$ollama_home/import.log" 2>&1 || { tail -n 1 "$ollama_home/import.log" && exit 1; }
+    rm -r "$ollama_weights"
+}
+
+if ollama_fetch "$ollama_embedder" modules.json; then
+    # Ollama's client uploads no subfolders, so the pooling moves into the model's own config.json.
+    sed -i 's/"1_Pooling"/"."/' "$ollama_weights/modules.json"
+    sed -i '1s/{/{"pooling_mode_mean_tokens": true,/' "$ollama_weights/config.json"
+    ollama_create "$ANNALS_TEST_OLLAMA_EMBEDDER" <<<"FROM ."
+fi
+
+if ollama_fetch "$ollama_source"; then
+    ollama_create "$ANNALS_TEST_OLLAMA_MODEL" --quantize q8_0 <<'MODELFILE'
 FROM .
 TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 {{ .Content }}<|im_end|>
@@ -38,3 +52,4 @@ TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 """
 PARAMETER stop <|im_end|>
 MODELFILE
+fi

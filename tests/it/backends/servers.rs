@@ -1,14 +1,14 @@
 //! Real servers on loopback, each one test's own, so that it may stop them.
 
-use std::env;
 use std::fs::{self, File};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::thread;
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::Duration;
+use std::{env, iter, thread};
 
 use tempfile::TempDir;
 
@@ -24,8 +24,12 @@ fn required(variable: &str) -> String {
     env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set"))
 }
 
+/// Below the ports that the system hands out, so that nothing takes it while its server is starting or stopped.
 fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    static NEXT: AtomicU16 = AtomicU16::new(22_000);
+    iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed))
+        .find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())
+        .unwrap()
 }
 
 /// A cluster that wants a password, and offers TLS.
