@@ -120,10 +120,11 @@ fn scan(text: &str, offset: usize, depth: u8, secrets: &mut Vec<Range<usize>>) {
 }
 
 /// Whether `text` is words joined by punctuation, as `sk-learn-compatible-estimators` and `YOUR_API_TOKEN` are.
+/// An AWS key, which may be all capitals, is just too long for a word.
 fn is_words(text: &str) -> bool {
     let is_word = |word: &str| {
         let one_case = word.bytes().all(|b| b.is_ascii_lowercase()) || word.bytes().all(|b| b.is_ascii_uppercase());
-        word.len() < 16 && one_case || word.len() <= 2
+        word.len() < 20 && one_case || word.len() <= 2
     };
     text.split(['-', '_', '.', '/']).all(is_word)
 }
@@ -167,6 +168,7 @@ mod tests {
         let prefixes = "sk- sk-ant-api03- sk-proj- sk_live_ ghp_ github_pat_ glpat- xoxb- AIza hf_ npm_ pypi-";
         let mut tokens: Vec<_> = prefixes.split(' ').map(|prefix| format!("{prefix}{RANDOM}")).collect();
         tokens.extend([format!("AKIA{}", RANDOM[..16].to_uppercase()), format!("eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}")]);
+        tokens.push(format!("AKIA{}", "QZTL".repeat(4)));
         for token in tokens {
             for (before, after) in [("use ", " now"), ("密钥是", "。"), (r#""a\n"#, "\""), ("token=f(", ")")] {
                 assert_eq!(redacted(&format!("{before}{token}{after}")), (format!("{before}{MARK}{after}"), 1));
