@@ -76,14 +76,19 @@ pub(super) fn tile_avx512<const ROWS: usize>(
 #[inline]
 #[target_feature(enable = "avx2")]
 pub(super) fn tile_avx2<const ROWS: usize>(
-    rows: [&[[u8; QUAD]]; ROWS],
+    mut rows: [&[[u8; QUAD]]; ROWS],
     strips: [&[Quads]; PANEL / STRIP],
 ) -> [[i32; PANEL]; ROWS] {
+    // Slices of one known length keep bounds checks, and the registers that they take, out of the inner loop.
+    let depth = strips[0].len();
+    for row in &mut rows {
+        *row = &row[..depth];
+    }
     let mut tile = [[0; PANEL]; ROWS];
     for eighth in 0..PANEL / 8 {
         let mut sums = [_mm256_setzero_si256(); ROWS];
-        for (at, &quads) in strips[eighth / 2].iter().enumerate() {
-            let weights = cast::<_, [__m256i; 2]>(quads)[eighth % 2];
+        for (at, quads) in strips[eighth / 2][..depth].iter().enumerate() {
+            let weights: __m256i = cast(quads.as_chunks::<8>().0[eighth % 2]);
             // `maddubs` wants one side unsigned. Moving the weights' signs to the inputs, rather than adding an
             // offset, keeps its 16-bit sums from saturating.
             let magnitudes = _mm256_abs_epi8(weights);
