@@ -44,7 +44,6 @@ pub(crate) struct Settings {
     /// A hub id, a folder, or `remote:` and a server's model. If unset, the model that the store already uses.
     pub embedding_model: Option<String>,
     /// That server.
-    #[cfg_attr(not(feature = "remote-embedder"), expect(dead_code))]
     pub embedding_url: Option<String>,
     pub rerank_model: String,
     /// How many episodes a search scores in full, besides the turns around the best. Search has a floor of its own.
