@@ -76,12 +76,19 @@ echo "$(wc -l <crates) crates, and none of a front end's"
 
 if [[ $* == --quick ]]; then exit; fi
 
+# Cargo gives a copy of the workspace the same artifacts as the checkout, and would take either's for the other's.
+discard_builds() {
+    (cd "$checkout" && cargo clean --quiet --release --package annals --package annals-schemas --package annals-workers)
+}
+trap 'discard_builds; rm -rf "$work"' EXIT
+
 run_demo() {
     "$1/bin/annals" --store "$work/unused" demo >demo.txt
     grep 'user lives_in Chicago' demo.txt || fail "the demo did not find the move to Chicago"
 }
 
 step "the binary, from the packages"
+discard_builds
 cargo install --locked --path annals --root from-package
 run_demo from-package
 
@@ -92,6 +99,7 @@ grep 'user: "The spare key' agent.txt || fail "the agent did not recall its firs
 
 step "the binary, from git"
 rm -r .cargo
+discard_builds
 cargo install --locked --git "file://$checkout" --rev "$(git -C "$checkout" rev-parse HEAD)" --root from-git annals
 run_demo from-git
 
