@@ -27,7 +27,7 @@ front_end_crates+='|reqwest|rmcp|tower|tracing-subscriber'
 step "the packages"
 cargo package --workspace --locked --no-verify --allow-dirty --target-dir "$work/target"
 version=$(cargo pkgid --package annals) && version=${version##*[#@]}
-for crate in annals annals-schemas annals-workers; do
+for crate in annals annals-{facts,infer,net,schemas,workers}; do
     archive=$work/target/package/$crate-$version.crate
     (($(wc -c <"$archive") <= max_package_bytes)) || fail "$crate is over $max_package_bytes bytes"
     mkdir "$work/$crate"
@@ -40,11 +40,14 @@ for crate in annals annals-schemas annals-workers; do
     done < <(grep -rEo --include '*.rs' 'include_(str|bytes)!\("[^"]+' "$work/$crate")
 done
 
-# The two inner packages stand in for their published selves.
+# The inner packages stand in for their published selves.
 cd "$work"
 mkdir .cargo
 cat >.cargo/config.toml <<TOML
 [patch.crates-io]
+annals-facts.path = "annals-facts"
+annals-infer.path = "annals-infer"
+annals-net.path = "annals-net"
 annals-schemas.path = "annals-schemas"
 annals-workers.path = "annals-workers"
 TOML
@@ -78,7 +81,7 @@ if [[ $* == --quick ]]; then exit; fi
 
 # Cargo gives a copy of the workspace the same artifacts as the checkout, and would take either's for the other's.
 discard_builds() {
-    (cd "$checkout" && cargo clean --quiet --release --package annals --package annals-schemas --package annals-workers)
+    (cd "$checkout" && cargo clean --quiet --release --workspace)
 }
 trap 'discard_builds; rm -rf "$work"' EXIT
 

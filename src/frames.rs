@@ -14,7 +14,6 @@ use memmap2::Mmap;
 
 use crate::disk;
 use crate::error::{Error, IoContext, Result};
-use crate::model::kernels;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -44,7 +43,7 @@ impl Frames {
     /// A file that is not there has no frames.
     pub fn map(path: &Path) -> Result<Self> {
         let file = disk::if_present(File::open(path)).at("open", path)?;
-        file.map(|file| kernels::map_file(&file).at("map", path)).transpose().map(Self)
+        file.map(|file| annals_infer::map_file(&file).at("map", path)).transpose().map(Self)
     }
 
     #[inline]

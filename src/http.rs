@@ -7,7 +7,7 @@
 
 use std::time::Duration;
 
-use annals_workers::platform_tls;
+use annals_net::platform_tls;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ureq::Agent;

@@ -5,6 +5,8 @@
 
 #[cfg(feature = "chroma")]
 mod chroma;
+#[cfg(feature = "remote-embedder")]
+pub(crate) mod embedder;
 mod index;
 #[cfg(feature = "pgvector")]
 mod pgvector;

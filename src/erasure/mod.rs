@@ -3,6 +3,7 @@
 //! A [`Plan`] is recorded as tombstones, which hide what it names at once and survive a crash. The [scrub](scrub) then
 //! removes it from every file. Any process can finish a scrub that another began.
 
+mod edits;
 mod plan;
 mod retention;
 mod scrub;

@@ -6,15 +6,15 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::thread::available_parallelism;
 
+use annals_facts::{Extractor, ExtractorKind, Generative, LocalExtractor};
 use annals_schemas::{Episode, Extraction, Seq, Time, UserId};
-use annals_workers::{Backlog, BoxError, Consolidator, Extractor, ExtractorKind, Generative, Progress, Tally};
+use annals_workers::{Backlog, BoxError, Consolidator, Progress, Tally};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::{Memory, UserMemory};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::LocalExtractor;
 use crate::progress::Unit;
 use crate::projection::graph::Timeline;
 use crate::store::{ConsolidationTurn, Scope, Store};

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use annals_facts::Vocabulary;
 use annals_schemas::limits::{MAX_NAME_BYTES, check_line};
 use annals_schemas::{Alias, Assertion, Fact, FactId, Origin, Stance, Statement, Time, UserId};
-use annals_workers::Vocabulary;
 
 use super::UserMemory;
 use super::facts::{entity, no_such_fact};

@@ -3,13 +3,13 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use annals_facts::Extractor;
+use annals_infer::Hub;
 use annals_schemas::Time;
-use annals_workers::Extractor;
 
 use super::{Memory, unblock};
 use crate::backend::{Backends, OwnIndex, VectorIndex};
 use crate::error::{IoContext, Result};
-use crate::model::Hub;
 use crate::progress::{Progress, Reporter, Unit};
 use crate::settings::{self, Override, Settings};
 use crate::store::{Clock, Store};

@@ -1,9 +1,10 @@
 //! A cross-encoder's second opinion of the best hits.
 
+use annals_infer::Reranker;
+
 use super::hit::Hit;
 use super::signals::Contribution;
 use crate::error::Result;
-use crate::model::Reranker;
 
 /// How many hits are read again, whatever the limit.
 pub(super) const DEPTH: usize = 20;

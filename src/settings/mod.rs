@@ -52,7 +52,7 @@ pub(crate) struct Settings {
     pub offline: bool,
     /// Replace secrets before they reach the log.
     pub redact: bool,
-    pub consolidation: annals_workers::Settings,
+    pub consolidation: annals_facts::Settings,
     pub retention: annals_workers::Retention,
     pub snapshots: annals_workers::Schedule,
     /// See [`Options::hurried`](crate::Options::hurried).

@@ -18,6 +18,7 @@ mod write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use annals_infer::Hub;
 use annals_schemas::{Episode, Seq, Time, UserId};
 use annals_workers::Wake;
 use parking_lot::Mutex;
@@ -25,7 +26,6 @@ use parking_lot::Mutex;
 use crate::backend::{Backends, LOG_FILE, Placement};
 use crate::error::Result;
 use crate::log::{self, Log};
-use crate::model::Hub;
 use crate::progress::Reporter;
 use crate::projection::catalog::Catalog;
 use crate::projection::graph::{Graph, Timeline};
@@ -37,11 +37,12 @@ pub(crate) use descriptor::ModelRecord;
 pub use migrate::Migrated;
 pub use models::DEFAULT_EMBEDDING_MODEL;
 pub(crate) use models::{Models, Space};
+pub(crate) use record::Burial;
 pub use salvage::Salvaged;
 pub use select::Selection;
 pub(crate) use select::no_episode;
 pub(crate) use unread::{ConsolidationTurn, Scope};
-pub(crate) use write::{Burial, Effect, IfForgotten, Write};
+pub(crate) use write::{Effect, IfForgotten, Write};
 
 pub(crate) type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 

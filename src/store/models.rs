@@ -3,13 +3,13 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use annals_workers::Extractor;
+use annals_facts::Extractor;
+use annals_infer::{Embedder, Hub, LocalEmbedder, ModelError, Reranker};
 use parking_lot::Mutex;
 
 use super::descriptor::Descriptor;
 use super::{ModelRecord, Store};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Embedder, Hub, LocalEmbedder, ModelError, Reranker};
 use crate::projection::vector::{EmbeddingFile, Quantized};
 
 /// The model that embeds a new store, unless a setting names another.
@@ -84,7 +84,7 @@ impl Probed {
         let embedder: Box<dyn Embedder> = match name.strip_prefix(REMOTE) {
             None => Box::new(LocalEmbedder::load(&store.models.hub, name)?),
             #[cfg(feature = "remote-embedder")]
-            Some(model) => Box::new(crate::model::RemoteEmbedder::new(model, &store.settings)?),
+            Some(model) => Box::new(crate::backend::embedder::RemoteEmbedder::new(model, &store.settings)?),
             #[cfg(not(feature = "remote-embedder"))]
             Some(model) => {
                 let cause = "this program was built without the feature remote-embedder".into();

@@ -11,7 +11,6 @@ use crate::backend::LOG_FILE;
 use crate::disk;
 use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::log::{self, Key, Verdict, View};
-use crate::model::kernels;
 use crate::settings;
 
 /// What a salvage saved, and what it could not.
@@ -34,7 +33,7 @@ impl Store {
         if new.path.join(LOG_FILE).exists() || !new.is_empty()? {
             return Err(Error::new(ErrorKind::Invalid, format!("{} already holds a store", new.path.display())));
         }
-        let file = File::open(&path).and_then(|file| kernels::map_file(&file)).at("read", &path)?;
+        let file = File::open(&path).and_then(|file| annals_infer::map_file(&file)).at("read", &path)?;
         let remains = log::salvage(&file);
 
         let embedding = self.descriptor()?.embedding;

@@ -6,7 +6,7 @@ use annals_schemas::{Alias, Episode, EpisodeId, Extraction, Revision, Seq, State
 use parking_lot::Mutex;
 
 use super::Store;
-use super::record::Recorder;
+use super::record::{Burial, Recorder};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{Key, Verdict};
 use crate::redact::{redact, redact_json};
@@ -41,14 +41,6 @@ pub(crate) enum Write {
 pub(crate) enum IfForgotten {
     Write,
     Skip,
-}
-
-/// What a [`Tombstone`](annals_schemas::Tombstone) is to name.
-pub(crate) struct Burial {
-    pub user: UserId,
-    pub is_whole_user: bool,
-    pub episodes: Vec<EpisodeId>,
-    pub events: Vec<Seq>,
 }
 
 impl Write {

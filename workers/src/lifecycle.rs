@@ -5,6 +5,7 @@ use std::error::Error;
 use std::iter;
 use std::time::Duration;
 
+use annals_net::backoff;
 use async_trait::async_trait;
 use tokio::sync::watch;
 use tokio::task::{self, JoinSet};
@@ -154,11 +155,6 @@ async fn run(mut worker: impl Worker, wake: Wake, mut phase: watch::Receiver<Pha
             }
         }
     }
-}
-
-/// The pause after a failure that follows `failures` others: from a quarter of a second, doubling, to five minutes.
-pub(crate) fn backoff(failures: u32) -> Duration {
-    Duration::from_millis(250).saturating_mul(2_u32.saturating_pow(failures)).min(Duration::from_secs(300))
 }
 
 /// An error and its sources, on one line.

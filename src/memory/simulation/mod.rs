@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::{env, fs, thread};
 
-use annals_workers::{ExtractError, Extractor, Message, Proposal};
+use annals_facts::{ExtractError, Extractor, Message, Proposal};
 use fastrand::Rng;
 use serde_json::json;
 use tempfile::TempDir;

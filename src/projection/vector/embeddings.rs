@@ -7,6 +7,7 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use annals_infer::Dot;
 use bytemuck::{Pod, Zeroable};
 use foldhash::{HashMap, HashSet};
 use same_file::Handle;
@@ -16,7 +17,6 @@ use crate::digest::Digest;
 use crate::disk::{self, Lock};
 use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::frames::{Appender, Frames};
-use crate::model::kernels::{self, Dot};
 use crate::projection::journal::split;
 
 /// How much a file may grow before all of it is read through a new map.
@@ -323,7 +323,7 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     pub fn prefetch(self, offset: usize) {
         if let Some(start) = self.bytes_from(offset).and_then(<[u8]>::first_chunk::<PREFETCH_BYTES>) {
-            kernels::prefetch(start);
+            annals_infer::prefetch(start);
         }
     }
 

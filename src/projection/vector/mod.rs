@@ -9,6 +9,7 @@ mod quantized;
 
 use std::cmp::Reverse;
 
+use annals_infer::Dot;
 use annals_schemas::{Change, Record, Seq, UserId};
 use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
@@ -17,7 +18,6 @@ use rayon::prelude::*;
 use super::journal::{Fold, split};
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::model::kernels::Dot;
 pub(crate) use content::Content;
 pub(crate) use embeddings::{Chunk, EmbeddingFile, encode};
 use embeddings::{Embeddings, Growth, Scanner};

@@ -1,4 +1,4 @@
-use crate::model::kernels::Dot;
+use annals_infer::Dot;
 
 /// A direction in 8 bits a dimension. Cosines between these are integer arithmetic, so they are the same on every CPU.
 #[derive(Debug, Clone, PartialEq)]

@@ -175,6 +175,6 @@ fn any_query_is_answered_with_passages() {
 fn any_message_is_cut_into_clauses_of_its_own() {
     fuzz(mutated_text(SENTENCES), |text| {
         let (episode, _) = annals::NewEpisode::new(&text).complete(Default::default(), Time::now()).unwrap();
-        assert!(annals_workers::Message::new(episode).clauses().all(|clause| text.contains(clause)));
+        assert!(annals_facts::Message::new(episode).clauses().all(|clause| text.contains(clause)));
     });
 }

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use annals_facts::{ExtractError, Extractor, Settings, Vocabulary, read};
 use annals_schemas::{Episode, Extraction, Seq, Time};
 use async_trait::async_trait;
-use tokio::task::{JoinError, JoinSet, spawn_blocking};
+use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use super::{ExtractError, Extractor, Message, Progress, Settings, Tally, Vocabulary, grounding};
+use super::{Progress, Tally};
 use crate::lifecycle::with_causes;
 use crate::{BoxError, Step, Worker};
 
@@ -164,21 +165,22 @@ impl<B: Backlog> Consolidator<B> {
                     sources.insert(readings.spawn(reading).id(), source);
                 }
             }
-            match readings.join_next_with_id().await {
+            let (task, reading) = match readings.join_next_with_id().await {
                 None => return Ok(()),
-                Some(Ok((_, Ok(extraction)))) => {
+                Some(Ok(finished)) => finished,
+                Some(Err(panic)) => (panic.id(), Err(ExtractError::panicked(panic))),
+            };
+            match reading {
+                Ok(extraction) => {
                     self.failures_in_a_row = 0;
                     progress.succeed(extraction.source);
                     extractions.push(extraction);
                 }
-                Some(Ok((_, Err(ExtractError::Unavailable(error))))) => {
+                Err(ExtractError::Unavailable(error)) => {
                     progress.tally.note(error.to_string());
                     return Err(error);
                 }
-                Some(Ok((task, Err(ExtractError::Message(error))))) => {
-                    self.set_aside(sources[&task], error, progress)?
-                }
-                Some(Err(panic)) => self.set_aside(sources[&panic.id()], Panicked(panic).into(), progress)?,
+                Err(error) => self.set_aside(sources[&task], error.into(), progress)?,
             }
         }
     }
@@ -198,33 +200,6 @@ impl<B: Backlog> Consolidator<B> {
         }
         Ok(())
     }
-}
-
-/// A panic's own text may quote the message, so it is only a source.
-#[derive(Debug, thiserror::Error)]
-#[error("the reading of an episode panicked")]
-struct Panicked(#[source] JoinError);
-
-async fn read(
-    extractor: Arc<dyn Extractor>,
-    vocabulary: Arc<Vocabulary>,
-    source: Seq,
-    episode: Episode,
-) -> Result<Extraction, ExtractError> {
-    let message = blocking(|| Message::new(episode)).await?;
-    let proposals = if message.asserted.is_empty() { Vec::new() } else { extractor.extract(&message).await? };
-    let extractor = extractor.name();
-    blocking(move || {
-        let grounding::Checked { assertions, rejected } = grounding::check(&message, proposals, &vocabulary);
-        let Episode { user, id, time, .. } = message.episode();
-        Extraction { user: user.clone(), episode: *id, source, said: *time, extractor, assertions, rejected }
-    })
-    .await
-}
-
-/// Runs rules over a message, which can be megabytes long.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, ExtractError> {
-    spawn_blocking(work).await.map_err(|error| ExtractError::Message(Panicked(error).into()))
 }
 
 #[async_trait]

@@ -1,0 +1,47 @@
+//! Sentence embeddings, computed here or by a server.
+
+mod local;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+use super::error::Result;
+pub use local::LocalEmbedder;
+
+/// A part of a text, and its embedding.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Chunk {
+    /// Bytes of the text.
+    pub span: Range<usize>,
+    /// Of unit length.
+    pub vector: Vec<f32>,
+}
+
+/// A model that turns texts into vectors.
+pub trait Embedder: Send + Sync {
+    /// The unit vector of as much of `query` as the model can read.
+    fn embed_query(&self, query: &str) -> Result<Vec<f32>>;
+
+    /// At least one chunk for each text. A text's chunks are in order, cover it without overlap, and do not depend on
+    /// the other texts.
+    fn embed_documents(&self, texts: &[&str]) -> Result<Vec<Vec<Chunk>>>;
+}
+
+/// Scales a vector to length one, or says why it cannot be.
+pub fn normalise(vector: &mut [f32]) -> std::result::Result<(), String> {
+    let length = vector.iter().map(|x| x * x).sum::<f32>().sqrt();
+    if !length.is_normal() {
+        return Err(format!("it gave a vector of length {length}"));
+    }
+    vector.iter_mut().for_each(|x| *x /= length);
+    Ok(())
+}
+
+/// Gives each text's spans their vectors, which are in the same order.
+pub fn chunks(spans: Vec<Vec<Range<usize>>>, vectors: Vec<Vec<f32>>) -> Vec<Vec<Chunk>> {
+    let mut vectors = vectors.into_iter();
+    let of_text =
+        |spans: Vec<_>| spans.into_iter().zip(&mut vectors).map(|(span, vector)| Chunk { span, vector }).collect();
+    spans.into_iter().map(of_text).collect()
+}
