@@ -1,3 +1,4 @@
+use annals_schemas::name;
 use bytemuck::{Pod, Zeroable};
 
 /// A name or a text reduced to 64 bits, so that projections hold fixed-size rows.
@@ -17,6 +18,11 @@ impl Digest {
 
     pub fn of_optional(text: Option<impl AsRef<str>>) -> Self {
         text.map_or(Self::NONE, Self::of)
+    }
+
+    /// That of a wing or a room, which every spelling of its name shares.
+    pub fn of_name(name: impl AsRef<str>) -> Self {
+        Self::of(name::normal(name.as_ref()))
     }
 
     pub fn of_bytes(bytes: &[u8]) -> Self {

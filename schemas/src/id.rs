@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
+use uuid::{Builder, Uuid, Version};
 
 use crate::Invalid;
 use crate::invalid::excerpt;
@@ -66,9 +66,17 @@ pub struct EpisodeId(#[schemars(with = "String")] Uuid);
 
 impl EpisodeId {
     /// A new id. Later ids sort later, which keeps the log's index of them compact.
+    ///
+    /// It is laid out as a UUID of version 7, and marked as version 8 to tell it from the ids of format 1.
     #[doc(hidden)]
     pub fn generate() -> Self {
-        Self(Uuid::now_v7())
+        Self(Builder::from_custom_bytes(Uuid::now_v7().into_bytes()).into_uuid())
+    }
+
+    /// Whether the episode may have been first written in format 1, however it has been revised or restored since.
+    #[doc(hidden)]
+    pub fn is_of_format_1(&self) -> bool {
+        self.0.get_version() != Some(Version::Custom)
     }
 
     /// The id's sixteen bytes.

@@ -14,6 +14,7 @@ mod invalid;
 mod json_schemas;
 pub mod limits;
 mod manifest;
+pub mod name;
 pub mod table;
 mod time;
 

@@ -11,5 +11,5 @@ mod survey;
 
 pub use plan::Forgotten;
 pub(crate) use plan::{Facts, Plan};
-pub(crate) use retention::forget_expired;
+pub(crate) use retention::{forget_expired, preview_expired};
 pub(crate) use scrub::{scrub, scrub_and_hold, scrub_everywhere, try_scrub};

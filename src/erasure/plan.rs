@@ -1,5 +1,6 @@
 //! Working out what goes with some episodes.
 
+use annals_schemas::name::normal;
 use annals_schemas::{Assertion, Origin, Stance, Statement, UserId};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
@@ -7,7 +8,6 @@ use serde::Serialize;
 use super::survey::Survey;
 use crate::error::Result;
 use crate::log;
-use crate::projection::graph::normal;
 use crate::store::{Burial, IfForgotten, Selection, Store, Write, no_episode};
 
 /// Episodes in one tombstone, which keeps each event small.

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use annals_facts::Vocabulary;
 use annals_schemas::limits::{MAX_NAME_BYTES, check_line};
+use annals_schemas::name::normal;
 use annals_schemas::{Alias, Assertion, Fact, FactId, Origin, Stance, Statement, Time, UserId};
 
 use super::UserMemory;
 use super::facts::{entity, no_such_fact};
 use crate::error::{Error, ErrorKind, Result};
-use crate::projection::graph::normal;
 use crate::redact::redact;
 use crate::store::{IfForgotten, Store, Write};
 

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use annals_schemas::name::normal;
 use annals_schemas::{Assertion, Change, Explanation, Fact, FactId, Time, UserId};
 
 use super::UserMemory;
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::Key;
-use crate::projection::graph::{Timeline, normal};
+use crate::projection::graph::Timeline;
 use crate::store::Store;
 
 /// Which facts are wanted. The default is all that hold now.

@@ -39,6 +39,11 @@ impl Memory {
         self.blocking(erasure::forget_expired).await
     }
 
+    /// What [`forget_expired`](Self::forget_expired) would erase now.
+    pub async fn preview_forget_expired(&self) -> Result<Forgotten> {
+        self.blocking(erasure::preview_expired).await
+    }
+
     /// Finishes the work of a [`forget`](UserMemory::forget) that was killed, unless another process is doing so.
     ///
     /// What was forgotten is hidden all along; this takes it out of the files. The workers do it too.

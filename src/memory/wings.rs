@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_schemas::{Seq, UserId};
+use annals_schemas::name::{normal, same};
+use annals_schemas::{Episode, Seq, UserId};
 use foldhash::HashMap;
 use serde::Serialize;
 
@@ -16,7 +17,7 @@ use crate::store::Store;
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Wing {
-    /// Its name; none for the episodes that are in no wing.
+    /// Its name, as its earliest episode spells it; none for the episodes that are in no wing.
     pub name: Option<String>,
     /// How many episodes it holds.
     pub episodes: usize,
@@ -58,12 +59,12 @@ pub(super) fn unknown_wing(store: &Store, user: &UserId, name: Option<&str>) -> 
 
 fn wing(store: &Store, user: &UserId, name: &str) -> Result<Wing> {
     let wings = wings(store, user)?;
-    if let Some(wing) = wings.iter().find(|wing| wing.name.as_deref() == Some(name)) {
+    if let Some(wing) = wings.iter().find(|wing| wing.name.as_deref().is_some_and(|it| same(it, name))) {
         return Ok(wing.clone());
     }
     let timeline = store.timeline(user)?;
     let of_facts: BTreeSet<_> = timeline.facts().filter_map(|fact| fact.wing.as_deref()).collect();
-    if of_facts.contains(name) {
+    if let Some(&name) = of_facts.iter().find(|it| same(it, name)) {
         return Ok(Wing { name: Some(name.to_owned()), episodes: 0, rooms: Vec::new() });
     }
     let hint = match nearest(name, wings.iter().filter_map(|wing| wing.name.as_deref()).chain(of_facts)) {
@@ -75,19 +76,21 @@ fn wing(store: &Store, user: &UserId, name: &str) -> Result<Wing> {
 
 fn wings(store: &Store, user: &UserId) -> Result<Vec<Wing>> {
     let mut places = HashMap::default();
-    for row in store.catalog.current(&*store.log)?.shelf(user).live_rows() {
-        places.entry((row.wing, row.room)).or_insert((row.seq, 0)).1 += 1;
+    for (order, row) in store.catalog.current(&*store.log)?.shelf(user).live_rows().enumerate() {
+        places.entry((row.wing, row.room)).or_insert((order, row.seq, 0)).2 += 1;
     }
-    // The catalog holds digests, so each place's names are read from one of its episodes.
-    let counts: HashMap<Seq, usize> = places.into_values().collect();
-    let mut wings = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for (seq, example) in store.episodes(user, counts.keys().copied())? {
-        wings.entry(example.wing).or_default().insert(example.room, counts[&seq]);
+    // The catalog holds digests, so each place's names are read from its earliest episode.
+    let mut places = Vec::from_iter(places.into_values());
+    places.sort_unstable();
+    let counts: HashMap<Seq, usize> = places.iter().map(|&(_, seq, count)| (seq, count)).collect();
+    let mut wings = BTreeMap::new();
+    for (seq, Episode { wing: name, room, .. }) in store.episodes(user, places.iter().map(|&(_, seq, _)| seq))? {
+        let wing = wings.entry(name.as_deref().map(normal)).or_insert(Wing { name, episodes: 0, rooms: Vec::new() });
+        wing.episodes += counts[&seq];
+        wing.rooms.push(Room { name: room, episodes: counts[&seq] });
     }
-    let wings = wings.into_iter().map(|(name, rooms)| Wing {
-        name,
-        episodes: rooms.values().sum(),
-        rooms: rooms.into_iter().map(|(name, episodes)| Room { name, episodes }).collect(),
-    });
-    Ok(wings.collect())
+    for wing in wings.values_mut() {
+        wing.rooms.sort_by_cached_key(|room| room.name.as_deref().map(normal));
+    }
+    Ok(wings.into_values().collect())
 }

@@ -59,6 +59,7 @@ pub(crate) struct Row {
     pub seq: Seq,
     /// Microseconds since 1970.
     pub time: i64,
+    /// By [`Digest::of_name`], as is the room.
     pub wing: Digest,
     pub room: Digest,
     /// Their [`given_name`].
@@ -228,7 +229,7 @@ struct Labels {
 
 impl Fold for Catalog {
     const NAME: &str = "catalog";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
 
     fn encode(record: &Record, entry: &mut Vec<u8>) -> Result<()> {
         let change = &record.event.change;
@@ -241,8 +242,8 @@ impl Fold for Catalog {
                 entry.extend(bytemuck::bytes_of(&Labels {
                     time: episode.time.unix_micros(),
                     session: Digest::of_optional(episode.session.as_ref()),
-                    wing: Digest::of_optional(episode.wing.as_ref()),
-                    room: Digest::of_optional(episode.room.as_ref()),
+                    wing: episode.wing.as_ref().map_or(Digest::NONE, Digest::of_name),
+                    room: episode.room.as_ref().map_or(Digest::NONE, Digest::of_name),
                     speaker: episode.speaker.as_deref().map_or(Digest::NONE, given_name),
                     bytes: episode.text.len() as u32,
                     cues: Cues::of(&episode.text),

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use annals_schemas::name::normal;
 use annals_schemas::{Invalid, Role, Time, UserId};
 
 use crate::backend;
@@ -52,8 +53,8 @@ impl Filter {
 
     /// The part that an index on a server can apply. It admits all that the whole does.
     pub fn for_remote(&self, user: &UserId) -> backend::Filter {
-        let [wing, room, session] =
-            [&self.wing, &self.room, &self.session].map(|name| name.as_ref().map(|it| label(Some(it))));
+        let [wing, room] = [&self.wing, &self.room].map(|name| name.as_deref().map(|it| label(Some(normal(it)))));
+        let session = self.session.as_ref().map(|name| label(Some(name)));
         let roles = self.roles.iter().map(|role| role.as_str().to_owned()).collect();
         let (since, until) = (self.since.map(seconds), self.until.map(seconds));
         backend::Filter { user: label(Some(user)), wing, room, session, roles, since, until }
@@ -62,8 +63,8 @@ impl Filter {
     /// Applies all but the metadata, which the catalog does not hold.
     pub fn sieve<'a>(&'a self, shelf: Shelf<'a>) -> Sieve<'a> {
         Sieve {
-            wing: self.wing.as_ref().map(Digest::of),
-            room: self.room.as_ref().map(Digest::of),
+            wing: self.wing.as_ref().map(Digest::of_name),
+            room: self.room.as_ref().map(Digest::of_name),
             // No row is in a session that does not exist.
             session: self.session.as_ref().map(|name| shelf.session_id(name).unwrap_or(u32::MAX)),
             without_session: self

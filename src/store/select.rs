@@ -2,7 +2,7 @@
 
 use std::path::{self, Path, PathBuf};
 
-use annals_schemas::{EpisodeId, Origin, Revision, Seq, Statement, Time, UserId};
+use annals_schemas::{EpisodeId, Origin, Revision, Seq, Statement, Time, UserId, name};
 use foldhash::HashSet;
 
 use super::Store;
@@ -19,7 +19,7 @@ pub enum Selection {
     Episodes(Vec<EpisodeId>),
     /// Those of a conversation.
     Session(String),
-    /// Those filed under a project or person.
+    /// Those filed under a project or person, however its name is spelled.
     Wing(String),
     /// Those imported from a file or folder, which need not exist any more.
     Import(PathBuf),
@@ -38,7 +38,7 @@ impl Selection {
                 Box::new(move |it| ids.contains(&it.episode.id))
             }
             Self::Session(name) => Box::new(move |it| it.episode.session.as_ref() == Some(name)),
-            Self::Wing(name) => Box::new(move |it| it.episode.wing.as_ref() == Some(name)),
+            Self::Wing(name) => Box::new(move |it| is_in_wing(it.episode.wing.as_deref(), name)),
             Self::Import(path) => {
                 let root = as_imported(path);
                 Box::new(move |it| is_under(it.source.as_deref(), &root))
@@ -52,7 +52,7 @@ impl Selection {
     pub(crate) fn covers_statement(&self, Statement { assertion, origin, source, .. }: &Statement) -> bool {
         match self {
             Self::Episodes(_) | Self::Session(_) => false,
-            Self::Wing(name) => assertion.wing.as_ref() == Some(name),
+            Self::Wing(name) => is_in_wing(assertion.wing.as_deref(), name),
             Self::Import(path) => source.is_some() && is_under(source.as_deref(), &as_imported(path)),
             Self::Before(time) => *origin == Origin::Kept && assertion.time.unix_micros() < time.unix_micros(),
             Self::All => true,
@@ -66,6 +66,10 @@ fn as_imported(path: &Path) -> PathBuf {
     let resolve = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
     let canonical = path.ancestors().find_map(resolve).unwrap_or_else(|| path.clone());
     canonical.to_string_lossy().into_owned().into()
+}
+
+fn is_in_wing(own: Option<&str>, wing: &str) -> bool {
+    own.is_some_and(|own| name::same(own, wing))
 }
 
 fn is_under(source: Option<&str>, root: &Path) -> bool {
@@ -94,7 +98,7 @@ impl Store {
                 turns.map(|&id| shelf.rows[id as usize].seq).collect()
             }
             Selection::Wing(name) => {
-                let wing = Digest::of(name);
+                let wing = Digest::of_name(name);
                 rows(&|row| row.wing == wing)
             }
             Selection::Import(_) => {

@@ -1,4 +1,4 @@
-//! Retention: which episodes have outlived their welcome, and the worker that has them forgotten.
+//! Retention: which episodes have expired, and the worker that has them forgotten.
 
 use std::num::NonZeroU32;
 use std::time::Duration;
@@ -39,6 +39,14 @@ pub struct Term {
     pub keep_facts: bool,
 }
 
+impl Term {
+    /// The term that keeps all that either does.
+    #[must_use]
+    pub fn with(self, other: Self) -> Self {
+        Self { cutoff: self.cutoff.min(other.cutoff), keep_facts: self.keep_facts || other.keep_facts }
+    }
+}
+
 impl Retention {
     /// Whether anything can ever expire.
     pub fn is_on(&self) -> bool {
@@ -48,16 +56,26 @@ impl Retention {
     /// The term of a user's episodes in the wing that `is_wing` recognises, if they have one.
     ///
     /// A rule for the user and the wing comes first, then one for the wing, then one for the user, then the default.
+    /// Among rules of one rank, whatever any of them keeps is kept.
     pub fn term(&self, user: &UserId, is_wing: impl Fn(&str) -> bool, now: Time) -> Option<Term> {
         let applies =
             |rule: &&Rule| rule.user.as_ref().is_none_or(|it| it == user) && rule.wing.as_deref().is_none_or(&is_wing);
-        let rule = self.rules.iter().filter(applies).max_by_key(|rule| (rule.wing.is_some(), rule.user.is_some()));
-        let days = rule.map_or(self.days, |rule| rule.days)?;
-        Some(Term {
-            cutoff: now.unix_micros().saturating_sub(i64::from(days.get()).saturating_mul(MICROS_A_DAY)),
-            keep_facts: rule.and_then(|rule| rule.keep_facts).unwrap_or(self.keep_facts),
-        })
+        let rank = |rule: &Rule| (rule.wing.is_some(), rule.user.is_some());
+        let term = |days: Option<NonZeroU32>, keep_facts: Option<bool>| {
+            Some(Term {
+                cutoff: days_before(now.unix_micros(), days?.get()),
+                keep_facts: keep_facts.unwrap_or(self.keep_facts),
+            })
+        };
+        let rules = || self.rules.iter().filter(applies);
+        let highest = rules().map(rank).max();
+        let terms = rules().filter(|rule| Some(rank(rule)) == highest).map(|rule| term(rule.days, rule.keep_facts));
+        terms.reduce(|a, b| Some(a?.with(b?))).unwrap_or_else(|| term(self.days, None))
     }
+}
+
+fn days_before(micros: i64, days: u32) -> i64 {
+    micros.saturating_sub(i64::from(days).saturating_mul(MICROS_A_DAY))
 }
 
 /// The store, as retention sees it.
@@ -98,6 +116,10 @@ mod tests {
                 { user = 'ana', wing = 'legal', days = 7 },
                 { wing = 'legal' },
                 { user = 'ana', days = 90, keep_facts = true },
+                { wing = 'tax', days = 60 },
+                { wing = 'tax', days = 10, keep_facts = true },
+                { wing = 'deeds' },
+                { wing = 'deeds', days = 1 },
             ]",
         )
         .unwrap();
@@ -110,6 +132,7 @@ mod tests {
         assert_eq!(term("ana", "home"), Some((90, true)));
         assert_eq!(term("ben", "legal"), None);
         assert_eq!(term("ana", "legal"), Some((7, false)));
+        assert_eq!([term("ben", "tax"), term("ben", "deeds")], [Some((60, true)), None]);
         assert!(settings.is_on() && !Retention::default().is_on());
     }
 }

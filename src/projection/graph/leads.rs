@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 
+use annals_schemas::name::{fold, normal};
 use annals_schemas::{Assertion, EpisodeId, Fact, Seq, Time};
 use foldhash::{HashMap, HashSet};
 use petgraph::graph::{EdgeIndex, NodeIndex};
 
 use super::Timeline;
-use super::names::{fold, normal, words};
+use super::names::words;
 use crate::projection::keyword::analysis::{Kind, tokens};
 
 /// An entity in more facts than this says nothing about which of them is meant. Nor does the user, ever.

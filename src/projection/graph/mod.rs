@@ -21,7 +21,6 @@ use foldhash::{HashMap, HashSet};
 use super::journal::{Fold, split};
 use crate::digest::Digest;
 use crate::error::{Error, ErrorKind, Result};
-pub(crate) use names::normal;
 use testimony::{EpisodeBytes, Standing};
 pub(crate) use timeline::Timeline;
 pub use walk::to_dot;

@@ -2,26 +2,8 @@
 
 use std::iter;
 
+use annals_schemas::name::normal;
 use foldhash::HashMap;
-use unicode_normalization::UnicodeNormalization;
-
-/// A name without what does not tell names apart: case, composition, spacing, style of apostrophe, a leading article.
-pub(crate) fn normal(name: &str) -> String {
-    let folded = fold(name);
-    let mut words: Vec<_> = folded.split_whitespace().collect();
-    if let ["the" | "a" | "an", _, ..] = words[..] {
-        words.remove(0);
-    }
-    words.join(" ")
-}
-
-/// Text in lower case, composed, with plain apostrophes.
-pub(super) fn fold(text: &str) -> String {
-    if text.is_ascii() {
-        return text.to_ascii_lowercase();
-    }
-    text.to_lowercase().nfc().map(|c| if c == '’' { '\'' } else { c }).collect()
-}
 
 /// The words of a text, less the punctuation around them. `C++` and `Node.js` are one word each, and not `C` or `Node`.
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -88,16 +70,6 @@ impl Aliases {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_the_form_of_a_name_is_ignored() {
-        for (a, b) in [("ACME", "Acme"), ("Cafe\u{301}", "CAFÉ"), (" The  Hague", "hague"), ("Teo’s", "teo's")] {
-            assert_eq!(normal(a), normal(b));
-        }
-        for (a, b) in [("Room 101", "Room 102"), ("C", "C++"), ("resume", "résumé"), ("A", "The")] {
-            assert_ne!(normal(a), normal(b));
-        }
-    }
 
     #[test]
     fn names_overlap_in_whole_words() {

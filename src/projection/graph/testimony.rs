@@ -1,9 +1,10 @@
 //! Which assertions survive, and the order in which the rules take them.
 
+use annals_schemas::name::normal;
 use annals_schemas::{Assertion, Change, Event, Evidence, Origin, Seq, Time};
 use foldhash::HashMap;
 
-use super::names::{Aliases, normal};
+use super::names::Aliases;
 
 /// All that one episode or statement asserts.
 pub(super) struct Testimony {

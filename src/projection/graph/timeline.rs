@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use annals_schemas::name::normal;
 use annals_schemas::{Assertion, Ending, Explanation, Fact, FactId, Seq, Time, UserId};
 use foldhash::HashMap;
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 
 use super::leads::Lexicon;
-use super::names::{Aliases, normal};
+use super::names::Aliases;
 use super::rules::{self, Span};
 use super::testimony::{Claim, Order, Standing, Topic};
 use crate::digest::Digest;

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::iter::successors;
 
+use annals_schemas::name::normal;
 use annals_schemas::{EpisodeId, Fact, Time};
 use foldhash::HashSet;
 
 use super::{ContextQuery, Excerpt};
-use crate::projection::graph::{Timeline, normal};
+use crate::projection::graph::Timeline;
 use crate::recall::Query;
 
 /// One user's facts as they stand now.

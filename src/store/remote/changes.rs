@@ -1,5 +1,6 @@
 //! What some events mean to a remote index.
 
+use annals_schemas::name::normal;
 use annals_schemas::{Change, Episode, EpisodeId, Record, Revision, Seq, Time, UserId};
 use uuid::Uuid;
 
@@ -82,8 +83,8 @@ fn points(seq: Seq, episode: &Episode, chunks: &[Chunk]) -> impl Iterator<Item =
         revision: seq.0,
         episode: name(&episode.user, episode.id),
         user: label(Some(&episode.user)),
-        wing: label(episode.wing.as_ref()),
-        room: label(episode.room.as_ref()),
+        wing: label(episode.wing.as_deref().map(normal)),
+        room: label(episode.room.as_deref().map(normal)),
         session: label(episode.session.as_ref()),
         role: episode.role.as_str().to_owned(),
         time: seconds(episode.time),

@@ -8,8 +8,13 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::log::{Key, Lineage, Log, View};
 use crate::store::ModelRecord;
 
+/// Raised whenever an episode would be given another payload, so that every index is filled anew.
+const VERSION: u32 = 1;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Mark {
+    #[serde(default)]
+    version: u32,
     /// The digest of the model that made the vectors.
     model: u64,
     lineage: Lineage,
@@ -27,7 +32,8 @@ impl Mark {
     /// That of an empty index.
     pub fn new(view: &dyn View, model: &ModelRecord) -> Result<Self> {
         let (seq, purged) = (Seq::default(), view.last()?);
-        Ok(Self { model: model.digest().0, lineage: view.lineage(), seq, checksum: None, purged, skipped: seq })
+        let (model, lineage) = (model.digest().0, view.lineage());
+        Ok(Self { version: VERSION, model, lineage, seq, checksum: None, purged, skipped: seq })
     }
 
     /// None if the index must be filled anew.
@@ -42,7 +48,7 @@ impl Mark {
                 Error::new(ErrorKind::BackendMismatch, message).with_hint("give each store an index of its own")
             );
         }
-        Ok((mark.model == model.digest().0 && mark.is_true_of(&*view)?).then_some(mark))
+        Ok((mark.version == VERSION && mark.model == model.digest().0 && mark.is_true_of(&*view)?).then_some(mark))
     }
 
     /// The same mark, having come to `seq` of `view`.

@@ -39,7 +39,7 @@ pub struct Forget {
     #[arg(long, group = "which")]
     all: bool,
     /// What the [retention] settings no longer keep, of every user
-    #[arg(long, group = "which", conflicts_with = "dry_run", requires = "yes")]
+    #[arg(long, group = "which")]
     expired: bool,
     /// Only show what would go
     #[arg(long)]
@@ -52,7 +52,7 @@ pub struct Forget {
 impl Forget {
     pub async fn run(self, app: &App) -> Result<()> {
         let Some(selection) = self.selection() else {
-            return report(app, "Forgot", app.memory().await?.forget_expired().await?);
+            return self.forget_expired(app).await;
         };
         let user = app.user().await?;
         note_unknown_wing(&user, self.wing.as_deref()).await?;
@@ -70,6 +70,20 @@ impl Forget {
             }
         }
         report(app, "Forgot", user.forget(selection).await?)
+    }
+
+    async fn forget_expired(&self, app: &App) -> Result<()> {
+        let memory = app.memory().await?;
+        if self.dry_run || !self.yes {
+            let plan = memory.preview_forget_expired().await?;
+            if self.dry_run {
+                return report(app, "Would forget", plan);
+            }
+            if plan != Forgotten::default() {
+                confirm(&amount(plan))?;
+            }
+        }
+        report(app, "Forgot", memory.forget_expired().await?)
     }
 
     /// None for `--expired`, which is not one user's.

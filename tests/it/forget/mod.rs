@@ -1,5 +1,7 @@
 //! Forgetting and retention: what goes, what stays, and that no file keeps a trace.
 
+mod wings;
+
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::Path;
