@@ -76,6 +76,20 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
     if_present(removed).map(drop).at("remove", path)
 }
 
+/// The names in a folder, sorted. One that is not there has none.
+pub(crate) fn names(folder: &Path) -> Result<Vec<String>> {
+    let entries = if_present(fs::read_dir(folder)).at("list", folder)?.into_iter().flatten();
+    let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    let mut names = names.collect::<io::Result<Vec<_>>>().at("list", folder)?;
+    names.sort_unstable();
+    Ok(names)
+}
+
+/// Removes the entries of a folder that `is_ours` knows by name. Any folder of a store may hold its user's files too.
+pub(crate) fn remove_ours(folder: &Path, is_ours: impl Fn(&str) -> bool) -> Result<()> {
+    names(folder)?.iter().filter(|name| is_ours(name)).try_for_each(|name| remove(&folder.join(name)))
+}
+
 /// Makes the names in a folder durable.
 pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
     if cfg!(unix) { File::open(folder).and_then(|folder| folder.sync_all()).at("sync", folder) } else { Ok(()) }
@@ -96,23 +110,31 @@ pub(crate) fn parent(path: &Path) -> &Path {
 /// Excludes every other holder of the same path, in any process, until it is dropped or its process dies.
 #[must_use]
 pub(crate) struct Lock {
-    _file: File,
+    /// None in a read-only folder that lacks the file: nobody has ever held it.
+    file: Option<File>,
 }
 
 impl Lock {
     pub fn acquire(path: &Path) -> Result<Self> {
-        let file = open_or_create(path)?;
-        file.lock().at("lock", path)?;
-        Ok(Self { _file: file })
+        let lock = Self::open(path)?;
+        lock.file.iter().try_for_each(File::lock).at("lock", path).map(|()| lock)
     }
 
     /// Gives `None` at once if the lock is held.
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
-        let file = open_or_create(path)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Self { _file: file })),
+        let lock = Self::open(path)?;
+        match lock.file.iter().try_for_each(File::try_lock) {
+            Ok(()) => Ok(Some(lock)),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(Error::io("lock", path, &cause)),
         }
+    }
+
+    fn open(path: &Path) -> Result<Self> {
+        let file = match open_or_create(path) {
+            Err(error) if error.is_read_only() => if_present(File::open(path)).at("open", path)?,
+            opened => Some(opened?),
+        };
+        Ok(Self { file })
     }
 }

@@ -15,6 +15,7 @@ pub struct Error {
     message: String,
     hint: Option<String>,
     is_outdated: bool,
+    io_kind: Option<io::ErrorKind>,
 }
 
 /// The kinds of failure that a caller may treat differently.
@@ -45,7 +46,7 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), hint: None, is_outdated: false }
+        Self { kind, message: message.to_string(), hint: None, is_outdated: false, io_kind: None }
     }
 
     /// The log was rewritten under a view that cannot outlive that. A new view will do.
@@ -65,15 +66,28 @@ impl Error {
     /// A failure of `doing` something, such as "write", to `path`.
     pub(crate) fn io(doing: &str, path: &Path, cause: &io::Error) -> Self {
         let error = Self::new(ErrorKind::Storage, format!("cannot {doing} {}: {cause}", path.display()));
-        match cause.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
-                error.with_hint("make room and try again; nothing that was acknowledged is lost")
-            }
-            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
-                error.with_hint("check the permissions; a store's folder must be writable, even for reading")
-            }
-            _ => error,
+        let error = Self { io_kind: Some(cause.kind()), ..error };
+        if error.is_out_of_room() {
+            error.with_hint("make room and try again; nothing that was acknowledged is lost")
+        } else if error.is_read_only() {
+            error.with_hint("check the permissions; a store must be writable for anything but reading")
+        } else {
+            error
         }
+    }
+
+    /// Whether the disk takes no writes, which need not stop a read.
+    pub(crate) fn is_unwritable(&self) -> bool {
+        self.is_out_of_room() || self.is_read_only()
+    }
+
+    pub(crate) fn is_read_only(&self) -> bool {
+        matches!(self.io_kind, Some(io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem))
+    }
+
+    fn is_out_of_room(&self) -> bool {
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        matches!(self.io_kind, Some(StorageFull | QuotaExceeded | FileTooLarge))
     }
 
     pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {

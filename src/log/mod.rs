@@ -7,6 +7,7 @@ pub(crate) mod codec;
 mod copy;
 mod embedded;
 mod key;
+mod rehearsal;
 mod salvage;
 mod shared;
 mod verify;
@@ -21,6 +22,7 @@ use crate::error::{Error, Result};
 pub(crate) use copy::{Destination, compare, copy};
 pub(crate) use embedded::{EmbeddedLog, IncomingLog};
 pub(crate) use key::Key;
+pub(crate) use rehearsal::Rehearsal;
 pub(crate) use salvage::salvage;
 pub(crate) use shared::{Claims, Shared};
 pub(crate) use verify::verify;
@@ -121,6 +123,14 @@ pub(crate) fn across_erasures<T>(mut work: impl FnMut() -> Result<T>) -> Result<
 /// For each event that is to go, what takes its number, if anything.
 pub(crate) type Edits = HashMap<Seq, Option<Change>>;
 
+/// What `edits` leave of a record.
+pub(crate) fn edited(mut record: Record, edits: &mut Edits) -> Option<Record> {
+    if let Some(edit) = edits.remove(&record.seq) {
+        record.event.change = edit?;
+    }
+    Some(record)
+}
+
 /// Whether a transaction's events are to be kept.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Verdict {
@@ -172,6 +182,11 @@ pub(crate) trait View {
     /// The position after every event.
     fn head(&self) -> Result<Position> {
         Ok(self.position(self.last()?)?.unwrap_or(Position { lineage: self.lineage(), ..Position::default() }))
+    }
+
+    /// The position of the latest tombstone or erasure. No other history of the store has the same.
+    fn last_erasure(&self) -> Result<Option<Position>> {
+        self.seq_of(&Key::salt())?.map_or(Ok(None), |seq| self.position(seq))
     }
 
     /// Whether `position` is a point of this very log.

@@ -81,7 +81,9 @@ impl<P: Projection> Live<P> {
         Ok(state)
     }
 
+    /// Where the folder cannot be written, all that it lacks is applied in memory.
     fn catch_up(&self, state: &mut State<P>, log: &dyn Log) -> Result<()> {
+        let mut can_commit = true;
         loop {
             let view = log.read()?;
             if state.applied.lineage != view.lineage() || !view.holds(&state.applied)? {
@@ -89,18 +91,30 @@ impl<P: Projection> Live<P> {
                 if view.last()?.0 == 0 {
                     return Ok(());
                 }
-                self.load(state, log, false)?;
+                match self.load(state, log, false) {
+                    Err(error) if error.is_unwritable() => {
+                        (state.applied.lineage, can_commit) = (view.lineage(), false)
+                    }
+                    loaded => loaded?,
+                }
                 continue;
             }
             let tail = view.batch_after(state.applied.seq())?;
-            if state.tail_bytes + tail.bytes > TAIL_BYTES {
-                return self.load(state, log, true);
+            if tail.records.is_empty() {
+                return Ok(());
             }
-            if !tail.records.is_empty() {
-                tail.records.iter().try_for_each(|record| state.projection.apply(record))?;
-                (state.applied, state.tail_bytes) = (tail.end, state.tail_bytes + tail.bytes);
+            if can_commit && state.tail_bytes + tail.bytes > TAIL_BYTES {
+                match self.load(state, log, true) {
+                    Err(error) if error.is_unwritable() => can_commit = false,
+                    loaded => return loaded,
+                }
+                continue;
             }
-            return Ok(());
+            tail.records.iter().try_for_each(|record| state.projection.apply(record))?;
+            (state.applied, state.tail_bytes) = (tail.end, state.tail_bytes + tail.bytes);
+            if tail.end.seq() >= view.last()? {
+                return Ok(());
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::Store;
 use super::record::{Burial, Recorder};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{Key, Verdict};
+use crate::log::{Key, Rehearsal, Verdict};
 use crate::redact::{redact, redact_json};
 
 /// Something to be recorded, unless the log already says it.
@@ -141,14 +141,10 @@ impl Store {
     }
 
     fn rehearse(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
-        if self.is_empty()? {
-            let outcome = |write: &Write| match write {
-                Write::Withdraw { .. } => Outcome::of(Effect::Unchanged),
-                _ => Outcome::of(Effect::Added),
-            };
-            return Ok(writes.iter().map(outcome).collect());
-        }
-        self.transact(&writes.iter().collect::<Vec<_>>(), Verdict::Discard)
+        let mut transaction = Rehearsal::on(self.log.read()?);
+        let mut recorder = Recorder::new(&mut transaction, self.now())?;
+        recorder.expect(&writes.iter().collect::<Vec<_>>())?;
+        writes.iter().map(|write| recorder.record(write)).collect()
     }
 
     /// Redacts the writes before `record` sees them, and so before any lock is taken.

@@ -20,8 +20,8 @@ impl IncomingLog {
 
     /// Removes whatever has been copied.
     pub fn discard(&self) -> Result<()> {
-        *self.log.open.lock() = None;
-        disk::remove(&self.log.path)
+        self.log.close();
+        disk::remove(&self.log.file.path)
     }
 }
 
@@ -39,7 +39,7 @@ impl Destination for IncomingLog {
     }
 
     fn publish(&self) -> Result<()> {
-        *self.log.open.lock() = None;
-        disk::rename(&self.log.path, &self.home)
+        self.log.close();
+        disk::rename(&self.log.file.path, &self.home)
     }
 }

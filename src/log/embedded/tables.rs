@@ -4,23 +4,44 @@ use std::path::Path;
 use std::sync::Arc;
 
 use annals_schemas::Seq;
-use redb::{ReadableTable, Table, TableDefinition};
+use redb::{
+    ReadOnlyDatabase, ReadableDatabase, ReadableTable, ReadableTableMetadata, Table, TableDefinition, WriteTransaction,
+};
 
-use super::OpenFile;
 use super::errors::{InLog, distrusting};
 use crate::error::Result;
-use crate::log::{Key, Lineage, Transaction, View, Visitor};
+use crate::log::{Key, Lineage, Transaction, View, Visitor, damaged_log};
 
 pub(super) const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("events");
 pub(super) const KEYS: TableDefinition<&[u8], u64> = TableDefinition::new("keys");
+const META: TableDefinition<&str, &[u8]> = TableDefinition::new("meta");
+const LINEAGE: &str = "lineage";
+
+pub(super) fn create(transaction: &WriteTransaction, lineage: Lineage) -> Result<(), redb::Error> {
+    transaction.open_table(EVENTS)?;
+    transaction.open_table(KEYS)?;
+    transaction.open_table(META)?.insert(LINEAGE, bytemuck::bytes_of(&lineage))?;
+    Ok(())
+}
+
+/// Which log a file holds. It also checks that the way to the newest event does not end at an older one.
+pub(super) fn lineage(database: &ReadOnlyDatabase, path: &Path) -> Result<Lineage> {
+    let transaction = database.begin_read().in_log(path)?;
+    let (events, meta) = (transaction.open_table(EVENTS).in_log(path)?, transaction.open_table(META).in_log(path)?);
+    if events.last().in_log(path)?.map_or(0, |(seq, _)| seq.value()) < events.len().in_log(path)? {
+        return Err(damaged_log("its newest events cannot be found"));
+    }
+    let lineage =
+        meta.get(LINEAGE).in_log(path)?.and_then(|bytes| bytemuck::try_pod_read_unaligned(bytes.value()).ok());
+    lineage.ok_or_else(|| damaged_log("it does not say which store it belongs to"))
+}
 
 /// The tables of a read or a write transaction.
 pub(super) struct Tables<Events, Keys> {
     pub events: Events,
     pub keys: Keys,
     pub path: Arc<Path>,
-    /// Last, so that the database stays open until the tables are dropped.
-    pub file: Arc<OpenFile>,
+    pub lineage: Lineage,
 }
 
 impl<Events, Keys> View for Tables<Events, Keys>
@@ -29,7 +50,7 @@ where
     Keys: ReadableTable<&'static [u8], u64>,
 {
     fn lineage(&self) -> Lineage {
-        self.file.lineage
+        self.lineage
     }
 
     fn last(&self) -> Result<Seq> {

@@ -69,7 +69,7 @@ impl Change {
 impl Disk {
     pub fn log(&self, path: &Path) -> EmbeddedLog {
         let disk = self.clone();
-        EmbeddedLog::with_opener(path, Arc::new(move |builder, path| builder.create_with_backend(disk.open(path)?)))
+        EmbeddedLog::with_opener(path, Arc::new(move |path, _| Ok(Box::new(disk.open(path)?))))
     }
 
     pub fn arm(&self, fault: Option<(Fault, usize)>) {

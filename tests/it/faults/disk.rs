@@ -97,9 +97,12 @@ async fn a_process_goes_on_once_a_full_disk_has_room_again() {
 }
 
 #[test]
-fn a_read_only_store_is_a_clear_error() {
+fn a_read_only_store_can_be_read_and_refuses_the_rest() {
     let scratch = Scratch::new();
+    scratch.text(&["fact", "add", "me", "likes", "tea"]);
     scratch.text(&["add", "one"]);
+    // More than a reader would keep to itself, if it could commit it.
+    (0..8).for_each(|number| drop(scratch.text(&["add", &noise(number)])));
     // Permissions do not bind root, so another account runs a copy of the binary that it can reach.
     let program = scratch.path("annals");
     succeeded(Command::new("cp").arg(env!("CARGO_BIN_EXE_annals")).arg(&program).output().unwrap());
@@ -111,11 +114,22 @@ fn a_read_only_store_is_a_clear_error() {
     };
     set_modes(0o555);
     let new = scratch.path("new").display().to_string();
-    for args in [&["add", "two"][..], &["search", "one"], &["rebuild"], &["add", "one", "--store", &new]] {
-        assert_refused(&through(Command::new(&program).uid(account), &scratch.command(args)), "must be writable");
+    let run = |args: &[&str]| through(Command::new(&program).uid(account), &scratch.command(args));
+    for (args, expected) in [
+        (&["search", "one", "--mode", "keyword"][..], "one"),
+        (&["context", "note7"], "note7"),
+        (&["export"], "note7"),
+        (&["facts"], "tea"),
+        (&["status"], "9 of 1 user"),
+        (&["verify"], "ok"),
+    ] {
+        assert!(succeeded(run(args)).contains(expected), "{args:?}");
+    }
+    for args in [&["add", "two"][..], &["rebuild"], &["add", "one", "--store", &new]] {
+        assert_refused(&run(args), "must be writable");
     }
     set_modes(0o700);
-    assert_eq!(scratch.text(&["export"]).lines().count(), 1);
+    assert_eq!(scratch.text(&["export"]).lines().count(), 9);
 }
 
 #[test]

@@ -1,15 +1,13 @@
 //! The log cannot be rebuilt. Damage to it is named, never served and never written over, and the rest is salvaged.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use memchr::memmem;
-use proptest::prelude::*;
-use proptest::sample::Index;
-use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::assert_refused;
-use crate::support::{Scratch, succeeded};
+use crate::support::{Scratch, copy_folder, runtime};
 
 const NOTES: usize = 200;
 
@@ -87,31 +85,76 @@ fn a_log_that_is_gone_or_rolled_back_is_named() {
     assert_refused(&scratch.run(&["add", "afresh"]), "log.redb is missing");
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: ProptestConfig::default().cases / 8,
-        rng_seed: RngSeed::Fixed(1),
-        max_shrink_iters: 0,
-        ..ProptestConfig::default()
-    })]
-
-    /// A page's structure is at its start, so that is where the bits are flipped.
-    #[test]
-    fn a_flipped_bit_is_harmless_or_found(page: Index, bit in prop_oneof![0..64_usize, 0..2560_usize]) {
-        let (scratch, mut log, export) = filled();
-        let mut pages: Vec<_> = log.chunks_mut(4096).filter(|page| page.iter().any(|&byte| byte != 0)).collect();
-        page.get_mut(&mut pages)[bit / 8] ^= 1 << (bit % 8);
+#[test]
+fn reading_leaves_the_log_as_it_is_even_after_a_kill() {
+    let (scratch, ..) = filled();
+    let path = scratch.store().join("log.redb");
+    let memory = runtime().block_on(scratch.memory());
+    runtime().block_on(memory.user("default").unwrap().add("acknowledged")).unwrap();
+    let as_if_killed = fs::read(&path).unwrap();
+    drop(memory);
+    let notes = scratch.file("more.jsonl", r#"{"text": "new"}"#);
+    for log in [fs::read(&path).unwrap(), as_if_killed] {
         scratch.file("store/log.redb", &log);
+        assert!(scratch.text(&["export"]).contains("acknowledged"));
+        let dry_runs = [&["forget", "--all", "--dry-run"][..], &["import", "--dry-run", &notes]];
+        for args in [&["search", "note", "--mode", "keyword"][..], &["status"], &["verify"]].iter().chain(&dry_runs) {
+            scratch.text(args);
+            assert!(fs::read(&path).unwrap() == log, "{args:?}");
+        }
+    }
+}
 
-        let verified = scratch.run(&["verify"]);
-        if !verified.status.success() {
-            assert_refused(&verified, "the log is damaged");
-            prop_assert!(fs::read(scratch.store().join("log.redb")).unwrap() == log);
-            prop_assert!(salvaged(&scratch).1.lines().count() >= NOTES - 1);
-        }
-        let exported = scratch.run(&["export"]);
-        if verified.status.success() || exported.status.success() {
-            prop_assert!(succeeded(exported) == export);
-        }
+/// Past the size at which a writer checks every page, it still checks those that say which are free.
+#[test]
+fn a_large_log_takes_no_write_on_damaged_bookkeeping() {
+    let scratch = Scratch::new();
+    let line = |number| format!("{}\n", json!({ "text": format!("{number}{}", " ".repeat(1 << 20)) }));
+    scratch.text(&["import", "--no-wait", &scratch.file("large.jsonl", (0..17).map(line).collect::<String>())]);
+    let mut log = fs::read(scratch.store().join("log.redb")).unwrap();
+    for at in memmem::find_iter(&log, "allocator_state").collect::<Vec<_>>() {
+        log[at] ^= 1;
+    }
+    scratch.file("store/log.redb", &log);
+    assert_refused(&scratch.run(&["add", "one more"]), "the log is damaged");
+    assert!(fs::read(scratch.store().join("log.redb")).unwrap() == log);
+}
+
+/// `ANNALS_TEST_FLIPS` sets how many. A page's structure is at its start, so that is where the bits are flipped.
+#[test]
+fn a_flipped_bit_costs_at_most_its_own_event_and_every_failure_says_why() {
+    let asked = std::env::var("ANNALS_TEST_FLIPS").ok().map(|flips| flips.parse().unwrap());
+    let ((sound, log, export), mut random) = (filled(), fastrand::Rng::with_seed(1));
+    let pages: Vec<_> =
+        (0..log.len()).step_by(4096).filter(|&at| log[at..][..4096].iter().any(|&it| it != 0)).collect();
+    let mut tally = BTreeMap::<_, usize>::new();
+    for _ in 0..asked.unwrap_or(16) {
+        let (scratch, mut log, reach) = (Scratch::new(), log.clone(), [64, 2560][random.usize(..2)]);
+        let bit = random.choice(&pages).unwrap() * 8 + random.usize(..reach);
+        log[bit / 8] ^= 1 << (bit % 8);
+        copy_folder(&sound.store(), &scratch.store());
+        let path = scratch.file("store/log.redb", &log);
+
+        let outcomes = [&["verify"][..], &["export"], &["add", "one more"]].map(|args| {
+            assert!(fs::read(&path).unwrap() == log, "bit {bit}");
+            let output = scratch.run(args);
+            if !output.status.success() {
+                assert_refused(&output, "the log is damaged");
+            } else if args == ["export"] {
+                assert!(output.stdout == export.as_bytes(), "bit {bit}");
+            }
+            output.status.success()
+        });
+        let (after, may_lose) = match outcomes {
+            [true, true, true] => (scratch.text(&["export"]), 0),
+            [true, ..] => panic!("verify missed bit {bit}"),
+            _ => (salvaged(&scratch).1, 1),
+        };
+        let lost = export.lines().filter(|line| !after.contains(line)).count();
+        assert!(lost <= may_lose, "bit {bit} lost {lost}");
+        *tally.entry((outcomes, lost)).or_default() += 1;
+    }
+    if asked.is_some() {
+        println!("([verify, export, add] succeeded, events lost): {tally:#?}");
     }
 }
