@@ -24,6 +24,7 @@ mod disk;
 mod erasure;
 mod error;
 mod frames;
+mod home;
 #[cfg(any(feature = "chroma", feature = "qdrant", feature = "remote-embedder"))]
 mod http;
 mod import;
@@ -42,7 +43,7 @@ pub use annals_facts::{ExtractError, Extractor, Message, Proposal};
 pub use annals_schemas::{Embedding, Episode, EpisodeId, Invalid, Metadata, NewEpisode, Role, Time, UserId, limits};
 pub use annals_schemas::{EmbeddingModel, LogPosition, Manifest, Seq, TableFile};
 pub use annals_schemas::{Ending, Evidence, Explanation, Fact, FactId, Origin};
-pub use erasure::Forgotten;
+pub use erasure::{Forgotten, UnfinishedForgetting};
 pub use error::{Error, ErrorKind, Result};
 pub use import::{Format, ImportOptions, ImportProblem, ImportReport, ImportSource, Skip, project_wing};
 pub use memory::backends::BackendStatus;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Assertion, Embedding, Episode, EpisodeId, ErasedKeys, Erasure, Origin, Seq, Time, Tombstone, UserId};
 
 /// The version of the event format, and of the stores and snapshots that hold events.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// An event and its place in the log.
 #[derive(Debug, Clone, PartialEq)]

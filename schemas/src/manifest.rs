@@ -21,6 +21,12 @@ pub struct Manifest {
     pub position: LogPosition,
     /// The store's embedding model, if it has embedded anything.
     pub embedding_model: Option<EmbeddingModel>,
+    /// Digests of where the store was, by which it tells its own snapshots from those of a copy of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub home: Vec<String>,
+    /// The store's latest erasure, as of when the snapshot was taken or last cleared of what had been forgotten.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erased_through: Option<LogPosition>,
     /// Each table by name. Its file is `NAME.parquet`.
     pub tables: BTreeMap<String, TableFile>,
 }
@@ -30,7 +36,17 @@ impl Manifest {
     #[doc(hidden)]
     pub fn new(taken: Time, position: LogPosition) -> Self {
         let (version, tables) = (FORMAT_VERSION, BTreeMap::new());
-        Self { version, taken, user: None, base: None, position, embedding_model: None, tables }
+        Self {
+            version,
+            taken,
+            user: None,
+            base: None,
+            position,
+            embedding_model: None,
+            home: Vec::new(),
+            erased_through: None,
+            tables,
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::log::{self, Edits, Key, View};
 
 /// Removes what the tombstones name, and reduces each of them to its hashes.
-pub(super) fn edits(view: &dyn View) -> Result<Edits> {
+pub(crate) fn edits(view: &dyn View) -> Result<Edits> {
     let mut edits = Edits::new();
     if view.seq_of(&Key::tombstone())?.is_none() {
         return Ok(edits);

@@ -4,7 +4,7 @@ use annals_schemas::{Change, Episode, EpisodeId, Seq, Time, UserId};
 use annals_workers::{Retention, Term};
 use foldhash::HashMap;
 
-use super::{Facts, Forgotten, Plan, scrub_everywhere};
+use super::{Facts, Forgotten, Plan, scrub};
 use crate::digest::Digest;
 use crate::disk::Lock;
 use crate::error::Result;
@@ -18,7 +18,7 @@ pub(crate) fn forget_expired(store: &Store) -> Result<Forgotten> {
     }
     let _turn = Lock::acquire(&store.lock_path("retention"))?;
     let total = each_plan(store, |plan| plan.bury(store))?;
-    scrub_everywhere(store).map(|()| total)
+    scrub(store, None).map(|()| total)
 }
 
 /// What [`forget_expired`] would erase now.

@@ -1,81 +1,91 @@
-//! Removing what tombstones name from every file of the store.
+//! Removing what tombstones name from every file of the store, in steps that can each be made twice or retried alone.
 
-use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use super::edits::edits;
+use super::steps::{Failure, Step, Steps};
 use crate::disk::{self, Lock};
 use crate::error::{ErrorKind, Result};
 use crate::import;
-use crate::log::{Key, Lineage};
-use crate::snapshot;
+use crate::snapshot::{Request, schedule};
 use crate::store::Store;
 
 const LOCK: &str = "scrub";
+/// A step that took this long to fail is not tried again unasked for [`REST_FACTOR`] times as long.
+const SLOW_FAILURE: Duration = Duration::from_secs(1);
+const REST_FACTOR: u32 = 20;
 
-/// Whether something has been forgotten that may still be in a file.
-fn is_unfinished(store: &Store) -> Result<bool> {
-    let view = store.log.read()?;
-    Ok(view.seq_of(&Key::tombstone())?.is_some() || !is_swept(store, view.lineage())?)
+/// Returns once neither a file nor a vector index on a server holds anything that was forgotten before the call.
+pub(crate) fn scrub(store: &Store, request: Option<Request>) -> Result<()> {
+    if store.is_empty()? {
+        return Ok(());
+    }
+    let scrubbed = finish(store, &Lock::acquire(&store.lock_path(LOCK))?, request);
+    scrubbed.and(store.purge_remote().map_err(|error| match error.kind() {
+        ErrorKind::Unavailable => error.with_hint(
+            "the memories are erased from the log and this folder; their vectors go when the index is next reached",
+        ),
+        _ => error,
+    }))
 }
 
-/// Returns once no file holds anything that was forgotten before the call.
-pub(crate) fn scrub(store: &Store) -> Result<()> {
-    if is_unfinished(store)? { finish(store, &Lock::acquire(&store.lock_path(LOCK))?) } else { Ok(()) }
-}
-
-/// Like [`scrub`], and no other starts on this host until the lock is dropped. An empty store needs none.
+/// Finishes any scrub, and no other starts on this host until the lock is dropped. An empty store needs none.
 pub(crate) fn scrub_and_hold(store: &Store) -> Result<Option<Lock>> {
     if store.is_empty()? {
         return Ok(None);
     }
     let lock = Lock::acquire(&store.lock_path(LOCK))?;
-    if is_unfinished(store)? { finish(store, &lock) } else { Ok(()) }.map(|()| Some(lock))
+    finish(store, &lock, None).map(|()| Some(lock))
 }
 
-/// Like [`scrub`], and the vector index on a server has let go of it too.
-pub(crate) fn scrub_everywhere(store: &Store) -> Result<()> {
-    scrub(store)?;
-    store.purge_remote().map_err(|error| match error.kind() {
-        ErrorKind::Unavailable => error.with_hint(
-            "the memories are erased from the log and this folder; their vectors go when the index is next reached",
-        ),
-        _ => error,
-    })
-}
-
-/// Like [`scrub`], unless another process is already at it.
+/// Finishes any scrub, unless another process is at it or it has just been slow to fail.
 pub(crate) fn try_scrub(store: &Store) -> Result<()> {
-    let lock = if is_unfinished(store)? { Lock::try_acquire(&store.lock_path(LOCK))? } else { None };
-    lock.map_or(Ok(()), |lock| finish(store, &lock))
-}
-
-/// Every step can be done twice, so a scrub that was cut short simply starts again.
-fn finish(store: &Store, _lock: &Lock) -> Result<()> {
-    // Only a tombstone says what to delete. An index that misses one is emptied when it is next reached.
-    if let Err(error) = store.purge_remote() {
-        tracing::debug!("the vector index will be filled anew: {error}");
-    }
-    store.log.rewrite(&mut edits)?;
-    let lineage = store.log.read()?.lineage();
-    if is_swept(store, lineage)? {
+    let steps = Steps::of(store)?;
+    if steps.left().is_empty() || steps.failure.is_some_and(|failure| failure.is_resting(store.now())) {
         return Ok(());
     }
-    store.rebuild_projections()?;
-    store.prune_embeddings()?;
-    store.remove_census()?;
-    store.remove_stray_logs()?;
-    import::forget_places(&store.path)?;
-    disk::remove(&store.scratch_folder())?;
-    snapshot::replace_own(store)?;
-    disk::replace(&swept_mark(store), bytemuck::bytes_of(&lineage))
+    Lock::try_acquire(&store.lock_path(LOCK))?.map_or(Ok(()), |lock| finish(store, &lock, None))
 }
 
-/// Whether all that is derived has been made anew since the log was last rewritten.
-fn is_swept(store: &Store, lineage: Lineage) -> Result<bool> {
-    Ok(lineage.generation == 0
-        || disk::read_if_present(&swept_mark(store))?.is_some_and(|mark| mark == bytemuck::bytes_of(&lineage)))
+fn finish(store: &Store, _lock: &Lock, request: Option<Request>) -> Result<()> {
+    let mut steps = Steps::of(store)?;
+    while steps.left().contains(&Step::Log) {
+        attempt(store, &mut steps, Step::Log, None)?;
+        steps = Steps::of(store)?;
+    }
+    let mut due = steps.left();
+    if request.is_some() && !due.contains(&Step::Snapshots) {
+        due.push(Step::Snapshots);
+    }
+    due.into_iter().map(|step| attempt(store, &mut steps, step, request)).fold(Ok(()), Result::and)
 }
 
-fn swept_mark(store: &Store) -> PathBuf {
-    store.path.join("checkpoints").join("scrub")
+fn attempt(store: &Store, steps: &mut Steps, step: Step, request: Option<Request>) -> Result<()> {
+    let began = Instant::now();
+    let Err(error) = take(store, step, request) else { return steps.note_done(store, step) };
+    let rest = Some(began.elapsed()).filter(|&took| took >= SLOW_FAILURE).unwrap_or_default() * REST_FACTOR;
+    steps.note_failure(store, Failure { step, error: error.explain(), time: store.now(), rest });
+    let hint = error.hint().map_or_else(String::new, |hint| format!("{hint}. "));
+    Err(error.with_hint(format!("{hint}What was forgotten is hidden, and leaves the {step} at a later command")))
+}
+
+fn take(store: &Store, step: Step, request: Option<Request>) -> Result<()> {
+    match step {
+        Step::Log => {
+            // Only a tombstone says what to delete. An index that misses one is emptied when it is next reached.
+            if let Err(error) = store.purge_remote() {
+                tracing::debug!("the vector index will be filled anew: {error}");
+            }
+            store.log.rewrite(&mut edits)
+        }
+        Step::Caches => {
+            store.remove_census()?;
+            store.remove_stray_logs()?;
+            import::forget_places(&store.path)?;
+            disk::remove(&store.scratch_folder())
+        }
+        Step::Projections => store.rebuild_projections(),
+        Step::Embeddings => store.prune_embeddings(),
+        Step::Snapshots => schedule::erase(store, request),
+    }
 }

@@ -117,7 +117,15 @@ impl Ledger {
 
 /// Drops every entry, since their hashes are derived from text.
 pub(crate) fn forget_places(store: &Path) -> Result<()> {
-    disk::remove(&store.join(FOLDER))
+    let folder = store.join(FOLDER);
+    // An entry is known by its name and, unless a crash left it empty, by how it begins after its checksum.
+    disk::remove_ours(&folder, |name| {
+        let mut start = Vec::new();
+        name.len() == 32
+            && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+            && File::open(folder.join(name)).and_then(|file| file.take(15).read_to_end(&mut start)).is_ok()
+            && (start.is_empty() || start.ends_with(br#"{"options":"#))
+    })
 }
 
 /// A value that changes whenever the file does, unless the file is too fresh to have one.

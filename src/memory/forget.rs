@@ -17,8 +17,8 @@ impl UserMemory {
     /// rewritten, and writers wait for that, so one call for many episodes is far cheaper than a call for each.
     pub async fn forget(&self, selection: Selection) -> Result<Forgotten> {
         self.blocking(move |store, user| {
-            let forgotten = plan(store, user, selection)?.bury(store)?;
-            erasure::scrub_everywhere(store).map(|()| forgotten)
+            let forgotten = plan(store, user, selection.clone())?.bury(store)?;
+            erasure::scrub(store, Some((user, &selection))).map(|()| forgotten)
         })
         .await
     }

@@ -8,6 +8,7 @@ use super::Memory;
 use super::backends::{self, BackendStatus};
 use super::consolidation::ConsolidationStatus;
 use crate::disk;
+use crate::erasure::UnfinishedForgetting;
 use crate::error::{ErrorKind, Result};
 use crate::log;
 use crate::store::{Salvaged, Store};
@@ -34,6 +35,8 @@ pub struct Status {
     pub pending_embeddings: usize,
     /// How far episodes have been read for facts.
     pub consolidation: ConsolidationStatus,
+    /// What a `forget` has yet to clear, if it failed, was killed or is under way.
+    pub unfinished_forgetting: Option<UnfinishedForgetting>,
     /// Each projection.
     pub projections: Vec<ProjectionStatus>,
     /// The log's backend, then the vector index's.
@@ -78,6 +81,11 @@ impl Memory {
         self.blocking(status).await
     }
 
+    /// What a `forget` has yet to clear, if it failed, was killed or is under way.
+    pub async fn unfinished_forgetting(&self) -> Result<Option<UnfinishedForgetting>> {
+        self.blocking(UnfinishedForgetting::of).await
+    }
+
     /// Reads the whole log, and checks everything derived against it. It repairs nothing.
     pub async fn verify(&self) -> Result<Verification> {
         self.blocking(verify).await
@@ -110,6 +118,7 @@ fn status(store: &Store) -> Result<Status> {
         embedding_model: store.embedding_model(&descriptor),
         pending_embeddings: census.pending_embeddings,
         consolidation: ConsolidationStatus::of(store, census.unread(store.settings.consolidation.roles()))?,
+        unfinished_forgetting: UnfinishedForgetting::of(store)?,
         projections: projections.into_iter().collect::<Result<_>>()?,
         backends: backends::statuses(
             store,

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::options::Options;
 use super::unblock;
+use crate::backend::LOG_FILE;
 use crate::erasure;
 use crate::error::{IoContext, Result};
 use crate::settings::Settings;
@@ -22,7 +23,9 @@ impl Options {
 
     fn migrate_store(self, folder: PathBuf) -> Result<Migrated> {
         let mut settings = Settings { is_migrating: true, ..self.settings(&folder)? };
-        Store::discard_unreadable_descriptor(&folder)?;
+        if settings.backend.is_some() || folder.join(LOG_FILE).exists() {
+            Store::discard_unreadable_descriptor(&folder)?;
+        }
         let (backend, vectors) = (settings.backend.clone(), settings.vectors.take());
         // A folder that says nothing of itself can only belong to the log that is named.
         if Store::is_in(&folder) {

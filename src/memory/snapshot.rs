@@ -7,9 +7,9 @@ use annals_workers::{Archive, Archived, BoxError};
 use async_trait::async_trait;
 
 use super::Memory;
-use crate::erasure;
 use crate::error::Result;
-use crate::snapshot::{self, Own, Restored, SnapshotOptions};
+use crate::snapshot::{self, Restored, SnapshotOptions, schedule};
+use crate::store::Store;
 
 impl Memory {
     /// Writes the store as it is at one moment to `target`: a folder that is new or empty, or an `s3://` URL.
@@ -33,8 +33,7 @@ impl Memory {
     /// ```
     pub async fn snapshot(&self, target: impl AsRef<Path>, options: SnapshotOptions) -> Result<Manifest> {
         let target = target.as_ref().to_owned();
-        // What is hidden but not yet scrubbed must not get out.
-        self.blocking(move |store| erasure::scrub(store).and_then(|()| snapshot::take(store, &target, &options))).await
+        self.blocking(move |store| snapshot::take(store, &target, &options)).await
     }
 
     /// Fills this store, which must be empty, from a full snapshot and any increments of it, and indexes it.
@@ -54,9 +53,9 @@ pub(super) struct Scheduled(pub Memory);
 impl Scheduled {
     async fn with<T: Send + 'static>(
         &self,
-        work: impl FnOnce(Own) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
     ) -> Result<T, BoxError> {
-        Ok(self.0.blocking(|store| work(Own::of(store)?)).await.map_err(|error| error.explain())?)
+        Ok(self.0.blocking(work).await.map_err(|error| error.explain())?)
     }
 }
 
@@ -67,49 +66,18 @@ impl Archive for Scheduled {
     }
 
     async fn list(&self) -> Result<Vec<Archived>, BoxError> {
-        self.with(|own| own.list()).await
+        self.with(schedule::list).await
     }
 
     async fn add(&self, newest: Option<Archived>) -> Result<(), BoxError> {
-        self.with(move |own| own.add(newest.as_ref())).await
+        self.with(move |store| schedule::add(store, newest.as_ref())).await
     }
 
     async fn remove(&self, snapshot: Archived) -> Result<(), BoxError> {
-        self.with(move |own| own.remove(&snapshot.name)).await
+        self.with(move |store| schedule::remove(store, &snapshot.name)).await
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use std::fs;
-
-    use super::*;
-    use crate::{NewFact, Options};
-
-    #[tokio::test]
-    async fn the_stores_own_snapshots_give_way_to_one_and_others_are_left() {
-        let scratch = tempfile::tempdir().unwrap();
-        let [inside, outside] = ["store/snapshots", "store/../backups"].map(|name| scratch.path().join(name));
-        let count = |folder: &Path| fs::read_dir(folder).map_or(0, Iterator::count);
-        for (target, expected) in [("snapshots", [1, 1]), ("../backups", [0, 2])] {
-            let memory =
-                Options::default().set("snapshots.target", target).open(scratch.path().join("store")).await.unwrap();
-            let (user, scheduled) = (memory.user("ana").unwrap(), Scheduled(memory.clone()));
-            user.add_fact(NewFact::new("I", "likes", "tea")).await.unwrap();
-            if count(&inside) == 0 {
-                memory.blocking(snapshot::replace_own).await.unwrap();
-                assert_eq!(count(&inside), 0, "a store without snapshots gains none");
-                memory.snapshot(outside.join("kept"), SnapshotOptions::default()).await.unwrap();
-            }
-            scheduled.add(None).await.unwrap();
-            memory.snapshot(inside.join("by-hand"), SnapshotOptions::default()).await.unwrap();
-            let old = scheduled.list().await.unwrap();
-
-            user.add_fact(NewFact::new("I", "likes", "coffee")).await.unwrap();
-            memory.blocking(snapshot::replace_own).await.unwrap();
-            let new = scheduled.list().await.unwrap();
-            assert!(old.len() == 1 && new.len() == 1 && old != new);
-            assert_eq!([count(&inside), count(&outside)], expected, "{target}");
-        }
+    async fn erase_forgotten(&self) -> Result<(), BoxError> {
+        self.with(schedule::catch_up).await
     }
 }

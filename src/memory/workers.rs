@@ -8,7 +8,6 @@ use async_trait::async_trait;
 use super::Memory;
 use super::forget::Retained;
 use super::snapshot::Scheduled;
-use crate::erasure;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A store's running background workers. Dropping this cancels them, and loses nothing: their queue is the log.
@@ -42,6 +41,7 @@ impl Memory {
     pub fn start_workers(&self) -> Workers {
         let mut workers = annals_workers::Workers::default();
         workers.start(Indexer(self.clone()), &self.store.written);
+        workers.start(Scrubber(self.clone()), &Wake::default());
         if let Some(snapshotter) = Snapshotter::new(Scheduled(self.clone()), &self.store.settings.snapshots) {
             workers.start(snapshotter, &Wake::default());
         }
@@ -70,9 +70,9 @@ impl Worker for Indexer {
 
     async fn step(&mut self) -> Result<Step, BoxError> {
         let step = self.0.blocking(|store| {
-            erasure::try_scrub(store)?;
             drop(store.catalog.current(&*store.log)?);
             drop(store.keywords.current(&*store.log)?);
+            drop(store.graph.current(&*store.log)?);
             let has_embedded = store.embed_step()?;
             match store.feed_step() {
                 // Searches and `status` tell of it, and backing off would hold up the rest.
@@ -81,5 +81,23 @@ impl Worker for Indexer {
             }
         });
         Ok(if step.await.map_err(|error| error.explain())? { Step::Worked } else { Step::Idle })
+    }
+}
+
+/// Finishes any `forget` that failed or was killed. It is a worker of its own, so that its failures hold up no other.
+struct Scrubber(Memory);
+
+#[async_trait]
+impl Worker for Scrubber {
+    fn name(&self) -> &'static str {
+        "forgetting"
+    }
+
+    fn interval(&self) -> Duration {
+        Duration::from_secs(2)
+    }
+
+    async fn step(&mut self) -> Result<Step, BoxError> {
+        Ok(self.0.finish_forgetting().await.map(|()| Step::Idle).map_err(|error| error.explain())?)
     }
 }

@@ -1,12 +1,11 @@
 //! A projection's folder: committing to it, judging it, and replacing it.
 
-use std::fs;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use super::Projection;
 use crate::disk::{self, Lock};
-use crate::error::{Error, ErrorKind, IoContext, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Log, Position, View};
 
 /// Batches of the log in one commit, so that a process killed during a long catch-up has not worked for nothing.
@@ -123,15 +122,12 @@ impl<P: Projection> Files<P> {
 
     /// Removes what other releases have built, which may hold what has since been forgotten.
     fn remove_other_versions(&self) -> Result<()> {
-        let Some(projections) = self.folder.parent() else { return Ok(()) };
-        for entry in fs::read_dir(projections).at("list", projections)? {
-            let path = entry.at("list", projections)?.path();
-            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-            if stem.split('-').next() == Some(P::NAME) && path.with_extension("") != self.folder {
-                disk::remove(&path)?;
-            }
-        }
-        Ok(())
+        disk::remove_ours(disk::parent(&self.folder), |name| {
+            let (stem, stage) = name.split_once('.').unwrap_or((name, "old"));
+            let version = stem.strip_prefix(P::NAME).and_then(|rest| rest.strip_prefix('-')?.parse::<u8>().ok());
+            version.is_some_and(|version| u32::from(version) != P::VERSION)
+                && ["old", "rebuild", "repair"].contains(&stage)
+        })
     }
 }
 

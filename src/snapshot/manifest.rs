@@ -7,13 +7,13 @@ use annals_schemas::{FORMAT_VERSION, LogPosition, Manifest};
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::place::{Draft, Place};
+use super::place::{Draft, MANIFEST, Place};
 use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::log::Position;
 
-pub(super) const FILE: &str = "manifest.json";
 /// Ten times the manifest of a model with the longest vectors.
 const MAX_BYTES: u64 = 1 << 20;
+const DAMAGE_HINT: &str = "use another copy or another snapshot";
 
 impl From<Position> for LogPosition {
     fn from(position: Position) -> Self {
@@ -23,14 +23,14 @@ impl From<Position> for LogPosition {
 }
 
 pub(super) fn write(draft: &mut dyn Draft, manifest: &Manifest) -> Result<()> {
-    let mut file = draft.create(FILE)?;
+    let mut file = draft.create(MANIFEST)?;
     let json = serde_json::to_vec_pretty(manifest).map_err(io::Error::from);
-    json.and_then(|json| file.write_all(&json)).at("write the snapshot's", FILE.as_ref())
+    json.and_then(|json| file.write_all(&json)).at("write the snapshot's", MANIFEST.as_ref())
 }
 
 pub(super) fn read(place: &dyn Place) -> Result<Manifest> {
     read_if_present(place)?.ok_or_else(|| {
-        Error::new(ErrorKind::Invalid, format!("{place} is not a snapshot: it has no {FILE}"))
+        Error::new(ErrorKind::Invalid, format!("{place} is not a snapshot: it has no {MANIFEST}"))
             .with_hint("name the folder of one snapshot")
     })
 }
@@ -41,16 +41,16 @@ pub(super) fn read_if_present(place: &dyn Place) -> Result<Option<Manifest>> {
         version: u32,
     }
 
-    let Some(file) = place.open(FILE)? else { return Ok(None) };
-    let (path, mut bytes) = (place.join(FILE).to_string(), Vec::new());
+    let Some(file) = place.open(MANIFEST)? else { return Ok(None) };
+    let (path, mut bytes) = (place.join(MANIFEST).to_string(), Vec::new());
     file.take(MAX_BYTES).read_to_end(&mut bytes).at("read", path.as_ref())?;
     let (json, ..) = encoding_rs::UTF_8.decode(&bytes);
     let unreadable = |cause| damaged(&path, cause);
     match serde_json::from_str(&json).map_err(unreadable)? {
-        Version { version: FORMAT_VERSION } => serde_json::from_str(&json).map(Some).map_err(unreadable),
+        Version { version: 1..=FORMAT_VERSION } => serde_json::from_str(&json).map(Some).map_err(unreadable),
         Version { version } => Err(Error::new(
             ErrorKind::Incompatible,
-            format!("{place} has format version {version}, and this version reads {FORMAT_VERSION}"),
+            format!("{place} has format version {version}, and this version reads up to {FORMAT_VERSION}"),
         )
         .with_hint("upgrade Annals")),
     }
@@ -58,5 +58,10 @@ pub(super) fn read_if_present(place: &dyn Place) -> Result<Option<Manifest>> {
 
 /// The error for a snapshot, or a file of one, that fails a check.
 pub(super) fn damaged(what: impl Display, cause: impl Display) -> Error {
-    Error::damaged(format!("{what} is damaged: {cause}")).with_hint("use another copy or another snapshot")
+    Error::damaged(format!("{what} is damaged: {cause}")).with_hint(DAMAGE_HINT)
+}
+
+/// Whether it is a snapshot that `error` finds damaged, and not the log.
+pub(super) fn is_damage(error: &Error) -> bool {
+    error.hint() == Some(DAMAGE_HINT)
 }

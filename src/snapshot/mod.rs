@@ -3,15 +3,19 @@
 //! A snapshot is read from one view of the log, so writers go on meanwhile. It is written as a draft and then
 //! published, so it appears whole or not at all.
 
+mod archive;
+mod contents;
 mod manifest;
-mod own;
 mod place;
 mod restore;
+mod rewrite;
+pub(crate) mod schedule;
+mod survivors;
 mod table;
 mod take;
 
-pub(crate) use own::{Own, replace_own};
 pub use restore::Restored;
 pub(crate) use restore::restore;
+pub(crate) use survivors::Request;
 pub use take::SnapshotOptions;
 pub(crate) use take::take;

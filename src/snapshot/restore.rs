@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use annals_schemas::table::{EmbeddingRow, EpisodeRow, FactRow};
-use annals_schemas::{EmbeddingModel, Manifest, Record, Seq};
+use annals_schemas::table::EmbeddingRow;
+use annals_schemas::{EmbeddingModel, Manifest, Seq};
 use serde::Serialize;
 
+use super::contents::Contents;
 use super::manifest::{self, damaged};
 use super::place::{self, Place};
-use super::table::Table;
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::Verdict;
 use crate::progress::Unit;
@@ -32,20 +32,16 @@ pub struct Restored {
     pub pending_embeddings: usize,
 }
 
-/// A snapshot that has passed its checks, and the tables of it that a restore reads.
+/// A snapshot that has passed its checks.
 struct Source {
     place: Box<dyn Place>,
     manifest: Manifest,
-    events: Table<Record>,
-    embeddings: Table<EmbeddingRow>,
+    contents: Contents,
 }
 
 impl Source {
     fn open((place, manifest): (Box<dyn Place>, Manifest)) -> Result<Self> {
-        Table::<EpisodeRow>::open(&*place, &manifest)?;
-        Table::<FactRow>::open(&*place, &manifest)?;
-        let (events, embeddings) = (Table::open(&*place, &manifest)?, Table::open(&*place, &manifest)?);
-        Ok(Self { place, manifest, events, embeddings })
+        Ok(Self { contents: Contents::open(&*place, &manifest)?, place, manifest })
     }
 }
 
@@ -104,7 +100,7 @@ fn chain(snapshots: &[PathBuf]) -> Result<Vec<(Box<dyn Place>, Manifest)>> {
 
 /// Writes every event under its own number, in one transaction, and gives how many there were.
 fn restore_log(store: &Store, chain: &[Source]) -> Result<u64> {
-    let total = chain.iter().map(|source| source.events.rows).fold(0, u64::saturating_add);
+    let total = chain.iter().map(|source| source.contents.events.rows).fold(0, u64::saturating_add);
     let mut count = 0;
     store.record_descriptor()?;
     store.log.write(&mut |transaction| {
@@ -113,8 +109,8 @@ fn restore_log(store: &Store, chain: &[Source]) -> Result<u64> {
             return Err(occupied(store));
         }
         count = 0;
-        for Source { place, manifest, events, .. } in chain {
-            events.for_each(|record| {
+        for Source { place, manifest, contents } in chain {
+            contents.events.for_each(|record| {
                 if record.seq <= last || record.seq > manifest.position.seq {
                     return Err(damaged(place, format!("event {} is out of order", record.seq)));
                 }
@@ -139,9 +135,9 @@ fn restore_embeddings(store: &Store, chain: &[Source]) -> Result<()> {
 
     let is_by_model =
         |source: &&Source| source.manifest.embedding_model.as_ref().is_some_and(|it| it.probe == model.probe);
-    for Source { place, embeddings, .. } in chain.iter().filter(is_by_model) {
+    for Source { place, contents, .. } in chain.iter().filter(is_by_model) {
         let mut held: Vec<EmbeddingRow> = Vec::new();
-        embeddings.for_each(|row| {
+        contents.embeddings.for_each(|row| {
             if row.vector.len() != model.probe.len() {
                 return Err(damaged(place, format!("a vector of episode {} is not its model's", row.episode)));
             }

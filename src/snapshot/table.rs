@@ -96,6 +96,10 @@ impl<R: Row> Table<R> {
 impl<R: Lossless> Table<R> {
     /// Visits the rows in order.
     pub fn for_each(&self, mut visit: impl FnMut(R) -> Result<()>) -> Result<()> {
+        self.for_each_batch(|rows| rows.into_iter().try_for_each(&mut visit))
+    }
+
+    pub fn for_each_batch(&self, mut visit: impl FnMut(Vec<R>) -> Result<()>) -> Result<()> {
         let Self { file, path, .. } = self;
         let metadata = ArrowReaderMetadata::load(file, Default::default()).map_err(|cause| damaged(path, cause))?;
         // A reader's batches would run across row groups, and a thousand rows may be a thousand long texts.
@@ -104,7 +108,7 @@ impl<R: Lossless> Table<R> {
             let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata.clone());
             for batch in reader.with_row_groups(vec![group]).build().map_err(|cause| damaged(path, cause))? {
                 let rows = batch.and_then(|batch| R::from_batch(&batch)).map_err(|cause| damaged(path, cause))?;
-                rows.into_iter().try_for_each(&mut visit)?;
+                visit(rows)?;
             }
         }
         Ok(())

@@ -1,19 +1,17 @@
 //! Taking a snapshot.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use annals_schemas::table::{EmbeddingRow, EpisodeRow, FactRow};
+use annals_schemas::table::{EmbeddingRow, EpisodeRow};
 use annals_schemas::{Change, EmbeddingModel, LogPosition, Manifest, Record, Revision, Seq, UserId};
 
+use super::contents::{Contents, ContentsWriter};
 use super::manifest;
 use super::place::{self, Draft, Place};
-use super::table::TableWriter;
+use crate::erasure;
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Key, View};
 use crate::progress::Unit;
-use crate::projection::Projection;
-use crate::projection::graph::Graph;
 use crate::projection::vector::{Chunk, EmbeddingFile};
 use crate::store::{ModelRecord, Store};
 
@@ -49,6 +47,8 @@ pub(super) fn take_to(store: &Store, target: &dyn Place, options: &SnapshotOptio
     let view = store.log.read()?;
     let mut manifest = Manifest::new(store.now(), view.head()?.into());
     manifest.user = options.user.clone();
+    manifest.erased_through = view.last_erasure()?.map(Into::into);
+    manifest.home = if store.is_empty()? { Vec::new() } else { store.home()?.stamp() };
     manifest.base = base.map(|base| continuation(&*view, &*base, options)).transpose()?;
 
     let mut draft = target.draft()?;
@@ -59,19 +59,22 @@ pub(super) fn take_to(store: &Store, target: &dyn Place, options: &SnapshotOptio
     draft.publish().map(|()| manifest)
 }
 
-/// Where the snapshot in `base` ends, if the new one can go on from there.
+/// Where the snapshot in `base` ends, if it is whole and the new one can go on from there.
 fn continuation(view: &dyn View, base: &dyn Place, options: &SnapshotOptions) -> Result<LogPosition> {
-    let Manifest { position, user, .. } = manifest::read(base)?;
-    let head = LogPosition::from(view.head()?);
-    let why = if user != options.user {
-        "it is not of the same users"
-    } else if position.seq == Seq::default() || view.position(position.seq)?.map(Into::into).as_ref() == Some(&position)
-    {
-        return Ok(position);
-    } else if position.store == head.store && position.generation < head.generation {
-        "it holds memories that have since been forgotten"
+    let manifest = manifest::read(base)?;
+    let (position, head) = (&manifest.position, LogPosition::from(view.head()?));
+    let is_outdated = position.generation < head.generation || view.seq_of(&Key::tombstone())? > Some(position.seq);
+    let why = if manifest.user != options.user {
+        "it is not of the same users".to_owned()
+    } else if position.store == head.store && is_outdated {
+        "memories have been forgotten since it was taken".to_owned()
+    } else if position.seq.0 > 0 && view.position(position.seq)?.map(Into::into).as_ref() != Some(position) {
+        "it is of another store, or this one has been rolled back".to_owned()
     } else {
-        "it is of another store"
+        match Contents::open(base, &manifest) {
+            Err(damage) if damage.kind() == ErrorKind::Damaged => damage.to_string(),
+            opened => return opened.map(|_| manifest.position),
+        }
     };
     Err(Error::new(ErrorKind::Invalid, format!("cannot continue from {base}: {why}")).with_hint("take a full snapshot"))
 }
@@ -83,36 +86,24 @@ fn write_tables(store: &Store, view: &dyn View, draft: &mut dyn Draft, manifest:
     manifest.embedding_model = model.map(|ModelRecord { name, probe }| EmbeddingModel::new(name, probe));
     let after = manifest.base.as_ref().map(|base| base.seq).unwrap_or_default();
 
-    let mut events = TableWriter::create(draft)?;
-    let mut episodes = TableWriter::create(draft)?;
-    let mut embeddings = TableWriter::create(draft)?;
-    // The store's own graph may be ahead of the view. Facts depend on the whole log, even in an increment.
-    let (mut graph, mut users) = (Graph::default(), BTreeSet::new());
+    // What is hidden but not yet scrubbed must not get out.
+    let (mut edits, mut tables) = (erasure::edits(view)?, ContentsWriter::create(draft)?);
     for batch in log::batches_after(view, Seq::default()) {
-        let log::Batch { mut records, end, .. } = batch?;
+        let log::Batch { records, end, .. } = batch?;
+        let mut records: Vec<_> = records.into_iter().filter_map(|record| log::edited(record, &mut edits)).collect();
         records.retain(|record| manifest.user.as_ref().is_none_or(|user| user == record.event.change.user()));
-        records.iter().try_for_each(|record| graph.apply(record))?;
-        users.extend(records.iter().map(|record| record.event.change.user().clone()));
+        tables.learn_facts(&records)?;
 
         records.retain(|record| record.seq > after);
-        events.append(&records)?;
+        tables.events.append(&records)?;
         let live = live_episodes(view, records)?;
-        episodes.append(&live)?;
+        tables.episodes.append(&live)?;
         if let Some(vectors) = &vectors {
-            embeddings.append(&embeddings_of(store, vectors, &live)?)?;
+            tables.embeddings.append(&embeddings_of(store, vectors, &live)?)?;
         }
         store.progress.report("writing the snapshot", Unit::Events, end.seq().0, manifest.position.seq.0);
     }
-
-    let mut facts = TableWriter::create(draft)?;
-    for user in users {
-        let row = |fact| FactRow { user: user.clone(), fact };
-        facts.append(&graph.timeline(&user)?.facts().cloned().map(row).collect::<Vec<_>>())?;
-    }
-    events.finish(manifest)?;
-    episodes.finish(manifest)?;
-    embeddings.finish(manifest)?;
-    facts.finish(manifest)
+    tables.finish(manifest)
 }
 
 /// The revisions among `records` that nothing in the view supersedes.

@@ -4,6 +4,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
@@ -13,7 +14,9 @@ use super::descriptor::{self, Descriptor};
 use super::{Store, failures};
 use crate::backend::{Backends, LOG_FILE, Placement};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{Edits, Log, Shared, Transaction, Verdict, View};
+use crate::log::{Edits, Lineage, Log, Shared, Transaction, Verdict, View};
+use crate::projection::Live;
+use crate::projection::catalog::Catalog;
 use crate::settings::Settings;
 
 /// A log that refuses to be used once it is not the folder's.
@@ -21,6 +24,8 @@ pub(super) struct Bound {
     log: Box<dyn Log>,
     folder: PathBuf,
     pub placement: Placement,
+    /// Whether this process has ever found an embedded log's file.
+    has_seen_file: AtomicBool,
     /// When the descriptor was written and how long it was, and the log's store, as they last passed the check.
     approved: Mutex<Option<(Stamp, Uuid)>>,
 }
@@ -43,7 +48,49 @@ impl Bound {
             Some(recorded) => return Err(mismatch(LOG, &recorded, &reached)),
             None => reached,
         };
-        Ok(Self { log, folder: folder.to_owned(), placement, approved: Mutex::default() })
+        let bound = Self::around(log, folder, placement);
+        bound.check_present().map(|()| bound)
+    }
+
+    pub fn around(log: Box<dyn Log>, folder: &Path, placement: Placement) -> Self {
+        Self { log, folder: folder.to_owned(), placement, has_seen_file: false.into(), approved: Mutex::default() }
+    }
+
+    /// Fails if an embedded log's file is gone, which must not pass for a store that is new.
+    fn check_present(&self) -> Result<()> {
+        let file = self.folder.join(LOG_FILE);
+        let is_there = || file.exists().then(|| self.has_seen_file.store(true, Relaxed)).is_some();
+        if !self.placement.is_embedded() || is_there() {
+            return Ok(());
+        }
+        let recorded = self.recorded()?;
+        let had_log = match &recorded {
+            // Format 1 wrote the descriptor before the log.
+            Some(Descriptor { format: 1, .. }) => file.with_extension("lock").exists(),
+            recorded => recorded.is_some(),
+        };
+        let was_indexed = Live::<Catalog>::new(&self.folder).upkeep().committed()?.seq().0 > 0;
+        if !(had_log || was_indexed || self.has_seen_file.load(Relaxed)) || is_there() {
+            Ok(())
+        } else if recorded.is_some() || was_indexed {
+            Err(Error::damaged(format!("the log {} is missing", file.display())).with_hint(
+                "put it back, or restore a snapshot into a new store; if the log is on a server, name its --backend",
+            ))
+        } else {
+            let message = format!("the store {} was moved or deleted while it was open", self.folder.display());
+            Err(Error::new(ErrorKind::Storage, message).with_hint("start the program again, on the store's new path"))
+        }
+    }
+
+    /// The folder's descriptor, unless it names another log.
+    fn recorded(&self) -> Result<Option<Descriptor>> {
+        match Descriptor::read(&self.folder)? {
+            Some(moved) if moved.log != self.placement => {
+                let message = format!("the store has been migrated to {} since this process opened it", moved.log);
+                Err(Error::new(ErrorKind::BackendMismatch, message).with_hint("start it again"))
+            }
+            recorded => Ok(recorded),
+        }
     }
 
     fn approve(&self, view: &dyn View) -> Result<()> {
@@ -52,12 +99,7 @@ impl Bound {
         if *self.approved.lock() == Some(seen) {
             return Ok(());
         }
-        let recorded = Descriptor::read(&self.folder)?;
-        if let Some(moved) = recorded.as_ref().filter(|recorded| recorded.log != self.placement) {
-            let message = format!("the store has been migrated to {} since this process opened it", moved.log);
-            return Err(Error::new(ErrorKind::BackendMismatch, message).with_hint("start it again"));
-        }
-        match recorded.and_then(|recorded| recorded.id) {
+        match self.recorded()?.and_then(|recorded| recorded.id) {
             Some(recorded) if recorded != id => {
                 let message =
                     format!("backend mismatch: the database does not hold this store, which was in {}", self.placement);
@@ -88,10 +130,17 @@ impl Bound {
 impl Log for Bound {
     fn read(&self) -> Result<Box<dyn View>> {
         let view = self.counted(self.log.read())?;
+        // Only the view of a file that is not there has no lineage.
+        if view.lineage() == Lineage::default() {
+            self.check_present()?
+        } else {
+            self.has_seen_file.store(true, Relaxed)
+        }
         self.approve(&*view).map(|()| view)
     }
 
     fn write(&self, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()> {
+        self.check_present()?;
         let mut was_empty = false;
         self.counted(self.log.write(&mut |transaction| {
             self.approve(transaction)?;
@@ -106,11 +155,12 @@ impl Log for Bound {
     }
 
     fn rewrite(&self, plan: &mut dyn FnMut(&dyn View) -> Result<Edits>) -> Result<()> {
+        self.check_present()?;
         self.counted(self.log.rewrite(&mut |view| self.approve(view).and_then(|()| plan(view))))
     }
 
     fn check(&self) -> Result<()> {
-        self.log.check()
+        self.check_present().and_then(|()| self.log.check())
     }
 
     fn shared(&self) -> Option<&dyn Shared> {
@@ -119,22 +169,17 @@ impl Log for Bound {
 }
 
 impl Store {
-    /// Checks the settings against the backends that the store records. An embedded log is not opened for it.
+    /// Checks the settings against the backends that the store records.
     pub(super) fn check_backends(&self) -> Result<()> {
-        let has_file = self.placement.is_embedded() && self.path.join(LOG_FILE).exists();
         if self.log.shared().is_some() {
             self.log.read()?;
-        } else if !has_file && self.catalog.upkeep().committed()?.seq().0 > 0 {
-            return Err(Error::damaged(format!("the log {} is missing", self.path.join(LOG_FILE).display()))
-                .with_hint(
-                    "put it back, restore a snapshot into a new store, or delete the folder to start afresh; \
-                if the log is on a server, name its --backend",
-                ));
         }
         match self.recorded_descriptor()? {
             _ if self.settings.is_migrating => Ok(()),
             Some(recorded) => self.check_vectors(&recorded.vectors),
-            None if has_file => self.check_vectors(&Placement::default()),
+            None if self.placement.is_embedded() && !self.is_empty().unwrap_or(false) => {
+                self.check_vectors(&Placement::default())
+            }
             None => self.descriptor().map(drop),
         }
     }

@@ -112,7 +112,7 @@ impl Store {
     /// Drops every stored vector that no live episode needs, and those of every other model.
     pub fn prune_embeddings(&self) -> Result<()> {
         let Some(record) = self.descriptor()?.embedding else {
-            return crate::disk::remove(&self.path.join("embeddings"));
+            return EmbeddingFile::remove_all(&self.path);
         };
         let needed: HashSet<Digest> = self.vectors.current(&*self.log)?.contents().collect();
         if let Some(shared) = self.log.shared() {

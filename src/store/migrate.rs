@@ -15,6 +15,7 @@ use super::{Store, failures};
 use crate::backend::{LOG_FILE, Placement};
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
+use crate::home::Home;
 use crate::log::{self, Destination, IncomingLog, Verdict, View};
 use crate::progress::Unit;
 
@@ -129,7 +130,15 @@ impl Store {
         if let Some((shared, model)) = destination.log().shared().zip(embedding.as_ref()) {
             model.file(&self.path).for_each_batch(|entries| shared.add_embeddings(model.digest(), entries, lineage))?;
         }
-        let new = Descriptor { vectors: vectors.clone(), embedding, ..Descriptor::of_log(log.clone()) };
+        let home = Home::of(&self.path, log.target.as_deref())?.stamp();
+        let snapshot_targets = self.descriptor()?.snapshot_targets;
+        let new = Descriptor {
+            vectors: vectors.clone(),
+            embedding,
+            home,
+            snapshot_targets,
+            ..Descriptor::of_log(log.clone())
+        };
 
         // Writers wait from here, and then find that the store has moved.
         let mut late = 0;

@@ -33,7 +33,7 @@ use crate::projection::keyword::Keywords;
 use crate::projection::vector::Vectors;
 use crate::projection::{Live, Upkeep};
 use crate::settings::Settings;
-pub(crate) use descriptor::ModelRecord;
+pub(crate) use descriptor::{ModelRecord, UsedTarget};
 pub use migrate::Migrated;
 pub use models::DEFAULT_EMBEDDING_MODEL;
 pub(crate) use models::{Models, Space};
@@ -98,6 +98,12 @@ impl Store {
         store.check_backends().map(|()| store)
     }
 
+    /// Puts another embedded log, such as one on a faulty disk, in the place of the store's own.
+    #[cfg(test)]
+    pub fn replace_log(&mut self, log: impl Log + 'static) {
+        self.log = Box::new(binding::Bound::around(Box::new(log), &self.path, Placement::default()));
+    }
+
     /// Whether a folder has a log, or records where one is.
     pub fn is_in(folder: &Path) -> bool {
         [descriptor::FILE, LOG_FILE].iter().any(|file| folder.join(file).exists())
@@ -122,7 +128,7 @@ impl Store {
     }
 
     pub fn scratch_folder(&self) -> PathBuf {
-        self.path.join("scratch")
+        self.path.join("annals-scratch")
     }
 
     /// The path of a lock file.

@@ -112,9 +112,9 @@ fn relabelling_moves_episodes_and_keeps_their_ids() {
 fn a_store_of_a_newer_format_is_refused_and_left_alone() {
     let annals = Scratch::new();
     annals.json(&["add", "one"]);
-    annals.file("store/store.json", r#"{"format": 2, "embedding": "something new"}"#);
+    annals.file("store/store.json", r#"{"format": 3, "embedding": "something new"}"#);
     let contents = || files_under(&annals.store()).iter().map(|file| std::fs::read(file).unwrap()).collect::<Vec<_>>();
     let before = contents();
-    assert!(annals.failure(1, &["add", "two"]).contains("format version 2"));
+    assert!(annals.failure(1, &["add", "two"]).contains("format version 3"));
     assert!(contents() == before);
 }

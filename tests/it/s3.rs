@@ -185,6 +185,10 @@ fn the_schedule_keeps_the_newest_in_s3_and_forgetting_replaces_them() {
         assert_eq!(snapshots().await, [whole(0, 2), whole(0, 3), neighbour.clone()]);
 
         memory.user("ana").unwrap().forget(Selection::All).await.unwrap();
-        assert_eq!(snapshots().await, [whole(1, 4), neighbour]);
+        assert_eq!(snapshots().await, [whole(0, 2), whole(0, 3), neighbour]);
+        let new = Scratch::new();
+        let restored = new.memory().await;
+        restored.restore([format!("s3://{bucket}/{path}/{}", whole(0, 3).0)]).await.unwrap();
+        assert_eq!(restored.user("ana").unwrap().facts(annals::FactQuery::default()).await.unwrap(), []);
     });
 }

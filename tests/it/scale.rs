@@ -71,3 +71,14 @@ async fn a_large_store_is_searched_whole_and_counted_truly() {
     assert!(!census.exists());
     assert_eq!(counts(&scratch)["users"], 2);
 }
+
+#[tokio::test]
+async fn the_workers_bring_every_projection_level() {
+    let scratch = Scratch::new();
+    let memory = crate::support::without_models().open(scratch.store()).await.unwrap();
+    let long = |number| annals::NewEpisode::new(format!("{number}{}", " ".repeat(1 << 20))).role(annals::Role::Tool);
+    memory.user("ana").unwrap().add_all((0..5).map(long)).await.unwrap();
+    assert!(!memory.is_nearly_indexed().await.unwrap());
+    memory.start_workers().drain().await.expect_err("there is no embedding model");
+    assert!(memory.is_nearly_indexed().await.unwrap());
+}

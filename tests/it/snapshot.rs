@@ -122,8 +122,8 @@ fn a_damaged_snapshot_is_named_and_nothing_is_written() {
         fs::write(&path, whole).unwrap();
     }
     let manifest = Path::new(&folder).join("manifest.json");
-    fs::write(&manifest, r#"{"version": 2}"#).unwrap();
-    assert!(new.failure(1, &["restore", &folder]).contains("format version 2"));
+    fs::write(&manifest, r#"{"version": 3}"#).unwrap();
+    assert!(new.failure(1, &["restore", &folder]).contains("format version 3"));
     assert!(!new.store().exists());
 }
 

@@ -52,6 +52,9 @@ pub trait Archive: Send + Sync + 'static {
 
     /// Deletes a snapshot, if it is still there.
     async fn remove(&self, snapshot: Archived) -> Result<(), BoxError>;
+
+    /// Takes what the store has forgotten out of any snapshot that still holds it.
+    async fn erase_forgotten(&self) -> Result<(), BoxError>;
 }
 
 /// The worker that keeps a [`Schedule`]. The archive is its only state, so a restart neither skips nor repeats one.
@@ -91,6 +94,6 @@ impl<A: Archive> Worker for Snapshotter<A> {
         for old in self.archive.list().await?.into_iter().rev().skip(self.keep) {
             self.archive.remove(old).await?;
         }
-        Ok(Step::Idle)
+        self.archive.erase_forgotten().await.map(|()| Step::Idle)
     }
 }

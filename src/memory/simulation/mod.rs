@@ -340,7 +340,7 @@ impl World {
         while self.processes.len() < 2 {
             let options = Options::default().set("offline", true).set("embedding_model", "no/model");
             let mut store = options.extractor(Scripted).open_store(self.store.clone()).unwrap();
-            store.log = Box::new(self.disk.log(&self.store.join("log.redb")));
+            store.replace_log(self.disk.log(&self.store.join("log.redb")));
             self.processes.push(Memory { store: Arc::new(store) });
         }
     }

@@ -19,6 +19,7 @@ use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::frames::{Appender, Frames};
 use crate::projection::journal::split;
 
+const FOLDER: &str = "embeddings";
 /// How much a file may grow before all of it is read through a new map.
 const REMAP_BYTES: usize = 4 << 20;
 /// The cache lines of a usual entry. The processor fetches the rest of a longer one unasked.
@@ -83,7 +84,7 @@ pub(crate) struct EmbeddingFile {
 impl EmbeddingFile {
     pub fn new(store: &Path, model: Digest) -> Self {
         Self {
-            path: store.join("embeddings").join(model.to_string()),
+            path: store.join(FOLDER).join(model.to_string()),
             mark: store.join("checkpoints").join(format!("embeddings-{model}")),
             lock: store.join("locks").join("embeddings"),
         }
@@ -110,14 +111,13 @@ impl EmbeddingFile {
     pub fn retain_only(&self, keep: impl Fn(Digest) -> bool) -> Result<()> {
         let _lock = Lock::acquire(&self.lock)?;
         self.rewrite(self, keep)?;
-        let Some(folder) = self.path.parent() else { return Ok(()) };
-        for entry in fs::read_dir(folder).at("list", folder)? {
-            let path = entry.at("list", folder)?.path();
-            if path != self.path {
-                disk::remove(&path)?;
-            }
-        }
-        Ok(())
+        let folder = disk::parent(&self.path);
+        disk::remove_ours(folder, |name| is_embedding_file(name) && folder.join(name) != self.path)
+    }
+
+    /// Deletes every model's file.
+    pub fn remove_all(store: &Path) -> Result<()> {
+        disk::remove_ours(&store.join(FOLDER), is_embedding_file)
     }
 
     /// Replaces another store's file by what is intact in this one.
@@ -348,6 +348,12 @@ impl<'a> Scanner<'a> {
     fn bytes_from(self, offset: usize) -> Option<&'a [u8]> {
         if offset < self.settled.len() { self.settled } else { self.all }.get(offset..)
     }
+}
+
+/// Whether `name` is a model's digest, or that of a file being rewritten.
+fn is_embedding_file(name: &str) -> bool {
+    let name = name.strip_suffix(".new").unwrap_or(name);
+    u64::from_str_radix(name, 16).is_ok_and(|digest| Digest(digest).to_string() == name)
 }
 
 /// Tells of damage that is about to be mended, and passes on any other error.

@@ -6,10 +6,12 @@ use std::{fmt, io};
 
 use tempfile::TempDir;
 
-use super::{Draft, Place, occupied};
+use super::{Draft, FILES, Place, occupied};
 use crate::disk;
 use crate::error::{IoContext, Result};
-use crate::snapshot::manifest;
+
+pub(super) const DRAFT_INFIX: &str = ".partial-";
+const STAGED_FILE: &str = ".annals-staged";
 
 pub(in crate::snapshot) struct Folder(pub PathBuf);
 
@@ -25,11 +27,7 @@ impl Place for Folder {
     }
 
     fn names(&self) -> Result<Vec<String>> {
-        let entries = disk::if_present(fs::read_dir(&self.0)).at("list", &self.0)?.into_iter().flatten();
-        let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-        let mut names = names.collect::<io::Result<Vec<_>>>().at("list", &self.0)?;
-        names.sort_unstable();
-        Ok(names)
+        disk::names(&self.0)
     }
 
     fn open(&self, name: &str) -> Result<Option<File>> {
@@ -44,15 +42,24 @@ impl Place for Folder {
         let target = disk::if_present(fs::canonicalize(&self.0)).transpose().unwrap_or_else(|| path::absolute(&self.0));
         let target = target.at("find", &self.0)?;
         let (parent, name) = (target.parent().unwrap_or(&target), target.file_name().unwrap_or_default());
-        let folder = disk::temporary_folder(parent, &format!(".{}.partial-", name.display()))?;
+        let folder = disk::temporary_folder(parent, &format!(".{}{DRAFT_INFIX}", name.display()))?;
         Ok(Box::new(Staging { folder, files: Vec::new(), target }))
     }
 
+    fn replace(&self, name: &str, mut contents: File) -> Result<()> {
+        let staged = self.0.join(STAGED_FILE);
+        disk::remove(&staged)?;
+        let mut file = disk::open_or_create(&staged)?;
+        io::copy(&mut contents, &mut file).and_then(|_| file.sync_all()).at("write", &staged)?;
+        disk::rename(&staged, &self.0.join(name))
+    }
+
     fn remove(&self) -> Result<()> {
-        if self.0.is_dir() && !self.0.is_symlink() {
-            disk::remove(&self.0.join(manifest::FILE))?;
+        if !self.0.is_dir() {
+            return Ok(());
         }
-        disk::remove(&self.0)
+        FILES.iter().chain([&STAGED_FILE]).try_for_each(|name| disk::remove(&self.0.join(name)))?;
+        if self.names()?.is_empty() { disk::remove(&self.0) } else { Ok(()) }
     }
 }
 

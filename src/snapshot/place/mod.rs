@@ -11,6 +11,11 @@ use std::path::Path;
 use crate::error::{Error, ErrorKind, Result};
 pub(super) use folder::Folder;
 
+pub(super) const MANIFEST: &str = "manifest.json";
+/// The files of a snapshot. Without the first, the others are not one.
+pub(super) const FILES: [&str; 5] =
+    [MANIFEST, "events.parquet", "episodes.parquet", "embeddings.parquet", "facts.parquet"];
+
 /// A folder, or what stands for one in a bucket. It need not exist.
 pub(super) trait Place: Display {
     fn join(&self, name: &str) -> Box<dyn Place>;
@@ -24,7 +29,10 @@ pub(super) trait Place: Display {
     /// Begins to fill it, if there is nothing there.
     fn draft(&self) -> Result<Box<dyn Draft>>;
 
-    /// Removes the snapshot in it. The manifest goes first, so that no half of one is ever taken for a snapshot.
+    /// Gives one of its files other contents, durably and in one step.
+    fn replace(&self, name: &str, contents: File) -> Result<()>;
+
+    /// Removes the [`FILES`] in it, in their order, and nothing else.
     fn remove(&self) -> Result<()>;
 }
 
@@ -35,6 +43,15 @@ pub(super) trait Draft {
 
     /// Makes the files durable, and puts them in their place.
     fn publish(self: Box<Self>) -> Result<()>;
+}
+
+/// The snapshot that an entry of this name is a draft of, if it is one.
+pub(super) fn drafted(name: &str) -> Option<&str> {
+    Some(name.strip_prefix('.')?.rsplit_once(folder::DRAFT_INFIX)?.0)
+}
+
+pub(super) fn is_url(name: &Path) -> bool {
+    name.to_str().is_some_and(|name| name.contains("://"))
 }
 
 /// The place that an `s3://` URL or a path names. A relative path starts at `origin`.

@@ -13,10 +13,9 @@ use object_store::path::Path as Key;
 use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::{self, Runtime};
 
-use super::{Draft, Place, occupied};
+use super::{Draft, FILES, Place, occupied};
 use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::redact::without_credentials;
-use crate::snapshot::manifest;
 
 /// Bytes in one request. S3 takes 10,000 parts to an object, so a table may have 80 GB.
 const PART_BYTES: u64 = 8 << 20;
@@ -143,10 +142,16 @@ impl Place for Prefix {
         Ok(Box::new(Outbox { target: self.clone(), files: Vec::new() }))
     }
 
+    fn replace(&self, name: &str, contents: File) -> Result<()> {
+        self.child(name).upload(&contents)
+    }
+
     fn remove(&self) -> Result<()> {
-        let mut names = self.names()?;
-        names.sort_by_key(|name| name != manifest::FILE);
-        names.iter().try_for_each(|name| self.child(name).delete())
+        let names = self.names()?;
+        FILES
+            .iter()
+            .filter(|file| names.iter().any(|name| name == *file))
+            .try_for_each(|file| self.child(file).delete())
     }
 }
 

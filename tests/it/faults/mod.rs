@@ -3,6 +3,8 @@
 
 #[cfg(unix)]
 mod disk;
+#[cfg(unix)]
+mod folders;
 mod fuzz;
 #[cfg(unix)]
 mod hostile;

@@ -37,6 +37,10 @@ impl Status {
             let checkpoints = status.projections.iter().map(|it| format!("{} at {}", it.name, it.checkpoint));
             writeln!(out, "Projections    {}", checkpoints.collect::<Vec<_>>().join(", "))?;
             status.backends.iter().try_for_each(|backend| write_backend(out, backend))?;
+            if let Some(unfinished) = &status.unfinished_forgetting {
+                writeln!(out, "Forgetting     {BAD}unfinished{BAD:#} in the {}", unfinished.parts.join(", "))?;
+                unfinished.last_error.iter().try_for_each(|error| writeln!(out, "{:14} {}", "", Inert(error)))?;
+            }
             hooks.show(out)
         })
     }
@@ -65,7 +69,6 @@ pub struct Verify {}
 
 impl Verify {
     pub async fn run(self, app: &App) -> Result<()> {
-        // A damaged log must not be opened for writing, so nothing else may come first.
         let verification = app.open().await?.verify().await?;
         app.print(&verification, |out| {
             verification.checks.iter().try_for_each(|check| match &check.damage {

@@ -1,0 +1,67 @@
+//! Telling a store from a copy of it, which has the same files and the same id.
+
+use std::fs;
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use annals_schemas::Time;
+
+use crate::digest::Digest;
+use crate::error::{IoContext, Result};
+
+/// Where a store is. A copy shares neither its folder nor its address; a store that was moved keeps its folder, and one
+/// that was put back from a backup keeps its address.
+pub(crate) struct Home {
+    folder: Digest,
+    address: Digest,
+    created: Option<SystemTime>,
+    is_shared: bool,
+}
+
+impl Home {
+    /// That of the store in `folder`, whose log is in that folder or else on `server`.
+    pub fn of(folder: &Path, server: Option<&str>) -> Result<Self> {
+        let (path, entry) =
+            fs::canonicalize(folder).and_then(|path| Ok((path, fs::metadata(folder)?))).at("find", folder)?;
+        let created = entry.created().ok();
+        let age = created.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default().as_nanos();
+        let host = hostname::get().unwrap_or_default();
+        let address = server.map_or_else(|| format!("{}:{}", host.display(), path.display()), str::to_owned);
+        Ok(Self {
+            folder: Digest::of(format!("{} {age}", inode(&entry))),
+            address: Digest::of(address),
+            created: created.filter(|_| server.is_none()),
+            is_shared: server.is_some(),
+        })
+    }
+
+    /// What to record with a thing, so that [`made`](Self::made) knows it again. The recipe is part of the format.
+    pub fn stamp(&self) -> Vec<String> {
+        vec![self.folder.to_string(), self.address.to_string()]
+    }
+
+    pub fn made(&self, stamp: &[String]) -> bool {
+        self.stamp().iter().any(|part| stamp.contains(part))
+    }
+
+    /// Whether it was there at `time`. This is all that can be known of a thing that has no stamp.
+    pub fn existed_at(&self, time: Time) -> bool {
+        let created = self.created.and_then(|created| created.duration_since(UNIX_EPOCH).ok());
+        created.is_none_or(|created| created.as_micros() as i64 <= time.unix_micros())
+    }
+
+    /// A few characters for the names of what it makes, which no copy's have.
+    pub fn tag(&self) -> String {
+        format!("{:.8}", if self.is_shared { self.address } else { self.folder }.to_string())
+    }
+}
+
+#[cfg(unix)]
+fn inode(entry: &fs::Metadata) -> u64 {
+    std::os::unix::fs::MetadataExt::ino(entry)
+}
+
+#[cfg(not(unix))]
+fn inode(_: &fs::Metadata) -> u64 {
+    0
+}

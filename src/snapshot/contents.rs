@@ -1,0 +1,67 @@
+//! A snapshot's four tables, read or written together.
+
+use std::collections::BTreeSet;
+
+use annals_schemas::table::{EmbeddingRow, EpisodeRow, FactRow};
+use annals_schemas::{Manifest, Record, UserId};
+
+use super::place::{Draft, Place};
+use super::table::{Table, TableWriter};
+use crate::error::Result;
+use crate::projection::Projection;
+use crate::projection::graph::Graph;
+
+/// The tables from which the others follow.
+pub(super) struct Contents {
+    pub events: Table<Record>,
+    pub embeddings: Table<EmbeddingRow>,
+}
+
+impl Contents {
+    /// Checks every file against the manifest.
+    pub fn open(place: &dyn Place, manifest: &Manifest) -> Result<Self> {
+        Table::<EpisodeRow>::open(place, manifest)?;
+        Table::<FactRow>::open(place, manifest)?;
+        Ok(Self { events: Table::open(place, manifest)?, embeddings: Table::open(place, manifest)? })
+    }
+}
+
+pub(super) struct ContentsWriter {
+    pub events: TableWriter<Record>,
+    pub episodes: TableWriter<EpisodeRow>,
+    pub embeddings: TableWriter<EmbeddingRow>,
+    facts: TableWriter<FactRow>,
+    graph: Graph,
+    users: BTreeSet<UserId>,
+}
+
+impl ContentsWriter {
+    pub fn create(draft: &mut dyn Draft) -> Result<Self> {
+        Ok(Self {
+            events: TableWriter::create(draft)?,
+            episodes: TableWriter::create(draft)?,
+            embeddings: TableWriter::create(draft)?,
+            facts: TableWriter::create(draft)?,
+            graph: Graph::default(),
+            users: BTreeSet::new(),
+        })
+    }
+
+    /// Takes in events for the table of facts, which follows from the whole log, even in an increment.
+    pub fn learn_facts(&mut self, records: &[Record]) -> Result<()> {
+        self.users.extend(records.iter().map(|record| record.event.change.user().clone()));
+        records.iter().try_for_each(|record| self.graph.apply(record))
+    }
+
+    /// Completes the files, and enters them in the manifest.
+    pub fn finish(mut self, manifest: &mut Manifest) -> Result<()> {
+        for user in self.users {
+            let row = |fact| FactRow { user: user.clone(), fact };
+            self.facts.append(&self.graph.timeline(&user)?.facts().cloned().map(row).collect::<Vec<_>>())?;
+        }
+        self.events.finish(manifest)?;
+        self.episodes.finish(manifest)?;
+        self.embeddings.finish(manifest)?;
+        self.facts.finish(manifest)
+    }
+}
