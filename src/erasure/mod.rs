@@ -13,11 +13,6 @@ mod survey;
 pub(crate) use edits::edits;
 pub use plan::Forgotten;
 pub(crate) use plan::{Facts, Plan};
-<<<<<<< HEAD
 pub(crate) use retention::{forget_expired, preview_expired};
-pub(crate) use scrub::{scrub, scrub_and_hold, scrub_everywhere, try_scrub};
-=======
-pub(crate) use retention::forget_expired;
 pub(crate) use scrub::{scrub, scrub_and_hold, try_scrub};
 pub use steps::UnfinishedForgetting;
->>>>>>> fc00026 (Erase only a store's own files, and from every snapshot)
