@@ -11,7 +11,7 @@
 //! | Recall | [`UserMemory::context`], [`UserMemory::search`], [`UserMemory::log`] |
 //! | Have facts extracted | [`Memory::start_workers`] or [`Memory::consolidate`] |
 //! | Read and correct facts | [`UserMemory::facts`], [`UserMemory::why`], [`UserMemory::add_fact`] |
-//! | Erase | [`UserMemory::forget`] |
+//! | Erase | [`UserMemory::forget`], [`UserMemory::forget_fact`] |
 //! | Keep it safe | [`Memory::snapshot`], [`Memory::restore`], [`Memory::verify`] |
 //! | Move it to a server | [`Options::migrate`], [`backend`] |
 //!
@@ -38,12 +38,14 @@ mod settings;
 mod snapshot;
 mod spelling;
 mod store;
+mod tokens;
+mod tombstone;
 
 pub use annals_facts::{ExtractError, Extractor, Message, Proposal};
 pub use annals_schemas::{Embedding, Episode, EpisodeId, Invalid, Metadata, NewEpisode, Role, Time, UserId, limits};
 pub use annals_schemas::{EmbeddingModel, LogPosition, Manifest, Seq, TableFile};
 pub use annals_schemas::{Ending, Evidence, Explanation, Fact, FactId, Origin};
-pub use erasure::{Forgotten, UnfinishedForgetting};
+pub use erasure::{Forgotten, ForgottenFact, Mentions, UnfinishedForgetting};
 pub use error::{Error, ErrorKind, Result};
 pub use import::{Format, ImportOptions, ImportProblem, ImportReport, ImportSource, Skip, project_wing};
 pub use memory::backends::BackendStatus;
@@ -62,6 +64,7 @@ pub use projection::graph::to_dot;
 pub use recall::{Context, ContextQuery, Contribution, Excerpt, Hit, Mode, Passage, Query, Results};
 pub use snapshot::{Restored, SnapshotOptions};
 pub use store::{DEFAULT_EMBEDDING_MODEL, Migrated, Salvaged, Selection};
+pub use tokens::{Grant, Tokens};
 
 /// Has the manual's code compiled and run with the doctests.
 #[cfg(doctest)]

@@ -214,7 +214,7 @@ class Inspector(unittest.TestCase):
         self.assertIn("running", self.facts("--history"))
 
         self.rows.filter(has_text="lives in Chicago").click()
-        self.button("Forget…").click()
+        self.button("Forget its sources…").click()
         expect(self.dialog).to_contain_text("2 episodes and 1 fact")
         self.look("forget")
         self.press("Enter")
@@ -229,6 +229,23 @@ class Inspector(unittest.TestCase):
         self.button("Forget conversation").click()
         self.dialog.get_by_role("button", name="Forget").click()
         expect(self.hits).to_have_count(8)
+
+    def test_a_fact_is_forgotten_alone_or_with_the_episodes_that_hold_its_words(self) -> None:
+        for document, number in (("passport", "X1234567"), ("licence", "L7654321")):
+            self.annals("add", f"The {document} number is {number}.")
+            self.annals("fact", "add", "me", document, number)
+        self.open()
+        self.press("2")
+        for number, with_episodes in (("X1234567", False), ("L7654321", True)):
+            self.rows.filter(has_text=number).click()
+            self.button("Forget…").click()
+            expect(self.dialog).to_contain_text(f"number is {number}.")
+            self.dialog.get_by_role("checkbox", name="Also erase the 1 episode").set_checked(with_episodes)
+            expect(self.dialog).to_contain_text("1 episode and 1 fact" if with_episodes else "0 episodes and 1 fact")
+            self.look("forget-fact")
+            self.dialog.get_by_role("button", name="Forget").click()
+            expect(self.rows.filter(has_text=number)).to_have_count(0)
+        self.assertEqual([it["text"] for it in self.annals("log")["episodes"]], ["The passport number is X1234567."])
 
     def test_stored_text_is_shown_as_text(self) -> None:
         labels = [f"--{label}={MARKUP}" for label in ("session", "speaker", "wing", "room")]

@@ -20,7 +20,16 @@ pub async fn read(
     blocking(move || {
         let grounding::Checked { assertions, rejected } = grounding::check(&message, proposals, &vocabulary);
         let Episode { user, id, time, .. } = message.episode();
-        Extraction { user: user.clone(), episode: *id, source, said: *time, extractor, assertions, rejected }
+        Extraction {
+            user: user.clone(),
+            episode: *id,
+            source,
+            said: *time,
+            extractor,
+            assertions,
+            rejected,
+            is_kept: false,
+        }
     })
     .await
 }

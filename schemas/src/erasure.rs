@@ -14,7 +14,13 @@ pub struct Tombstone {
     pub episodes: Vec<(EpisodeId, Seq)>,
     /// Statements and aliases.
     pub events: Vec<Seq>,
-    /// The keys of all those.
+    /// The exceptions: extractions from those episodes that stay, without their quotes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<Seq>,
+    /// Other episodes, whose extractions lose each assertion that has its hash among the keys.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edited: Vec<EpisodeId>,
+    /// The keys of all that goes.
     pub keys: ErasedKeys,
 }
 
@@ -27,7 +33,7 @@ pub struct Erasure {
     pub keys: ErasedKeys,
 }
 
-/// Keyed hashes of erased keys, by which an import knows what not to bring back.
+/// Keyed hashes of erased keys, by which importing and consolidation know what not to bring back.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ErasedKeys {
     /// Random, and the same throughout a log, so that hashes cannot be compared between stores.

@@ -3,7 +3,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Assertion, Episode, EpisodeId, FactId, Origin, Time};
+use crate::{Assertion, Episode, EpisodeId, FactId, Origin, Stance, Time};
 
 /// Something that held for a stretch of time, and why it is believed.
 ///
@@ -51,6 +51,14 @@ impl Fact {
         }
     }
 
+    /// A plain assertion of this fact's value in its slot, as a correction makes.
+    #[doc(hidden)]
+    pub fn assertion(&self, stance: Stance, time: Time) -> Assertion {
+        let Self { subject, predicate, object, qualifier, wing, .. } = self.clone();
+        let (exclusive, quote, confidence) = (false, None, 1.0);
+        Assertion { subject, predicate, object, qualifier, wing, stance, exclusive, time, quote, confidence }
+    }
+
     /// Whether it had begun by `time`, and not ended.
     pub fn holds_at(&self, time: Time) -> bool {
         self.valid_from <= time && self.valid_to.is_none_or(|end| time < end)
@@ -68,7 +76,7 @@ impl fmt::Display for Fact {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Evidence {
-    /// The episode that it was read in; none if it was stated or imported.
+    /// The episode that it was read in; none if it was stated or imported, or the episode has expired.
     pub episode: Option<EpisodeId>,
     /// The words that make the claim.
     pub quote: Option<String>,

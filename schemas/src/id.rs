@@ -79,6 +79,12 @@ impl EpisodeId {
         self.0.get_version() != Some(Version::Custom)
     }
 
+    /// The id with these sixteen bytes.
+    #[doc(hidden)]
+    pub fn from_bytes(bytes: [u8; 16]) -> Self {
+        Self(Uuid::from_bytes(bytes))
+    }
+
     /// The id's sixteen bytes.
     pub fn as_bytes(&self) -> &[u8; 16] {
         self.0.as_bytes()

@@ -4,15 +4,20 @@
 //! removes it from every file. Any process can finish a scrub that another began.
 
 mod edits;
+mod fact;
 mod plan;
 mod retention;
 mod scrub;
 mod steps;
 mod survey;
+mod user;
 
 pub(crate) use edits::edits;
+pub(crate) use fact::plan_fact;
+pub use fact::{ForgottenFact, Mentions};
 pub use plan::Forgotten;
-pub(crate) use plan::{Facts, Plan};
-pub(crate) use retention::{forget_expired, preview_expired};
+pub(crate) use plan::Plan;
+pub(crate) use retention::{expired_and_unread, forget_expired, preview_expired};
 pub(crate) use scrub::{scrub, scrub_and_hold, try_scrub};
 pub use steps::UnfinishedForgetting;
+pub(crate) use user::remove_files_of;

@@ -1,17 +1,22 @@
-//! Working out what goes with some episodes.
+//! Working out what goes with some episodes or assertions.
+
+use std::collections::BTreeSet;
+use std::hash::Hash;
 
 use annals_schemas::name::normal;
-use annals_schemas::{Assertion, Origin, Stance, Statement, UserId};
-use foldhash::{HashMap, HashSet};
+use annals_schemas::{Alias, Assertion, EpisodeId, Fact, Origin, Seq, Stance, Statement, UserId};
+use foldhash::HashSet;
 use serde::Serialize;
 
-use super::survey::Survey;
+use super::survey::{Entry, Source, Survey};
 use crate::error::Result;
 use crate::log;
+use crate::projection::graph::{AssertionId, Grounds};
 use crate::store::{Burial, IfForgotten, Selection, Store, Write, no_episode};
+use crate::tombstone::Reading;
 
-/// Episodes in one tombstone, which keeps each event small.
-const EPISODES_A_TOMBSTONE: usize = 1024;
+/// Episodes or readings in one tombstone, which keeps each event small.
+const NAMED_BY_A_TOMBSTONE: usize = 1024;
 
 /// What was forgotten, or would be.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -22,13 +27,38 @@ pub struct Forgotten {
     pub episodes: usize,
     /// How many facts rested on nothing else.
     pub facts: usize,
+    /// How many expired episodes stay for now, because their facts are to be kept and could not yet be read.
+    #[serde(skip_serializing_if = "is_zero")]
+    #[cfg_attr(feature = "cli", schemars(skip))]
+    pub postponed: usize,
 }
 
-/// What becomes of the facts that rest on forgotten episodes alone.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Facts {
-    Forget,
-    KeepWithoutQuotes,
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+/// What of one user's is to go, before what depends on it is added.
+#[derive(Default)]
+pub(super) struct Target {
+    pub episodes: BTreeSet<EpisodeId>,
+    /// Those of the episodes whose facts stay, without quotes.
+    pub keep_facts: HashSet<EpisodeId>,
+    /// Assertions that go, whatever becomes of their episodes.
+    pub assertions: HashSet<AssertionId>,
+    /// What is never to be read in an episode, though it has not been yet.
+    pub barred: Vec<Reading>,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Cause {
+    /// Someone wants it unsaid, so what it had ended holds again.
+    #[default]
+    Request,
+    /// Someone wants all of the user gone.
+    WholeUser,
+    /// It is old, and no less true for that: what it had ended stays ended.
+    Expiry,
 }
 
 /// All that is to go, as the writes that hide it.
@@ -39,12 +69,27 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    /// Reads the log once, however many users there are.
-    pub fn make(store: &Store, selections: &HashMap<UserId, Selection>, facts: Facts) -> Result<Self> {
-        let mut plan = Self::default();
-        for (user, survey) in log::across_erasures(|| Survey::of(&*store.log.read()?, selections))? {
-            plan.include(store, user, &survey, facts)?;
+    pub fn of_selection(store: &Store, user: &UserId, selection: &Selection) -> Result<Self> {
+        let mut survey = log::across_erasures(|| Survey::of(&*store.log.read()?, user, selection))?;
+        if let Selection::Episodes(ids) = selection
+            && let Some(&missing) = ids.iter().find(|id| !survey.selected.contains(id))
+        {
+            return Err(no_episode(user, missing));
         }
+        // Another host may hold tokens for a user who has no event, and only a tombstone tells it.
+        survey.has_events |= store.log.shared().is_some();
+        let is_covered = |entry: &Entry| match entry.source {
+            Source::Extraction(it) => it.is_kept && selection.covers_kept(entry.assertion, it.said),
+            Source::Statement(it) => selection.covers_statement(it),
+        };
+        let target = Target {
+            episodes: survey.selected.clone(),
+            assertions: survey.entries().filter(is_covered).map(|entry| entry.id).collect(),
+            cause: if *selection == Selection::All { Cause::WholeUser } else { Cause::Request },
+            ..Target::default()
+        };
+        let mut plan = Self::default();
+        plan.include(&survey, target);
         Ok(plan)
     }
 
@@ -53,75 +98,120 @@ impl Plan {
         store.write(self.writes).map(|_| self.forgotten)
     }
 
-    fn include(&mut self, store: &Store, user: &UserId, survey: &Survey, facts: Facts) -> Result<()> {
-        let selection = survey.selection;
-        if let Selection::Episodes(ids) = selection
-            && let Some(&missing) = ids.iter().find(|id| !survey.selected.contains(id))
-        {
-            return Err(no_episode(user, missing));
-        }
+    pub(super) fn include(&mut self, survey: &Survey, target: Target) {
+        let split = Split::of(survey, &target);
+        self.forgotten.episodes += target.episodes.len();
+        self.forgotten.facts += survey.timeline.facts_with_grounds().filter(|(_, it)| split.takes(it)).count();
 
-        let (mut going, mut staying, mut kept) = (Vec::new(), Vec::new(), Vec::new());
-        for (extraction, is_latest) in survey.extractions() {
-            match (survey.selected.contains(&extraction.episode), facts) {
-                (true, Facts::KeepWithoutQuotes) if is_latest => kept.extend(&extraction.assertions),
-                (true, _) => going.extend(&extraction.assertions),
-                (false, _) if is_latest => staying.extend(&extraction.assertions),
-                (false, _) => {}
-            }
+        let is_whole_user = target.cause == Cause::WholeUser;
+        let nothing = || Burial::of(&survey.user, is_whole_user);
+        let mut burials = Vec::new();
+        for episodes in Vec::from_iter(target.episodes.iter().copied()).chunks(NAMED_BY_A_TOMBSTONE) {
+            let kept = episodes.iter().filter(|id| target.keep_facts.contains(id));
+            let kept = kept.filter_map(|&id| survey.extraction_of(id)).collect();
+            burials.push(Burial { episodes: episodes.to_vec(), kept, ..nothing() });
         }
-        staying.extend(&kept);
-        for (_, statement) in &survey.statements {
-            if selection.covers_statement(statement) { &mut going } else { &mut staying }.push(&statement.assertion);
+        let is_buried = |entry: &&Entry| entry.episode().is_some_and(|id| target.episodes.contains(&id));
+        let readings = split.going.iter().filter(|entry| !is_buried(entry)).filter_map(Entry::reading);
+        let readings: BTreeSet<_> = readings.chain(target.barred.iter().cloned()).collect();
+        for readings in Vec::from_iter(readings).chunks(NAMED_BY_A_TOMBSTONE) {
+            burials.push(Burial { readings: readings.to_vec(), ..nothing() });
         }
-        for assertions in [&mut going, &mut staying] {
-            assertions.retain(|assertion| assertion.stance == Stance::Holds);
-        }
-
-        // A correction or an alias repeats words of the facts that it concerns, and must not outlive them all.
-        let values = only_in(&going, &staying, |it| [value_of(it)]);
-        let names = only_in(&going, &staying, |it| [normal(&it.subject), normal(&it.object)]);
-        let is_whole_user = *selection == Selection::All;
-        let statements = survey.statements.iter().filter(|(_, it)| {
-            selection.covers_statement(it) || (it.origin == Origin::Stated && values.contains(&value_of(&it.assertion)))
-        });
-        let aliases = survey.aliases.iter().filter(|(_, it)| {
-            is_whole_user || it.entity.iter().chain([&it.name]).any(|name| names.contains(&normal(name)))
-        });
-        let events: Vec<_> = statements.map(|&(seq, _)| seq).chain(aliases.map(|&(seq, _)| seq)).collect();
-
-        let timeline = store.timeline(user)?;
-        self.forgotten.facts += only_in(&going, &staying, |it| timeline.fact_for(it).map(|fact| fact.id)).len();
-        self.forgotten.episodes += survey.selected.len();
-
-        let bury = |episodes, events| Write::Bury(Burial { user: user.clone(), is_whole_user, episodes, events });
-        let episodes: Vec<_> = survey.selected.iter().copied().collect();
-        self.writes.extend(episodes.chunks(EPISODES_A_TOMBSTONE).map(|chunk| bury(chunk.to_vec(), Vec::new())));
+        let statements = split.going.iter().filter(|it| matches!(it.source, Source::Statement(_))).map(|it| it.id.0);
+        let aliases =
+            if is_whole_user { survey.aliases().map(|(seq, _)| seq).collect() } else { split.needless_aliases() };
+        let events: Vec<_> = statements.chain(aliases).collect();
         if !events.is_empty() || (is_whole_user && survey.has_events) {
-            self.writes.push(bury(Vec::new(), events));
+            burials.push(Burial { events, ..nothing() });
         }
-        self.writes.extend(kept.into_iter().map(|assertion| {
-            let (user, assertion) = (user.clone(), Assertion { quote: None, ..assertion.clone() });
-            let statement = Statement { user, assertion, origin: Origin::Kept, key: None, source: None };
-            Write::Statement(statement, IfForgotten::Write)
-        }));
-        Ok(())
+        self.writes.extend(burials.into_iter().map(Write::Bury));
+
+        if target.cause == Cause::Expiry {
+            self.writes.extend(split.reopened().filter_map(|fact| {
+                let (user, assertion) = (survey.user.clone(), fact.assertion(Stance::Ended, fact.valid_to?));
+                let ending = Statement { user, assertion, origin: Origin::Kept, key: None, source: None };
+                Some(Write::Statement(ending, IfForgotten::Write))
+            }));
+        }
     }
 }
 
-fn value_of(assertion: &Assertion) -> (String, String) {
-    (Assertion::predicate_named(&assertion.predicate), normal(&assertion.object))
+/// One user's assertions, parted into those that go and those that stay and count.
+struct Split<'a> {
+    survey: &'a Survey,
+    going: Vec<Entry<'a>>,
+    going_ids: HashSet<AssertionId>,
+    staying: Vec<Entry<'a>>,
 }
 
-/// What `traits` gives for some of `going`, and for none of `staying`.
-fn only_in<T: IntoIterator<Item: Eq + std::hash::Hash>>(
-    going: &[&Assertion],
-    staying: &[&Assertion],
-    traits: impl Fn(&Assertion) -> T,
-) -> HashSet<T::Item> {
-    let mut only: HashSet<_> = going.iter().flat_map(|it| traits(it)).collect();
-    for shared in staying.iter().flat_map(|it| traits(it)) {
-        only.remove(&shared);
+impl<'a> Split<'a> {
+    fn of(survey: &'a Survey, target: &Target) -> Self {
+        let mut split =
+            Self { survey, going: Vec::new(), going_ids: HashSet::default(), staying: survey.entries().collect() };
+        split.take(|entry| {
+            let is_kept = |id| target.keep_facts.contains(&id) && !entry.is_superseded;
+            let goes_with_episode = entry.episode().is_some_and(|id| target.episodes.contains(&id) && !is_kept(id));
+            goes_with_episode || target.assertions.contains(&entry.id)
+        });
+        split.staying.retain(|entry| !entry.is_superseded);
+        split.take_needless_corrections();
+        split
     }
-    only
+
+    fn take(&mut self, goes: impl Fn(&Entry) -> bool) {
+        for entry in self.staying.extract_if(.., |entry| goes(entry)) {
+            self.going_ids.insert(entry.id);
+            self.going.push(entry);
+        }
+    }
+
+    /// Whether a fact rests on nothing that stays.
+    fn takes(&self, grounds: &Grounds) -> bool {
+        grounds.support.iter().all(|id| self.going_ids.contains(id))
+    }
+
+    /// A correction or a kept ending repeats words of the facts that it concerns, and must not outlive them all.
+    fn take_needless_corrections(&mut self) {
+        let timeline = &*self.survey.timeline;
+        let value_of = |it: &Assertion| (Assertion::predicate_named(&it.predicate), timeline.key_of(&it.object));
+        let values = self.only_in_going(|it| [value_of(it)]);
+        let endings_of = |is_taken| {
+            let facts = timeline.facts_with_grounds().filter(|(_, grounds)| self.takes(grounds) == is_taken);
+            facts.filter_map(|(_, grounds)| grounds.ending).collect::<HashSet<_>>()
+        };
+        let (of_going, of_staying) = (endings_of(true), endings_of(false));
+        self.take(|entry| match entry.source {
+            _ if entry.assertion.stance == Stance::Holds || of_staying.contains(&entry.id) => false,
+            Source::Statement(Statement { origin: Origin::Stated, .. }) => values.contains(&value_of(entry.assertion)),
+            _ => entry.is_kept() && of_going.contains(&entry.id),
+        });
+    }
+
+    /// So does an alias. One through which a surviving assertion names its entity stays, or that would change its sense.
+    fn needless_aliases(&self) -> Vec<Seq> {
+        let names = self.only_in_going(|it| [normal(&it.subject), normal(&it.object)]);
+        let used: HashSet<_> =
+            self.staying.iter().flat_map(|it| [&it.assertion.subject, &it.assertion.object]).collect();
+        let is_needless = |Alias { name, entity, .. }: &Alias| {
+            entity.iter().chain([name]).any(|it| names.contains(&normal(it)))
+                && !used.iter().any(|it| self.survey.timeline.stands_for(it, name))
+        };
+        self.survey.aliases().filter(|(_, alias)| is_needless(alias)).map(|(seq, _)| seq).collect()
+    }
+
+    /// The facts that stay, and lose what ended them.
+    fn reopened(&self) -> impl Iterator<Item = &'a Fact> {
+        let loses_its_end = |it: &Grounds| !self.takes(it) && it.ending.is_some_and(|id| self.going_ids.contains(&id));
+        self.survey.timeline.facts_with_grounds().filter(move |(_, it)| loses_its_end(it)).map(|(fact, _)| fact)
+    }
+
+    /// What `traits` gives for some value that is asserted by what goes, and for none that is by what stays.
+    fn only_in_going<T: IntoIterator<Item: Eq + Hash>>(&self, traits: impl Fn(&Assertion) -> T) -> HashSet<T::Item> {
+        let of = |entries: &[Entry]| {
+            let held = entries.iter().filter(|entry| entry.assertion.stance == Stance::Holds);
+            held.flat_map(|entry| traits(entry.assertion)).collect::<HashSet<_>>()
+        };
+        let staying = of(&self.staying);
+        of(&self.going).into_iter().filter(|it| !staying.contains(it)).collect()
+    }
 }

@@ -2,72 +2,110 @@
 
 use annals_schemas::{Change, Episode, EpisodeId, Seq, Time, UserId};
 use annals_workers::{Retention, Term};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::{Facts, Forgotten, Plan, scrub};
+use super::plan::{Cause, Forgotten, Plan, Target};
+use super::scrub;
+use super::survey::Survey;
 use crate::digest::Digest;
 use crate::disk::Lock;
 use crate::error::Result;
-use crate::log::View;
+use crate::log::{self, View};
 use crate::store::{Selection, Store};
 
-/// Buries every user's expired episodes, and then scrubs once for all of them.
+/// An episode that is past its term.
+struct Expired {
+    user: UserId,
+    id: EpisodeId,
+    keep_facts: bool,
+    /// Its revision, if its facts are to be kept and have not been read.
+    unread: Option<Seq>,
+    is_in_grace: bool,
+}
+
+/// The revisions that are to be read for facts before they are erased.
+pub(crate) fn expired_and_unread(store: &Store) -> Result<HashSet<Seq>> {
+    Ok(expired(store)?.into_iter().filter_map(|episode| episode.unread).collect())
+}
+
+/// Buries every user's expired episodes, except unread ones in their grace, and then scrubs once for all of them.
 pub(crate) fn forget_expired(store: &Store) -> Result<Forgotten> {
     if !store.settings.retention.is_on() || store.is_empty()? {
         return Ok(Forgotten::default());
     }
     let _turn = Lock::acquire(&store.lock_path("retention"))?;
-    let total = each_plan(store, |plan| plan.bury(store))?;
-    scrub(store, None).map(|()| total)
-}
-
-/// What [`forget_expired`] would erase now.
-pub(crate) fn preview_expired(store: &Store) -> Result<Forgotten> {
-    each_plan(store, |plan| Ok(plan.forgotten))
-}
-
-fn each_plan(store: &Store, act: impl Fn(Plan) -> Result<Forgotten>) -> Result<Forgotten> {
-    let mut total = Forgotten::default();
-    for facts in [Facts::KeepWithoutQuotes, Facts::Forget] {
-        let selections = expired(store, facts, store.now())?;
-        if !selections.is_empty() {
-            let Forgotten { episodes, facts } = act(Plan::make(store, &selections, facts)?)?;
-            total = Forgotten { episodes: total.episodes + episodes, facts: total.facts + facts };
-        }
+    let (waiting, due): (Vec<_>, Vec<_>) =
+        expired(store)?.into_iter().partition(|it| it.unread.is_some() && it.is_in_grace);
+    let forgotten = plan(store, &due)?.bury(store)?;
+    if let unread @ 1.. = due.iter().filter(|episode| episode.unread.is_some()).count() {
+        tracing::warn!(
+            "expired episodes that could not be read for facts within retention.grace_days are erased: {unread}"
+        );
     }
-    Ok(total)
+    scrub(store, None).map(|()| Forgotten { postponed: waiting.len(), ..forgotten })
 }
 
-/// The expired episodes, withdrawn ones too, whose facts are to be treated as `facts` says.
-fn expired(store: &Store, facts: Facts, now: Time) -> Result<HashMap<UserId, Selection>> {
+/// What [`forget_expired`] would erase now, once the unread episodes are read.
+pub(crate) fn preview_expired(store: &Store) -> Result<Forgotten> {
+    Ok(plan(store, &expired(store)?)?.forgotten)
+}
+
+fn plan(store: &Store, expired: &[Expired]) -> Result<Plan> {
+    let mut plan = Plan::default();
+    if expired.is_empty() {
+        return Ok(plan);
+    }
+    let by_user: Vec<_> = expired.chunk_by(|a, b| a.user == b.user).collect();
+    let selections: Vec<_> =
+        by_user.iter().map(|own| Selection::Episodes(own.iter().map(|it| it.id).collect())).collect();
+    let selections: Vec<_> = by_user.iter().map(|own| &own[0].user).zip(&selections).collect();
+    let surveys = log::across_erasures(|| Survey::of_each(&*store.log.read()?, &selections))?;
+    for (survey, own) in surveys.iter().zip(by_user) {
+        let keep_facts = own.iter().filter(|it| it.keep_facts).map(|it| it.id).collect();
+        let episodes = survey.selected.clone();
+        plan.include(survey, Target { episodes, keep_facts, cause: Cause::Expiry, ..Target::default() });
+    }
+    Ok(plan)
+}
+
+/// The expired episodes, withdrawn ones too, with each user's together.
+fn expired(store: &Store) -> Result<Vec<Expired>> {
+    let (retention, now, mut expired) = (&store.settings.retention, store.now(), Vec::new());
+    if !retention.is_on() || store.is_empty()? {
+        return Ok(expired);
+    }
     let (catalog, view) = (store.catalog.current(&*store.log)?, store.log.read()?);
-    let (retention, mut selections) = (&store.settings.retention, HashMap::default());
+    let roles = store.settings.consolidation.roles();
     for shelf in catalog.shelves() {
         let Some(any) = shelf.rows.first().map(|row| view.get(row.seq)).transpose()?.flatten() else { continue };
         let (user, mut terms) = (any.event.change.user(), HashMap::default());
-        let mut ids: Vec<EpisodeId> = Vec::new();
         for row in shelf.rows {
             let term = || retention.term(user, |wing| Digest::of_name(wing) == row.wing, now);
             if let Some(term) = terms.entry(row.wing).or_insert_with(term).filter(|term| row.time < term.cutoff)
-                && let Some(episode) = episode_at(&*view, row.seq)?
+                && let Some((episode, written)) = episode_at(&*view, row.seq)?
                 && let Some(term) = own_term(retention, &episode, term, now).filter(|term| row.time < term.cutoff)
-                && term.keep_facts == (facts != Facts::Forget)
             {
-                ids.push(episode.id);
+                let is_unread = row.is_live && row.extracted == Seq::default() && roles.contains(&row.role);
+                expired.push(Expired {
+                    user: user.clone(),
+                    id: episode.id,
+                    keep_facts: term.keep_facts,
+                    unread: (term.keep_facts && is_unread).then_some(row.seq),
+                    is_in_grace: retention.is_in_grace(term, episode.time, written, now),
+                });
             }
         }
-        selections.extend((!ids.is_empty()).then(|| (user.clone(), Selection::Episodes(ids))));
     }
-    Ok(selections)
+    Ok(expired)
 }
 
-/// The episode of a catalog's row, live or withdrawn. A buried row points to its tombstone, and has none.
-fn episode_at(view: &dyn View, seq: Seq) -> Result<Option<Episode>> {
-    Ok(match view.get(seq)?.map(|record| record.event.change) {
-        Some(Change::Episode(revision)) => Some(revision.episode),
-        Some(Change::Withdrawal(it)) => view.revision(it.replaces)?.map(|revision| revision.episode),
-        _ => None,
-    })
+/// The episode of a catalog's row, live or withdrawn, and when it was written. A buried row has none.
+fn episode_at(view: &dyn View, seq: Seq) -> Result<Option<(Episode, Time)>> {
+    match view.get(seq)?.map(|record| (record.event.change, record.event.recorded)) {
+        Some((Change::Episode(revision), written)) => Ok(Some((revision.episode, written))),
+        Some((Change::Withdrawal(it), _)) => episode_at(view, it.replaces),
+        _ => Ok(None),
+    }
 }
 
 /// In format 1 a rule covered only the wing that it spelled exactly. An episode of that time is kept for as long as

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::edits::edits;
 use super::steps::{Failure, Step, Steps};
+use super::user::revoke_tokens_of_forgotten_users;
 use crate::disk::{self, Lock};
 use crate::error::{ErrorKind, Result};
 use crate::import;
@@ -79,6 +80,7 @@ fn take(store: &Store, step: Step, request: Option<Request>) -> Result<()> {
             store.log.rewrite(&mut edits)
         }
         Step::Caches => {
+            revoke_tokens_of_forgotten_users(store)?;
             store.remove_census()?;
             store.remove_stray_logs()?;
             import::forget_places(&store.path)?;

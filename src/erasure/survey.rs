@@ -1,81 +1,163 @@
 //! Finding what a selection names. It reads the log itself, so that no projection's fault can spare anything.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use annals_schemas::{Alias, Change, EpisodeId, Extraction, Record, Revision, Seq, Statement, UserId};
-use foldhash::{HashMap, HashSet};
+use annals_schemas::{
+    Alias, Assertion, Change, EpisodeId, Extraction, Origin, Record, Revision, Seq, Statement, UserId,
+};
+use foldhash::HashMap;
 
 use crate::error::Result;
 use crate::log::{self, View};
+use crate::projection::Projection;
+use crate::projection::graph::{AssertionId, Graph, Timeline};
 use crate::store::Selection;
+use crate::tombstone::{Eraser, Reading};
 
 /// One user's selected episodes, and all of their events that bear on facts, without what tombstones already hide.
-pub(super) struct Survey<'a> {
-    pub selection: &'a Selection,
+pub(super) struct Survey {
+    pub user: UserId,
     /// Withdrawn ones too.
     pub selected: BTreeSet<EpisodeId>,
-    pub statements: Vec<(Seq, Statement)>,
-    pub aliases: Vec<(Seq, Alias)>,
+    pub timeline: Arc<Timeline>,
     pub has_events: bool,
-    extractions: Vec<(Seq, Extraction)>,
-    /// For each episode that has asserted something, the last event to replace or withdraw what it asserts.
+    /// Statements, aliases, and the extractions that assert something, in the order of the log.
+    events: Vec<(Seq, Change)>,
+    /// For each episode that asserts something, the extraction that says what.
     latest: HashMap<EpisodeId, Seq>,
-    covers: Box<dyn Fn(&Revision) -> bool + 'a>,
 }
 
-impl<'a> Survey<'a> {
-    pub fn of(view: &dyn View, selections: &'a HashMap<UserId, Selection>) -> Result<HashMap<&'a UserId, Self>> {
-        let mut surveys: HashMap<_, _> = selections.iter().map(|(user, it)| (user, Self::new(it))).collect();
-        log::for_each(view, |Record { seq, event }| {
-            if let Some((user, _)) = selections.get_key_value(event.change.user()) {
-                surveys.entry(user).and_modify(|survey| survey.take_in(seq, event.change));
+/// An assertion in the log, whether or not it still counts.
+#[derive(Clone, Copy)]
+pub(super) struct Entry<'a> {
+    pub id: AssertionId,
+    pub assertion: &'a Assertion,
+    pub source: Source<'a>,
+    /// Whether its episode has since been withdrawn or read again.
+    pub is_superseded: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    Extraction(&'a Extraction),
+    Statement(&'a Statement),
+}
+
+impl Survey {
+    /// Reads the log once, however many users there are.
+    pub fn of_each(view: &dyn View, selections: &[(&UserId, &Selection)]) -> Result<Vec<Self>> {
+        let mut surveyors: HashMap<_, _> =
+            selections.iter().map(|&(user, it)| (user.clone(), Surveyor::new(user, it))).collect();
+        for batch in log::batches_after(view, Seq::default()) {
+            for record in batch?.records {
+                surveyors.get_mut(record.event.change.user()).map_or(Ok(()), |surveyor| surveyor.take_in(record))?;
             }
-        })?;
-        Ok(surveys)
+        }
+        selections.iter().filter_map(|(user, _)| surveyors.remove(user)).map(Surveyor::finish).collect()
     }
 
-    /// Every extraction that asserts something, in the order of the log, and whether it still stands.
-    pub fn extractions(&self) -> impl Iterator<Item = (&Extraction, bool)> {
-        self.extractions.iter().map(|(seq, it)| (it, self.latest.get(&it.episode) == Some(seq)))
+    pub fn of(view: &dyn View, user: &UserId, selection: &Selection) -> Result<Self> {
+        Ok(Self::of_each(view, &[(user, selection)])?.remove(0))
     }
 
-    fn new(selection: &'a Selection) -> Self {
-        Self {
-            selection,
-            selected: BTreeSet::new(),
-            statements: Vec::new(),
-            aliases: Vec::new(),
-            has_events: false,
-            extractions: Vec::new(),
-            latest: HashMap::default(),
-            covers: selection.matcher(),
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        self.events.iter().flat_map(move |(seq, change)| {
+            let (assertions, source, is_superseded) = match change {
+                Change::Extraction(it) => {
+                    (&it.assertions[..], Source::Extraction(it), self.latest.get(&it.episode) != Some(seq))
+                }
+                Change::Statement(it) => (std::slice::from_ref(&it.assertion), Source::Statement(it), false),
+                _ => return Vec::new(),
+            };
+            let entry = |(index, assertion)| Entry { id: (*seq, index), assertion, source, is_superseded };
+            assertions.iter().enumerate().map(entry).collect()
+        })
+    }
+
+    pub fn aliases(&self) -> impl Iterator<Item = (Seq, &Alias)> {
+        self.events.iter().filter_map(|(seq, change)| match change {
+            Change::Alias(alias) => Some((*seq, alias)),
+            _ => None,
+        })
+    }
+
+    /// The extraction that says what an episode asserts, if it asserts anything.
+    pub fn extraction_of(&self, episode: EpisodeId) -> Option<Seq> {
+        self.latest.get(&episode).copied()
+    }
+}
+
+impl Entry<'_> {
+    /// None for a statement.
+    pub fn reading(&self) -> Option<Reading> {
+        match self.source {
+            Source::Extraction(it) => Some(Reading::of(it.episode, self.assertion)),
+            Source::Statement(_) => None,
         }
     }
 
-    fn take_in(&mut self, seq: Seq, change: Change) {
-        self.has_events = true;
-        match change {
-            Change::Episode(it) if (self.covers)(&it) => drop(self.selected.insert(it.episode.id)),
+    /// The episode that it rests on, unless that has expired.
+    pub fn episode(&self) -> Option<EpisodeId> {
+        match self.source {
+            Source::Extraction(it) if !it.is_kept => Some(it.episode),
+            _ => None,
+        }
+    }
+
+    pub fn is_kept(&self) -> bool {
+        match self.source {
+            Source::Extraction(it) => it.is_kept,
+            Source::Statement(it) => it.origin == Origin::Kept,
+        }
+    }
+}
+
+/// A survey in the making.
+struct Surveyor<'a> {
+    survey: Survey,
+    selection: &'a Selection,
+    covers: Box<dyn Fn(&Revision) -> bool + 'a>,
+    graph: Graph,
+    eraser: Eraser,
+}
+
+impl<'a> Surveyor<'a> {
+    fn new(user: &UserId, selection: &'a Selection) -> Self {
+        let (selected, timeline, has_events, events, latest) = Default::default();
+        let survey = Survey { user: user.clone(), selected, timeline, has_events, events, latest };
+        Self { survey, selection, covers: selection.matcher(), graph: Graph::default(), eraser: Eraser::default() }
+    }
+
+    fn take_in(&mut self, record: Record) -> Result<()> {
+        self.graph.apply(&record)?;
+        let (Survey { selected, events, latest, has_events, .. }, seq) = (&mut self.survey, record.seq);
+        *has_events = true;
+        match record.event.change {
+            Change::Episode(it) if (self.covers)(&it) => drop(selected.insert(it.episode.id)),
             // An earlier revision still holds what its file said, wherever the later one came from.
             Change::Episode(_) if matches!(self.selection, Selection::Import(_)) => {}
-            Change::Episode(it) => drop(self.selected.remove(&it.episode.id)),
-            Change::Withdrawal(it) => drop(self.latest.remove(&it.episode)),
-            Change::Extraction(it) if it.assertions.is_empty() => drop(self.latest.remove(&it.episode)),
+            Change::Episode(it) => drop(selected.remove(&it.episode.id)),
+            Change::Withdrawal(it) => drop(latest.remove(&it.episode)),
+            Change::Extraction(it) if it.assertions.is_empty() => drop(latest.remove(&it.episode)),
             Change::Extraction(it) => {
-                self.latest.insert(it.episode, seq);
-                self.extractions.push((seq, it));
+                latest.insert(it.episode, seq);
+                events.push((seq, Change::Extraction(it)));
             }
-            Change::Statement(it) => self.statements.push((seq, it)),
-            Change::Alias(it) => self.aliases.push((seq, it)),
+            change @ (Change::Statement(_) | Change::Alias(_)) => events.push((seq, change)),
             Change::Tombstone(it) => {
-                let (episodes, events): (HashSet<_>, HashSet<_>) =
-                    (it.episodes.iter().map(|&(id, _)| id).collect(), it.events.iter().collect());
-                episodes.iter().for_each(|id| _ = self.selected.remove(id));
-                self.extractions.retain(|(_, extraction)| !episodes.contains(&extraction.episode));
-                self.statements.retain(|(seq, _)| !events.contains(seq));
-                self.aliases.retain(|(seq, _)| !events.contains(seq));
+                it.episodes.iter().for_each(|(id, _)| _ = selected.remove(id));
+                self.eraser.add(seq, &it);
             }
             Change::Erasure(_) => {}
         }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Survey> {
+        let Self { survey, graph, eraser, .. } = self;
+        let left = |(seq, change)| Some((seq, eraser.apply(seq, change)?));
+        let events = survey.events.into_iter().filter_map(left).collect();
+        Ok(Survey { timeline: graph.timeline(&survey.user)?, events, ..survey })
     }
 }

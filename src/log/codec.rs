@@ -102,6 +102,7 @@ mod tests {
                     extractor: name.clone(),
                     assertions: vec![assertion],
                     rejected: [(name, 1)].into(),
+                    is_kept: seq % 2 == 0,
                 }),
                 2 => Change::Statement(Statement { user, assertion, origin: Origin::Imported { from: name }, key: None, source: None }),
                 _ => Change::Alias(Alias { user, name, entity: None }),

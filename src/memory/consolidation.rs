@@ -10,6 +10,7 @@ use annals_facts::{Extractor, ExtractorKind, Generative, LocalExtractor};
 use annals_schemas::{Episode, Extraction, Seq, Time, UserId};
 use annals_workers::{Backlog, BoxError, Consolidator, Progress, Tally};
 use async_trait::async_trait;
+use foldhash::HashSet;
 use parking_lot::Mutex;
 use serde::Serialize;
 
@@ -94,7 +95,14 @@ impl Memory {
     /// The worker, which keeps to half the cores unless told otherwise.
     pub(super) fn background_consolidator(&self) -> Consolidator<impl Backlog + use<>> {
         let unread = Unread { memory: self.clone(), scope: Scope::default(), before: None };
-        self.consolidator(unread, NonZeroUsize::new(cores().get() / 2).unwrap_or(NonZeroUsize::MIN))
+        self.consolidator(unread, half_the_cores())
+    }
+
+    /// Reads these revisions, and leaves the rest of the backlog. Like the worker, it keeps to half the cores.
+    pub(super) async fn read_revisions(&self, revisions: HashSet<Seq>) -> Result<()> {
+        let scope = Scope { only: Some(Arc::new(revisions)), ..Scope::default() };
+        let unread = Unread { memory: self.clone(), scope, before: None };
+        self.consolidator(unread, half_the_cores()).finish(|_| ()).await.map(drop).map_err(stopped)
     }
 
     fn consolidator(&self, unread: Unread, default_threads: NonZeroUsize) -> Consolidator<Unread> {
@@ -112,7 +120,8 @@ impl Memory {
     async fn read_backlog(&self, user: Option<UserId>, redo: bool) -> Result<Consolidated> {
         let (scope, total) = self
             .blocking(move |store| {
-                let scope = Scope { user, redo_through: if redo { store.log.read()?.last()? } else { Seq::default() } };
+                let redo_through = if redo { store.log.read()?.last()? } else { Seq::default() };
+                let scope = Scope { user, redo_through, only: None };
                 store.count_unread(&scope).map(|total| (scope, total as u64))
             })
             .await?;
@@ -162,6 +171,10 @@ impl UserMemory {
 
 fn cores() -> NonZeroUsize {
     available_parallelism().unwrap_or(NonZeroUsize::MIN)
+}
+
+fn half_the_cores() -> NonZeroUsize {
+    NonZeroUsize::new(cores().get() / 2).unwrap_or(NonZeroUsize::MIN)
 }
 
 /// The store's own error, or else the extractor's.

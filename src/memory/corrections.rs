@@ -107,7 +107,7 @@ impl UserMemory {
                 let message = format!("fact {id} cannot end at {time}, since it began at {}", fact.valid_from);
                 return Err(Error::new(ErrorKind::Invalid, message).with_hint("retract it if it was never true"));
             }
-            let ending = correction(fact, Stance::Ended, time);
+            let ending = fact.assertion(Stance::Ended, time);
             state(store, user, ending.clone())?;
             store.timeline(user)?.fact_for(&ending).cloned().ok_or_else(|| no_such_fact(user, id))
         })
@@ -121,7 +121,7 @@ impl UserMemory {
         self.blocking(move |store, user| {
             let fact = store.timeline(user)?.fact(id).cloned().ok_or_else(|| no_such_fact(user, id))?;
             let last_said = fact.evidence.last().map_or(fact.valid_from, |evidence| evidence.said);
-            state(store, user, correction(&fact, Stance::Retracted, last_said)).map(|()| fact)
+            state(store, user, fact.assertion(Stance::Retracted, last_said)).map(|()| fact)
         })
         .await
     }
@@ -162,22 +162,6 @@ impl UserMemory {
 fn now_after<'a>(store: &Store, facts: impl IntoIterator<Item = &'a Fact>) -> Time {
     let episodes = facts.into_iter().flat_map(|fact| &fact.evidence).filter(|evidence| evidence.episode.is_some());
     episodes.map(|evidence| evidence.said).fold(store.now(), Time::max)
-}
-
-fn correction(fact: &Fact, stance: Stance, time: Time) -> Assertion {
-    let Fact { subject, predicate, object, qualifier, wing, .. } = fact.clone();
-    Assertion {
-        subject,
-        predicate,
-        object,
-        qualifier,
-        wing,
-        stance,
-        exclusive: false,
-        time,
-        quote: None,
-        confidence: 1.0,
-    }
 }
 
 fn state(store: &Store, user: &UserId, assertion: Assertion) -> Result<()> {

@@ -1,13 +1,13 @@
 //! Forgetting.
 
-use annals_schemas::UserId;
+use annals_schemas::FactId;
 use annals_workers::{BoxError, Expiring};
 use async_trait::async_trait;
 
 use super::{Memory, UserMemory};
-use crate::erasure::{self, Facts, Forgotten, Plan};
+use crate::erasure::{self, Forgotten, ForgottenFact, Mentions, Plan};
 use crate::error::Result;
-use crate::store::{Selection, Store};
+use crate::store::Selection;
 
 impl UserMemory {
     /// Erases episodes for good, with the facts that rest on them alone; what those facts had ended holds again.
@@ -15,9 +15,13 @@ impl UserMemory {
     /// On return no file of the store holds their text or anything derived from it, though other processes keep the
     /// store open. Importing their source again does not bring them back unless it is forced. The whole log is
     /// rewritten, and writers wait for that, so one call for many episodes is far cheaper than a call for each.
+    /// [`Selection::All`] also revokes the user's [`Tokens`](crate::Tokens).
     pub async fn forget(&self, selection: Selection) -> Result<Forgotten> {
         self.blocking(move |store, user| {
-            let forgotten = plan(store, user, selection.clone())?.bury(store)?;
+            let forgotten = Plan::of_selection(store, user, &selection)?.bury(store)?;
+            if selection == Selection::All {
+                erasure::remove_files_of(store, user)?;
+            }
             erasure::scrub(store, Some((user, &selection))).map(|()| forgotten)
         })
         .await
@@ -25,17 +29,50 @@ impl UserMemory {
 
     /// What [`forget`](Self::forget) would erase now.
     pub async fn preview_forget(&self, selection: Selection) -> Result<Forgotten> {
-        self.blocking(move |store, user| Ok(plan(store, user, selection)?.forgotten)).await
+        self.blocking(move |store, user| Ok(Plan::of_selection(store, user, &selection)?.forgotten)).await
     }
-}
 
-fn plan(store: &Store, user: &UserId, selection: Selection) -> Result<Plan> {
-    Plan::make(store, &[(user.clone(), selection)].into_iter().collect(), Facts::Forget)
+    /// Erases a fact for good, even a retracted one, with its corrections; what it had ended holds again.
+    ///
+    /// Neither reading its episodes again nor importing its source again brings it back, unless the import is forced.
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> annals::Result<()> {
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let ana = annals::Memory::open(&folder).await?.user("ana")?;
+    /// let note = ana.add("The visa is in passport X1234567.").await?;
+    /// let fact = ana.add_fact(annals::NewFact::new("I", "passport", "X1234567")).await?;
+    /// assert_eq!(ana.forget_fact(fact.id, annals::Mentions::Keep).await?.still_in, [note.id]);
+    /// # Ok(()) }
+    /// ```
+    pub async fn forget_fact(&self, id: FactId, mentions: Mentions) -> Result<ForgottenFact> {
+        self.blocking(move |store, user| {
+            let (plan, still_in) = erasure::plan_fact(store, user, id, mentions)?;
+            let forgotten = plan.bury(store)?;
+            erasure::scrub(store, None).map(|()| ForgottenFact { forgotten, still_in })
+        })
+        .await
+    }
+
+    /// What [`forget_fact`](Self::forget_fact) would erase now.
+    pub async fn preview_forget_fact(&self, id: FactId, mentions: Mentions) -> Result<ForgottenFact> {
+        let (plan, still_in) = self.blocking(move |store, user| erasure::plan_fact(store, user, id, mentions)).await?;
+        Ok(ForgottenFact { forgotten: plan.forgotten, still_in })
+    }
 }
 
 impl Memory {
     /// Forgets every user's episodes that the `[retention]` settings no longer keep. The workers do this hourly.
+    ///
+    /// An unread episode whose facts are to be kept is first [consolidated](Self::consolidate). If that fails, it is
+    /// [postponed](Forgotten::postponed) for up to `retention.grace_days`. The runtime must have its timer enabled.
     pub async fn forget_expired(&self) -> Result<Forgotten> {
+        let unread = self.blocking(erasure::expired_and_unread).await?;
+        if !unread.is_empty()
+            && let Err(error) = self.read_revisions(unread).await
+        {
+            tracing::warn!("expired episodes could not be read for the facts that are to be kept: {error}");
+        }
         self.blocking(erasure::forget_expired).await
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::{self, Path, PathBuf};
 
-use annals_schemas::{EpisodeId, Origin, Revision, Seq, Statement, Time, UserId, name};
+use annals_schemas::{Assertion, EpisodeId, Origin, Revision, Seq, Statement, Time, UserId, name};
 use foldhash::HashSet;
 
 use super::Store;
@@ -48,13 +48,21 @@ impl Selection {
         }
     }
 
-    /// Whether a fact that rests on no episode goes with the selected ones.
+    /// Whether a fact that was stated or imported goes with the selected episodes.
     pub(crate) fn covers_statement(&self, Statement { assertion, origin, source, .. }: &Statement) -> bool {
         match self {
-            Self::Episodes(_) | Self::Session(_) => false,
-            Self::Wing(name) => is_in_wing(assertion.wing.as_deref(), name),
             Self::Import(path) => source.is_some() && is_under(source.as_deref(), &as_imported(path)),
-            Self::Before(time) => *origin == Origin::Kept && assertion.time.unix_micros() < time.unix_micros(),
+            Self::Before(_) if *origin != Origin::Kept => false,
+            _ => self.covers_kept(assertion, assertion.time),
+        }
+    }
+
+    /// The same for an assertion that has outlived the episode in which it was `said`.
+    pub(crate) fn covers_kept(&self, assertion: &Assertion, said: Time) -> bool {
+        match self {
+            Self::Episodes(_) | Self::Session(_) | Self::Import(_) => false,
+            Self::Wing(name) => is_in_wing(assertion.wing.as_deref(), name),
+            Self::Before(time) => said.unix_micros() < time.unix_micros(),
             Self::All => true,
         }
     }

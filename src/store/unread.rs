@@ -4,6 +4,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
 use annals_schemas::{Extraction, Seq, UserId};
 use annals_workers::Progress;
@@ -26,6 +27,8 @@ pub(crate) struct Scope {
     pub user: Option<UserId>,
     /// An extraction at or before this event does not count, so its episode is read again.
     pub redo_through: Seq,
+    /// These revisions, and no others.
+    pub only: Option<Arc<HashSet<Seq>>>,
 }
 
 /// The sole right to consolidate on this host. Hosts share the work out by user.
@@ -99,7 +102,10 @@ impl Store {
         for (user, shelf) in shelves {
             let unread =
                 shelf.live_rows().filter(|row| row.extracted <= scope.redo_through && roles.contains(&row.role));
-            unread.rev().for_each(|row| visit(user, row));
+            unread
+                .filter(|row| scope.only.as_ref().is_none_or(|only| only.contains(&row.seq)))
+                .rev()
+                .for_each(|row| visit(user, row));
         }
         Ok(())
     }

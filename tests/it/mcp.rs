@@ -191,16 +191,62 @@ fn answers_are_bounded_quoted_and_can_be_read_on() {
 }
 
 #[test]
+fn whatever_a_model_or_client_plainly_means_is_accepted() {
+    let annals = Scratch::new();
+    let id = annals.json(&["add", "The kiln is fired at 1240.", "--session", "7"])["id"].take();
+    let mut client = Client::connect(&mut server(&annals));
+    for arguments in [
+        json!({"query": "kiln", "wing": "", "room": " ", "session": null, "role": "", "since": "", "until": "null"}),
+        json!({"query": "kiln", "wait_for_previous": true, "_call": 1, "user": "default", "tags": []}),
+        json!({"query": 1240, "limit": "5", "session": 7}),
+        json!({"query": ["kiln", "fired"], "limit": 5.0, "role": ["user", "Assistant"], "wing": "*"}),
+        json!({"query": "kiln", "limit": 0, "role": "any", "since": "yesterday", "until": "today"}),
+        json!({"Q": "kiln", "query": "kiln", "maxResults": 3, "sessionId": "7"}),
+        json!({"kwargs": "{\"question\": \"kiln\"}"}),
+    ] {
+        assert_eq!(client.rows("search", arguments.clone()).first().map(|hit| &hit["id"]), Some(&id), "{arguments}");
+    }
+    assert_eq!(client.call("search", json!({"query": "kiln", "session_id": 8})), "No hits.");
+    let call = json!({"name": "facts", "arguments": {"colour": "red"}});
+    assert!(client.request("tools/call", call)["result"]["content"][1]["text"].as_str().unwrap().contains("colour"));
+
+    client.call("remember", json!({"content": "None", "kind": "Diary", "wing": "", "room": ""}));
+    assert_eq!(client.rows("search", json!({"query": "none", "room": "diary"}))[0]["text"], "None");
+    let tea =
+        json!({"subject": "me", "predicate": "likes", "object": "tea", "qualifier": "", "since": "", "replaces": "no"});
+    let tea = client.rows("add_fact", tea).remove(0)["id"].take();
+    client.call("correct_fact", json!({"fact_id": tea, "action": "END", "time": "today", "reason": "was told"}));
+    assert_eq!(client.rows("facts", json!({"about": "", "asOf": "", "history": "True"}))[0]["id"], tea);
+    for episodes in [id.clone(), json!([id]).to_string().into()] {
+        let arguments = json!({"episodes": episodes, "session": "", "fact": "", "dryRun": "true"});
+        assert_eq!(client.call("forget", arguments), "Would forget 1 episode and 0 facts.");
+    }
+}
+
+#[test]
+fn a_fact_is_forgotten_and_the_episodes_with_its_words_are_named() {
+    let annals = Scratch::new();
+    let episode = annals.json(&["add", "The visa is in X1234567."])["id"].take();
+    let fact = annals.json(&["fact", "add", "me", "passport", "X1234567"])["id"].take();
+    let mut client = Client::connect(&mut server(&annals));
+    let reply = client.call("forget", json!({"fact": fact}));
+    assert!(reply.contains("Forgot 0 episodes and 1 fact.") && reply.contains(episode.as_str().unwrap()), "{reply}");
+    assert_eq!(client.call("facts", json!({"history": true})), "No facts.");
+}
+
+#[test]
 fn a_bad_call_is_told_why_and_the_server_goes_on() {
     let annals = Scratch::new();
     let mut client = Client::connect(&mut server(&annals));
     let cases = [
         ("search", json!({}), "query"),
-        ("search", json!({"query": "a", "user": "ben"}), "unknown field `user`"),
+        ("search", json!({"query": "a", "user": "ben"}), "for the user default alone"),
         ("search", json!({"query": "a", "since": "03/05/2026"}), "ambiguous"),
         ("remember", json!({"text": " "}), "it is empty"),
         ("read", json!({"id": "7"}), "UUID"),
         ("forget", json!({"episodes": []}), "either"),
+        ("forget", json!({"session": "s", "before": "2020-01-01"}), "`before` is not understood"),
+        ("forget", json!({"session": "s", "dry_run": "perhaps"}), "boolean"),
     ];
     for (tool, arguments, cause) in cases {
         let refusal = client.settle(tool, arguments).unwrap_err();

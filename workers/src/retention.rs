@@ -12,12 +12,19 @@ use crate::{BoxError, Step, Worker};
 const MICROS_A_DAY: i64 = 86_400_000_000;
 
 /// The `[retention]` table of the settings. By default everything is kept.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retention {
     days: Option<NonZeroU32>,
     keep_facts: bool,
+    grace_days: u32,
     rules: Vec<Rule>,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { days: None, keep_facts: false, grace_days: 7, rules: Vec::new() }
+    }
 }
 
 /// An exception for a user, a wing, or one user's wing. Without `days`, what it covers is kept.
@@ -51,6 +58,13 @@ impl Retention {
     /// Whether anything can ever expire.
     pub fn is_on(&self) -> bool {
         self.days.is_some() || self.rules.iter().any(|rule| rule.days.is_some())
+    }
+
+    /// Whether an expired episode may wait any longer to be read for facts. The grace runs from when it expired, or
+    /// from when it was written if that was later.
+    pub fn is_in_grace(&self, term: Term, said: Time, written: Time, now: Time) -> bool {
+        said.unix_micros() > days_before(term.cutoff, self.grace_days)
+            || written.unix_micros() > days_before(now.unix_micros(), self.grace_days)
     }
 
     /// The term of a user's episodes in the wing that `is_wing` recognises, if they have one.
@@ -108,6 +122,17 @@ impl<S: Expiring> Worker for Purger<S> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_grace_runs_from_expiry_or_from_a_later_writing() {
+        let day = |number: i64| Time::from_unix_micros(number * MICROS_A_DAY, 0).unwrap();
+        let settings: Retention = toml::from_str("days = 30").unwrap();
+        let last_day_of_grace = |said, written| {
+            let term = |now| settings.term(&UserId::default(), |_| false, day(now)).unwrap();
+            (0..200).rfind(|&now| settings.is_in_grace(term(now), day(said), day(written), day(now)))
+        };
+        assert_eq!([last_day_of_grace(10, 10), last_day_of_grace(10, 100)], [Some(46), Some(106)]);
+    }
 
     #[test]
     fn the_most_specific_rule_decides() {

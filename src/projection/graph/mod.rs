@@ -14,15 +14,18 @@ mod walk;
 
 use std::sync::{Arc, OnceLock};
 
-use annals_schemas::{Change, Event, Record, Seq, Time, UserId};
+use annals_schemas::{Change, EpisodeId, Event, Record, Seq, Time, UserId};
 use bytemuck::{Pod, Zeroable};
 use foldhash::{HashMap, HashSet};
 
 use super::journal::{Fold, split};
 use crate::digest::Digest;
 use crate::error::{Error, ErrorKind, Result};
+use crate::tombstone::Eraser;
+pub(crate) use names::overlap;
+pub(crate) use testimony::AssertionId;
 use testimony::{EpisodeBytes, Standing};
-pub(crate) use timeline::Timeline;
+pub(crate) use timeline::{Grounds, Timeline, id_begun_by};
 pub use walk::to_dot;
 
 #[derive(Default)]
@@ -34,7 +37,7 @@ pub(crate) struct Graph {
 #[derive(Default)]
 struct Ledger {
     /// Events stay JSON until a timeline is wanted, so that opening a store parses nothing.
-    entries: Vec<(Seq, Header, Box<[u8]>)>,
+    entries: Vec<(Seq, Header, Arc<[u8]>)>,
     /// The episodes whose latest extraction asserts something.
     asserting: HashSet<EpisodeBytes>,
     timeline: OnceLock<Result<Arc<Timeline>>>,
@@ -67,13 +70,36 @@ impl Ledger {
         Ok(Arc::new(Timeline::of(user, standing)))
     }
 
-    fn bury(&mut self, event: Event) -> Result<()> {
+    fn bury(&mut self, at: Seq, event: Event) -> Result<()> {
         let Change::Tombstone(tombstone) = event.change else { return Err(Error::damaged("a tombstone is not one")) };
-        let episodes: HashSet<_> = tombstone.episodes.iter().map(|(id, _)| id.as_bytes()).collect();
-        let events: HashSet<_> = tombstone.events.iter().collect();
-        self.entries.retain(|(seq, Header { episode, .. }, _)| !events.contains(seq) && !episodes.contains(episode));
+        let mut eraser = Eraser::default();
+        eraser.add(at, &tombstone);
+        let buried: HashSet<_> = tombstone.episodes.iter().map(|(id, _)| id.as_bytes()).collect();
+        let mut left = Vec::with_capacity(self.entries.len());
+        for (seq, header, json) in &self.entries {
+            if json.is_empty() {
+                left.extend((!buried.contains(&header.episode)).then(|| (*seq, *header, json.clone())));
+            } else if !eraser.reaches(*seq, Some(EpisodeId::from_bytes(header.episode))) {
+                left.push((*seq, *header, json.clone()));
+            } else {
+                let event = parse(*seq, json)?;
+                let Some(change) = eraser.apply(*seq, event.change) else { continue };
+                let mut json = Vec::new();
+                write_unless_it_only_drops(&Event { change, ..event }, &mut json)?;
+                left.push((*seq, *header, json.into()));
+            }
+        }
+        self.entries = left;
         self.timeline.take();
         Ok(())
+    }
+}
+
+fn write_unless_it_only_drops(event: &Event, json: &mut Vec<u8>) -> Result<()> {
+    match &event.change {
+        Change::Extraction(it) if it.assertions.is_empty() => Ok(()),
+        Change::Withdrawal(_) => Ok(()),
+        _ => serde_json::to_writer(json, event).map_err(|cause| Error::new(ErrorKind::Invalid, cause)),
     }
 }
 
@@ -102,26 +128,21 @@ impl Fold for Graph {
     const VERSION: u32 = 1;
 
     fn encode(Record { event, .. }: &Record, entry: &mut Vec<u8>) -> Result<()> {
-        let (episode, only_drops) = match &event.change {
-            Change::Episode(_) | Change::Erasure(_) => return Ok(()),
-            Change::Extraction(it) => (*it.episode.as_bytes(), it.assertions.is_empty()),
-            Change::Withdrawal(it) => (*it.episode.as_bytes(), true),
-            Change::Statement(_) | Change::Alias(_) | Change::Tombstone(_) => (EpisodeBytes::default(), false),
-        };
+        if let Change::Episode(_) | Change::Erasure(_) = event.change {
+            return Ok(());
+        }
+        let episode = event.change.episode().map(|id| *id.as_bytes()).unwrap_or_default();
         let recorded = if let Change::Tombstone(_) = event.change { ALWAYS } else { event.recorded.unix_micros() };
         let user = Digest::of(event.change.user());
         entry.extend(bytemuck::bytes_of(&Header { user, recorded, episode }));
-        if only_drops {
-            return Ok(());
-        }
-        serde_json::to_writer(entry, event).map_err(|cause| Error::new(ErrorKind::Invalid, cause))
+        write_unless_it_only_drops(event, entry)
     }
 
     fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()> {
         let (header, json) = split::<Header>(entry)?;
         let ledger = self.ledgers.entry(header.user).or_default();
         if header.recorded == ALWAYS {
-            return ledger.bury(parse(seq, json)?);
+            return ledger.bury(seq, parse(seq, json)?);
         }
         if !json.is_empty() {
             ledger.asserting.insert(header.episode);

@@ -12,7 +12,7 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether one normal name is the other, or lies in it as whole words.
-pub(super) fn overlap(a: &str, b: &str) -> bool {
+pub(crate) fn overlap(a: &str, b: &str) -> bool {
     let within = |part: &str, whole: &str| {
         whole.contains(part) && {
             let (part, whole): (Vec<_>, Vec<_>) = (words(part).collect(), words(whole).collect());

@@ -84,7 +84,7 @@ impl<'a> Loom<'a> {
         let open = self.open.entry(claim.qualifier.as_deref()).or_default();
         if claim.assertion.exclusive {
             // Whatever a model makes of it, something of Acme's is no rival to Acme.
-            let owner = claim.value.split_once("'s ").filter(|_| claim.is_extracted()).map(|(owner, _)| owner);
+            let owner = claim.value.split_once("'s ").filter(|_| claim.is_a_models()).map(|(owner, _)| owner);
             open.retain(|&span| {
                 let span = &mut self.spans[span];
                 span.ended_by = (owner != Some(&span.first().value)).then_some(claim);
@@ -111,7 +111,7 @@ impl<'a> Loom<'a> {
     fn end(&mut self, ending: &'a Claim<'a>) {
         // People speak loosely ("the Civic"), but a statement names its slot and value exactly.
         let named = self.latest.get(&ending.aim()).copied();
-        let is_loose = ending.is_extracted();
+        let is_loose = ending.is_a_models();
         let reaches = |slot: Option<&str>| ending.qualifier.is_none() || ending.qualifier.as_deref() == slot;
         for (_, open) in self.open.iter_mut().filter(|(slot, _)| reaches(**slot)) {
             open.retain(|&span| {

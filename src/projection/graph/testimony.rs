@@ -8,6 +8,8 @@ use super::names::Aliases;
 
 /// All that one episode or statement asserts.
 pub(super) struct Testimony {
+    /// The extraction or statement.
+    event: Seq,
     /// The revision that was read, or the statement's own event.
     pub source: Seq,
     /// The event that first told of it. Reading an episode again does not move this.
@@ -16,6 +18,9 @@ pub(super) struct Testimony {
     pub witness: Evidence,
     assertions: Vec<Assertion>,
 }
+
+/// An event, and the place of an assertion among its own.
+pub(crate) type AssertionId = (Seq, usize);
 
 /// An episode's id as the journal holds it.
 pub(super) type EpisodeBytes = [u8; 16];
@@ -39,8 +44,9 @@ impl Standing {
     pub fn take_in(&mut self, seq: Seq, Event { recorded, change }: Event) {
         let (from, source, witness, assertions) = match change {
             Change::Extraction(it) => {
-                let mut witness = Evidence::new(Origin::Extracted { by: it.extractor }, it.said, recorded);
-                witness.episode = Some(it.episode);
+                let origin = if it.is_kept { Origin::Kept } else { Origin::Extracted { by: it.extractor } };
+                let mut witness = Evidence::new(origin, it.said, recorded);
+                witness.episode = (!it.is_kept).then_some(it.episode);
                 (Source::Episode(*it.episode.as_bytes()), it.source, witness, it.assertions)
             }
             Change::Statement(it) => {
@@ -51,7 +57,7 @@ impl Standing {
             _ => return,
         };
         let arrived = self.testimonies.get(&from).map_or(seq, |earlier| earlier.arrived);
-        self.testimonies.insert(from, Testimony { source, arrived, witness, assertions });
+        self.testimonies.insert(from, Testimony { event: seq, source, arrived, witness, assertions });
     }
 
     pub fn drop_episode(&mut self, episode: EpisodeBytes) {
@@ -103,6 +109,10 @@ pub(super) struct Claim<'a> {
 pub(super) struct Order(Time, bool, Seq, usize);
 
 impl Claim<'_> {
+    pub fn id(&self) -> AssertionId {
+        (self.testimony.event, self.index)
+    }
+
     pub fn order(&self) -> Order {
         Order(self.assertion.time, self.is_a_persons(), self.testimony.source, self.index)
     }
@@ -116,7 +126,12 @@ impl Claim<'_> {
         self.testimony.witness.origin == Origin::Stated
     }
 
-    pub fn is_extracted(&self) -> bool {
+    /// Whether a model read it in an episode, which may have expired since.
+    pub fn is_a_models(&self) -> bool {
+        matches!(self.testimony.witness.origin, Origin::Extracted { .. } | Origin::Kept)
+    }
+
+    pub fn has_episode(&self) -> bool {
         self.testimony.witness.episode.is_some()
     }
 

@@ -75,7 +75,16 @@ impl Story {
 
     fn extract(&mut self, Said { episode, source, time: said }: Said, assertions: Vec<Assertion>) {
         let (user, extractor, rejected) = (UserId::default(), "model".into(), Default::default());
-        self.log(Change::Extraction(Extraction { user, episode, source, said, extractor, assertions, rejected }));
+        self.log(Change::Extraction(Extraction {
+            user,
+            episode,
+            source,
+            said,
+            extractor,
+            assertions,
+            rejected,
+            is_kept: false,
+        }));
     }
 
     fn read(&mut self, said: Said, lines: &[&str]) -> Said {

@@ -11,7 +11,7 @@ use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use super::leads::Lexicon;
 use super::names::Aliases;
 use super::rules::{self, Span};
-use super::testimony::{Claim, Order, Standing, Topic};
+use super::testimony::{AssertionId, Claim, Order, Standing, Topic};
 use crate::digest::Digest;
 
 #[derive(Default)]
@@ -28,12 +28,20 @@ pub(crate) struct Timeline {
 /// A fact, and where in the log it comes from.
 pub(super) struct Edge {
     pub fact: Fact,
+    grounds: Grounds,
     /// The revisions that assert it.
     pub sources: Vec<Seq>,
     /// The revision that ended it.
     pub ended_in: Option<Seq>,
     /// The last fact of the same slot and value, which is this one unless the value came back.
     pub latest: EdgeIndex,
+}
+
+/// The assertions that make a fact what it is.
+pub(crate) struct Grounds {
+    pub support: Vec<AssertionId>,
+    /// The one that ends it, outright or by asserting another value.
+    pub ending: Option<AssertionId>,
 }
 
 /// What became of the facts between two timelines.
@@ -63,7 +71,7 @@ impl Timeline {
             latest.insert((&span.first().topic, span.first().aim()), EdgeIndex::new(index));
         }
 
-        let last_said = claims.iter().filter(|claim| claim.is_extracted()).map(|it| it.testimony.witness.said).max();
+        let last_said = claims.iter().filter(|claim| claim.has_episode()).map(|it| it.testimony.witness.said).max();
         let mut timeline = Self { aliases, last_said, ..Self::default() };
         for (span, id) in spans.iter().zip(ids) {
             let first = span.first();
@@ -87,6 +95,10 @@ impl Timeline {
     /// Every fact, in the order in which they began.
     pub fn facts(&self) -> impl DoubleEndedIterator<Item = &Fact> {
         self.graph.raw_edges().iter().map(|edge| &edge.weight.fact)
+    }
+
+    pub fn facts_with_grounds(&self) -> impl Iterator<Item = (&Fact, &Grounds)> {
+        self.graph.edge_weights().map(|edge| (&edge.fact, &edge.grounds))
     }
 
     pub fn fact(&self, id: FactId) -> Option<&Fact> {
@@ -142,6 +154,11 @@ impl Timeline {
         self.aliases.leads_to(name, other)
     }
 
+    /// What every name of one entity has in common.
+    pub fn key_of(&self, name: &str) -> String {
+        self.aliases.key(name)
+    }
+
     pub(super) fn entity(&self, name: &str) -> Option<NodeIndex> {
         self.entities.get(&self.aliases.key(name)).copied()
     }
@@ -158,9 +175,11 @@ impl Edge {
         fact.evidence = support.iter().map(|claim| claim.evidence()).collect();
         fact.valid_to = span.ended_by.map(|claim| claim.assertion.time);
         fact.ended_by = span.ended_by.map(|claim| Ending::new(replaced_by, claim.evidence()));
-        let revision = |claim: &Claim| claim.is_extracted().then_some(claim.testimony.source);
+        let revision = |claim: &Claim| claim.has_episode().then_some(claim.testimony.source);
         let sources = support.into_iter().filter_map(revision).collect();
-        Self { fact, sources, ended_in: span.ended_by.and_then(revision), latest }
+        let grounds =
+            Grounds { support: span.support.iter().map(|it| it.id()).collect(), ending: span.ended_by.map(Claim::id) };
+        Self { fact, grounds, sources, ended_in: span.ended_by.and_then(revision), latest }
     }
 }
 
@@ -169,8 +188,12 @@ impl Edge {
 /// One value cannot be in two spans of one slot at one time, so no two facts get one name.
 fn id_of(user: &UserId, span: &Span) -> FactId {
     let earliest = span.support.iter().min_by_key(|claim| (claim.testimony.arrived, claim.index));
-    let Assertion { subject, predicate, object, qualifier, wing, time, .. } =
-        earliest.unwrap_or(&span.first()).assertion;
+    id_begun_by(user, earliest.unwrap_or(&span.first()).assertion)
+}
+
+/// The id of a fact whose first claim to arrive is `assertion`. The recipe is part of the store's format.
+pub(crate) fn id_begun_by(user: &UserId, assertion: &Assertion) -> FactId {
+    let Assertion { subject, predicate, object, qualifier, wing, time, .. } = assertion;
     let [qualifier, wing] = [qualifier, wing].map(|name| name.as_deref().unwrap_or_default());
     let names = [subject, &Assertion::predicate_named(predicate), object, qualifier, wing].map(normal).join("\0");
     FactId::from(Digest::of(format!("{user}\0{names}\0{}", time.unix_micros())).0)

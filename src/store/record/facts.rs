@@ -6,6 +6,7 @@ use super::Recorder;
 use crate::error::Result;
 use crate::log::Key;
 use crate::store::write::{Effect, IfForgotten};
+use crate::tombstone::Reading;
 
 impl Recorder<'_> {
     pub(super) fn extraction(&mut self, extraction: &Extraction, previous: Option<Seq>) -> Result<Effect> {
@@ -15,7 +16,20 @@ impl Recorder<'_> {
         {
             return Ok(Effect::Unchanged);
         }
-        self.push(Change::Extraction(extraction.clone()), Effect::Added)
+        let mut extraction = extraction.clone();
+        for assertion in std::mem::take(&mut extraction.assertions) {
+            if self.is_forgotten(&Reading::of(*episode, &assertion))? {
+                *extraction.rejected.entry("forgotten".to_owned()).or_default() += 1;
+            } else {
+                extraction.assertions.push(assertion);
+            }
+        }
+        self.push(Change::Extraction(extraction), Effect::Added)
+    }
+
+    fn is_forgotten(&mut self, reading: &Reading) -> Result<bool> {
+        let Some(hash) = self.salt()?.map(|salt| reading.hash(salt)) else { return Ok(false) };
+        Ok(self.transaction.seq_of(&Key::erased(&hash))?.is_some())
     }
 
     pub(super) fn statement(&mut self, statement: &Statement, if_forgotten: IfForgotten) -> Result<Effect> {

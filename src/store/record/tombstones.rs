@@ -6,6 +6,7 @@ use super::Recorder;
 use crate::error::Result;
 use crate::log::Key;
 use crate::store::write::Effect;
+use crate::tombstone::{Reading, user_hash};
 
 /// What a [`Tombstone`] is to name.
 pub(crate) struct Burial {
@@ -13,11 +14,24 @@ pub(crate) struct Burial {
     pub is_whole_user: bool,
     pub episodes: Vec<EpisodeId>,
     pub events: Vec<Seq>,
+    /// Extractions from `episodes` that stay, without quotes.
+    pub kept: Vec<Seq>,
+    /// What other episodes are no longer to assert, however often they are read.
+    pub readings: Vec<Reading>,
+}
+
+impl Burial {
+    /// One that names nothing yet.
+    pub fn of(user: &UserId, is_whole_user: bool) -> Self {
+        let (episodes, events, kept, readings) = Default::default();
+        Self { user: user.clone(), is_whole_user, episodes, events, kept, readings }
+    }
 }
 
 impl Recorder<'_> {
     /// Episodes are looked up here, and not when the burial was planned, since they may have been revised meanwhile.
-    pub(super) fn bury(&mut self, Burial { user, is_whole_user, episodes: ids, events }: &Burial) -> Result<Effect> {
+    pub(super) fn bury(&mut self, burial: &Burial) -> Result<Effect> {
+        let Burial { user, is_whole_user, episodes: ids, events, kept, readings } = burial;
         let (mut episodes, mut keys) = (Vec::<(EpisodeId, Seq)>::new(), Vec::new());
         for &id in ids {
             let (seq, key) = match self.find(&Key::id(user, id))? {
@@ -35,8 +49,18 @@ impl Recorder<'_> {
         }
         let salt = self.salt()?.map_or_else(|| uuid::Uuid::new_v4().simple().to_string(), str::to_owned);
         self.salt = Some(Some(salt.clone()));
-        let keys = ErasedKeys { hashes: keys.iter().map(|key| key.hash(&salt)).collect(), salt };
-        let (user, is_whole_user, events) = (user.clone(), *is_whole_user, events.clone());
-        self.push(Change::Tombstone(Tombstone { user, is_whole_user, episodes, events, keys }), Effect::Added)
+        let mut hashes: Vec<_> = keys.iter().map(|key| key.hash(&salt)).collect();
+        hashes.extend(readings.iter().map(|reading| reading.hash(&salt)));
+        hashes.extend(is_whole_user.then(|| user_hash(user, &salt)));
+        let tombstone = Tombstone {
+            user: user.clone(),
+            is_whole_user: *is_whole_user,
+            episodes,
+            events: events.clone(),
+            kept: kept.clone(),
+            edited: readings.chunk_by(|a, b| a.episode == b.episode).map(|same| same[0].episode).collect(),
+            keys: ErasedKeys { salt, hashes },
+        };
+        self.push(Change::Tombstone(tombstone), Effect::Added)
     }
 }

@@ -1,12 +1,17 @@
-//! Forgetting and retention: what goes, what stays, and that no file keeps a trace.
+//! Forgetting: what goes, what stays, and that no file keeps a trace.
 
+mod facts;
+mod retention;
 mod wings;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::Path;
 
-use annals::{FactQuery, NewEpisode, NewFact, Selection};
+use annals::{
+    ExtractError, Extractor, Fact, FactId, FactQuery, Memory, Message, NewEpisode, NewFact, Options, Proposal,
+};
+use annals::{Selection, Time, UserMemory};
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
@@ -228,36 +233,68 @@ fn forgetting_the_move_reopens_the_old_home_and_takes_its_corrections() {
 }
 
 #[test]
-fn retention_purges_by_age_and_can_keep_facts_without_their_quotes() {
+fn a_forgotten_users_tokens_are_revoked_and_their_name_is_in_no_file() {
     let scratch = Scratch::new();
-    let rules =
-        "[retention]\ndays = 30\nrules = [{ wing = 'legal' }, { user = 'default', days = 30, keep_facts = true }]";
-    scratch.file("store/annals.toml", rules);
-    for user in ["default", "ben"] {
-        scratch.text(&["add", &format!("I live in Lisbon. {CANARY}"), "--time", "2020-01-01", "--user", user]);
-        scratch.text(&["add", "Signed.", "--time", "2020-01-01", "--wing", "legal", "--user", user]);
-        scratch.text(&["add", "Recent.", "--user", user]);
+    for user in [CANARY, "ben"] {
+        scratch.text(&["token", "create", "--user", user]);
     }
-    scratch.text(&["consolidate"]);
-    let before = scratch.json(&["facts"])["facts"][0].clone();
+    scratch.text(&["add", "Hello.", "--user", CANARY]);
+    let stop = json!({"hook_event_name": "Stop", "session_id": "s", "transcript_path": scratch.path(CANARY)});
+    scratch.run_with_input(&["hook", "--user", CANARY, "--deadline-ms", "60000"], stop.to_string());
+    assert_eq!(traces(&scratch.store(), CANARY), ["hooks", "log.redb", "tokens"].map(Into::into).into());
+    let tokens = files_under(&scratch.store().join("tokens"));
+    let tokens: Vec<_> = tokens.iter().map(|file| (file, fs::read(file).unwrap())).collect();
 
-    assert_eq!(scratch.json(&["forget", "--expired", "--yes"]), json!({"episodes": 2, "facts": 1}));
-    assert_eq!([texts(&scratch, "default"), texts(&scratch, "ben")], [["Signed.", "Recent."]; 2]);
-    assert_eq!(objects(&scratch, &["--user", "ben"]), [""; 0]);
-    let kept = scratch.json(&["facts"])["facts"][0].clone();
-    assert_eq!([&kept["object"], &kept["valid_from"]], [&json!("Lisbon"), &before["valid_from"]]);
-    assert_eq!([&kept["evidence"][0]["quote"], &kept["evidence"][0]["episode"]], [&Value::Null; 2]);
-    assert_eq!(traces(&scratch.store(), "live in Lisbon"), BTreeSet::new());
+    scratch.text(&["forget", "--all", "--yes", "--user", CANARY]);
+    assert_eq!(traces(&scratch.store(), CANARY), BTreeSet::new());
+    assert_eq!(column(&scratch.json(&["token", "list"])["tokens"], "user"), ["ben"]);
+
+    // The next scrub takes what a killed command left, as it does on another host, and spares a later token.
+    tokens.iter().for_each(|(file, contents)| fs::write(file, contents).unwrap());
+    let later = scratch.json(&["token", "create", "--user", CANARY]);
+    scratch.text(&["add", "Gone.", "--session", "s"]);
+    scratch.text(&["forget", "--session", "s", "--yes"]);
+    assert_eq!(column(&scratch.json(&["token", "list", "--user", CANARY])["tokens"], "id"), [&later["id"]]);
 }
 
-#[tokio::test]
-async fn the_workers_purge_only_when_retention_is_on() {
-    let scratch = Scratch::new();
-    let old = NewEpisode::new("Old.").role(annals::Role::Tool).time("2020-01-01".parse().unwrap());
-    for (options, left) in [(crate::support::options(), 1), (crate::support::options().set("retention.days", 30), 0)] {
-        let memory = options.open(scratch.store()).await.unwrap();
-        memory.user("ana").unwrap().add(old.clone().key("k")).await.unwrap();
-        memory.start_workers().drain().await.unwrap();
-        assert_eq!(memory.status().await.unwrap().episodes, left);
+/// Reads clauses such as `I own a Honda Civic`, with no model.
+struct Verbs;
+
+#[async_trait::async_trait]
+impl Extractor for Verbs {
+    fn name(&self) -> String {
+        "verbs-1".into()
     }
+
+    async fn extract(&self, message: &Message) -> Result<Vec<Proposal>, ExtractError> {
+        let verbs = [("I own ", "owns"), ("I sold ", "owns"), ("I live in ", "lives_in"), ("I like ", "likes")];
+        let propose = |clause: &str, (verb, predicate): (&str, &str)| {
+            let proposal = Proposal::new("I", predicate, clause.strip_prefix(verb)?, clause);
+            Some(if verb == "I sold " { proposal.ended() } else { proposal })
+        };
+        Ok(message.clauses().flat_map(|clause| verbs.map(|verb| propose(clause, verb))).flatten().collect())
+    }
+}
+
+/// The store with [`Verbs`] as its extractor, and its default user.
+async fn open(scratch: &Scratch, options: Options) -> (Memory, UserMemory) {
+    let memory = options.extractor(Verbs).open(scratch.store()).await.unwrap();
+    (memory.clone(), memory.user("default").unwrap())
+}
+
+fn said(text: &str, year: u32) -> NewEpisode {
+    NewEpisode::new(text).time(format!("{year}-01-01").parse().unwrap())
+}
+
+/// Every fact, as `Oslo 2019..2021`.
+async fn history(user: &UserMemory) -> Vec<String> {
+    let year = |time: Time| time.to_string()[..4].to_owned();
+    let span =
+        |it: &Fact| format!("{} {}..{}", it.object, year(it.valid_from), it.valid_to.map(year).unwrap_or_default());
+    user.facts(FactQuery::default().history()).await.unwrap().iter().map(span).collect()
+}
+
+/// The earliest fact with this object.
+async fn fact_id(user: &UserMemory, object: &str) -> FactId {
+    user.facts(FactQuery::default().history()).await.unwrap().iter().find(|it| it.object == object).unwrap().id
 }

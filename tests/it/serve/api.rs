@@ -39,6 +39,24 @@ fn episodes_are_written_read_relabelled_and_forgotten() {
 }
 
 #[test]
+fn a_fact_is_forgotten_alone_or_with_the_episodes_that_hold_its_words() {
+    let annals = Scratch::new();
+    let server = Server::start(&annals, &[]);
+    let ana = server.client(&annals, "ana");
+    let episode = ana.call("add", json!({"text": "The visa is in X1234567."}))["id"].take();
+    let fact =
+        ana.call("fact/add", json!({"subject": "me", "predicate": "passport", "object": "X1234567"}))["id"].take();
+    assert_eq!(ana.call("facts", json!({"about": "", "wing": ""}))["facts"][0]["id"], fact, "a blank filter is none");
+
+    let alone = ana.call("forget", json!({"fact": fact, "dry_run": true}));
+    assert_eq!(alone, json!({"episodes": 0, "facts": 1, "still_in": [episode]}));
+    assert!(ana.attempt("forget", json!({"fact": fact, "all": true})).refusal(400).contains("exactly one"));
+    let whole = ana.call("forget", json!({"fact": fact, "with_episodes": true}));
+    assert_eq!(whole, json!({"episodes": 1, "facts": 1, "still_in": []}));
+    ana.attempt("forget", json!({"fact": fact})).refusal(404);
+}
+
+#[test]
 fn the_workers_embed_and_a_search_answers_as_a_batch_does() {
     let annals = Scratch::new();
     let server = Server::start(&annals, &[]);

@@ -46,8 +46,22 @@ fn a_token_is_kept_only_as_a_hash_and_works_until_it_is_revoked() {
         let stranger = server.send("POST", &format!("/v1/{operation}"), &[], "{}");
         assert!(stranger.refusal(401).contains("no token") && stranger.headers["www-authenticate"] == "Bearer");
     }
+    ben.call("forget", json!({"all": true, "dry_run": true}));
     ben.call("forget", json!({"all": true}));
-    ben.call("status", json!({}));
+    ben.attempt("status", json!({})).refusal(401);
+}
+
+#[test]
+fn metrics_need_a_token_unless_the_request_is_from_this_machine() {
+    let annals = Scratch::new();
+    let server = Server::start(&annals, &["--allow-host", "memory.example.com"]);
+    let authorization = format!("Bearer {}", server.client(&annals, "ana").token);
+    assert_eq!(server.get("/metrics").status, 200);
+    for proxied in [("X-Forwarded-For", "192.0.2.7"), ("Forwarded", "for=192.0.2.7"), ("Host", "memory.example.com")] {
+        server.send("GET", "/metrics", &[proxied], "").refusal(401);
+        assert_eq!(server.send("GET", "/metrics", &[proxied, ("Authorization", &authorization)], "").status, 200);
+        assert_eq!(server.send("GET", "/healthz", &[proxied], "").status, 200);
+    }
 }
 
 #[test]
@@ -87,7 +101,7 @@ fn no_operation_or_tool_reaches_another_users_memories() {
         ("alias/remove", json!({"name": "home"}), 404),
         ("alias/add", json!({"name": "home", "entity": "Oslo"}), 200),
         ("forget", json!({"episodes": [episode]}), 404),
-        ("forget", json!({"all": true}), 200),
+        ("forget", json!({"fact": fact}), 404),
         ("status", json!({}), 200),
     ];
     for operation in operations(&server) {

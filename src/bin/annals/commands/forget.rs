@@ -1,10 +1,11 @@
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
-use annals::{EpisodeId, Forgotten, Selection, Time, UserMemory};
-use anyhow::{Result, bail, ensure};
+use annals::{Episode, EpisodeId, ErrorKind, FactId, Forgotten, ForgottenFact, Mentions, Selection, Time, UserMemory};
+use anyhow::{Result, ensure};
 use clap::ArgGroup;
 
+use super::facts::line;
 use crate::app::App;
 use crate::diagnostics::note_unknown_wing;
 use crate::output::{self, Inert, count};
@@ -13,11 +14,11 @@ use crate::output::{self, Inert, count};
 const SAMPLES: usize = 5;
 const SAMPLE_CHARS: usize = 100;
 
-/// Erase episodes, and the facts that rest on them alone, from every file of the store
+/// Erase episodes with the facts that rest on them alone, or one fact, from every file of the store
 #[derive(clap::Args)]
 #[command(
     group(ArgGroup::new("which").required(true)),
-    after_help = "Examples:\n  annals forget --session standup-12\n  annals forget --user ana --all --yes"
+    after_help = "Examples:\n  annals forget --session standup-12\n  annals forget --fact 5f1c09e2a47b3d88\n  annals forget --user ana --all --yes"
 )]
 pub struct Forget {
     /// One episode; may be repeated
@@ -35,7 +36,13 @@ pub struct Forget {
     /// All that was said before a time
     #[arg(long, group = "which", value_name = "TIME")]
     before: Option<Time>,
-    /// Everything of the user's
+    /// A fact, even a retracted one
+    #[arg(long, group = "which", value_name = "ID")]
+    fact: Option<FactId>,
+    /// With --fact, the episodes that hold its words too
+    #[arg(long, conflicts_with_all = ["episode", "session", "wing", "import", "before", "all", "expired"])]
+    with_episodes: bool,
+    /// Everything of the user's, and their tokens
     #[arg(long, group = "which")]
     all: bool,
     /// What the [retention] settings no longer keep, of every user
@@ -51,6 +58,9 @@ pub struct Forget {
 
 impl Forget {
     pub async fn run(self, app: &App) -> Result<()> {
+        if let Some(id) = self.fact {
+            return self.forget_fact(app, id).await;
+        }
         let Some(selection) = self.selection() else {
             return self.forget_expired(app).await;
         };
@@ -72,6 +82,28 @@ impl Forget {
         report(app, "Forgot", user.forget(selection).await?)
     }
 
+    async fn forget_fact(&self, app: &App, id: FactId) -> Result<()> {
+        let user = app.user().await?;
+        let mut mentions = if self.with_episodes { Mentions::Forget } else { Mentions::Keep };
+        if self.dry_run || !self.yes {
+            let alone = user.preview_forget_fact(id, Mentions::Keep).await?;
+            let whole = user.preview_forget_fact(id, Mentions::Forget).await?;
+            if !app.globals.json || !self.dry_run {
+                show_fact(&user, id, &alone.still_in).await?;
+            }
+            let plan = if self.with_episodes { &whole } else { &alone };
+            if self.dry_run {
+                return report_fact(app, "Would forget", plan);
+            }
+            confirm(&format!("{} of user {}", amount(plan.forgotten), user.id()))?;
+            let offer = format!("Forget the episodes that hold its words too, for {} in all?", amount(whole.forgotten));
+            if !plan.still_in.is_empty() && agrees(&offer)? {
+                mentions = Mentions::Forget;
+            }
+        }
+        report_fact(app, "Forgot", &user.forget_fact(id, mentions).await?)
+    }
+
     async fn forget_expired(&self, app: &App) -> Result<()> {
         let memory = app.memory().await?;
         if self.dry_run || !self.yes {
@@ -86,7 +118,7 @@ impl Forget {
         report(app, "Forgot", memory.forget_expired().await?)
     }
 
-    /// None for `--expired`, which is not one user's.
+    /// None for `--fact`, and for `--expired`, which is not one user's.
     fn selection(&self) -> Option<Selection> {
         let episodes = (!self.episode.is_empty()).then(|| Selection::Episodes(self.episode.clone()));
         episodes
@@ -99,29 +131,47 @@ impl Forget {
 }
 
 async fn show_samples(user: &UserMemory, selection: &Selection) -> Result<()> {
-    let samples = match user.log(selection.clone(), SAMPLES).await {
-        // A deleted file's passage can be forgotten, though it cannot be read.
-        Err(error) if error.kind() == annals::ErrorKind::NotFound => Vec::new(),
-        samples => samples?,
-    };
-    for episode in samples {
-        let start: String =
-            episode.text.split_whitespace().flat_map(|word| word.chars().chain([' '])).take(SAMPLE_CHARS).collect();
-        output::heading(&mut anstream::stderr(), &episode)?;
-        eprintln!("  {}", Inert(&start));
+    // A deleted file's passage can be forgotten, though it cannot be read.
+    if_found(user.log(selection.clone(), SAMPLES).await)?.iter().flatten().try_for_each(show_sample)
+}
+
+async fn show_fact(user: &UserMemory, id: FactId, episodes: &[EpisodeId]) -> Result<()> {
+    match if_found(user.why(id).await)? {
+        Some(explanation) => line(&mut anstream::stderr(), &explanation.fact)?,
+        None => eprintln!("{id}  no longer believed"),
+    }
+    for &episode in episodes.iter().take(SAMPLES) {
+        if_found(user.episode(episode).await)?.iter().try_for_each(show_sample)?;
     }
     Ok(())
 }
 
+fn show_sample(episode: &Episode) -> Result<()> {
+    let start: String =
+        episode.text.split_whitespace().flat_map(|word| word.chars().chain([' '])).take(SAMPLE_CHARS).collect();
+    output::heading(&mut anstream::stderr(), episode)?;
+    eprintln!("  {}", Inert(&start));
+    Ok(())
+}
+
+fn if_found<T>(result: annals::Result<T>) -> annals::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
 fn confirm(what: &str) -> Result<()> {
     ensure!(io::stdin().is_terminal(), "this would forget {what} for good; pass --yes to go ahead");
-    eprint!("Forget {what}? This cannot be undone. [y/N] ");
+    ensure!(agrees(&format!("Forget {what}? This cannot be undone."))?, "nothing was forgotten");
+    Ok(())
+}
+
+fn agrees(question: &str) -> io::Result<bool> {
+    eprint!("{question} [y/N] ");
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ => bail!("nothing was forgotten"),
-    }
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }
 
 fn amount(forgotten: Forgotten) -> String {
@@ -129,5 +179,29 @@ fn amount(forgotten: Forgotten) -> String {
 }
 
 fn report(app: &App, verb: &str, forgotten: Forgotten) -> Result<()> {
-    app.print(&forgotten, |out| writeln!(out, "{verb} {}.", amount(forgotten)))
+    app.print(&forgotten, |out| {
+        writeln!(out, "{verb} {}.", amount(forgotten))?;
+        match forgotten.postponed {
+            0 => Ok(()),
+            waiting => writeln!(out, "Left {} to be read for facts first.", count(waiting, "expired episode")),
+        }
+    })
+}
+
+fn report_fact(app: &App, verb: &str, fact: &ForgottenFact) -> Result<()> {
+    app.print(fact, |out| {
+        writeln!(out, "{verb} {}.", amount(fact.forgotten))?;
+        offer_to_erase(out, &fact.still_in, app)
+    })
+}
+
+fn offer_to_erase(out: &mut dyn Write, episodes: &[EpisodeId], app: &App) -> io::Result<()> {
+    if episodes.is_empty() {
+        return Ok(());
+    }
+    let holders = count(episodes.len(), "episode");
+    writeln!(out, "Its words are still in {holders} of user {}. To erase those too:", Inert(app.user_id().as_str()))?;
+    write!(out, "  annals forget")?;
+    episodes.iter().try_for_each(|id| write!(out, " \\\n    --episode {id}"))?;
+    writeln!(out)
 }

@@ -1,6 +1,6 @@
 //! What each tool takes. The doc comments are read by the model, and every byte of them is in each of its prompts.
 
-use annals::{EpisodeId, FactId, Role, Time};
+use annals::{EpisodeId, FactId, Time};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,7 +9,6 @@ use serde_json::Value;
 use crate::requests::EndTime;
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Remember {
     /// Self-contained: it will be read without this conversation
     pub text: String,
@@ -33,7 +32,6 @@ pub enum Kind {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Search {
     /// A question, keywords or an error message; "last week" is understood
     pub query: String,
@@ -46,8 +44,7 @@ pub struct Search {
     /// Only this conversation
     pub session: Option<String>,
     /// Only user, assistant, tool or document
-    #[schemars(with = "Option<String>")]
-    pub role: Option<Role>,
+    pub role: Option<String>,
     /// From this date or time
     #[schemars(with = "Option<String>")]
     pub since: Option<Time>,
@@ -57,7 +54,6 @@ pub struct Search {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Context {
     /// The task or question; omit it for a brief of where things stand
     pub query: Option<String>,
@@ -68,7 +64,6 @@ pub struct Context {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Read {
     /// An episode's id
     #[schemars(with = "String")]
@@ -80,7 +75,6 @@ pub struct Read {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Facts {
     /// A person, project or thing; "me" is the user
     pub about: Option<String>,
@@ -94,7 +88,6 @@ pub struct Facts {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Why {
     /// A fact's id
     #[schemars(with = "String")]
@@ -102,7 +95,6 @@ pub struct Why {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct AddFact {
     /// "me" for the user, or a name
     pub subject: String,
@@ -121,7 +113,6 @@ pub struct AddFact {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct CorrectFact {
     /// A fact's id
     #[schemars(with = "String")]
@@ -142,13 +133,15 @@ pub enum Correction {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Forget {
     /// Episodes' ids
     #[schemars(with = "Option<Vec<String>>")]
     pub episodes: Option<Vec<EpisodeId>>,
     /// Or a whole conversation
     pub session: Option<String>,
+    /// Or a fact's id
+    #[schemars(with = "Option<String>")]
+    pub fact: Option<FactId>,
     /// Only count what would go
     pub dry_run: Option<bool>,
 }

@@ -3,6 +3,7 @@
 //! [`Server`] knows neither its transport nor its user: each call is served for whichever [`Caller`] it is told.
 
 mod arguments;
+mod conform;
 mod reply;
 mod tools;
 
@@ -10,12 +11,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rmcp::handler::server::tool::ToolCallContext;
-use rmcp::model::{CallToolRequestParams, CallToolResponse};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, IntoContents};
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt, tool_handler};
 
 use crate::app::App;
 use crate::hook::project_folder;
+use conform::{Conformed, conform};
 pub use tools::Caller;
 use tools::TOOLS;
 
@@ -74,10 +76,24 @@ impl Server {
 impl ServerHandler for Server {
     async fn call_tool(
         &self,
-        request: CallToolRequestParams,
+        mut request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let caller = (self.identify)(&context)?;
-        TOOLS.call(ToolCallContext::new(&caller, request, context)).await
+        let given = request.arguments.take().unwrap_or_default();
+        let Conformed { arguments, ignored } =
+            match TOOLS.get(&request.name).map(|tool| conform(tool, caller.user.id(), given)) {
+                Some(Ok(conformed)) => conformed,
+                Some(Err(refusal)) => return Ok(CallToolResult::error(refusal.into_contents()).into()),
+                None => Conformed::default(),
+            };
+        request.arguments = Some(arguments);
+        let mut response = TOOLS.call(ToolCallContext::new(&caller, request, context)).await?;
+        if let (CallToolResponse::Complete(result), false) = (&mut response, ignored.is_empty()) {
+            result
+                .content
+                .extend(format!("Note: unknown arguments were ignored: {}.", ignored.join(", ")).into_contents());
+        }
+        Ok(response)
     }
 }

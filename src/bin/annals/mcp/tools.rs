@@ -5,7 +5,8 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use annals::{
-    ContextQuery, FactQuery, Memory, Mode, NewEpisode, NewFact, Query, Role, Selection, Status, Time, UserMemory,
+    ContextQuery, FactQuery, Memory, Mentions, Mode, NewEpisode, NewFact, Query, Role, Selection, Status, Time,
+    UserMemory,
 };
 use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::wrapper::Parameters;
@@ -84,7 +85,9 @@ impl Caller {
         query = search.wing.into_iter().fold(query, Query::wing);
         query = search.room.into_iter().fold(query, Query::room);
         query = search.session.into_iter().fold(query, Query::session);
-        query = search.role.into_iter().fold(query, Query::role);
+        for role in search.role.iter().flat_map(|roles| roles.split([',', '|'])) {
+            query = query.role(role.parse().map_err(annals::Error::from)?);
+        }
         query = search.since.into_iter().fold(query, Query::since);
         query = search.until.into_iter().fold(query, |query, end| query.until(end.0));
 
@@ -196,21 +199,35 @@ impl Caller {
     }
 
     #[tool(
-        description = "Erase episodes or a conversation for good, with the facts that rest on them alone. Only when the \
+        description = "Erase a fact, or episodes or a conversation with the facts that rest on them alone. Only when the \
             user asks: it cannot be undone.",
         annotations(destructive_hint = true)
     )]
     async fn forget(&self, Parameters(forget): Parameters<arguments::Forget>) -> Reply {
-        let selection = match (forget.episodes.filter(|ids| !ids.is_empty()), forget.session) {
-            (Some(ids), None) => Selection::Episodes(ids),
-            (None, Some(session)) => Selection::Session(session),
-            _ => return Err(Refusal("give either `episodes` or `session`".to_owned())),
+        let (user, dry_run) = (&self.user, forget.dry_run.unwrap_or(false));
+        let erase = async |selection| {
+            let forgotten = if dry_run { user.preview_forget(selection).await } else { user.forget(selection).await };
+            forgotten.map(|forgotten| (forgotten, Vec::new()))
         };
-        let (verb, forgotten) = match forget.dry_run {
-            Some(true) => ("Would forget", self.user.preview_forget(selection).await?),
-            _ => ("Forgot", self.user.forget(selection).await?),
+        let (forgotten, still_in) = match (forget.episodes, forget.session, forget.fact) {
+            (Some(ids), None, None) => erase(Selection::Episodes(ids)).await?,
+            (None, Some(session), None) => erase(Selection::Session(session)).await?,
+            (None, None, Some(id)) => {
+                let keep = Mentions::Keep;
+                let fact =
+                    if dry_run { user.preview_forget_fact(id, keep).await } else { user.forget_fact(id, keep).await }?;
+                (fact.forgotten, fact.still_in)
+            }
+            _ => return Err(Refusal("give either `episodes`, `session` or `fact`".to_owned())),
         };
-        Ok(format!("{verb} {} and {}.", count(forgotten.episodes, "episode"), count(forgotten.facts, "fact")))
+        let verb = if dry_run { "Would forget" } else { "Forgot" };
+        let done = format!("{verb} {} and {}.", count(forgotten.episodes, "episode"), count(forgotten.facts, "fact"));
+        let offer = (!still_in.is_empty()).then(|| {
+            let (holders, listed) =
+                (count(still_in.len(), "episode"), json!(still_in[..still_in.len().min(MAX_LISTED)]));
+            format!("its words are still in {holders}; ask the user whether to forget those too: {listed}")
+        });
+        Ok(reply::with_notices(String::new(), &done, offer))
     }
 
     #[tool(

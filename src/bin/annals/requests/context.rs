@@ -11,12 +11,14 @@ pub struct Context {
     pub query: Option<String>,
     /// Add this conversation's latest turns
     #[arg(long)]
+    #[serde(default, deserialize_with = "super::unless_blank")]
     session: Option<String>,
     /// The most tokens [default: 1500]
     #[arg(long, value_name = "TOKENS")]
     budget: Option<usize>,
     /// Only this project or person
     #[arg(long)]
+    #[serde(default, deserialize_with = "super::unless_blank")]
     wing: Option<String>,
     /// Recall nothing from this conversation
     #[arg(long, value_name = "SESSION")]

@@ -11,6 +11,7 @@ const DEFAULT_HOPS: usize = 2;
 pub struct Scope {
     /// Only this project's facts
     #[arg(long)]
+    #[serde(default, deserialize_with = "super::unless_blank")]
     pub wing: Option<String>,
     /// What was true then; a plain date means its end
     #[arg(long, value_name = "TIME")]
@@ -45,6 +46,7 @@ pub struct FactList {
 pub struct Facts {
     /// Only facts that name this person, place or thing
     #[arg(long, value_name = "ENTITY")]
+    #[serde(default, deserialize_with = "super::unless_blank")]
     about: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
@@ -62,12 +64,14 @@ impl Facts {
 #[serde(deny_unknown_fields)]
 pub struct Graph {
     /// Where to start [default: the whole graph]
+    #[serde(default, deserialize_with = "super::unless_blank")]
     entity: Option<String>,
     /// How many facts away to go [default: 2]
     #[arg(long, value_name = "N", requires = "entity")]
     hops: Option<usize>,
     /// Find a shortest path to this entity
     #[arg(long, value_name = "ENTITY", requires = "entity", conflicts_with = "hops")]
+    #[serde(default, deserialize_with = "super::unless_blank")]
     pub to: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]

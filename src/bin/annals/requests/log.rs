@@ -11,9 +11,11 @@ const DEFAULT_TURNS: usize = 3;
 pub struct Log {
     /// Only this conversation
     #[arg(long, group = "place")]
+    #[serde(default, deserialize_with = "super::unless_blank")]
     session: Option<String>,
     /// Only this wing
     #[arg(long, group = "place")]
+    #[serde(default, deserialize_with = "super::unless_blank")]
     pub wing: Option<String>,
     /// An episode, to be shown among its neighbours
     #[arg(long, group = "place", value_name = "ID")]

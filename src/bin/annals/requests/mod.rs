@@ -11,7 +11,7 @@ use std::str::FromStr;
 
 use annals::{Invalid, Time};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 pub use context::Context;
 pub use facts::{FactList, Facts, Graph};
@@ -38,4 +38,9 @@ impl TryFrom<String> for EndTime {
     fn try_from(text: String) -> Result<Self, Invalid> {
         text.parse()
     }
+}
+
+/// Reads a filter, of which a blank one is none. Clients that a model drives fill optional fields that way.
+fn unless_blank<'de, D: Deserializer<'de>>(json: D) -> Result<Option<String>, D::Error> {
+    Ok(Option::<String>::deserialize(json)?.filter(|name| !name.trim().is_empty()))
 }

@@ -41,12 +41,15 @@ pub struct Search {
     now: Option<Time>,
     /// Only this project or person
     #[arg(long, help_heading = FILTERS)]
+    #[serde(default, deserialize_with = "super::unless_blank")]
     wing: Option<String>,
     /// Only this topic
     #[arg(long, help_heading = FILTERS)]
+    #[serde(default, deserialize_with = "super::unless_blank")]
     room: Option<String>,
     /// Only this conversation
     #[arg(long, help_heading = FILTERS)]
+    #[serde(default, deserialize_with = "super::unless_blank")]
     session: Option<String>,
     /// Only these roles: user, assistant, tool, system, document
     #[arg(long, value_delimiter = ',', help_heading = FILTERS)]

@@ -1,18 +1,20 @@
 //! Whose a request is.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
-use annals::{Memory, UserId, UserMemory};
+use annals::{Memory, Tokens, UserId, UserMemory};
 use axum::Json;
-use axum::extract::{Request, State};
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::uri::Authority;
 use axum::http::{HeaderMap, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use serde_json::{Value, json};
 
+use super::connection::Peer;
 use super::failure::{Code, Failure, Result};
 use super::guest::Guest;
-use super::token::Tokens;
 
 /// One who has shown a token.
 #[derive(Clone)]
@@ -71,6 +73,33 @@ pub async fn authenticate(State(auth): State<Arc<Auth>>, mut request: Request, n
     Ok(next.run(request).await)
 }
 
+/// Like [`authenticate`], but a request from this machine needs no token.
+pub async fn authenticate_unless_local(
+    auth: State<Arc<Auth>>,
+    ConnectInfo(peer): ConnectInfo<Peer>,
+    request: Request,
+    next: Next,
+) -> Result<Response> {
+    if is_local(peer.address, request.headers()) {
+        Ok(next.run(request).await)
+    } else {
+        authenticate(auth, request, next).await
+    }
+}
+
+/// A proxy on this machine connects from loopback too. It shows in the headers that it adds, or in the name it serves.
+fn is_local(peer: IpAddr, headers: &HeaderMap) -> bool {
+    let is_loopback = |address: IpAddr| address.to_canonical().is_loopback();
+    let is_a_proxys =
+        |name: &str| ["forwarded", "via", "x-real-ip"].contains(&name) || name.starts_with("x-forwarded-");
+    let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let is_local_name = |host: Authority| match host.host().trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(address) => is_loopback(address) || address.is_unspecified(),
+        Err(_) => host.host().eq_ignore_ascii_case("localhost"),
+    };
+    is_loopback(peer) && host.is_some_and(is_local_name) && !headers.keys().any(|name| is_a_proxys(name.as_str()))
+}
+
 /// Gives the guest's token to the page that bears the guest's ticket.
 pub async fn sign_in(State(auth): State<Arc<Auth>>, headers: HeaderMap) -> Result<Json<Value>> {
     let token = auth.guest.as_ref().zip(bearer(&headers)).and_then(|(guest, ticket)| guest.redeem(ticket));
@@ -83,4 +112,17 @@ pub async fn sign_in(State(auth): State<Arc<Auth>>, headers: HeaderMap) -> Resul
 fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_is_local_whatever_the_request_calls_the_server() {
+        let headers = HeaderMap::from_iter([(header::HOST, "localhost:7411".parse().unwrap())]);
+        let is_local = |peer: &str| is_local(peer.parse().unwrap(), &headers);
+        assert_eq!(["127.0.0.1", "::1", "::ffff:127.0.0.1"].map(is_local), [true; 3]);
+        assert_eq!(["192.0.2.7", "2001:db8::7", "::ffff:192.0.2.7"].map(is_local), [false; 3]);
+    }
 }

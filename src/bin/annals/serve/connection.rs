@@ -1,7 +1,7 @@
 //! Connections that are limited in number, and that no client can hold by being slow.
 
 use std::io::{self, IoSlice};
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -55,19 +55,23 @@ impl axum::serve::Listener for Listener {
 
 /// Whether a connection has a request in hand, so that it is the client who waits.
 #[derive(Clone, Default)]
-pub struct Activity(Arc<AtomicBool>);
+struct Activity(Arc<AtomicBool>);
 
-impl Connected<IncomingStream<'_, Listener>> for Activity {
+/// What a request knows of its connection.
+#[derive(Clone)]
+pub struct Peer {
+    pub address: IpAddr,
+    activity: Activity,
+}
+
+impl Connected<IncomingStream<'_, Listener>> for Peer {
     fn connect_info(stream: IncomingStream<'_, Listener>) -> Self {
-        stream.io().activity.clone()
+        Self { address: stream.remote_addr().ip(), activity: stream.io().activity.clone() }
     }
 }
 
-pub async fn mark_busy(
-    ConnectInfo(Activity(is_busy)): ConnectInfo<Activity>,
-    request: Request,
-    next: Next,
-) -> Response {
+pub async fn mark_busy(ConnectInfo(peer): ConnectInfo<Peer>, request: Request, next: Next) -> Response {
+    let Activity(is_busy) = peer.activity;
     is_busy.store(true, Relaxed);
     let response = next.run(request).await;
     is_busy.store(false, Relaxed);

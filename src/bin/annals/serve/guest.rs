@@ -2,10 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use annals::UserId;
+use annals::{Tokens, UserId};
 use anyhow::Result;
-
-use super::token::Tokens;
 
 pub struct Guest {
     user: UserId,

@@ -18,6 +18,7 @@ mod server;
 mod token;
 mod ui;
 
+use annals::Tokens;
 use anyhow::Result;
 
 use crate::app::App;
@@ -25,7 +26,6 @@ use crate::diagnostics::note;
 use auth::Auth;
 use server::{Server, Settings};
 pub use token::Token;
-use token::Tokens;
 pub use ui::Ui;
 
 /// Serve the HTTP API, MCP and the inspector, and run the background workers

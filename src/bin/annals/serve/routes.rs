@@ -36,9 +36,10 @@ pub fn all(auth: Auth, hosts: Hosts, max_requests: usize, timeout: Duration) -> 
         .method_not_allowed_fallback(wrong_method)
         .route_layer(admit(Admission::for_clients(max_requests, timeout)))
         .route_layer(from_fn_with_state(auth.clone(), auth::authenticate));
+    let report = get(metrics::report).with_state((metrics.clone(), memory.clone())).layer(open());
     Router::new()
-        .route("/healthz", get(health::check).with_state(memory.clone()).layer(open()))
-        .route("/metrics", get(metrics::report).with_state((metrics.clone(), memory)).layer(open()))
+        .route("/healthz", get(health::check).with_state(memory).layer(open()))
+        .route("/metrics", report.route_layer(from_fn_with_state(auth.clone(), auth::authenticate_unless_local)))
         .route("/openapi.json", get(Json(document)))
         .route("/inspector/sign-in", post(auth::sign_in).with_state(auth))
         .merge(inspector::routes())

@@ -13,7 +13,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::auth::Auth;
-use super::connection::{Activity, Listener};
+use super::connection::{Listener, Peer};
 use super::hosts::{self, Hosts};
 use super::routes;
 use crate::app::App;
@@ -80,7 +80,7 @@ impl Server {
         let listener = Listener::new(socket, max_requests + SPARE_CONNECTIONS, timeout);
 
         let stopping = CancellationToken::new();
-        let serving = axum::serve(listener, routes.into_make_service_with_connect_info::<Activity>());
+        let serving = axum::serve(listener, routes.into_make_service_with_connect_info::<Peer>());
         let mut serving = pin!(serving.with_graceful_shutdown(stopping.clone().cancelled_owned()).into_future());
         tokio::select! {
             ended = &mut serving => return Ok(ended?),

@@ -12,7 +12,7 @@ use crate::requests::{self, FactList};
 use crate::serve::auth::Client;
 use crate::serve::failure::{Code, Failure, Result};
 
-const FACT_ID: &str = "^[0-9a-fA-F]{16}$";
+pub const FACT_ID: &str = "^[0-9a-fA-F]{16}$";
 
 pub async fn list(client: Client, request: requests::Facts) -> Result<FactList> {
     Ok(request.find(&client.user).await?)

@@ -1,15 +1,18 @@
 //! Forgetting. It cannot select by an import's path, since no request may name the server's files.
 
-use annals::{EpisodeId, Forgotten, Selection, Time};
+use annals::{EpisodeId, FactId, Forgotten, ForgottenFact, Invalid, Mentions, Selection, Time};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::episodes::only;
+use super::facts::FACT_ID;
 use crate::serve::auth::Client;
 use crate::serve::failure::Result;
 
-/// Takes one of `episodes`, `session`, `wing`, `before` and `all`.
+const SELECTORS: &str = "`episodes`, `session`, `wing`, `before`, `fact` and `all`";
+
+/// Takes one of `episodes`, `session`, `wing`, `before`, `fact` and `all`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(example = json!({"session": "move", "dry_run": true}))]
@@ -22,7 +25,13 @@ pub struct Forget {
     wing: Option<String>,
     /// All that was said before a time
     before: Option<Time>,
-    /// Everything of the user's
+    /// A fact, even a retracted one
+    #[schemars(extend("pattern" = FACT_ID))]
+    fact: Option<FactId>,
+    /// With `fact`, the episodes that hold its words too
+    #[serde(default)]
+    with_episodes: bool,
+    /// Everything of the user's. It revokes their tokens, this one included
     #[serde(default)]
     all: bool,
     /// Only count what would go
@@ -30,14 +39,42 @@ pub struct Forget {
     dry_run: bool,
 }
 
-pub async fn forget(Client { user, .. }: Client, request: Forget) -> Result<Forgotten> {
+/// What was forgotten, or would be.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Forgotten")]
+pub struct Outcome {
+    #[serde(flatten)]
+    forgotten: Forgotten,
+    /// For a fact, the episodes that stay and hold its words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    still_in: Option<Vec<EpisodeId>>,
+}
+
+pub async fn forget(Client { user, .. }: Client, request: Forget) -> Result<Outcome> {
+    let Forget { episodes, session, wing, before, fact, with_episodes, all, dry_run } = request;
     let given = [
-        request.episodes.map(Selection::Episodes),
-        request.session.map(Selection::Session),
-        request.wing.map(Selection::Wing),
-        request.before.map(Selection::Before),
-        request.all.then_some(Selection::All),
+        episodes.map(Selection::Episodes),
+        session.map(Selection::Session),
+        wing.map(Selection::Wing),
+        before.map(Selection::Before),
+        all.then_some(Selection::All),
     ];
-    let selection = only(given, "`episodes`, `session`, `wing`, `before` and `all`")?;
-    Ok(if request.dry_run { user.preview_forget(selection).await } else { user.forget(selection).await }?)
+    match fact {
+        Some(id) if given.iter().all(Option::is_none) => {
+            let mentions = if with_episodes { Mentions::Forget } else { Mentions::Keep };
+            let ForgottenFact { forgotten, still_in, .. } = if dry_run {
+                user.preview_forget_fact(id, mentions).await
+            } else {
+                user.forget_fact(id, mentions).await
+            }?;
+            Ok(Outcome { forgotten, still_in: Some(still_in) })
+        }
+        Some(_) => Err(Invalid::new("request", format!("give exactly one of {SELECTORS}")).into()),
+        None if with_episodes => Err(Invalid::new("with_episodes", "it needs `fact`").into()),
+        None => {
+            let selection = only(given, SELECTORS)?;
+            let forgotten = if dry_run { user.preview_forget(selection).await } else { user.forget(selection).await }?;
+            Ok(Outcome { forgotten, still_in: None })
+        }
+    }
 }

@@ -47,7 +47,11 @@ pub fn build() -> (Router, Value) {
         .operation("alias/add", "Make a name stand for an entity, in every fact", facts::add_alias)
         .operation("alias/remove", "Make a name an entity of its own again", facts::remove_alias)
         .operation("consolidate", "Read the user's unread episodes for facts, and wait for that", facts::consolidate)
-        .operation("forget", "Erase episodes for good, with the facts that rest on them alone", forget::forget)
+        .operation(
+            "forget",
+            "Erase episodes with the facts that rest on them alone, or a fact, for good",
+            forget::forget,
+        )
         .operation("status", "Count the user's memories, and say how far the indexes and workers are", status::status);
     // Admission has bounded each body.
     (router.layer(DefaultBodyLimit::disable()), document.finish())

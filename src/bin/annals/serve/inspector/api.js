@@ -17,6 +17,7 @@ import { token } from "./session.js";
  *   pending_embeddings: number, consolidation: Consolidation, projections: {name: string, lag: number}[]}} Status
  * @typedef {{
  *   "search": {hits: Hit[], notices: string[], took_ms: number},
+ *   "episode": Episode,
  *   "log": {episodes: Episode[]},
  *   "wings": {wings: Wing[]},
  *   "facts": {facts: Fact[]},
@@ -24,7 +25,7 @@ import { token } from "./session.js";
  *   "fact/add": Fact,
  *   "fact/end": Fact,
  *   "fact/retract": Fact,
- *   "forget": {episodes: number, facts: number},
+ *   "forget": {episodes: number, facts: number, still_in?: string[]},
  *   "status": Status,
  * }} Replies
  */

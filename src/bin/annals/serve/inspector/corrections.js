@@ -3,7 +3,7 @@
 /** @import {Episode, Fact} from "./api.js" */
 import { call } from "./api.js";
 import { ask } from "./dialog.js";
-import { field, h, loader } from "./dom.js";
+import { field, fill, h, loader } from "./dom.js";
 import { clip, count, phrase, sentence } from "./words.js";
 
 const MAX_NAME_BYTES = 256;
@@ -126,6 +126,13 @@ export function correctFact(fact) {
 /** @type {(forgotten: {episodes: number, facts: number}) => string} */
 const amount = ({ episodes, facts }) => `${count(episodes, "episode")} and ${count(facts, "fact")}`;
 
+/** @type {(planned: {episodes: number, facts: number}) => HTMLElement} */
+const warning = (planned) =>
+  h("p", {}, "This erases ", h("b", {}, amount(planned)), " from every file of the store. It cannot be undone.");
+
+/** @type {(episode: Episode) => HTMLElement} */
+const sample = ({ text }) => h("blockquote", { dir: "auto" }, clip(text, 160));
+
 /**
  * @param {string} title
  * @param {{episodes: string[]} | {session: string}} selection
@@ -133,11 +140,33 @@ const amount = ({ episodes, facts }) => `${count(episodes, "episode")} and ${cou
  */
 export function forget(title, selection, samples) {
   const plan = h("div", {}, "Counting…");
-  loader(plan)(async () => {
-    const planned = amount(await call("forget", { ...selection, dry_run: true }));
-    return h("p", {}, "This erases ", h("b", {}, planned), " from every file of the store. It cannot be undone.");
-  });
-  const quotes = samples.slice(0, SAMPLES).map(({ text }) => h("blockquote", { dir: "auto" }, clip(text, 160)));
+  loader(plan)(async () => warning(await call("forget", { ...selection, dry_run: true })));
   const act = async () => `Forgot ${amount(await call("forget", selection))}.`;
-  ask({ title, verb: "Forget", isFinal: true }, [...quotes, plan], act);
+  ask({ title, verb: "Forget", isFinal: true }, [...samples.slice(0, SAMPLES).map(sample), plan], act);
+}
+
+/**
+ * Shows the episodes that hold the fact's words, and offers to erase them with it.
+ * @param {Fact} fact
+ */
+export function forgetFact(fact) {
+  const [offer, plan] = [h("div"), h("div", {}, "Counting…")];
+  const load = loader(plan);
+  const recount = () => load(async () => warning(await call("forget", { ...selection(), dry_run: true })));
+  const also = h("input", { type: "checkbox", change: recount });
+  /** @type {() => object} */
+  const selection = () => ({ fact: fact.id, with_episodes: also.checked });
+
+  load(async () => {
+    const planned = await call("forget", { fact: fact.id, dry_run: true });
+    const holders = planned.still_in ?? [];
+    // A deleted file's passage can be forgotten, though it cannot be read.
+    const read = await Promise.allSettled(holders.slice(0, SAMPLES).map((id) => call("episode", { id })));
+    const label = h("b", {}, `Also erase the ${count(holders.length, "episode")} with its words`);
+    const samples = read.map((it) => it.status === "fulfilled" && sample(it.value));
+    if (holders.length > 0) fill(offer, samples, h("label", { class: "choice" }, also, label));
+    return warning(planned);
+  });
+  const act = async () => `Forgot ${amount(await call("forget", selection()))}.`;
+  ask({ title: "Forget this fact?", verb: "Forget", isFinal: true }, [h("p", {}, phrase(fact)), offer, plan], act);
 }

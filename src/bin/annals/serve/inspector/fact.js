@@ -5,7 +5,7 @@
 /** @import {History} from "./history.js" */
 import { call } from "./api.js";
 import { openConversation } from "./conversation.js";
-import { correctFact, forget } from "./corrections.js";
+import { correctFact, forget, forgetFact } from "./corrections.js";
 import { button, h } from "./dom.js";
 import { open } from "./panel.js";
 import { count, day, period, phrase } from "./words.js";
@@ -94,9 +94,8 @@ export function openFact(id, history) {
           "footer",
           {},
           button("Correct…", () => correctFact(fact)),
-          sources.length > 0
-            ? button("Forget…", erase, { class: "danger" })
-            : h("small", {}, "No episode is behind it, so there is none to forget. Correct it as never true."),
+          button("Forget…", () => forgetFact(fact), { class: "danger" }),
+          sources.length > 0 && button("Forget its sources…", erase, { class: "danger" }),
         ),
       ),
       h("section", {}, h("h3", {}, "Timeline"), timeline(fact, history)),

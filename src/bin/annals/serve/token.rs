@@ -1,8 +1,7 @@
 //! `annals token`.
 
-mod folder;
-
 use annals::limits::{MAX_NAME_BYTES, check_line};
+use annals::{Grant, Tokens};
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
@@ -10,8 +9,6 @@ use serde_json::json;
 use crate::app::App;
 use crate::diagnostics::note;
 use crate::output::{FAINT, Inert, STRONG};
-use folder::Grant;
-pub use folder::Tokens;
 
 /// Create, list or revoke the tokens with which clients of `annals serve` act for a user
 #[derive(clap::Args)]
@@ -66,7 +63,7 @@ impl Token {
                     if grants.is_empty() {
                         writeln!(out, "No tokens.")?;
                     }
-                    grants.iter().try_for_each(|Grant { id, user, name, created }| {
+                    grants.iter().try_for_each(|Grant { id, user, name, created, .. }| {
                         let [user, name] = [user.as_str(), name.as_deref().unwrap_or_default()].map(Inert);
                         writeln!(out, "{FAINT}{id}{FAINT:#}  {}  {STRONG}{user}{STRONG:#}  {name}", created.date())
                     })

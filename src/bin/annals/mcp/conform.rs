@@ -1,0 +1,169 @@
+//! Bringing a call's arguments into the form that its tool's schema gives, wherever it is plain what they mean.
+//!
+//! Models fill optional fields with blanks, quote numbers and guess at names, and clients add fields of their own.
+
+use annals::{Time, UserId};
+use rmcp::model::{JsonObject, Tool};
+use serde_json::Value;
+
+use super::reply::Refusal;
+
+/// What clients add to every call, or have their models add. So is any name that starts with an underscore.
+const CLIENTS_OWN: &str = "wait_for_previous description explanation reason reasoning thought intent task_progress \
+    tool_action tool_summary tool_call_id request_heartbeat random_string";
+
+/// Fields, and the other names that models give them. Case and underscores never count.
+const SYNONYMS: [(&str, &str); 12] = [
+    ("query", "q question text search"),
+    ("text", "content note memory"),
+    ("limit", "k top_k n_results max_results count"),
+    ("budget", "max_tokens"),
+    ("wing", "project"),
+    ("room", "topic"),
+    ("role", "roles"),
+    ("session", "session_id"),
+    ("about", "entity subject"),
+    ("id", "episode_id fact_id"),
+    ("episodes", "id ids episode episode_id episode_ids"),
+    ("fact", "fact_id"),
+];
+
+const MICROS_A_DAY: i64 = 86_400_000_000;
+
+/// A call's arguments as its tool takes them.
+#[derive(Default)]
+pub struct Conformed {
+    pub arguments: JsonObject,
+    /// The names of those that the tool does not have, of which the model should be told.
+    pub ignored: Vec<String>,
+}
+
+/// What cannot be understood is left as it is, for the tool to refuse.
+///
+/// An unknown argument might be meant to hold a tool back, so one that erases or corrects never ignores it.
+pub fn conform(tool: &Tool, user: &UserId, given: JsonObject) -> Result<Conformed, Refusal> {
+    let none = JsonObject::new();
+    let fields = tool.input_schema.get("properties").and_then(Value::as_object).unwrap_or(&none);
+    let required = tool.input_schema.get("required").and_then(Value::as_array);
+    let hints = tool.annotations.clone().unwrap_or_default();
+    let (only_reads, is_destructive) = (hints.read_only_hint == Some(true), hints.destructive_hint == Some(true));
+
+    // A field under its own name comes before any other name for it.
+    let mut given = Vec::from_iter(unwrapped(given, fields));
+    given.sort_by_key(|(name, _)| !fields.contains_key(name));
+    let mut conformed = Conformed::default();
+    for (name, value) in given {
+        match field_named(&name, fields).filter(|(field, _)| !conformed.arguments.contains_key(*field)) {
+            Some((field, schema)) => {
+                let is_required = required.is_some_and(|names| names.iter().any(|name| name == field));
+                let value = typed(field, schema, value);
+                let value = if is_required { Some(value) } else { optional(field, value, only_reads) };
+                conformed.arguments.extend(value.map(|value| (field.clone(), value)));
+            }
+            None if is_blank(&value) || name.starts_with('_') || is_among(&name, CLIENTS_OWN) => {}
+            None if is_among(&name, "user user_id") && value == user.as_str() => {}
+            None if is_among(&name, "user user_id") => {
+                return Err(Refusal(format!("these tools act for the user {user} alone; leave `{name}` out")));
+            }
+            None if is_destructive => {
+                let known = fields.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+                return Err(Refusal(format!(
+                    "nothing was changed, since `{name}` is not understood; give only {known}"
+                )));
+            }
+            None => conformed.ignored.push(name),
+        }
+    }
+    Ok(conformed)
+}
+
+/// Some adapters send `{"kwargs": …}` or the like, with the arguments inside as an object or as its JSON.
+fn unwrapped(given: JsonObject, fields: &JsonObject) -> JsonObject {
+    let only = given.iter().next().filter(|(name, _)| given.len() == 1 && field_named(name, fields).is_none());
+    let wrapped = only.filter(|(name, _)| is_among(name, "arguments args kwargs input params parameters"));
+    match wrapped.map(|(_, value)| parsed(value.clone())) {
+        Some(Value::Object(inner)) => inner,
+        _ => given,
+    }
+}
+
+fn field_named<'a>(name: &str, fields: &'a JsonObject) -> Option<(&'a String, &'a Value)> {
+    let is_synonym_of = |field: &str| SYNONYMS.iter().any(|&(own, others)| own == field && is_among(name, others));
+    fields
+        .iter()
+        .find(|(field, _)| is_among(name, field))
+        .or_else(|| fields.iter().find(|(field, _)| is_synonym_of(field)))
+}
+
+fn is_among(name: &str, names: &str) -> bool {
+    let letters = |name: &str| name.replace(['_', '-'], "").to_lowercase();
+    names.split_whitespace().any(|other| letters(other) == letters(name))
+}
+
+/// A value as the type that its field has.
+fn typed(field: &str, schema: &Value, value: Value) -> Value {
+    match (schema["type"].as_str().unwrap_or_default(), value) {
+        ("integer", value) => match parsed(value) {
+            Value::Number(number) => {
+                number.as_f64().filter(|&it| it >= 0.0).map_or(number.into(), |it| (it as u64).into())
+            }
+            value => value,
+        },
+        ("boolean", value) => match plain(&value).trim().to_lowercase().as_str() {
+            "true" | "yes" | "1" => true.into(),
+            "false" | "no" | "0" => false.into(),
+            _ => value,
+        },
+        ("array", value) => match parsed(value) {
+            Value::String(text) if !is_blank(&text.as_str().into()) => text.split(',').map(str::trim).collect(),
+            Value::Array(items) => items.into_iter().filter(|item| !is_blank(item)).collect(),
+            value => value,
+        },
+        (_, Value::Array(items)) if items.len() == 1 || ["query", "role"].contains(&field) => {
+            typed(field, schema, items.iter().map(plain).collect::<Vec<_>>().join(", ").into())
+        }
+        (_, Value::String(word)) if schema.get("enum").is_some() => word.trim().to_lowercase().into(),
+        (_, value @ (Value::Number(_) | Value::Bool(_))) => value.to_string().into(),
+        (_, value) => value,
+    }
+}
+
+/// An optional field's value, unless it stands for the default.
+fn optional(field: &str, value: Value, only_reads: bool) -> Option<Value> {
+    let now = Time::now();
+    let is_a_time = ["since", "until", "as_of", "time"].contains(&field);
+    match (field, plain(&value).trim().to_lowercase().as_str()) {
+        _ if is_blank(&value) => None,
+        ("limit" | "budget", "0" | "-1") | ("role", "any" | "all") => None,
+        ("wing" | "room" | "session" | "role" | "about", "*") if only_reads => None,
+        // The start of today may be before the fact that is being replaced or ended.
+        (_, "now" | "today") if is_a_time && !only_reads => None,
+        (_, "now") if is_a_time => Some(now.to_string().into()),
+        (_, "today") if is_a_time => Some(now.date().to_string().into()),
+        (_, "yesterday") if is_a_time => {
+            let yesterday = Time::from_unix_micros(now.unix_micros() - MICROS_A_DAY, now.offset_seconds());
+            Some(yesterday.map_or(value, |time| time.date().to_string().into()))
+        }
+        _ => Some(value),
+    }
+}
+
+fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => ["", "null", "None", "undefined"].contains(&text.trim()),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+        Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
+/// The JSON in a string, if it holds any.
+fn parsed(value: Value) -> Value {
+    value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value)
+}
+
+/// A string without its quotes, or anything else as JSON.
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

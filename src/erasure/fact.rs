@@ -1,0 +1,205 @@
+//! Forgetting one fact, whatever it rests on.
+
+use std::collections::BTreeSet;
+
+use annals_schemas::name::{normal, same};
+use annals_schemas::{Assertion, Change, Episode, EpisodeId, FactId, Origin, Seq, Stance, Statement, UserId};
+use foldhash::{HashMap, HashSet};
+use serde::Serialize;
+
+use super::plan::{Forgotten, Plan, Target};
+use super::survey::{Entry, Source, Survey};
+use crate::error::{Error, ErrorKind, Result};
+use crate::log::{self, View};
+use crate::projection::graph::{AssertionId, Timeline, id_begun_by, overlap};
+use crate::store::{Selection, Store};
+use crate::tombstone::Reading;
+
+/// What becomes of the episodes that hold a forgotten fact's words.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mentions {
+    /// They stay, and are named in [`ForgottenFact::still_in`].
+    Keep,
+    /// They go too, with any other facts that rest on them alone.
+    Forget,
+}
+
+/// What was forgotten with a fact, or would be.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ForgottenFact {
+    /// How much.
+    #[serde(flatten)]
+    pub forgotten: Forgotten,
+    /// The episodes that stay and hold its words, oldest first: those it was read in, and any that mention its value.
+    pub still_in: Vec<EpisodeId>,
+}
+
+/// The plan for a fact, which may have been retracted, and the episodes that will still hold its words.
+pub(crate) fn plan_fact(
+    store: &Store,
+    user: &UserId,
+    id: FactId,
+    mentions: Mentions,
+) -> Result<(Plan, Vec<EpisodeId>)> {
+    log::across_erasures(|| {
+        let view = store.log.read()?;
+        let survey = Survey::of(&*view, user, &Selection::All)?;
+        let found = Found::in_survey(&survey, id).ok_or_else(|| {
+            Error::new(ErrorKind::NotFound, format!("the user {user} has no fact {id}, current, ended or retracted"))
+                .with_hint("`annals facts --history` lists them; with `--known-at`, as they were before a retraction")
+        })?;
+        let mut holders = episodes_that_hold(&*view, &survey, &found.words())?;
+        holders.extend(found.entries.iter().filter_map(Entry::episode));
+
+        let mut target = Target { assertions: found.entries.iter().map(|it| it.id).collect(), ..Target::default() };
+        match mentions {
+            Mentions::Keep => target.barred = found.readings_in(&holders),
+            Mentions::Forget => target.episodes = std::mem::take(&mut holders),
+        }
+        let mut plan = Plan::default();
+        plan.include(&survey, target);
+        // A retracted fact is on no timeline, and so was not counted.
+        plan.forgotten.facts += usize::from(!found.is_on_timeline);
+        Ok((plan, Vec::from_iter(holders)))
+    })
+}
+
+/// The least that can be erased: a statement, or a reading, which may be in several extractions of its episode.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Unit {
+    Statement(Seq),
+    Reading(Reading),
+}
+
+impl Unit {
+    fn of(entry: &Entry) -> Self {
+        entry.reading().map_or(Self::Statement(entry.id.0), Self::Reading)
+    }
+}
+
+/// A fact's assertions, with every other one of its value that no surviving fact needs: those that were superseded or
+/// overruled, and the corrections that overruled them.
+struct Found<'a> {
+    entries: Vec<Entry<'a>>,
+    /// What other facts rest on, or are ended by.
+    needed: HashSet<Unit>,
+    is_on_timeline: bool,
+}
+
+impl<'a> Found<'a> {
+    fn in_survey(survey: &'a Survey, id: FactId) -> Option<Self> {
+        let all: HashMap<AssertionId, Entry> = survey.entries().map(|entry| (entry.id, entry)).collect();
+        let gives_id =
+            |it: &Entry| it.assertion.stance == Stance::Holds && id_begun_by(&survey.user, it.assertion) == id;
+        let value = survey.entries().find(gives_id)?.assertion;
+        let named: HashSet<_> = survey.entries().filter(gives_id).map(|entry| Unit::of(&entry)).collect();
+
+        let (mut own, mut needed) = (HashSet::default(), HashSet::default());
+        for (_, grounds) in survey.timeline.facts_with_grounds() {
+            let support: Vec<_> = grounds.support.iter().filter_map(|id| all.get(id)).map(Unit::of).collect();
+            if support.iter().any(|unit| named.contains(unit)) {
+                own.extend(support);
+            } else {
+                let ending = grounds.ending.and_then(|id| all.get(&id));
+                needed.extend(ending.filter(|it| it.assertion.stance == Stance::Ended).map(Unit::of));
+                needed.extend(support);
+            }
+        }
+        // Without the latest statement of a key, an earlier one would count again.
+        let keys: HashSet<_> = survey.entries().filter(|it| own.contains(&Unit::of(it))).filter_map(key_of).collect();
+        let goes = |entry: &Entry| {
+            let unit = Unit::of(entry);
+            own.contains(&unit)
+                || key_of(*entry).is_some_and(|key| keys.contains(key))
+                || (concerns(&survey.timeline, entry, value) && !needed.contains(&unit))
+        };
+        let entries = survey.entries().filter(goes).collect();
+        Some(Self { entries, is_on_timeline: !own.is_empty(), needed })
+    }
+
+    fn values(&self) -> impl Iterator<Item = &'a Assertion> {
+        self.entries.iter().map(|entry| entry.assertion).filter(|assertion| assertion.stance == Stance::Holds)
+    }
+
+    /// Each spelling of the value. Where that is the user, it is the subject that tells.
+    fn words(&self) -> BTreeSet<String> {
+        self.values()
+            .map(|it| normal(if same(&it.object, Assertion::USER) { &it.subject } else { &it.object }))
+            .collect()
+    }
+
+    /// The fact as a model might yet read it in these episodes.
+    fn readings_in(&self, episodes: &BTreeSet<EpisodeId>) -> Vec<Reading> {
+        let mut forms = HashSet::default();
+        let any = EpisodeId::from_bytes([0; 16]);
+        let values: Vec<_> = self.values().filter(|value| forms.insert(Reading::of(any, value))).collect();
+        let readings = episodes.iter().flat_map(|&episode| values.iter().map(move |value| Reading::of(episode, value)));
+        readings.filter(|reading| !self.needed.contains(&Unit::Reading(reading.clone()))).collect()
+    }
+}
+
+fn key_of(entry: Entry<'_>) -> Option<&str> {
+    match entry.source {
+        Source::Statement(it) => it.key.as_deref(),
+        Source::Extraction(_) => None,
+    }
+}
+
+/// Whether `entry` asserts, ends or retracts what `value` asserts.
+fn concerns(timeline: &Timeline, entry: &Entry, value: &Assertion) -> bool {
+    let both = [entry.assertion, value];
+    let [subjects, objects] =
+        [both.map(|it| &it.subject), both.map(|it| &it.object)].map(|it| it.map(|name| timeline.key_of(name)));
+    let slots = both.map(|it| {
+        (Assertion::predicate_named(&it.predicate), [&it.qualifier, &it.wing].map(|name| name.as_deref().map(normal)))
+    });
+    let is_a_models =
+        matches!(entry.source, Source::Extraction(_) | Source::Statement(Statement { origin: Origin::Kept, .. }));
+    // A model's ending names its value loosely, and brings endings of other predicates with it.
+    let is_loose = is_a_models && entry.assertion.stance == Stance::Ended;
+    subjects[0] == subjects[1]
+        && if is_loose { overlap(&objects[0], &objects[1]) } else { objects[0] == objects[1] && slots[0] == slots[1] }
+}
+
+/// The user's episodes, withdrawn ones too, of which any revision has one of these normal `phrases`.
+fn episodes_that_hold(view: &dyn View, survey: &Survey, phrases: &BTreeSet<String>) -> Result<BTreeSet<EpisodeId>> {
+    let mut found = BTreeSet::new();
+    log::for_each(view, |record| {
+        let Change::Episode(revision) = record.event.change else { return };
+        let Episode { id, user, text, metadata, .. } = revision.episode;
+        if user == survey.user && survey.selected.contains(&id) {
+            let texts = [text, serde_json::Value::Object(metadata).to_string()].map(|text| normal(&text));
+            let holds = |phrase: &String| texts.iter().any(|text| has_phrase(text, phrase));
+            found.extend(phrases.iter().any(holds).then_some(id));
+        }
+    })?;
+    Ok(found)
+}
+
+/// Whether `phrase` is in `text` as whole words. Both are in lower case. Scripts that have no case may have no spaces
+/// either, so there it counts wherever it is.
+fn has_phrase(text: &str, phrase: &str) -> bool {
+    let is_one_word =
+        |ends: [Option<char>; 2]| ends.iter().all(|c| c.is_some_and(|c| c.is_lowercase() || c.is_numeric()));
+    text.match_indices(phrase).any(|(at, _)| {
+        !is_one_word([text[..at].chars().next_back(), phrase.chars().next()])
+            && !is_one_word([phrase.chars().next_back(), text[at + phrase.len()..].chars().next()])
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_phrase_is_found_as_whole_words() {
+        for (text, phrase) in [("no. x123, it says", "x123"), ("steam and tea", "tea"), ("我住在北京市", "北京")]
+        {
+            assert!(has_phrase(text, phrase), "{text}");
+        }
+        for (text, phrase) in [("steam", "tea"), ("x1234", "x123"), ("été", "té")] {
+            assert!(!has_phrase(text, phrase), "{text}");
+        }
+    }
+}

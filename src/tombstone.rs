@@ -1,0 +1,95 @@
+//! What tombstones do to the events before them. The log, the fact graph and the next `forget` all go by this.
+
+use annals_schemas::name::{normal, same};
+use annals_schemas::{Assertion, Change, EpisodeId, Seq, Tombstone, UserId};
+use foldhash::{HashMap, HashSet};
+
+/// Any number of one user's tombstones.
+#[derive(Default)]
+pub(crate) struct Eraser {
+    /// Each buried episode's last tombstone.
+    episodes: HashMap<EpisodeId, Seq>,
+    events: HashSet<Seq>,
+    /// Extractions, each with the tombstone that keeps it.
+    kept: HashSet<(Seq, Seq)>,
+    edited: HashSet<EpisodeId>,
+    salt: String,
+    hashes: HashSet<String>,
+}
+
+impl Eraser {
+    /// Adds the tombstone at `seq`, which must be later than those added before.
+    pub fn add(&mut self, seq: Seq, tombstone: &Tombstone) {
+        self.episodes.extend(tombstone.episodes.iter().map(|&(id, _)| (id, seq)));
+        self.events.extend(&tombstone.events);
+        self.kept.extend(tombstone.kept.iter().map(|&extraction| (extraction, seq)));
+        if !tombstone.edited.is_empty() {
+            self.edited.extend(&tombstone.edited);
+            self.salt.clone_from(&tombstone.keys.salt);
+            self.hashes.extend(tombstone.keys.hashes.iter().cloned());
+        }
+    }
+
+    /// What is left of the event at `seq`, if anything.
+    pub fn apply(&self, seq: Seq, mut change: Change) -> Option<Change> {
+        let buried_by = change.episode().and_then(|id| self.episodes.get(&id)).filter(|&&tombstone| seq < tombstone);
+        if self.events.contains(&seq) || buried_by.is_some_and(|&tombstone| !self.kept.contains(&(seq, tombstone))) {
+            return None;
+        }
+        if let Change::Extraction(extraction) = &mut change {
+            let episode = extraction.episode;
+            if buried_by.is_some() {
+                extraction.is_kept = true;
+                extraction.assertions.iter_mut().for_each(|assertion| assertion.quote = None);
+            }
+            if self.edited.contains(&episode) {
+                extraction.assertions.retain(|it| !self.hashes.contains(&Reading::of(episode, it).hash(&self.salt)));
+            }
+            // Any other extraction stays though it is empty, since it says that its episode was read.
+            if extraction.is_kept && extraction.assertions.is_empty() {
+                return None;
+            }
+        }
+        Some(change)
+    }
+
+    /// Whether [`apply`](Self::apply) may change the event at `seq`, which concerns `episode`.
+    pub fn reaches(&self, seq: Seq, episode: Option<EpisodeId>) -> bool {
+        let is_named = |id| self.episodes.contains_key(&id) || self.edited.contains(&id);
+        self.events.contains(&seq) || episode.is_some_and(is_named)
+    }
+}
+
+/// An assertion as read in one episode, in a form that reading the episode again would give again.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Reading {
+    pub episode: EpisodeId,
+    claim: String,
+}
+
+impl Reading {
+    pub fn of(episode: EpisodeId, assertion: &Assertion) -> Self {
+        let Assertion { subject, predicate, object, qualifier, wing, stance, .. } = assertion;
+        // "We" is the user in no wing and the project in one, so relabelling changes it, as it does the wing.
+        let is_we = wing.as_deref().into_iter().chain([Assertion::USER]).any(|name| same(name, subject));
+        let (subject, qualifier) = (if is_we { "" } else { subject }, qualifier.as_deref().unwrap_or_default());
+        let names = [subject, &Assertion::predicate_named(predicate), object, qualifier].map(normal).join("\0");
+        Self { episode, claim: format!("{names}\0{}", *stance as u8) }
+    }
+
+    /// What stands for it once it is forgotten. No guess at its words can be checked without the episode's random id.
+    pub fn hash(&self, salt: &str) -> String {
+        hash(salt, &format!("reading\0{}\0{}", self.episode, self.claim))
+    }
+}
+
+/// What stands for a user who was forgotten whole.
+pub(crate) fn user_hash(user: &UserId, salt: &str) -> String {
+    hash(salt, &format!("user\0{user}"))
+}
+
+/// The recipe is part of the store's format.
+fn hash(salt: &str, text: &str) -> String {
+    blake3::keyed_hash(&blake3::derive_key("annals tombstone", salt.as_bytes()), text.as_bytes()).to_hex()[..32]
+        .to_owned()
+}
