@@ -19,6 +19,8 @@ pub(super) struct Config {
     pub num_hidden_layers: usize,
     hidden_act: String,
     intermediate_size: usize,
+    #[serde(default)]
+    is_decoder: bool,
     position_embedding_type: Option<String>,
     type_vocab_size: usize,
     vocab_size: usize,
@@ -32,6 +34,9 @@ impl Config {
     fn gelu_and_heads(&self) -> std::result::Result<(Gelu, Heads), String> {
         if let Some(kind) = self.position_embedding_type.as_ref().filter(|&kind| kind != "absolute") {
             return Err(format!("{kind:?} positions"));
+        }
+        if self.is_decoder {
+            return Err("attention that only looks back (is_decoder)".into());
         }
         let gelu = match self.hidden_act.as_str() {
             "gelu" => Gelu::Erf,
@@ -72,7 +77,7 @@ struct Block {
 
 impl Bert {
     pub(super) fn load(model: &str, config: &Config, weights: &Weights) -> Result<Self> {
-        let wanted = "absolute positions, GELU, and a head size divisible by 16";
+        let wanted = "an encoder, absolute positions, GELU, and a head size divisible by 16";
         let (gelu, heads) = config.gelu_and_heads().map_err(|found| ModelError::unsupported(model, found, wanted))?;
         let (width, inner) = (config.hidden_size, config.intermediate_size);
         let root = root(weights);

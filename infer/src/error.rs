@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 /// The result of loading or running a model.
 pub type Result<T> = std::result::Result<T, ModelError>;
 
+pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
 /// Why a model could not be loaded or run.
 #[expect(missing_docs, reason = "each message says what its variant and fields are")]
 #[derive(Debug, thiserror::Error)]
@@ -18,11 +20,13 @@ pub enum ModelError {
     #[error("model {model} is not downloaded ({file} is missing) and downloads are off; allow them, or name a folder")]
     Offline { model: String, file: String },
     #[error(
-        "the hub refused access to model {model} (HTTP {status}); check the name, or set HF_TOKEN if it is private"
+        "the hub refused access to model {model} (HTTP {status}); check the name, or, if it is private, set HF_TOKEN or run `hf auth login`"
     )]
     Refused { model: String, status: u16 },
-    #[error("cannot download {file} of model {model}: {cause}; check the network and HF_ENDPOINT, or name a folder")]
-    Download { model: String, file: String, cause: String },
+    #[error("HF_ENDPOINT is not a hub's URL")]
+    BadEndpoint(#[source] annals_net::BadUrl),
+    #[error("cannot download {file} of model {model} (check the network and HF_ENDPOINT, or name a folder)")]
+    Download { model: String, file: String, source: BoxError },
     #[error("cannot use {} for model {model}: {cause}", path.display())]
     Io { model: String, path: PathBuf, cause: io::Error },
     #[error("{} of model {model} is damaged: {cause}; delete it and fetch it again", path.display())]
@@ -33,8 +37,8 @@ pub enum ModelError {
     TooLong { model: String, tokens: usize, limit: usize },
     #[error("model {model} failed: {cause}; check that all its files come from the same model")]
     Inference { model: String, cause: String },
-    #[error("cannot use the remote model {model}: {cause}")]
-    Server { model: String, cause: String },
+    #[error("cannot use the remote model {model}")]
+    Server { model: String, source: BoxError },
 }
 
 impl ModelError {

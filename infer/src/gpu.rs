@@ -193,7 +193,7 @@ mod tests {
             ("cross-encoder/ms-marco-MiniLM-L6-v2", Pooling::First),
         ] {
             let files = hub.open(model).unwrap();
-            let (config, tokenizer) = (Config::load(&files).unwrap(), Tokenizer::load(&files).unwrap());
+            let (config, tokenizer) = (Config::load(&files).unwrap(), Tokenizer::load(&files, false).unwrap());
             let weights = Weights::load(&files).unwrap();
             let tokens = |text| tokenizer.tokens(text).unwrap();
             let texts = ["Teo plays the oboe.", "No", "The spare key is with the neighbours, under a pot of basil."];

@@ -14,13 +14,14 @@ mod kernels;
 mod layers;
 mod packed;
 mod reranker;
+mod sentence_transformers;
 mod t5;
 #[cfg(test)]
 mod testing;
 mod tokenizer;
 mod weights;
 
-pub use embedder::{Chunk, Embedder, LocalEmbedder, chunks, normalise};
+pub use embedder::{Chunk, Embedder, LocalEmbedder, normalise};
 pub use error::{ModelError, Result};
 pub use hub::Hub;
 pub use kernels::{Dot, map_file, prefetch};

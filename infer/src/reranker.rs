@@ -6,6 +6,7 @@ use crate::bert::{Bert, Config, Pooling};
 use crate::error::{ModelError, Result};
 use crate::hub::Hub;
 use crate::layers::Linear;
+use crate::sentence_transformers::Input;
 use crate::tokenizer::Tokenizer;
 use crate::weights::Weights;
 
@@ -25,7 +26,9 @@ impl Reranker {
     pub fn load(hub: &Hub, name: &str) -> Result<Self> {
         let files = hub.open(name)?;
         let config = Config::load(&files)?;
-        let tokenizer = Tokenizer::load(&files)?;
+        let input = Input::of_cross_encoder(&files)?;
+        let max_tokens = input.max_tokens.min(config.max_position_embeddings);
+        let tokenizer = Tokenizer::load(&files, input.is_lowercased)?;
         let weights = Weights::load(&files)?;
         let width = config.hidden_size;
         Ok(Self {
@@ -33,7 +36,7 @@ impl Reranker {
             classifier: Linear::load(&weights, "", &["classifier"], width, 1)?,
             pooler: Linear::load(&weights, "bert.", &["pooler.dense"], width, width)?,
             bert: Bert::load(name, &config, &weights)?,
-            room: config.max_position_embeddings.saturating_sub(tokenizer.sequence(&[], Some(&[]))?.len()),
+            room: max_tokens.saturating_sub(tokenizer.sequence(&[], Some(&[]))?.len()),
             tokenizer,
         })
     }

@@ -15,6 +15,7 @@ pub(crate) fn hub() -> Hub {
     Hub {
         cache: cache.expect("HF_HUB_CACHE, HF_HOME or HOME is set"),
         offline: false,
+        token: None,
         on_download: Arc::new(|_, _, _| {}),
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use tokenizers::Encoding;
+use tokenizers::normalizers::{self, Lowercase};
 
 use crate::error::{ModelError, Result};
 use crate::hub::ModelFiles;
@@ -36,11 +37,16 @@ pub(super) struct Tokenizer {
 }
 
 impl Tokenizer {
-    pub(super) fn load(files: &ModelFiles) -> Result<Self> {
+    /// If `is_lowercased`, texts are put in small letters before all else.
+    pub(super) fn load(files: &ModelFiles, is_lowercased: bool) -> Result<Self> {
         let path = files.path("tokenizer.json")?;
         let damaged = |cause| ModelError::damaged(files.name, &path, cause);
         let mut inner = tokenizers::Tokenizer::from_file(&path).map_err(damaged)?;
         inner.with_padding(None).with_truncation(None).map_err(damaged)?;
+        if is_lowercased {
+            let steps = [Lowercase.into()].into_iter().chain(inner.get_normalizer().cloned()).collect();
+            inner.with_normalizer(Some(normalizers::Sequence::new(steps))).map_err(damaged)?;
+        }
         inner.set_encode_special_tokens(true);
         let markers = inner.encode("", true).map_err(damaged)?.get_ids().to_vec();
         if markers.is_empty() {

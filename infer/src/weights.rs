@@ -11,7 +11,7 @@ use memmap2::Mmap;
 use safetensors::SafeTensors;
 
 use crate::error::{ModelError, Result};
-use crate::hub::ModelFiles;
+use crate::hub::{ModelFiles, WEIGHTS};
 use crate::kernels::{Isa, Matrix, MatrixShape, map_file};
 use crate::packed;
 
@@ -29,7 +29,7 @@ pub(super) struct Weights {
 
 impl Weights {
     pub(super) fn load(files: &ModelFiles) -> Result<Self> {
-        let (model, path) = (files.name, files.path("model.safetensors")?);
+        let (model, path) = (files.name, files.path(WEIGHTS)?);
         let map =
             || File::open(&path).and_then(|file| map_file(&file)).map_err(|cause| ModelError::io(model, &path, cause));
         let file = map()?;

@@ -1,9 +1,14 @@
-//! The HTTP client that every part of Annals uses.
+//! The HTTP client that every part of Annals uses, with its one choice of proxy and its one retry policy.
 //!
-//! This crate is internal: depend on `annals`.
+//! Everything here blocks. This crate is internal: depend on `annals`.
 
+mod client;
+mod error;
+mod proxy;
 mod retry;
-mod tls;
 
-pub use retry::backoff;
-pub use tls::platform_tls;
+pub use client::{BULK_FACTOR, Client, Redirects, Request, Response};
+pub use error::{BadUrl, Error, without_credentials};
+pub use proxy::{is_loopback, proxy_for};
+pub use retry::{Patience, backoff};
+pub use ureq::http::{Method, Uri};

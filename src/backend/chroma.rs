@@ -1,21 +1,31 @@
 //! A vector index in Chroma, through version 2 of its HTTP API.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use annals_net::{Client, Method, Request};
 use parking_lot::Mutex;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Filter, IndexResult, Neighbour, Payload, Point, Stats, VectorIndex};
-use crate::error::Result;
-use crate::http::{Call, Service};
+use crate::error::{Error, ErrorKind, Result};
+use crate::settings::secret;
 
 const VARIABLE: &str = "ANNALS_CHROMA_URL";
-const COLLECTIONS: &str = "/api/v2/tenants/default_tenant/databases/default_database/collections";
+const KEY_VARIABLE: &str = "ANNALS_CHROMA_API_KEY";
+const DEFAULT_DATABASE: &str = "tenants/default_tenant/databases/default_database";
+/// Chroma Cloud's quotas: the records in a write or in a search's results, and the comparisons in a filter.
+const CLOUD_RECORDS: usize = 300;
+const CLOUD_PREDICATES: usize = 8;
 
 pub(super) struct Chroma {
-    service: Service,
+    client: Client,
+    /// The path of the tenant's database.
+    database: String,
+    /// Whether the server has refused a request for a quota.
+    has_quotas: AtomicBool,
     name: String,
     /// What the collection's id was when it was last looked up. A reset, here or on another host, changes it.
     id: Mutex<Option<String>>,
@@ -48,70 +58,118 @@ impl<'a> Records<'a> {
 
 impl Chroma {
     pub fn new(collection: &str, timeout: Duration) -> Result<Self> {
-        let service = Service::new("Chroma", VARIABLE, &super::address(VARIABLE)?, timeout)?;
-        Ok(Self { service, name: collection.to_owned(), id: Mutex::default() })
+        let key = secret(KEY_VARIABLE);
+        // The cloud reads the first header, and a gateway before one's own server usually the second.
+        let bearer = key.clone().filter(|_| secret(VARIABLE).is_some_and(|url| !url.contains('@')));
+        let client = super::client("Chroma", VARIABLE, timeout)?;
+        let client = client.with_key("x-chroma-token", "", key).with_key("authorization", "Bearer ", bearer);
+        let tenant = name_in("ANNALS_CHROMA_TENANT", "default_tenant")?;
+        let database = format!("tenants/{tenant}/databases/{}", name_in("ANNALS_CHROMA_DATABASE", "default_database")?);
+        Ok(Self { client, database, has_quotas: false.into(), name: collection.to_owned(), id: Mutex::default() })
     }
 
-    pub fn target(&self) -> &str {
-        self.service.target()
-    }
-
-    fn by_name<T: DeserializeOwned>(&self, call: Call) -> IndexResult<Option<T>> {
-        match self.service.send(call, &format!("{COLLECTIONS}/{}", self.name), &()) {
-            Err(fault) if fault.is_not_found() => Ok(None),
-            answer => Ok(Some(answer?)),
+    pub fn target(&self) -> String {
+        match self.database.as_str() {
+            DEFAULT_DATABASE => self.client.target().to_owned(),
+            database => format!("{}/{database}", self.client.target()),
         }
     }
 
-    fn look_up(&self) -> IndexResult<Option<Collection>> {
-        let collection: Option<Collection> = self.by_name(Call::GET)?;
-        *self.id.lock() = collection.as_ref().map(|it| it.id.clone());
-        Ok(collection)
+    fn request(&self, method: Method, path: &str) -> Request<'_> {
+        self.client.request(method, &format!("/api/v2/{}/collections{path}", self.database))
     }
 
-    fn by_id<T: DeserializeOwned>(&self, call: Call, action: &str, body: &impl Serialize) -> IndexResult<T> {
+    fn by_name(&self, method: Method) -> Request<'_> {
+        self.request(method, &format!("/{}", self.name))
+    }
+
+    fn by_id(&self, method: Method, action: &str) -> IndexResult<Request<'_>> {
         let known = self.id.lock().clone();
         let id = match known {
             Some(id) => id,
             None => self.look_up()?.ok_or_else(|| format!("Chroma has no collection {}", self.name))?.id,
         };
-        Ok(self.service.send(call, &format!("{COLLECTIONS}/{id}{action}"), body)?)
+        Ok(self.request(method, &format!("/{id}{action}")))
+    }
+
+    fn look_up(&self) -> IndexResult<Option<Collection>> {
+        let collection: Option<Collection> = if_found(self.by_name(Method::GET))?;
+        *self.id.lock() = collection.as_ref().map(|it| it.id.clone());
+        Ok(collection)
     }
 
     fn write(&self, action: &str, body: &impl Serialize) -> IndexResult<()> {
-        self.by_id::<IgnoredAny>(Call::POST.in_bulk(), action, body).map(drop)
+        Ok(self.by_id(Method::POST, action)?.in_bulk().json::<IgnoredAny>(body).map(drop)?)
+    }
+
+    /// Runs `call`, which is told whether to keep within the cloud's quotas: not until the server shows that it has any.
+    fn within_quotas<T>(&self, call: impl Fn(bool) -> IndexResult<T>) -> IndexResult<T> {
+        let has_quotas = self.has_quotas.load(Relaxed);
+        match call(has_quotas) {
+            Err(error) if !has_quotas && error.downcast_ref().is_some_and(is_over_quota) => {
+                self.has_quotas.store(true, Relaxed);
+                call(true)
+            }
+            outcome => outcome,
+        }
     }
 }
 
-fn condition(filter: &Filter) -> Value {
+fn is_over_quota(error: &annals_net::Error) -> bool {
+    error.status() == Some(422) || error.mentions("quota")
+}
+
+fn name_in(variable: &str, default: &str) -> Result<String> {
+    let name = secret(variable).unwrap_or_else(|| default.to_owned());
+    if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
+        return Ok(name);
+    }
+    Err(Error::new(ErrorKind::Invalid, format!("{variable} may hold only letters, digits, `-`, `_` and `.`")))
+}
+
+fn if_found<T: DeserializeOwned>(request: Request) -> IndexResult<Option<T>> {
+    match request.json(&()) {
+        Err(error) if error.status() == Some(404) => Ok(None),
+        answer => Ok(Some(answer?)),
+    }
+}
+
+fn condition(filter: &Filter, has_quotas: bool) -> Value {
     let mut all: Vec<_> = filter.names().map(|(key, name)| json!({ key: { "$eq": name } })).collect();
-    all.extend((!filter.roles.is_empty()).then(|| json!({ "role": { "$in": filter.roles } })));
     all.extend(filter.since.map(|since| json!({ "time": { "$gte": since } })));
     all.extend(filter.until.map(|until| json!({ "time": { "$lte": until } })));
+    // Each role may count as a comparison. The host applies every filter again, so this one can be left to it.
+    let has_room = !has_quotas || all.len() + filter.roles.len() <= CLOUD_PREDICATES;
+    all.extend((has_room && !filter.roles.is_empty()).then(|| json!({ "role": { "$in": filter.roles } })));
     // Chroma refuses a conjunction of one.
     if all.len() == 1 { all.remove(0) } else { json!({ "$and": all }) }
 }
 
 impl VectorIndex for Chroma {
     fn reset(&self, _dimensions: usize) -> IndexResult<()> {
-        self.by_name::<IgnoredAny>(Call::DELETE.in_bulk())?;
+        if_found::<IgnoredAny>(self.by_name(Method::DELETE).in_bulk())?;
         let collection = json!({ "name": self.name, "configuration": { "hnsw": { "space": "cosine" } } });
-        let Collection { id, .. } = self.service.send(Call::POST, COLLECTIONS, &collection)?;
+        let Collection { id, .. } = self.request(Method::POST, "").in_bulk().json(&collection)?;
         *self.id.lock() = Some(id);
         Ok(())
     }
 
     fn upsert(&self, points: &[Point]) -> IndexResult<()> {
-        let embeddings = Some(points.iter().map(|point| &point.vector[..]).collect());
-        self.write("/upsert", &Records { embeddings, ..Records::without_vectors(points) })
+        points.chunks(CLOUD_RECORDS).try_for_each(|points| {
+            let embeddings = Some(points.iter().map(|point| &point.vector[..]).collect());
+            self.write("/upsert", &Records { embeddings, ..Records::without_vectors(points) })
+        })
     }
 
     fn relabel(&self, points: &[Point]) -> IndexResult<()> {
-        self.write("/update", &Records::without_vectors(points))
+        points.chunks(CLOUD_RECORDS).try_for_each(|points| self.write("/update", &Records::without_vectors(points)))
     }
 
     fn delete(&self, episodes: &[String]) -> IndexResult<()> {
-        self.write("/delete", &json!({ "where": { "episode": { "$in": episodes } } }))
+        let delete = |episodes| self.write("/delete", &json!({ "where": { "episode": { "$in": episodes } } }));
+        self.within_quotas(|has_quotas| {
+            episodes.chunks(if has_quotas { CLOUD_PREDICATES } else { CLOUD_RECORDS }).try_for_each(delete)
+        })
     }
 
     fn search(&self, vector: &[f32], filter: &Filter, limit: usize) -> IndexResult<Vec<Neighbour>> {
@@ -125,20 +183,22 @@ impl VectorIndex for Chroma {
             revision: u64,
         }
 
-        let query = json!({
-            "query_embeddings": [vector],
-            "where": condition(filter),
-            "n_results": limit,
-            "include": ["metadatas", "distances"],
-        });
-        let Found { metadatas: [kept], distances: [distances] } = self.by_id(Call::POST, "/query", &query)?;
+        let Found { metadatas: [kept], distances: [distances] } = self.within_quotas(|has_quotas| {
+            let query = json!({
+                "query_embeddings": [vector],
+                "where": condition(filter, has_quotas),
+                "n_results": if has_quotas { limit.min(CLOUD_RECORDS) } else { limit },
+                "include": ["metadatas", "distances"],
+            });
+            Ok(self.by_id(Method::POST, "/query")?.json(&query)?)
+        })?;
         // A point that is deleted during the search has lost its metadata.
         let found = kept.into_iter().zip(distances);
         Ok(found.filter_map(|(kept, distance)| Some(Neighbour::new(kept?.revision, 1.0 - distance))).collect())
     }
 
     fn stats(&self) -> IndexResult<Stats> {
-        self.by_id(Call::GET, "/count", &()).map(Stats::new)
+        Ok(Stats::new(self.by_id(Method::GET, "/count")?.json(&())?))
     }
 
     fn position(&self) -> IndexResult<Option<String>> {
@@ -146,6 +206,7 @@ impl VectorIndex for Chroma {
     }
 
     fn set_position(&self, position: &str) -> IndexResult<()> {
-        self.by_id::<IgnoredAny>(Call::PUT, "", &json!({ "new_metadata": { "position": position } })).map(drop)
+        let notes = json!({ "new_metadata": { "position": position } });
+        Ok(self.by_id(Method::PUT, "")?.in_bulk().json::<IgnoredAny>(&notes).map(drop)?)
     }
 }

@@ -28,3 +28,11 @@ fn address(variable: &str) -> crate::Result<String> {
             .with_hint("set it to the server's URL; a store never keeps one, since it may hold credentials")
     })
 }
+
+/// A client for the server whose address is in `variable`.
+#[cfg(any(feature = "chroma", feature = "qdrant"))]
+fn client(name: &'static str, variable: &str, timeout: std::time::Duration) -> crate::Result<annals_net::Client> {
+    annals_net::Client::new(name, &address(variable)?, timeout).map_err(|cause| {
+        crate::Error::new(crate::ErrorKind::Invalid, format!("{variable} is not a server's URL: {cause}"))
+    })
+}

@@ -2,7 +2,7 @@
 
 use super::postgres::{Database, Params, Sql};
 use super::{Filter, IndexResult, Neighbour, Payload, Point, Stats, VectorIndex};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 
 /// Up to this many admitted points are all compared, which is quicker than a walk of the graph that rejects most of
 /// what it meets, and exact.
@@ -54,12 +54,16 @@ impl Pgvector {
         self.write(sql, params)
     }
 
-    /// The nearest points by `order`, with the vector and the limit in parameters 8 and 9.
-    fn nearest(&self, sql: &impl Sql, order: &str, params: Params) -> Result<Vec<Neighbour>> {
-        let query = format!(
-            "SELECT revision, embedding <=> $8::text::halfvec FROM {} WHERE {ADMITTED} ORDER BY {order} LIMIT $9",
-            self.table
-        );
+    /// The schema that has pgvector's types and operators, which need not be on the search path.
+    fn extension(&self) -> Result<String> {
+        let sql = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'";
+        let schema = self.database.query(sql, &[])?.first().map(|row| row.get(0));
+        schema.ok_or_else(|| Error::new(ErrorKind::Storage, "the database lacks the extension `vector`"))
+    }
+
+    /// The nearest points by `distance`, with the limit in parameter 9.
+    fn nearest(&self, sql: &impl Sql, distance: &str, params: Params) -> Result<Vec<Neighbour>> {
+        let query = format!("SELECT revision, {distance} FROM {} WHERE {ADMITTED} ORDER BY 2 LIMIT $9", self.table);
         let rows = sql.query(&query, params)?.into_iter();
         Ok(rows
             .map(|row| Neighbour::new(row.get::<_, i64>(0).cast_unsigned(), 1.0 - row.get::<_, f64>(1) as f32))
@@ -74,32 +78,39 @@ fn literal(vector: &[f32]) -> String {
 
 impl VectorIndex for Pgvector {
     fn reset(&self, dimensions: usize) -> IndexResult<()> {
-        let table = &self.table;
+        self.database.retrying(|session| session.execute("CREATE EXTENSION IF NOT EXISTS vector"))?;
+        let (table, extension) = (&self.table, self.extension()?);
+        // Tables that will do are emptied and kept, with whatever has been granted on them or built over them.
+        let fits = "SELECT FROM pg_attribute WHERE attrelid = to_regclass($1) AND attname = 'embedding'
+            AND atttypmod = $2::bigint AND to_regclass($1 || '_position') IS NOT NULL";
+        if !self.database.query(fits, &[table, &(dimensions as i64)])?.is_empty() {
+            return self.write(&format!("TRUNCATE {table}, {table}_position"), &[]);
+        }
         // The planner's statistics would keep samples of the vectors, which a deletion cannot reach.
         let sql = format!(
-            r#"CREATE EXTENSION IF NOT EXISTS vector;
-            DROP TABLE IF EXISTS {table}, {table}_position;
+            r#"DROP TABLE IF EXISTS {table}, {table}_position;
             CREATE TABLE {table}_position (is_only boolean PRIMARY KEY DEFAULT true, position text NOT NULL);
             CREATE TABLE {table} (
                 id uuid PRIMARY KEY, revision bigint NOT NULL, episode text COLLATE "C" NOT NULL,
                 owner text COLLATE "C" NOT NULL, wing text COLLATE "C" NOT NULL, room text NOT NULL,
                 session text COLLATE "C" NOT NULL, role text NOT NULL, time bigint NOT NULL,
-                embedding halfvec({dimensions}) NOT NULL);
+                embedding {extension}.halfvec({dimensions}) NOT NULL);
             ALTER TABLE {table} ALTER embedding SET STATISTICS 0;
             CREATE INDEX ON {table} (episode);
             CREATE INDEX ON {table} (owner, wing);
             CREATE INDEX ON {table} (owner, session);
-            CREATE INDEX ON {table} USING hnsw (embedding halfvec_cosine_ops)"#
+            CREATE INDEX ON {table} USING hnsw (embedding {extension}.halfvec_cosine_ops)"#
         );
         Ok(self.database.retrying(|session| session.execute(&sql))?)
     }
 
     fn upsert(&self, points: &[Point]) -> IndexResult<()> {
         let sql = format!(
-            "INSERT INTO {} SELECT id::uuid, revision, episode, owner, wing, room, session, role, time, embedding::halfvec
+            "INSERT INTO {} SELECT id::uuid, revision, episode, owner, wing, room, session, role, time, embedding::{}.halfvec
             FROM {GIVEN} ON CONFLICT (id) DO UPDATE SET embedding = excluded.embedding, {NEW_PAYLOAD}
             (excluded.revision, excluded.wing, excluded.room, excluded.session, excluded.role, excluded.time)",
-            self.table
+            self.table,
+            self.extension()?
         );
         self.write_points(&sql, points, &points.iter().map(|point| literal(&point.vector)).collect::<Vec<_>>())
     }
@@ -126,6 +137,7 @@ impl VectorIndex for Pgvector {
             self.table,
             EXACT_UP_TO + 1
         );
+        let distance = format!("embedding OPERATOR({0}.<=>) $8::text::{0}.halfvec", self.extension()?);
         Ok(self.database.retrying(|session| {
             session.execute(&format!(
                 "SET plan_cache_mode = force_custom_plan; SET hnsw.iterative_scan = relaxed_order;
@@ -134,13 +146,13 @@ impl VectorIndex for Pgvector {
             ))?;
             if session.query(&count, &params[..7])?[0].get::<_, i64>(0) > EXACT_UP_TO {
                 // The walk gives up after so many rejections, and may then be short.
-                let found = self.nearest(&session, "2", params)?;
+                let found = self.nearest(&session, &distance, params)?;
                 if found.len() == limit {
                     return Ok(found);
                 }
             }
             // The sum keeps the planner from the graph.
-            self.nearest(&session, "(embedding <=> $8::text::halfvec) + 0", params)
+            self.nearest(&session, &format!("({distance}) + 0"), params)
         })?)
     }
 

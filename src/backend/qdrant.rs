@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use annals_net::{Client, Method, Request};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Filter, IndexResult, Neighbour, Point, Stats, VectorIndex};
 use crate::error::Result;
-use crate::http::{Call, Service};
 use crate::settings::secret;
 
 const VARIABLE: &str = "ANNALS_QDRANT_URL";
@@ -17,7 +17,7 @@ const KEY_VARIABLE: &str = "ANNALS_QDRANT_API_KEY";
 const POSITION_ID: &str = "00000000-0000-0000-0000-000000000000";
 
 pub(super) struct Qdrant {
-    service: Service,
+    client: Client,
     path: String,
 }
 
@@ -28,24 +28,24 @@ struct Reply<T> {
 
 impl Qdrant {
     pub fn new(collection: &str, timeout: Duration) -> Result<Self> {
-        let service = Service::new("Qdrant", VARIABLE, &super::address(VARIABLE)?, timeout)?;
+        let client = super::client("Qdrant", VARIABLE, timeout)?;
         Ok(Self {
-            service: service.with_key("api-key", "", secret(KEY_VARIABLE)),
+            client: client.with_key("api-key", "", secret(KEY_VARIABLE)),
             path: format!("/collections/{collection}"),
         })
     }
 
     pub fn target(&self) -> &str {
-        self.service.target()
+        self.client.target()
     }
 
-    fn ask<T: DeserializeOwned>(&self, call: Call, action: &str, body: &impl Serialize) -> IndexResult<T> {
-        Ok(self.service.send::<Reply<T>>(call, &format!("{}{action}", self.path), body)?.result)
+    fn request(&self, method: Method, action: &str) -> Request<'_> {
+        self.client.request(method, &format!("{}{action}", self.path))
     }
 
     /// Returns once the change can be searched.
-    fn write(&self, call: Call, action: &str, body: &impl Serialize) -> IndexResult<()> {
-        let result: Value = self.ask(call.in_bulk(), &format!("{action}?wait=true"), body)?;
+    fn write(&self, method: Method, action: &str, body: &impl Serialize) -> IndexResult<()> {
+        let result: Value = result_of(self.request(method, &format!("{action}?wait=true")).in_bulk(), body)?;
         let results = result.as_array().map_or(std::slice::from_ref(&result), Vec::as_slice);
         match results.iter().map(|result| &result["status"]).find(|&status| status != "completed") {
             Some(status) => Err(format!("Qdrant did not complete a write, whose status is {status}").into()),
@@ -58,8 +58,12 @@ impl Qdrant {
         struct Existence {
             exists: bool,
         }
-        Ok(self.ask::<Existence>(Call::GET, "/exists", &())?.exists)
+        Ok(result_of::<Existence>(self.request(Method::GET, "/exists"), &())?.exists)
     }
+}
+
+fn result_of<T: DeserializeOwned>(request: Request, body: &impl Serialize) -> IndexResult<T> {
+    Ok(request.json::<Reply<T>>(body)?.result)
 }
 
 fn conditions(filter: &Filter) -> Vec<Value> {
@@ -73,14 +77,14 @@ fn conditions(filter: &Filter) -> Vec<Value> {
 impl VectorIndex for Qdrant {
     fn reset(&self, dimensions: usize) -> IndexResult<()> {
         if self.exists()? {
-            self.ask::<IgnoredAny>(Call::DELETE.in_bulk(), "", &())?;
+            result_of::<IgnoredAny>(self.request(Method::DELETE, "").in_bulk(), &())?;
         }
         let collection = json!({ "vectors": { "size": dimensions, "distance": "Cosine" } });
-        self.ask::<IgnoredAny>(Call::PUT.in_bulk(), "", &collection)?;
+        result_of::<IgnoredAny>(self.request(Method::PUT, "").in_bulk(), &collection)?;
         let keywords = ["episode", "wing", "room", "session", "role"].map(|field| (field, json!("keyword")));
         let others = [("user", json!({ "type": "keyword", "is_tenant": true })), ("time", json!("integer"))];
         keywords.into_iter().chain(others).try_for_each(|(field, schema)| {
-            self.write(Call::PUT, "/index", &json!({ "field_name": field, "field_schema": schema }))
+            self.write(Method::PUT, "/index", &json!({ "field_name": field, "field_schema": schema }))
         })
     }
 
@@ -89,17 +93,21 @@ impl VectorIndex for Qdrant {
         struct Points<'a> {
             points: &'a [Point],
         }
-        self.write(Call::PUT, "/points", &Points { points })
+        self.write(Method::PUT, "/points", &Points { points })
     }
 
     fn relabel(&self, points: &[Point]) -> IndexResult<()> {
         let overwrite = |it: &Point| json!({ "overwrite_payload": { "points": [it.id], "payload": it.payload } });
-        self.write(Call::POST, "/points/batch", &json!({ "operations": Vec::from_iter(points.iter().map(overwrite)) }))
+        self.write(
+            Method::POST,
+            "/points/batch",
+            &json!({ "operations": Vec::from_iter(points.iter().map(overwrite)) }),
+        )
     }
 
     fn delete(&self, episodes: &[String]) -> IndexResult<()> {
         let filter = json!({ "must": [{ "key": "episode", "match": { "any": episodes } }] });
-        self.write(Call::POST, "/points/delete", &json!({ "filter": filter }))
+        self.write(Method::POST, "/points/delete", &json!({ "filter": filter }))
     }
 
     fn search(&self, vector: &[f32], filter: &Filter, limit: usize) -> IndexResult<Vec<Neighbour>> {
@@ -119,7 +127,7 @@ impl VectorIndex for Qdrant {
 
         let filter = json!({ "must": conditions(filter) });
         let query = json!({ "query": vector, "filter": filter, "limit": limit, "with_payload": ["revision"] });
-        let Found { points } = self.ask(Call::POST, "/points/query", &query)?;
+        let Found { points } = result_of(self.request(Method::POST, "/points/query"), &query)?;
         Ok(points.into_iter().map(|point| Neighbour::new(point.payload.revision, point.score)).collect())
     }
 
@@ -129,19 +137,20 @@ impl VectorIndex for Qdrant {
             count: u64,
         }
         let query = json!({ "exact": true, "filter": { "must_not": [{ "has_id": [POSITION_ID] }] } });
-        Ok(Stats::new(self.ask::<Count>(Call::POST, "/points/count", &query)?.count))
+        Ok(Stats::new(result_of::<Count>(self.request(Method::POST, "/points/count"), &query)?.count))
     }
 
     fn position(&self) -> IndexResult<Option<String>> {
         if !self.exists()? {
             return Ok(None);
         }
-        let points: Value = self.ask(Call::POST, "/points", &json!({ "ids": [POSITION_ID], "with_payload": true }))?;
+        let points: Value =
+            result_of(self.request(Method::POST, "/points"), &json!({ "ids": [POSITION_ID], "with_payload": true }))?;
         Ok(points[0]["payload"]["position"].as_str().map(str::to_owned))
     }
 
     fn set_position(&self, position: &str) -> IndexResult<()> {
         let point = json!({ "id": POSITION_ID, "vector": {}, "payload": { "position": position } });
-        self.write(Call::PUT, "/points", &json!({ "points": [point] }))
+        self.write(Method::PUT, "/points", &json!({ "points": [point] }))
     }
 }

@@ -121,7 +121,7 @@ impl Backends {
             #[cfg(feature = "chroma")]
             ("chroma", _) => {
                 let index = super::chroma::Chroma::new(collection, self.timeout)?;
-                (Some(index.target().to_owned()), Arc::new(index))
+                (Some(index.target()), Arc::new(index))
             }
             _ => return Err(unknown("vector index", name, VECTOR_INDEXES)),
         };

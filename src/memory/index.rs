@@ -42,7 +42,8 @@ impl Memory {
 
     /// Builds every projection anew from the log while searches go on, then does what [`index`](Self::index) does.
     ///
-    /// Stored embeddings are reused, and no language model is called.
+    /// Stored embeddings are reused, and no language model is called. Texts that an embedding server refused are
+    /// offered again.
     pub async fn rebuild(&self) -> Result<usize> {
         self.blocking(|store| {
             store.rebuild_projections()?;

@@ -27,6 +27,7 @@ use crate::store::{Clock, Store};
 pub struct Options {
     overrides: Vec<Override>,
     model_cache: Option<PathBuf>,
+    hub_token: Option<String>,
     progress: Reporter,
     clock: Option<Clock>,
     extractor: Option<Arc<dyn Extractor>>,
@@ -54,6 +55,11 @@ impl Options {
     /// The default is `models` in the store.
     pub fn model_cache(self, folder: impl Into<PathBuf>) -> Self {
         Self { model_cache: Some(folder.into()), ..self }
+    }
+
+    /// The Hugging Face token to download with, unless `HF_TOKEN` is set.
+    pub fn hub_token(self, token: impl Into<String>) -> Self {
+        Self { hub_token: Some(token.into()), ..self }
     }
 
     /// Calls `listener`, on any thread, as downloads and other long jobs advance.
@@ -108,6 +114,7 @@ impl Options {
         let hub = Hub {
             cache: cache.unwrap_or_else(|| folder.join("models")),
             offline: settings.offline,
+            token: self.hub_token,
             on_download: Arc::new(move |file, done, total| {
                 progress.report(&format!("downloading {file}"), Unit::Bytes, done, total);
             }),

@@ -29,9 +29,6 @@ const PLAIN: [&str; 9] = [
     "redact",
 ];
 const TABLES: [&str; 3] = ["consolidation", "retention", "snapshots"];
-/// How many times the [time-out](Settings::server_timeout) a write to a server may take.
-#[cfg(any(feature = "chroma", feature = "postgres", feature = "qdrant", feature = "remote-embedder"))]
-pub(crate) const BULK_FACTOR: u32 = 12;
 const HURRIED_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Deserialize)]

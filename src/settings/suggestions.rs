@@ -8,8 +8,17 @@ use crate::error::Error;
 use crate::spelling::nearest;
 
 /// The variables that are read though they are not settings, without the prefix.
-const CREDENTIALS: &[&str] =
-    &["llm_api_key", "embedding_api_key", "postgres_url", "chroma_url", "qdrant_url", "qdrant_api_key"];
+const CREDENTIALS: &[&str] = &[
+    "llm_api_key",
+    "embedding_api_key",
+    "postgres_url",
+    "chroma_url",
+    "chroma_api_key",
+    "chroma_tenant",
+    "chroma_database",
+    "qdrant_url",
+    "qdrant_api_key",
+];
 
 /// Gives `error` a hint, if its cause is an unknown setting or choice that is close to a real one.
 pub(super) fn with_suggestion(error: Error, cause: &toml::de::Error) -> Error {

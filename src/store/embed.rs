@@ -1,13 +1,13 @@
 //! Working off the vector index's backlog, newest first.
 
-use annals_schemas::{Revision, UserId};
+use annals_schemas::{EpisodeId, Revision, UserId};
 use foldhash::HashSet;
 use parking_lot::MappedRwLockReadGuard;
 
-use super::{ModelRecord, Space, Store};
+use super::{ModelRecord, Space, Store, failures};
 use crate::digest::Digest;
 use crate::disk::Lock;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Lineage};
 use crate::progress::Unit;
 use crate::projection::Live;
@@ -111,10 +111,14 @@ impl Store {
 
     /// Drops every stored vector that no live episode needs, and those of every other model.
     pub fn prune_embeddings(&self) -> Result<()> {
+        self.prune_embeddings_and(&HashSet::default())
+    }
+
+    fn prune_embeddings_and(&self, unwanted: &HashSet<Digest>) -> Result<()> {
         let Some(record) = self.descriptor()?.embedding else {
             return EmbeddingFile::remove_all(&self.path);
         };
-        let needed: HashSet<Digest> = self.vectors.current(&*self.log)?.contents().collect();
+        let needed = &HashSet::from_iter(self.vectors.current(&*self.log)?.contents()) - unwanted;
         if let Some(shared) = self.log.shared() {
             shared.retain_embeddings(record.digest(), &Vec::from_iter(needed.iter().copied()))?;
         }
@@ -126,12 +130,15 @@ impl Store {
         self.descriptor()?.embedding.map_or(Ok(()), |record| record.file(&self.path).verify())
     }
 
-    /// Returns stored vectors that are damaged or lost to the backlog.
+    /// Returns to the backlog the texts whose stored vectors are damaged or lost, and those that a server refused.
     pub fn repair_embeddings(&self) -> Result<()> {
         match self.verify_embeddings() {
-            Err(error) if error.kind() == ErrorKind::Damaged => self.prune_embeddings(),
-            verdict => verdict,
+            Err(error) if error.kind() == ErrorKind::Damaged => self.prune_embeddings()?,
+            verdict => verdict?,
         }
+        let Some(record) = self.descriptor()?.embedding else { return Ok(()) };
+        let refused = HashSet::from_iter(self.joined_vectors(&record.file(&self.path))?.refused());
+        if refused.is_empty() { Ok(()) } else { self.prune_embeddings_and(&refused) }
     }
 
     /// How many live episodes have no vectors yet.
@@ -206,7 +213,7 @@ impl Store {
                 entries.push((digest, vec![chunk]));
             } else if budget.takes_oversized || content.text.len() <= budget.bytes {
                 bytes += content.text.len();
-                texts.push((digest, content));
+                texts.push((digest, content, revision.episode.id));
             }
             if bytes >= budget.bytes {
                 break;
@@ -215,8 +222,11 @@ impl Store {
         let lineage = view.lineage();
         drop(view);
 
-        let documents: Vec<&str> = texts.iter().map(|(_, content)| content.text.as_str()).collect();
-        for ((digest, content), chunks) in texts.iter().zip(space.embedder().embed_documents(&documents)?) {
+        let documents: Vec<&str> = texts.iter().map(|(_, content, _)| content.text.as_str()).collect();
+        for ((digest, content, id), chunks) in texts.iter().zip(space.embedder().embed_documents(&documents)?) {
+            if chunks.iter().map(|chunk| chunk.span.len()).sum::<usize>() < content.text.len() {
+                self.note_refusal(*id, chunks.is_empty());
+            }
             let chunks = chunks.into_iter().map(|chunk| Chunk {
                 span: content.span_in_episode(chunk.span),
                 vector: Quantized::new(&chunk.vector),
@@ -226,6 +236,14 @@ impl Store {
         // Oldest first, as a scan reads them: memory is faster forwards.
         entries.reverse();
         self.keep_embeddings(&space.record, &entries, lineage).map(|()| entries.len())
+    }
+
+    /// A refused text leaves the backlog like any other, with fewer chunks or none, so that it holds up nothing.
+    fn note_refusal(&self, episode: EpisodeId, is_whole: bool) {
+        let part = if is_whole { "" } else { "part of " };
+        let message = format!("the embedding server refused {part}episode {episode}, which only keywords will find");
+        tracing::warn!("{message}");
+        failures::note(&self.path, failures::VECTORS, &Error::new(ErrorKind::Model, message));
     }
 }
 

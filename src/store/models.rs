@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use annals_facts::Extractor;
 use annals_infer::{Embedder, Hub, LocalEmbedder, ModelError, Reranker};
+use annals_workers::with_causes;
 use parking_lot::Mutex;
 
 use super::descriptor::Descriptor;
@@ -31,7 +32,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(30);
 
 impl From<ModelError> for Error {
     fn from(cause: ModelError) -> Self {
-        Self::new(ErrorKind::Model, cause)
+        Self::new(ErrorKind::Model, with_causes(&cause))
     }
 }
 
@@ -82,13 +83,19 @@ struct Probed {
 impl Probed {
     fn load(store: &Store, name: &str) -> Result<Self> {
         let embedder: Box<dyn Embedder> = match name.strip_prefix(REMOTE) {
-            None => Box::new(LocalEmbedder::load(&store.models.hub, name)?),
+            None => Box::new(LocalEmbedder::load(&store.models.hub, name).map_err(|cause| match cause {
+                ModelError::Unsupported { .. } => Error::from(cause).with_hint(format!(
+                    "`annals reembed {DEFAULT_EMBEDDING_MODEL}` changes a store to one, and loses no memory; \
+                    unset embedding_model if it names this one"
+                )),
+                cause => cause.into(),
+            })?),
             #[cfg(feature = "remote-embedder")]
             Some(model) => Box::new(crate::backend::embedder::RemoteEmbedder::new(model, &store.settings)?),
             #[cfg(not(feature = "remote-embedder"))]
             Some(model) => {
-                let cause = "this program was built without the feature remote-embedder".into();
-                return Err(ModelError::Server { model: model.into(), cause }.into());
+                let source = "this program was built without the feature remote-embedder".into();
+                return Err(ModelError::Server { model: model.into(), source }.into());
             }
         };
         let probe = Quantized::new(&embedder.embed_query(PROBE)?).values().to_vec();
@@ -115,7 +122,7 @@ impl Space {
         let measure = || {
             let question = Quantized::new(&self.embedder().embed_query(STRAY_QUESTION)?);
             let texts = self.embedder().embed_documents(&STRAY_TEXTS)?;
-            let texts = texts.iter().map(|chunks| Quantized::new(&chunks[0].vector));
+            let texts = texts.iter().filter_map(|chunks| Some(Quantized::new(&chunks.first()?.vector)));
             Ok(texts.map(|text| question.cosine(text.values(), text.scale())).sum::<f32>() / STRAY_TEXTS.len() as f32)
         };
         self.model.unrelated_cosine.get_or_init(measure).clone()

@@ -1,15 +1,16 @@
 //! The generative extractor: against a real Ollama, and against a mock for its faults.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::process::Stdio;
 use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::consolidation::{phrases, write};
-use crate::mock::{read_request, respond};
+use crate::mock::{read_request, respond, respond_with};
 use crate::support::{Scratch, succeeded};
 
 enum Reply {
@@ -17,6 +18,8 @@ enum Reply {
     Home(String, String),
     /// A status and a body.
     Raw(u16, String),
+    /// A 429 that asks for a pause of so many seconds.
+    Wait(u64),
     Hang,
 }
 
@@ -25,7 +28,7 @@ fn honestly(said: &str) -> Reply {
     Reply::Home(said.rsplit(' ').next().unwrap().into(), said.into())
 }
 
-type Script = Box<dyn FnMut(&str) -> Reply + Send>;
+type Script = Box<dyn FnMut(&Value) -> Reply + Send>;
 
 /// An OpenAI-compatible server on loopback, which answers by a script that a test can change.
 struct Mock(Arc<Mutex<Script>>);
@@ -37,16 +40,17 @@ impl Mock {
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
         scratch
             .file("store/annals.toml", format!("[consolidation]\nextractor = 'openai'\nmodel = 'mock'\nurl = '{url}'"));
-        let script: Arc<Mutex<Script>> = Arc::new(Mutex::new(Box::new(honestly)));
+        let script: Arc<Mutex<Script>> = Arc::new(Mutex::new(Box::new(|request| honestly(last_message(request)))));
         let mock = Self(script.clone());
         thread::spawn(move || {
             let mut hanging = Vec::new();
             for mut stream in listener.incoming().flatten() {
-                let said = last_message(&stream);
-                let reply = script.lock()(&said);
+                let request = read_request(&stream).1;
+                let reply = script.lock()(&request);
                 match reply {
                     Reply::Home(object, quote) => respond(&mut stream, 200, &completion(&object, &quote)),
                     Reply::Raw(status, body) => respond(&mut stream, status, &body),
+                    Reply::Wait(seconds) => respond_with(&mut stream, 429, &format!("retry-after: {seconds}\r\n"), ""),
                     Reply::Hang => hanging.push(stream),
                 }
             }
@@ -54,14 +58,18 @@ impl Mock {
         mock
     }
 
-    fn answers(&self, script: impl FnMut(&str) -> Reply + Send + 'static) {
+    fn answers(&self, mut script: impl FnMut(&str) -> Reply + Send + 'static) {
+        self.answers_requests(move |request| script(last_message(request)));
+    }
+
+    fn answers_requests(&self, script: impl FnMut(&Value) -> Reply + Send + 'static) {
         *self.0.lock() = Box::new(script);
     }
 }
 
 /// The last message of a chat request.
-fn last_message(stream: &TcpStream) -> String {
-    read_request(stream).1["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap().to_owned()
+fn last_message(request: &Value) -> &str {
+    request["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap()
 }
 
 fn completion(object: &str, quote: &str) -> String {
@@ -93,12 +101,13 @@ fn a_failing_server_loses_nothing_and_one_episode_blocks_no_other() {
     let scratch = Scratch::new();
     let mock = Mock::serving(&scratch);
     say(&scratch, &["I live in Ghent"]);
-    type Fault = fn(&str) -> Reply;
-    let faults: [(Fault, &str); 4] = [
+    type Misbehaviour = fn(&str) -> Reply;
+    let faults: [(Misbehaviour, &str); 5] = [
         (|said| Reply::Raw(400, said.into()), "answered 400"),
         (|said| Reply::Raw(404, said.into()), "answered 404"),
         (|_| Reply::Raw(200, "{\"choices\": [".into()), "not the JSON"),
-        (|_| Reply::Hang, "did not answer in time"),
+        (|_| Reply::Hang, "gave no answer within 2 s"),
+        (|_| Reply::Wait(600), "answered 429"),
     ];
     for (fault, complaint) in faults {
         mock.answers(fault);
@@ -121,6 +130,43 @@ fn a_failing_server_loses_nothing_and_one_episode_blocks_no_other() {
     assert_eq!(scratch.json(&["consolidate"])["episodes"], 1);
     assert_eq!(phrases(&scratch, "default"), ["user lives_in Lille"]);
     assert_eq!(scratch.json(&["status"])["events"], 4, "one extraction for each episode");
+}
+
+#[test]
+fn a_reasoning_model_gets_the_parameters_that_it_takes_and_room_to_reason() {
+    // OpenAI's refuse two parameters, one at a time. Other servers' take them, and spend the limit on reasoning.
+    for (refused, requests) in [(&["max_tokens", "temperature"][..], 4), (&[], 3)] {
+        let (scratch, (asked, count)) = (Scratch::new(), mpsc::channel());
+        Mock::serving(&scratch).answers_requests(move |request| {
+            asked.send(()).unwrap();
+            let limit = request["max_tokens"].as_u64().or(request["max_completion_tokens"].as_u64()).unwrap();
+            if let Some(name) = refused.iter().find(|name| request.get(name).is_some()) {
+                let error = json!({ "message": format!("Unsupported parameter: '{name}'"), "param": name });
+                Reply::Raw(400, json!({ "error": error }).to_string())
+            } else if limit < 4000 {
+                let choice = json!({ "message": { "content": "" }, "finish_reason": "length" });
+                Reply::Raw(200, json!({ "choices": [choice] }).to_string())
+            } else {
+                honestly(last_message(request))
+            }
+        });
+        say(&scratch, &["I live in Ghent", "I live in Lille"]);
+        assert_eq!(scratch.json(&["consolidate"])["episodes"], 2);
+        assert_eq!(phrases(&scratch, "default"), ["user lives_in Lille"]);
+        assert_eq!(count.try_iter().count(), requests, "what was learned is used for the next message");
+    }
+}
+
+#[test]
+fn a_server_that_asks_for_a_pause_gets_it() {
+    let (scratch, mut asked_at) = (Scratch::new(), None);
+    Mock::serving(&scratch).answers(move |said| match asked_at.replace(Instant::now()) {
+        None => Reply::Wait(1),
+        Some(then) if then.elapsed() < Duration::from_secs(1) => Reply::Raw(403, String::new()),
+        Some(_) => honestly(said),
+    });
+    say(&scratch, &["I live in Ghent"]);
+    assert_eq!(scratch.json(&["consolidate"])["new_facts"], 1);
 }
 
 #[test]

@@ -1,26 +1,25 @@
 //! The extractor for a generative model behind a server.
 
+mod parameters;
 mod server;
 
-use std::env;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use annals_net::Client;
 use annals_schemas::Invalid;
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{ExtractError, Extractor, ExtractorKind, Message, Proposal, Settings, Vocabulary};
-use server::{Fault, Server};
+use parameters::Parameters;
 
-/// The variable that holds the server's key, if it wants one.
-const KEY_VARIABLE: &str = "ANNALS_LLM_API_KEY";
 const OLLAMA_URL: &str = "http://127.0.0.1:11434";
 /// A long message is sent in parts of about this size, which fit the smallest context windows in use.
 const PART_BYTES: usize = 2000;
 const MAX_FACTS: usize = 8;
-const MAX_TOKENS: usize = 1024;
 /// Servers do not say how sure their model is.
 const CONFIDENCE: f32 = 0.5;
 
@@ -55,9 +54,11 @@ const EXAMPLES: [(&str, &str); 3] = [
 /// Asks a chat model for facts, as JSON that the server constrains to a schema. Its predicates are free.
 pub struct Generative {
     /// Or else what is wrong with its settings.
-    server: Result<Server, Invalid>,
+    server: Result<Client, Invalid>,
     is_ollama: bool,
     model: String,
+    /// Those with which the model last answered.
+    parameters: Mutex<Parameters>,
     vocabulary: Vocabulary,
     concurrency: NonZeroUsize,
 }
@@ -72,23 +73,22 @@ impl Generative {
             server: Self::server(settings, is_ollama),
             is_ollama,
             model: settings.model.clone().unwrap_or_default(),
+            parameters: Mutex::default(),
             vocabulary: Vocabulary::new(&settings.predicates),
             concurrency: settings.threads.unwrap_or(NonZeroUsize::MIN),
         }
     }
 
-    fn server(settings: &Settings, is_ollama: bool) -> Result<Server, Invalid> {
+    fn server(settings: &Settings, is_ollama: bool) -> Result<Client, Invalid> {
         let missing = |field| Invalid::new(field, "the chosen extractor needs this setting");
         settings.model.as_ref().ok_or_else(|| missing("consolidation.model"))?;
         let base =
             settings.url.as_deref().or(is_ollama.then_some(OLLAMA_URL)).ok_or_else(|| missing("consolidation.url"))?;
         let url = format!("{}/{}", base.trim_end_matches('/'), if is_ollama { "api/chat" } else { "chat/completions" });
-        let key = env::var_os(KEY_VARIABLE).map(|key| key.to_string_lossy().trim().to_owned());
-        let timeout = Duration::from_secs(settings.timeout_seconds.get().into());
-        Server::new(&url, key.filter(|key| !key.is_empty()), timeout)
+        server::client(&url, Duration::from_secs(settings.timeout_seconds.get().into()))
     }
 
-    fn request(&self, part: &str) -> Value {
+    fn request(&self, part: &str, parameters: Parameters) -> Value {
         let turn = |role, content| json!({ "role": role, "content": content });
         let predicates: Vec<_> = self.vocabulary.iter().map(|(name, _)| name).collect();
         let instructions = format!("{INSTRUCTIONS} {}", predicates.join(", "));
@@ -98,28 +98,43 @@ impl Generative {
         if self.is_ollama {
             json!({
                 "model": self.model, "messages": messages, "format": schema(), "stream": false, "think": false,
-                "truncate": false, "options": { "temperature": 0, "num_predict": MAX_TOKENS },
+                "truncate": false, "options": parameters.for_ollama(),
             })
         } else {
-            json!({
-                "model": self.model, "messages": messages, "temperature": 0, "max_tokens": MAX_TOKENS,
+            let mut request = json!({
+                "model": self.model, "messages": messages,
                 "response_format": {
                     "type": "json_schema", "json_schema": { "name": "facts", "strict": true, "schema": schema() },
                 },
-            })
+            });
+            parameters.add_for_openai(&mut request);
+            request
         }
     }
 
-    fn facts(&self, reply: &Value) -> Result<Vec<Fact>, Fault> {
-        let (turn, reason) = match self.is_ollama {
-            true => (reply, "done_reason"),
-            false => (&reply["choices"][0], "finish_reason"),
-        };
-        if turn[reason] == "length" {
-            return Err(Fault::CutShort);
+    /// Asks again for as long as a failure shows that the model wants other parameters.
+    async fn ask(&self, server: &Client, part: &str) -> Result<Vec<Fact>, ExtractError> {
+        let mut parameters = *self.parameters.lock();
+        loop {
+            let (mended, failure) = match server::post(server, self.request(part, parameters)).await? {
+                Err(error) => (parameters.after_refusal(&error), server::classify(error)),
+                Ok(reply) => {
+                    let (turn, reason) =
+                        if self.is_ollama { (&reply, "done_reason") } else { (&reply["choices"][0], "finish_reason") };
+                    if turn[reason] != "length" {
+                        let content = turn["message"]["content"].as_str().unwrap_or_default();
+                        let Answer { facts } = serde_json::from_str(content).map_err(BadAnswer::Garbled)?;
+                        *self.parameters.lock() = parameters;
+                        return Ok(facts);
+                    }
+                    (parameters.after_cut(&turn["message"]), BadAnswer::CutShort.into())
+                }
+            };
+            if mended == parameters {
+                return Err(failure);
+            }
+            parameters = mended;
         }
-        let content = turn["message"]["content"].as_str().unwrap_or_default();
-        serde_json::from_str(content).map(|Answer { facts }| facts).map_err(Fault::Garbled)
     }
 }
 
@@ -137,8 +152,7 @@ impl Extractor for Generative {
         let server = self.server.as_ref().map_err(|invalid| ExtractError::Unavailable(invalid.clone().into()))?;
         let mut proposals = Vec::new();
         for part in parts(message) {
-            let reply = server.post(self.request(&part)).await?;
-            proposals.extend(self.facts(&reply)?.into_iter().map(Proposal::from));
+            proposals.extend(self.ask(server, &part).await?.into_iter().map(Proposal::from));
         }
         Ok(proposals)
     }
@@ -154,6 +168,20 @@ fn parts(message: &Message) -> Vec<String> {
         }
     }
     parts
+}
+
+#[derive(Debug, thiserror::Error)]
+enum BadAnswer {
+    #[error("the model's answer hit its token limit")]
+    CutShort,
+    #[error("the model's answer is not the JSON that was asked for")]
+    Garbled(#[source] serde_json::Error),
+}
+
+impl From<BadAnswer> for ExtractError {
+    fn from(cause: BadAnswer) -> Self {
+        Self::Message(cause.into())
+    }
 }
 
 #[derive(Deserialize)]

@@ -23,8 +23,8 @@ pub trait Embedder: Send + Sync {
     /// The unit vector of as much of `query` as the model can read.
     fn embed_query(&self, query: &str) -> Result<Vec<f32>>;
 
-    /// At least one chunk for each text. A text's chunks are in order, cover it without overlap, and do not depend on
-    /// the other texts.
+    /// Each text's chunks. They are in order, do not depend on the other texts, and cover it without overlap. There is
+    /// at least one, except that a server may refuse any part of a text, or all.
     fn embed_documents(&self, texts: &[&str]) -> Result<Vec<Vec<Chunk>>>;
 }
 
@@ -36,12 +36,4 @@ pub fn normalise(vector: &mut [f32]) -> std::result::Result<(), String> {
     }
     vector.iter_mut().for_each(|x| *x /= length);
     Ok(())
-}
-
-/// Gives each text's spans their vectors, which are in the same order.
-pub fn chunks(spans: Vec<Vec<Range<usize>>>, vectors: Vec<Vec<f32>>) -> Vec<Vec<Chunk>> {
-    let mut vectors = vectors.into_iter();
-    let of_text =
-        |spans: Vec<_>| spans.into_iter().zip(&mut vectors).map(|(span, vector)| Chunk { span, vector }).collect();
-    spans.into_iter().map(of_text).collect()
 }

@@ -131,6 +131,27 @@ fn packed_weights_that_are_damaged_stale_or_unwritable_change_nothing() {
 }
 
 #[test]
+fn settings_that_change_the_vector_are_honoured() {
+    let copy = Copy::new();
+    let (plain, original) = (copy.embed().unwrap(), LocalEmbedder::load(&hub(), MINI_LM).unwrap());
+    let with_settings = |json| copy.embed_with("config_sentence_transformers.json", json).unwrap();
+    let prompted = with_settings(r#"{"prompts": {"topic": "music: ", "query": null}, "default_prompt_name": "topic"}"#);
+    assert_eq!(prompted, original.embed_query("music: Teo plays the oboe").unwrap());
+    let mut start = plain[..128].to_vec();
+    normalise(&mut start).unwrap();
+    assert!(cosine(&with_settings(r#"{"truncate_dim": 128}"#), &start) > 0.9999);
+    assert_eq!(with_settings(r#"{"similarity_fn_name": "dot"}"#), plain);
+
+    let read = |file| fs::read_to_string(copy.folder.path().join(file)).unwrap();
+    let cased = read("tokenizer.json").replace(r#""lowercase":true"#, r#""lowercase":false"#);
+    assert_ne!(copy.embed_with("tokenizer.json", &cased).unwrap(), plain);
+    assert_eq!(copy.embed_with("sentence_bert_config.json", r#"{"do_lower_case": true}"#).unwrap(), plain);
+
+    fs::rename(copy.folder.path().join("1_Pooling"), copy.folder.path().join("pooler")).unwrap();
+    assert_eq!(copy.embed_with("modules.json", &read("modules.json").replace("1_Pooling", "pooler")).unwrap(), plain);
+}
+
+#[test]
 fn a_folder_is_read_for_its_settings_and_refused_by_name() {
     let copy = Copy::new();
     let mean = copy.embed().unwrap();
@@ -143,9 +164,17 @@ fn a_folder_is_read_for_its_settings_and_refused_by_name() {
     // In reverse order of reading, so that each fault hides the ones before it.
     for (file, contents, complaint) in [
         ("model.safetensors", "version 1", "model.safetensors of model"),
+        ("tokenizer_config.json", r#"{"model_max_length": 4}"#, "it has a limit of 4 tokens"),
         ("sentence_bert_config.json", r#"{"max_seq_length": 3}"#, "it has a limit of 3 tokens"),
+        ("config_sentence_transformers.json", r#"{"similarity_fn_name": "manhattan"}"#, "the similarity"),
+        ("config_sentence_transformers.json", r#"{"model_type": "ColBERT", "prompts": {"query": "q"}}"#, "ColBERT"),
+        ("1_Pooling/config.json", r#"{"pooling_mode": "mean", "include_prompt": false}"#, "include_prompt"),
+        ("1_Pooling/config.json", r#"{"pooling_mode": ["cls", "mean"]}"#, r#"it has the pooling ["cls", "mean"]"#),
         ("1_Pooling/config.json", r#"{"pooling_mode_max_tokens": true}"#, r#"it has the pooling ["max_tokens"]"#),
-        ("modules.json", r#"[{"type": "models.Dense"}]"#, "it has the modules Dense"),
+        ("modules.json", r#"[{"type": "sentence_transformers.models.Dense"}]"#, "it has the modules Dense"),
+        ("modules.json", r#"[{"type": "own.Transformer"}, {"type": "own.Pooling"}]"#, "the modules own.Transformer"),
+        ("modules.json", r#"[{"type": "sentence_transformers.models.Pooling", "path": "../a"}]"#, "a module in"),
+        ("sentence_bert_config.json", r#"{"query_length": 32}"#, "it has query_length = 32"),
         ("config.json", r#"{"model_type": "mpnet"}"#, r#"it has the architecture "mpnet""#),
         ("config.json", "{", "is damaged"),
     ] {

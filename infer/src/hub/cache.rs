@@ -8,20 +8,22 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use super::Hub;
 use super::remote::{Remote, RemoteFile, is_commit};
+use super::{Hub, WEIGHTS};
 use crate::error::{ModelError, Result};
 
 pub(super) struct Repository<'a> {
     hub: &'a Hub,
     id: &'a str,
     folder_name: String,
+    /// The commit to use, whichever `refs/main` names.
+    pin: Option<&'a str>,
     /// `None` when offline.
     remote: Option<Remote>,
 }
 
 impl<'a> Repository<'a> {
-    pub(super) fn new(hub: &'a Hub, id: &'a str, remote: Option<Remote>) -> Result<Self> {
+    pub(super) fn new(hub: &'a Hub, id: &'a str, pin: Option<&'a str>, remote: Option<Remote>) -> Result<Self> {
         let is_name = |part: &str| {
             part.starts_with(|first: char| first.is_ascii_alphanumeric())
                 && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
@@ -29,22 +31,55 @@ impl<'a> Repository<'a> {
         if !id.splitn(2, '/').all(is_name) {
             return Err(ModelError::BadName { model: id.into() });
         }
-        Ok(Self { hub, id, folder_name: format!("models--{}", id.replace('/', "--")), remote })
+        let mut repository =
+            Self { hub, id, folder_name: format!("models--{}", id.replace('/', "--")), pin: None, remote };
+        // Another revision that is already here is better than no model.
+        let is_offered = |pin| {
+            let look_up = |remote: &Remote| matches!(remote.look_up(id, pin, WEIGHTS), Ok(Some(_)));
+            repository.remote.as_ref().is_some_and(look_up)
+        };
+        match pin {
+            Some(pin) if !repository.has_weights(pin) && repository.is_cached() && !is_offered(pin) => {
+                tracing::warn!("revision {pin} of {id} cannot be had now, so the one in the cache is used");
+            }
+            pin => repository.pin = pin,
+        }
+        Ok(repository)
+    }
+
+    /// Whether the model can be loaded without the hub.
+    pub(super) fn is_cached(&self) -> bool {
+        self.commit().is_ok_and(|commit| commit.is_some_and(|commit| self.has_weights(&commit)))
+    }
+
+    fn has_weights(&self, commit: &str) -> bool {
+        self.root().join("snapshots").join(commit).join(WEIGHTS).is_file()
+    }
+
+    fn root(&self) -> PathBuf {
+        self.hub.cache.join(&self.folder_name)
+    }
+
+    fn main_file(&self) -> PathBuf {
+        self.root().join("refs").join("main")
+    }
+
+    /// The commit that files come from, unless the hub is yet to say.
+    fn commit(&self) -> Result<Option<String>> {
+        match self.pin.map_or_else(|| fs::read_to_string(self.main_file()), |pin| Ok(pin.to_owned())) {
+            Ok(commit) => Ok(Some(commit.trim().to_owned()).filter(|commit| is_commit(commit))),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(cause) => Err(ModelError::io(self.id, &self.main_file(), cause)),
+        }
     }
 
     /// The path of `file`, downloaded if need be, or `None` if the model has no such file.
     pub(super) fn fetch(&self, file: &str) -> Result<Option<PathBuf>> {
-        let root = self.hub.cache.join(&self.folder_name);
+        let root = self.root();
         let snapshot = |commit: &str| root.join("snapshots").join(commit).join(file);
         let absence = |commit: &str| root.join(".no_exist").join(commit).join(file);
-        let main = root.join("refs").join("main");
-
-        let pinned = match fs::read_to_string(&main) {
-            Ok(commit) => Some(commit.trim().to_owned()).filter(|commit| is_commit(commit)),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
-            Err(cause) => return Err(ModelError::io(self.id, &main, cause)),
-        };
-        match &pinned {
+        let known = self.commit()?;
+        match &known {
             Some(commit) if snapshot(commit).is_file() => return Ok(Some(snapshot(commit))),
             Some(commit) if absence(commit).is_file() => return Ok(None),
             _ => {}
@@ -52,9 +87,9 @@ impl<'a> Repository<'a> {
 
         let offline = || ModelError::Offline { model: self.id.into(), file: file.into() };
         let remote = self.remote.as_ref().ok_or_else(offline)?;
-        let Some(found) = remote.look_up(self.id, pinned.as_deref().unwrap_or("main"), file)? else {
+        let Some(found) = remote.look_up(self.id, known.as_deref().unwrap_or("main"), file)? else {
             // The record only saves a request, so a read-only cache works without it.
-            if let Some(Err(error)) = pinned.map(|commit| self.create(&absence(&commit), |path| fs::write(path, ""))) {
+            if let Some(Err(error)) = known.map(|commit| self.create(&absence(&commit), |path| fs::write(path, ""))) {
                 tracing::debug!(%error, "cannot record that a model lacks a file");
             }
             return Ok(None);
@@ -70,8 +105,8 @@ impl<'a> Repository<'a> {
         if !path.is_file() {
             self.create(&path, |path| link(&blob, &root, path))?;
         }
-        if pinned.is_none() {
-            self.create(&main, |path| fs::write(path, &found.commit))?;
+        if known.is_none() {
+            self.create(&self.main_file(), |path| fs::write(path, &found.commit))?;
         }
         Ok(Some(path))
     }

@@ -18,16 +18,27 @@ use super::error::{ModelError, Result};
 /// Told the `model/file` being downloaded, its bytes so far and its size.
 type Progress = dyn Fn(&str, u64, u64) + Send + Sync;
 
+/// The default models, at the commits that Annals' own weights and thresholds were fitted to.
+const PINNED: [(&str, &str); 3] = [
+    ("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"),
+    ("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a"),
+    ("google/flan-t5-base", "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"),
+];
+/// The file that is fetched last, so that a cache which has it has the whole model.
+pub(super) const WEIGHTS: &str = "model.safetensors";
+
 /// Where models are kept, and whether they may be downloaded.
 ///
-/// `HF_ENDPOINT`, `HF_TOKEN` and `HF_HUB_OFFLINE` mean what they do to other clients. A cached model is used as it is,
-/// with no check for a newer revision.
+/// `HF_ENDPOINT`, `HF_TOKEN` and `HF_HUB_OFFLINE` mean what they do to other clients. A default model is fetched at a fixed
+/// revision. Any other is used as it was first cached, with no check for a newer one.
 #[derive(Clone)]
 pub struct Hub {
     /// A cache in the standard layout, which other processes and the Python clients may share.
     pub cache: PathBuf,
     /// Forbids downloads.
     pub offline: bool,
+    /// The token to use if `HF_TOKEN` is not set.
+    pub token: Option<String>,
     /// Told how far each download has come.
     pub on_download: Arc<Progress>,
 }
@@ -38,10 +49,14 @@ impl Hub {
         let repository = if Path::new(name).is_dir() {
             None
         } else {
-            Some(Repository::new(self, name, Remote::from_env().filter(|_| !self.offline))?)
+            Some(Repository::new(self, name, pinned_commit(name), Remote::from_env(self)?)?)
         };
         Ok(ModelFiles { name, hub: self, repository })
     }
+}
+
+fn pinned_commit(name: &str) -> Option<&'static str> {
+    PINNED.iter().find(|(id, _)| id.eq_ignore_ascii_case(name)).map(|&(_, commit)| commit)
 }
 
 pub(super) struct ModelFiles<'a> {
@@ -52,6 +67,11 @@ pub(super) struct ModelFiles<'a> {
 }
 
 impl ModelFiles<'_> {
+    /// Whether this is a default model, whose files are known.
+    pub(super) fn is_pinned(&self) -> bool {
+        self.repository.is_some() && pinned_commit(self.name).is_some()
+    }
+
     /// The path of a file that the model must have.
     pub(super) fn path(&self, file: &str) -> Result<PathBuf> {
         let path = match &self.repository {
@@ -67,11 +87,16 @@ impl ModelFiles<'_> {
         serde_json::from_slice(&bytes).map_err(|cause| ModelError::damaged(self.name, &path, cause))
     }
 
-    /// A file that a model may lack. Offline, one that is not cached counts as lacking: so ask for these before the
-    /// weights, and a cache that has the weights has them too.
+    /// A file that a model may lack. If the hub cannot be asked, a model whose weights are cached lacks what is not:
+    /// so ask for these before the weights.
     pub(super) fn optional_json<T: DeserializeOwned>(&self, file: &str) -> Result<Option<T>> {
         match self.json(file) {
             Err(ModelError::Missing { .. } | ModelError::Offline { .. }) => Ok(None),
+            Err(ModelError::Download { .. } | ModelError::Refused { .. })
+                if self.repository.as_ref().is_some_and(Repository::is_cached) =>
+            {
+                Ok(None)
+            }
             found => found.map(Some),
         }
     }

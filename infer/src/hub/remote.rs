@@ -1,55 +1,45 @@
 //! The Hugging Face hub's file protocol.
 
 use std::env;
-use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Read};
 use std::time::Duration;
 
-use annals_net::platform_tls;
+use annals_net::{BadUrl, Client, Method, Patience, Redirects, Request, Response};
 use ring::digest;
-use ureq::config::RedirectAuthHeaders;
-use ureq::http::Response;
-use ureq::typestate::WithoutBody;
-use ureq::{Agent, Body, RequestBuilder};
 
-use crate::error::{ModelError, Result};
+use super::Hub;
+use crate::error::{BoxError, ModelError, Result};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// The longest silence. A whole download has no limit, since a slow line may need an hour.
-const STALL_TIMEOUT: Duration = Duration::from_secs(60);
-const MAX_REDIRECTS: usize = 5;
+/// The longest silence.
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 const SHA1_DIGITS: usize = 40;
 const SHA256_DIGITS: usize = 64;
 
 pub(super) struct Remote {
-    agent: Agent,
-    endpoint: String,
-    token: Option<String>,
+    anonymous: Client,
+    with_token: Option<Client>,
+    patience: Patience,
 }
 
 impl Remote {
-    /// `None` if the environment forbids downloads.
-    pub(super) fn from_env() -> Option<Self> {
+    /// `None` if downloads are forbidden.
+    pub(super) fn from_env(hub: &Hub) -> Result<Option<Self>> {
         let setting = |name| env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-        let is_on = |value: String| matches!(value.to_lowercase().as_str(), "1" | "on" | "true" | "yes");
-        if setting("HF_HUB_OFFLINE").is_some_and(is_on) {
-            return None;
+        let is_on = |name| setting(name).is_some_and(|it| matches!(&*it.to_lowercase(), "1" | "on" | "true" | "yes"));
+        if hub.offline || is_on("HF_HUB_OFFLINE") {
+            return Ok(None);
         }
-        Some(Self::new(setting("HF_ENDPOINT").as_deref().unwrap_or("https://huggingface.co"), setting("HF_TOKEN")))
+        let token =
+            setting("HF_TOKEN").or_else(|| hub.token.clone().filter(|_| !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")));
+        let endpoint = setting("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
+        Self::new(&endpoint, token, Patience::LONG).map(Some).map_err(ModelError::BadEndpoint)
     }
 
-    pub(super) fn new(endpoint: &str, token: Option<String>) -> Self {
-        let config = Agent::config_builder()
-            .tls_config(platform_tls())
-            .user_agent(concat!("annals/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
-            .redirect_auth_headers(RedirectAuthHeaders::SameHost)
-            .timeout_resolve(Some(CONNECT_TIMEOUT))
-            .timeout_connect(Some(CONNECT_TIMEOUT))
-            .timeout_per_read(Some(STALL_TIMEOUT))
-            .timeout_per_write(Some(STALL_TIMEOUT));
-        Self { agent: config.build().new_agent(), endpoint: endpoint.trim_end_matches('/').into(), token }
+    pub(super) fn new(endpoint: &str, token: Option<String>, patience: Patience) -> std::result::Result<Self, BadUrl> {
+        let anonymous = Client::new("the hub", endpoint, TIMEOUT)?;
+        let with_token = token.is_some().then(|| anonymous.clone().with_key("authorization", "Bearer ", token));
+        Ok(Self { anonymous, with_token, patience })
     }
 
     /// Describes `file` at `revision`, or gives `None` if there is no such file.
@@ -59,50 +49,49 @@ impl Remote {
         revision: &str,
         file: &'a str,
     ) -> Result<Option<RemoteFile<'a>>> {
-        let fail = |cause: &dyn Display| failure(model, file, cause);
-        let mut url = format!("{}/{model}/resolve/{revision}/{file}", self.endpoint);
-        for _ in 0..=MAX_REDIRECTS {
-            let request = self.prepare(self.agent.head(&url)).config().max_redirects(0).build();
-            let response = request.call().map_err(|cause| fail(&cause))?;
-            let header = |name| header(&response, name);
-            match response.status().as_u16() {
-                404 => return Ok(None),
-                status @ (401 | 403) => return Err(ModelError::Refused { model: model.into(), status }),
-                400.. => return Err(fail(&format!("the hub answered {}", response.status()))),
-                _ => {}
-            }
-            // The hub describes a large file in its redirect to another host, and others where its redirects end.
-            if let Some(path) = header("location").filter(|location| location.starts_with('/')) {
-                url = format!("{}{path}", self.endpoint);
-                continue;
-            }
-            let commit = header("x-repo-commit").filter(|commit| is_commit(commit));
-            let hash = header("x-linked-etag").or(header("etag"));
-            let hash = hash.map(|tag| tag.trim_start_matches("W/").trim_matches('"'));
-            let hash = hash.filter(|hash| is_hex(hash, SHA1_DIGITS) || is_hex(hash, SHA256_DIGITS));
-            let size = header("x-linked-size").or(header("content-length")).and_then(|size| size.parse().ok());
-            let (Some(commit), Some(hash), Some(size)) = (commit, hash, size) else {
-                return Err(fail(&"the answer lacks a commit, hash or size, so it is not from a model hub"));
-            };
-            let (commit, hash) = (commit.into(), hash.into());
-            return Ok(Some(RemoteFile { remote: self, url, model, file, commit, hash, size }));
+        // The hub describes a large file in its redirect to another host, and others where its redirects end.
+        let head = |client| self.request(client, Method::HEAD, model, revision, file).stream(Redirects::Within);
+        let mut client = self.with_token.as_ref().unwrap_or(&self.anonymous);
+        let mut answer = head(client);
+        // A token that has expired is refused even for a public model.
+        if self.with_token.is_some() && answer.as_ref().is_err_and(|error| error.status() == Some(401)) {
+            client = &self.anonymous;
+            answer = head(client);
         }
-        Err(fail(&"too many redirects"))
+        let response = match answer {
+            Ok(response) => response,
+            Err(error) => match error.status() {
+                Some(404) => return Ok(None),
+                Some(status @ (401 | 403)) => return Err(ModelError::Refused { model: model.into(), status }),
+                _ => return Err(failure(model, file, error)),
+            },
+        };
+        let header = |name| header(&response, name);
+        let commit = header("x-repo-commit").filter(|commit| is_commit(commit));
+        let hash = header("x-linked-etag").or(header("etag"));
+        let hash = hash.map(|tag| tag.trim_start_matches("W/").trim_matches('"'));
+        let hash = hash.filter(|hash| is_hex(hash, SHA1_DIGITS) || is_hex(hash, SHA256_DIGITS));
+        let size = header("x-linked-size").or(header("content-length")).and_then(|size| size.parse().ok());
+        let (Some(commit), Some(hash), Some(size)) = (commit, hash, size) else {
+            return Err(failure(model, file, "the answer lacks a commit, hash or size, so it is not from a model hub"));
+        };
+        if is_commit(revision) && commit != revision {
+            return Err(failure(model, file, format!("the hub offers the revision {commit} in place of {revision}")));
+        }
+        Ok(Some(RemoteFile { remote: self, client, model, file, commit: commit.into(), hash: hash.into(), size }))
     }
 
-    fn prepare(&self, request: RequestBuilder<WithoutBody>) -> RequestBuilder<WithoutBody> {
-        let request = request.header("accept-encoding", "identity");
-        match &self.token {
-            Some(token) => request.header("authorization", format!("Bearer {token}")),
-            None => request,
-        }
+    fn request<'a>(&self, client: &'a Client, method: Method, model: &str, revision: &str, file: &str) -> Request<'a> {
+        let request = client.request(method, &format!("/{model}/resolve/{revision}/{file}"));
+        request.header("accept-encoding", "identity").patience(self.patience)
     }
 }
 
 /// A file on the hub. Its `commit` and `hash` are hexadecimal, so they are safe in paths.
 pub(super) struct RemoteFile<'a> {
     remote: &'a Remote,
-    url: String,
+    /// The one that the hub answered.
+    client: &'a Client,
     model: &'a str,
     pub file: &'a str,
     pub commit: String,
@@ -113,11 +102,11 @@ pub(super) struct RemoteFile<'a> {
 impl RemoteFile<'_> {
     /// The contents from `offset` on or, if the server cannot resume, from the start; and which of the two it is.
     pub(super) fn read_from(&self, offset: u64) -> Result<(u64, impl Read + use<>)> {
-        let mut request = self.remote.prepare(self.remote.agent.get(&self.url));
+        let mut request = self.remote.request(self.client, Method::GET, self.model, &self.commit, self.file);
         if offset > 0 {
             request = request.header("range", format!("bytes={offset}-"));
         }
-        let response = request.call().map_err(|cause| self.failure(cause))?;
+        let response = request.stream(Redirects::Anywhere).map_err(|cause| self.failure(cause))?;
         match response.status().as_u16() {
             200 => Ok((0, response.into_body().into_reader())),
             206 => Ok((offset, response.into_body().into_reader())),
@@ -141,8 +130,8 @@ impl RemoteFile<'_> {
         Ok(hasher.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect::<String>() == self.hash)
     }
 
-    pub(super) fn failure(&self, cause: impl Display) -> ModelError {
-        failure(self.model, self.file, &cause)
+    pub(super) fn failure(&self, cause: impl Into<BoxError>) -> ModelError {
+        failure(self.model, self.file, cause)
     }
 }
 
@@ -154,10 +143,10 @@ fn is_hex(text: &str, digits: usize) -> bool {
     text.len() == digits && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
+fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
 }
 
-fn failure(model: &str, file: &str, cause: &dyn Display) -> ModelError {
-    ModelError::Download { model: model.into(), file: file.into(), cause: cause.to_string() }
+fn failure(model: &str, file: &str, cause: impl Into<BoxError>) -> ModelError {
+    ModelError::Download { model: model.into(), file: file.into(), source: cause.into() }
 }

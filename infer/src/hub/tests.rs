@@ -4,6 +4,9 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::sync::Mutex;
 use std::thread;
+use std::time::Duration;
+
+use annals_net::Patience;
 
 use super::*;
 use crate::testing;
@@ -39,9 +42,20 @@ impl Scene {
     }
 
     fn fetch(&self, file: &str) -> Result<Option<String>> {
-        let remote = Remote::new(&self.endpoint, Some("secret".into()));
-        let path = Repository::new(&self.hub, "owner/name", Some(remote))?.fetch(file)?;
-        Ok(path.map(|path| fs::read_to_string(path).unwrap()))
+        Ok(self.open(None).fetch(file)?.map(|path| fs::read_to_string(path).unwrap()))
+    }
+
+    fn open(&self, pin: Option<&'static str>) -> Repository<'_> {
+        let patience = Patience { untold: Duration::ZERO, ..Patience::LONG };
+        let remote = Remote::new(&self.endpoint, Some("secret".into()), patience).unwrap();
+        Repository::new(&self.hub, "owner/name", pin, Some(remote).filter(|_| !self.hub.offline)).unwrap()
+    }
+
+    /// The whole of a failure to fetch `weights`.
+    fn complaint(&self) -> String {
+        let error = self.fetch("weights").unwrap_err();
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |&error| error.source());
+        causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
     }
 
     fn count(&self, text: &str) -> usize {
@@ -53,11 +67,11 @@ fn response(status: u16, headers: &str, body: &str) -> String {
     format!("HTTP/1.1 {status} Status\r\nconnection: close\r\n{headers}\r\n{body}")
 }
 
-/// What a sound hub says, if its one file is `weights`.
+/// What a sound hub says, if its files are `weights` and `model.safetensors`.
 fn sound(request: &str) -> String {
     let headers = format!("x-repo-commit: {COMMIT}\r\netag: \"{SHA256}\"\r\ncontent-length: 11\r\n");
     match request.split(' ').collect::<Vec<_>>()[..] {
-        ["HEAD", path, ..] if path.ends_with("/weights") => response(200, &headers, ""),
+        ["HEAD", path, ..] if path.ends_with("/weights") || path.ends_with(WEIGHTS) => response(200, &headers, ""),
         ["GET", ..] if request.contains("range: bytes=5-") => response(206, "", &CONTENTS[5..]),
         ["GET", ..] => response(200, &headers, CONTENTS),
         _ => response(404, "", ""),
@@ -72,13 +86,13 @@ fn spoiled_once(body: &'static str) -> Scene {
 
 #[test]
 fn a_real_download_reports_progress_and_then_works_offline() {
-    if Remote::from_env().is_none() {
+    if Remote::from_env(&testing::hub()).unwrap().is_none() {
         return eprintln!("skipped: HF_HUB_OFFLINE is set");
     }
     let (cache, progress) = (tempfile::tempdir().unwrap(), Arc::new(Mutex::new(Vec::new())));
     let log = progress.clone();
     let on_download = Arc::new(move |file: &str, done, size| log.lock().unwrap().push((file.to_owned(), done, size)));
-    let mut hub = Hub { cache: cache.path().into(), offline: true, on_download };
+    let mut hub = Hub { cache: cache.path().into(), offline: true, token: None, on_download };
     let (model, file) = ("sentence-transformers/all-MiniLM-L6-v2", "1_Pooling/config.json");
     let fetch = |hub: &Hub| hub.open(model).unwrap().path(file);
 
@@ -86,6 +100,7 @@ fn a_real_download_reports_progress_and_then_works_offline() {
     hub.offline = false;
     let path = fetch(&hub).unwrap();
     assert!(path.starts_with(cache.path().join("models--sentence-transformers--all-MiniLM-L6-v2/snapshots")));
+    assert!(path.ends_with(format!("{}/{file}", pinned_commit(model).unwrap())));
     let size = path.metadata().unwrap().len();
     assert_eq!(progress.lock().unwrap().last().unwrap(), &(format!("{model}/{file}"), size, size));
     hub.offline = true;
@@ -113,7 +128,7 @@ fn many_fetch_once_and_nothing_cached_is_asked_for_again() {
 #[test]
 fn a_cut_download_resumes() {
     let scene = spoiled_once("hello");
-    assert!(scene.fetch("weights").unwrap_err().to_string().contains("it ended after 5 of 11 bytes"));
+    assert!(scene.complaint().contains("it ended after 5 of 11 bytes"));
     assert_eq!(scene.fetch("weights").unwrap().unwrap(), CONTENTS);
     assert_eq!(scene.count("range: bytes=5-"), 1);
 
@@ -127,7 +142,7 @@ fn a_cut_download_resumes() {
 fn wrong_bytes_are_never_kept() {
     for body in ["hello wOrld", "hello world and more"] {
         let scene = spoiled_once(body);
-        assert!(scene.fetch("weights").unwrap_err().to_string().contains("do not match their hash"));
+        assert!(scene.complaint().contains("do not match their hash"));
         assert_eq!(scene.fetch("weights").unwrap().unwrap(), CONTENTS);
     }
 }
@@ -148,17 +163,58 @@ fn a_renamed_model_and_a_file_on_another_host_are_followed_without_the_token() {
 }
 
 #[test]
+fn a_rate_limit_is_waited_out_and_an_expired_token_is_left_off() {
+    let mut limits = vec!["retry-after: 0.01\r\n", "ratelimit: \"resolvers\";r=0;t=1\r\n"];
+    let scene = Scene::new(move |request| match limits.pop() {
+        Some(limit) => response(429, limit, ""),
+        None if request.contains("secret") => response(401, "", ""),
+        None => sound(request),
+    });
+    assert_eq!(scene.fetch("weights").unwrap().unwrap(), CONTENTS);
+    assert_eq!((scene.count("secret"), scene.count("")), (3, 5));
+}
+
+#[test]
+fn a_pinned_revision_is_fetched_unless_only_another_can_be_had() {
+    const PIN: &str = "fedcba9876543210fedcba9876543210fedcba98";
+    let is_from = |scene: &Scene, pin, commit: &str| {
+        scene.open(pin).fetch(WEIGHTS).unwrap().unwrap().parent().unwrap().ends_with(commit)
+    };
+    let mut scene =
+        Scene::new(|request| sound(request).replace(COMMIT, if request.contains(PIN) { PIN } else { COMMIT }));
+    assert!(is_from(&scene, None, COMMIT));
+    scene.hub.offline = true;
+    assert!(is_from(&scene, Some(PIN), COMMIT));
+    scene.hub.offline = false;
+    assert!(is_from(&scene, Some(PIN), PIN) && is_from(&scene, None, COMMIT));
+    scene.hub.offline = true;
+    assert!(is_from(&scene, Some(PIN), PIN));
+
+    let mirror_of_main = Scene::new(sound);
+    assert!(matches!(mirror_of_main.open(Some(PIN)).fetch(WEIGHTS), Err(ModelError::Download { .. })));
+}
+
+#[test]
+fn a_cached_model_does_without_settings_that_the_hub_fails_to_give() {
+    let scene = Scene::new(|request| if request.contains(".json") { response(503, "", "") } else { sound(request) });
+    let files = ModelFiles { name: "owner/name", hub: &scene.hub, repository: Some(scene.open(None)) };
+    assert!(files.optional_json::<()>("modules.json").is_err());
+    files.path(WEIGHTS).unwrap();
+    assert_eq!(files.optional_json::<()>("modules.json").unwrap(), None);
+}
+
+#[test]
 fn bad_answers_and_bad_names_are_explained() {
     let bad_hash = format!("x-repo-commit: {COMMIT}\r\netag: \"../blob\"\r\ncontent-length: 11\r\n");
     for (answer, complaint) in [
         (response(401, "", ""), "set HF_TOKEN"),
-        (response(503, "", ""), "the hub answered 503"),
+        (response(503, "", ""), "answered 503"),
         (response(200, "", ""), "not from a model hub"),
         (response(200, &bad_hash, ""), "not from a model hub"),
         (response(307, "location: /again\r\n", ""), "too many redirects"),
         (String::new(), "cannot download weights"),
     ] {
-        let message = Scene::new(move |_| answer.clone()).fetch("weights").unwrap_err().to_string();
+        let message = Scene::new(move |_| answer.clone()).complaint();
         assert!(message.contains("owner/name") && message.contains(complaint), "{message}");
     }
     for name in ["", "/no/such/folder", "../no-such-folder", "a/b/c", "a/b?c", "two words"] {

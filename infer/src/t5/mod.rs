@@ -52,7 +52,7 @@ impl T5 {
     pub fn load(hub: &Hub, name: &str) -> Result<Self> {
         let files = hub.open(name)?;
         let config = Config::load(&files)?;
-        let tokenizer = Tokenizer::load(&files)?;
+        let tokenizer = Tokenizer::load(&files, false)?;
         Ok(Self { name: name.into(), tokenizer, network: Network::load(&config, &Weights::load(&files)?)? })
     }
 

@@ -1,11 +1,12 @@
 //! A pool of connections whose calls block, time out, and are tried again where that is safe.
 
 use std::error::Error as _;
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
-use std::time::{Duration, Instant};
-use std::{io, thread};
+use std::time::Duration;
 
+use annals_net::{BULK_FACTOR, Patience};
 use annals_workers::with_causes;
 use deadpool_postgres::{Manager, Object, Pool, PoolError};
 use tokio::runtime::{Builder, Runtime};
@@ -17,11 +18,9 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::address::{Address, VARIABLE};
 use crate::backend;
 use crate::error::{Error, ErrorKind, Result};
-use crate::settings::BULK_FACTOR;
+use crate::settings::secret;
 
 const CONNECTIONS: usize = 16;
-const FIRST_PAUSE: Duration = Duration::from_millis(20);
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 /// Whatever the server's defaults: commits are durable, a host that freezes or vanishes loses its locks, and a plan that
 /// was made while a table was small stays good as it grows.
@@ -56,8 +55,8 @@ pub(in crate::backend) struct Database {
 impl Database {
     /// The database that the environment names. Nothing is connected until it is used.
     pub fn new(timeout: Duration, patience: Duration) -> Result<Self> {
-        let address = Address::parse(&backend::address(VARIABLE)?)?;
-        let (target, tls) = (address.target().into(), MakeRustlsConnect::new(address.trust.config()?));
+        let address = Address::parse(&backend::address(VARIABLE)?, secret)?;
+        let (target, tls) = (address.target().into(), MakeRustlsConnect::new(address.tls.config()?));
         let failed = |cause| Error::new(ErrorKind::Storage, format!("cannot set up PostgreSQL's client: {cause}"));
         let pool = Pool::builder(Manager::new(address.config, tls)).max_size(CONNECTIONS).build();
         let pool = pool.map_err(|cause| failed(cause.to_string()))?;
@@ -67,18 +66,9 @@ impl Database {
 
     /// Runs `work` on a connection, and again on another while the server is away.
     pub fn retrying<T>(&self, mut work: impl FnMut(Session) -> Result<T>) -> Result<T> {
-        let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
-        loop {
-            match self.session().and_then(&mut work) {
-                Err(error)
-                    if error.kind() == ErrorKind::Unavailable
-                        && !error.is_outdated()
-                        && started.elapsed() + pause < self.patience => {}
-                outcome => return outcome,
-            }
-            thread::sleep(pause);
-            pause = LONGEST_PAUSE.min(pause * 2);
-        }
+        let is_away = |error: &Error| error.kind() == ErrorKind::Unavailable && !error.is_outdated();
+        let attempt = || self.session().and_then(&mut work);
+        Patience::of(self.patience).retry(attempt, |error| is_away(error).then_some(Duration::ZERO))
     }
 
     fn session(&self) -> Result<Session> {

@@ -67,8 +67,10 @@ impl Head {
     }
 }
 
+/// Those further along the search path are another store's.
 pub(super) fn tables_exist(sql: &impl Sql) -> Result<bool> {
-    Ok(!sql.query("SELECT WHERE to_regclass('annals_log') IS NOT NULL", &[])?.is_empty())
+    let query = "SELECT WHERE to_regclass(quote_ident(current_schema()) || '.annals_log') IS NOT NULL";
+    Ok(!sql.query(query, &[])?.is_empty())
 }
 
 /// Makes the tables of an empty log, unless there are some.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::database::{Database, Session};
 use super::head::{self, Head};
 use super::reader::Reader;
-use super::rewrite::rewrite;
+use super::rewrite::{rewrite, seeing_all};
 use super::writer::Writer;
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{Destination, Edits, Log, Position, Shared, Transaction, Verdict, View};
@@ -101,7 +101,8 @@ impl Log for PostgresLog {
                 return session.roll_back();
             }
             session.wait_without_limit();
-            let position = rewrite(&session, &Reader::new(&session, head.position), edits)?;
+            let erase = || rewrite(&session, &Reader::new(&session, head.position), edits);
+            let position = seeing_all(&session, &["annals_events", "annals_keys"], erase)?;
             Head { position, ..head }.write(&session)?;
             session.commit()
         })

@@ -4,6 +4,7 @@ mod address;
 mod database;
 mod head;
 mod log;
+mod parameters;
 mod reader;
 mod rewrite;
 mod shared;

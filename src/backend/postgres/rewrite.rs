@@ -1,4 +1,6 @@
-//! Erasure. PostgreSQL keeps a deleted row in its table's file, so the rows that stay are copied to a new table.
+//! Erasure. PostgreSQL keeps a deleted row in its table's file, so the rows that stay are copied aside, the table is
+//! truncated, which gives it new files, and they are copied back. It stays the same table, with its grants, policies
+//! and views.
 
 use std::collections::BTreeSet;
 
@@ -49,26 +51,50 @@ pub(super) fn rewrite(session: &Session, old: &Reader<&Session>, mut edits: Edit
         }
     }
     rows.send(session, COPY)?;
-    swap_in(session, "annals_keys", "hash")?;
-    swap_in(session, "annals_events", "event").map(|()| head)
+    copy_back(session, "annals_keys")?;
+    copy_back(session, "annals_events").map(|()| head)
+}
+
+/// Runs `work`, which may erase from `tables`, with every row in sight. A row that a policy hid would not be copied.
+pub(super) fn seeing_all<T>(session: &Session, tables: &[&str], work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let forced = "SELECT name FROM unnest($1::text[]) AS name JOIN pg_class ON oid = name::regclass
+        WHERE relforcerowsecurity AND row_security_active(oid)";
+    let forced: Vec<String> = session.query(forced, &[&tables])?.iter().map(|row| row.get(0)).collect();
+    let set = |force| {
+        forced.iter().try_for_each(|table| session.execute(&format!("ALTER TABLE {table} {force} ROW LEVEL SECURITY")))
+    };
+    set("NO FORCE")?;
+    // If a policy still applies, as to a role that does not own the table, this makes that an error.
+    session.execute("SET LOCAL row_security = off; SET LOCAL statement_timeout = 0")?;
+    let outcome = work()?;
+    session.execute("SET LOCAL row_security = on")?;
+    set("FORCE").map(|()| outcome)
 }
 
 /// Copies the rows of `table` that meet a condition to a table beside it.
 pub(super) fn copy(session: &Session, table: &str, condition: &str, params: Params) -> Result<()> {
     // The condition is a large set, which must be hashed and not searched for each row.
     session.execute(&format!(
-        "SET LOCAL enable_seqscan = on; SET LOCAL work_mem = '256MB'; SET LOCAL statement_timeout = 0;
-        CREATE TABLE {table}{COPY} (LIKE {table} INCLUDING ALL)"
+        "SET LOCAL enable_seqscan = on; SET LOCAL work_mem = '256MB';
+        CREATE UNLOGGED TABLE {table}{COPY} (LIKE {table} INCLUDING ALL)"
     ))?;
-    session.query(&format!("INSERT INTO {table}{COPY} SELECT * FROM {table} WHERE {condition}"), params)?;
+    session.query(&insertion(session, table, &format!("{table}{COPY}"), condition)?, params)?;
     session.execute("SET LOCAL enable_seqscan = off")
 }
 
-/// Replaces a table by its copy, with no statistics of one column. Readers wait only from here to the commit.
-pub(super) fn swap_in(session: &Session, table: &str, unsampled: &str) -> Result<()> {
-    session.execute(&format!(
-        "DROP TABLE {table}; ALTER TABLE {table}{COPY} RENAME TO {table};
-        ALTER TABLE {table} ALTER {unsampled} SET STATISTICS 0"
+/// Leaves a table with only the rows of its copy. Readers wait from here to the commit.
+pub(super) fn copy_back(session: &Session, table: &str) -> Result<()> {
+    let refill = insertion(session, &format!("{table}{COPY}"), table, "true")?;
+    session.execute(&format!("TRUNCATE {table}; {refill}; DROP TABLE {table}{COPY}"))
+}
+
+/// A statement that copies rows, with any columns that an administrator has added.
+fn insertion(session: &Session, source: &str, target: &str, condition: &str) -> Result<String> {
+    let columns = "SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
+        WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''";
+    let columns: String = session.query(columns, &[&target])?[0].get(0);
+    Ok(format!(
+        "INSERT INTO {target} ({columns}) OVERRIDING SYSTEM VALUE SELECT {columns} FROM {source} WHERE {condition}"
     ))
 }
 

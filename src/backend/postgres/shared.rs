@@ -65,8 +65,11 @@ impl Shared for PostgresLog {
                 "SELECT (SELECT count(*) FROM annals_embeddings) > (SELECT count(*) FROM annals_embeddings WHERE {IS_NEEDED})"
             );
             if session.query(&counts, &[&model, &contents])?[0].get(0) {
-                rewrite::copy(&session, "annals_embeddings", IS_NEEDED, &[&model, &contents])?;
-                rewrite::swap_in(&session, "annals_embeddings", "entry")?;
+                let table = "annals_embeddings";
+                rewrite::seeing_all(&session, &[table], || {
+                    rewrite::copy(&session, table, IS_NEEDED, &[&model, &contents])?;
+                    rewrite::copy_back(&session, table)
+                })?;
             }
             session.commit()
         })

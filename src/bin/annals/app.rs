@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::{env, fs};
 
 use annals::{ErrorKind, Memory, Options, UserId, UserMemory, backend};
 use anyhow::{Context, Result};
@@ -52,12 +53,15 @@ impl App {
         named.or_else(default).context("this account has no data folder; name a store with --store")
     }
 
-    /// The flags over the environment, with progress bars, and models in the cache that Python's clients use too.
+    /// The flags over the environment, with progress bars, and the model cache and token of Hugging Face's clients.
     pub fn options(&self) -> Options {
         let mut options = Options::default().environment().on_progress(progress::listener());
-        let cache = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-        if let Some(cache) = cache.or_else(|| Some(dirs::home_dir()?.join(".cache"))) {
-            options = options.model_cache(cache.join("huggingface").join("hub"));
+        let hub_home = hub_home();
+        if let Some(home) = &hub_home {
+            options = options.model_cache(home.join("hub"));
+        }
+        if let Some(token) = path_in("HF_TOKEN_PATH").or_else(|| Some(hub_home?.join("token"))).and_then(saved_token) {
+            options = options.hub_token(token);
         }
         let Globals { backend, vectors, settings, .. } = &self.globals;
         let flags = [("backend", backend), ("vectors", vectors)]
@@ -105,6 +109,22 @@ impl App {
         }
         Ok(())
     }
+}
+
+/// Where Hugging Face's clients keep their files.
+fn hub_home() -> Option<PathBuf> {
+    let cache = || path_in("XDG_CACHE_HOME").or_else(|| Some(dirs::home_dir()?.join(".cache")));
+    path_in("HF_HOME").or_else(|| Some(cache()?.join("huggingface")))
+}
+
+/// The token that `hf auth login` left in `file`. Public models need none, so a file that cannot be used is no error.
+fn saved_token(file: PathBuf) -> Option<String> {
+    let token = fs::read_to_string(file).ok()?.trim().to_owned();
+    (!token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic())).then_some(token)
+}
+
+fn path_in(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
 /// Parses a flag's `KEY=VALUE`.

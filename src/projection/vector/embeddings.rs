@@ -331,9 +331,9 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     pub fn nearest(self, dot: Dot, query: &Quantized, offset: usize) -> Option<f32> {
         let (header, mut rest) = self.bytes_from(offset)?.split_at_checked(size_of::<EntryHeader>())?;
-        let mut best = -1.0;
+        let (chunks, mut best) = (bytemuck::pod_read_unaligned::<EntryHeader>(header).chunks, -1.0);
         // With the query's length in place of the entry's, the loop's set-up is the same for every entry.
-        for _ in 0..bytemuck::pod_read_unaligned::<EntryHeader>(header).chunks {
+        for _ in 0..chunks {
             let (header, values);
             (header, rest) = rest.split_at_checked(size_of::<ChunkHeader>())?;
             (values, rest) = rest.split_at_checked(query.values().len())?;
@@ -341,7 +341,7 @@ impl<'a> Scanner<'a> {
             let cosine = query.cosine_by(dot, bytemuck::cast_slice(values), scale);
             best = if cosine > best { cosine } else { best };
         }
-        Some(best)
+        (chunks > 0).then_some(best)
     }
 
     #[inline(always)]

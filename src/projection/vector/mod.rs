@@ -128,6 +128,18 @@ impl Vectors {
         chunks.into_iter().flatten().collect()
     }
 
+    /// Whether a revision has left the backlog. It has no chunks if the model refused its text.
+    pub fn is_embedded(&self, user: &UserId, seq: Seq) -> bool {
+        let revisions = self.users.get(&Digest::of(user));
+        revisions.is_some_and(|it| it.index_of(seq).is_some_and(|index| it.all[index].offset != UNPLACED))
+    }
+
+    /// The contents of the live revisions that were embedded with no chunks.
+    pub fn refused(&self) -> impl Iterator<Item = Digest> {
+        let placed = self.of(None).flat_map(|revisions| &revisions.all).filter(|it| it.offset != UNPLACED);
+        placed.filter(|it| self.embeddings.chunks(it.offset).len() == 0).map(|it| it.content)
+    }
+
     /// How many live revisions of one user, or of all, have no embedding.
     pub fn pending(&self, user: Option<&UserId>) -> usize {
         self.of(user).map(|revisions| revisions.backlog.len()).sum()

@@ -8,14 +8,14 @@ use std::io::{Read, Seek, Write};
 use std::rc::Rc;
 use std::{env, fmt};
 
+use annals_net::{Uri, without_credentials};
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::path::Path as Key;
-use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{ClientConfigKey, MultipartUpload, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::{self, Runtime};
 
 use super::{Draft, FILES, Place, occupied};
 use crate::error::{Error, ErrorKind, IoContext, Result};
-use crate::redact::without_credentials;
 
 /// Bytes in one request. S3 takes 10,000 parts to an object, so a table may have 80 GB.
 const PART_BYTES: u64 = 8 << 20;
@@ -51,7 +51,7 @@ impl Prefix {
         // reqwest takes its cryptography from the process. This fails, and need not succeed, if that has been chosen.
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds without CMake")]
         rustls::crypto::ring::default_provider().install_default().ok();
-        let client = builder.with_bucket_name(name).with_retry(retry).build().map_err(refused)?;
+        let client = with_proxy(builder, name)?.with_bucket_name(name).with_retry(retry).build().map_err(refused)?;
         let runtime = runtime::Builder::new_current_thread().enable_all().build().map_err(refused)?;
         let bucket = Rc::new(Bucket { name: name.to_owned(), client, runtime, credentials });
         Ok(Self { bucket, path: Key::parse(path).map_err(refused)? })
@@ -212,6 +212,31 @@ fn from_environment() -> Result<(AmazonS3Builder, Vec<String>)> {
         return Err(refused("there are no credentials").with_hint("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"));
     }
     Ok((builder, credentials))
+}
+
+/// Gives the client the proxy that any other request would have, unless `AWS_PROXY_URL` names one.
+fn with_proxy(builder: AmazonS3Builder, bucket: &str) -> Result<AmazonS3Builder> {
+    use AmazonS3ConfigKey::{Client, Endpoint, Region, S3Endpoint, VirtualHostedStyleRequest};
+
+    let setting = |key| builder.get_config_value(&key);
+    let endpoint = setting(S3Endpoint).or_else(|| setting(Endpoint)).unwrap_or_else(|| {
+        let region = setting(Region).unwrap_or_else(|| "us-east-1".into());
+        match setting(VirtualHostedStyleRequest).as_deref() {
+            Some("true") => format!("https://{bucket}.s3.{region}.amazonaws.com"),
+            _ => format!("https://s3.{region}.amazonaws.com"),
+        }
+    });
+    let endpoint: Uri = endpoint.parse().map_err(refused)?;
+    if setting(Client(ClientConfigKey::ProxyUrl)).is_some() && !annals_net::is_loopback(&endpoint) {
+        return Ok(builder);
+    }
+    match annals_net::proxy_for(&endpoint).map_err(refused)?.map(|proxy| proxy.uri().to_string()) {
+        Some(proxy) if proxy.starts_with("http") => Ok(builder.with_proxy_url(proxy)),
+        Some(_) => Err(refused("it cannot be reached through a SOCKS proxy")
+            .with_hint("name an HTTP proxy in HTTPS_PROXY, or the endpoint in NO_PROXY")),
+        // A client that has no proxy reads the variables by rules of its own, so it gets one that no host uses.
+        None => Ok(builder.with_proxy_url("http://127.0.0.1:0").with_proxy_excludes("*,0.0.0.0/0,::/0")),
+    }
 }
 
 /// S3's refusals repeat the request that was signed, key id and session token included, so only their code is kept.

@@ -46,10 +46,10 @@ impl Changes {
             self.has_skipped = true;
             return Ok(true);
         }
-        let chunks = vectors.chunks(&episode.user, record.seq);
-        if chunks.is_empty() {
+        if !vectors.is_embedded(&episode.user, record.seq) {
             return Ok(false);
         }
+        let chunks = vectors.chunks(&episode.user, record.seq);
         let indexed = replaces.filter(|&earlier| earlier <= mark.seq && record.seq > mark.skipped);
         match indexed.map(|seq| view.get(seq)).transpose()?.flatten().map(|record| record.event.change) {
             Some(Change::Episode(earlier)) if Content::digest(&earlier) == Content::digest(revision) => {

@@ -8,22 +8,26 @@ use std::{env, thread};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{PASSWORD, found, import, some_file_holds};
+use super::{PASSWORD, backends, found, import, some_file_holds};
 use crate::mock::{read_request, respond};
 use crate::support::Scratch;
 
-enum Fault {
+enum Mishap {
     Status(u16),
     TooFew,
     Hang,
 }
 
+type Rule = fn(&[&str]) -> Option<u16>;
+
 #[derive(Default)]
 struct Mock {
     /// What the next requests meet.
-    faults: VecDeque<Fault>,
+    mishaps: VecDeque<Mishap>,
     /// How many texts each request had.
     batches: Vec<usize>,
+    /// The status with which it refuses a request, if it does.
+    rule: Option<Rule>,
 }
 
 fn host(url: String, model: &str) -> Scratch {
@@ -49,11 +53,12 @@ fn mocked() -> (Scratch, Arc<Mutex<Mock>>) {
             assert!(head.contains(&format!("authorization: bearer {PASSWORD}")));
             let (texts, mut state) = (request["input"].as_array().unwrap(), state.lock());
             state.batches.push(texts.len());
-            match state.faults.pop_front() {
+            let words: Vec<_> = texts.iter().filter_map(Value::as_str).collect();
+            match state.mishaps.pop_front().or_else(|| state.rule?(&words).map(Mishap::Status)) {
                 None => respond(&mut stream, 200, &embeddings(texts).to_string()),
-                Some(Fault::Status(status)) => respond(&mut stream, status, &format!("no, {PASSWORD}")),
-                Some(Fault::TooFew) => respond(&mut stream, 200, &embeddings(&texts[1..]).to_string()),
-                Some(Fault::Hang) => hanging.push(stream),
+                Some(Mishap::Status(status)) => respond(&mut stream, status, &format!("no, {PASSWORD}")),
+                Some(Mishap::TooFew) => respond(&mut stream, 200, &embeddings(&texts[1..]).to_string()),
+                Some(Mishap::Hang) => hanging.push(stream),
             }
         }
     });
@@ -63,16 +68,15 @@ fn mocked() -> (Scratch, Arc<Mutex<Mock>>) {
 #[test]
 fn texts_go_in_batches_and_a_failing_server_costs_only_meaning() {
     let (host, mock) = mocked();
-    mock.lock().faults.extend([Fault::Status(429), Fault::Status(503)]);
-    let notes = (0..99).map(|number| json!({ "text": format!("Note {number}") }));
-    import(&host, &[], notes.chain([json!({ "key": "fizz", "text": "fizz buzz jazz" })]));
+    mock.lock().mishaps.extend([Mishap::Status(429), Mishap::Status(503)]);
+    import(&host, &[], notes(99).chain([json!({ "key": "fizz", "text": "fizz buzz jazz" })]));
     assert_eq!(mock.lock().batches, [1, 1, 1, 64, 36]);
     assert_eq!(found(&host, &["zzzzzz", "--mode", "vector"])[0], "fizz");
 
     let causes =
-        [(Fault::Status(400), "answered 400"), (Fault::TooFew, "0 vectors for 1"), (Fault::Hang, "within 1 s")];
-    for (fault, cause) in causes {
-        mock.lock().faults.push_back(fault);
+        [(Mishap::Status(400), "answered 400"), (Mishap::TooFew, "0 vectors for 1"), (Mishap::Hang, "within 1 s")];
+    for (mishap, cause) in causes {
+        mock.lock().mishaps.push_back(mishap);
         let results = host.json(&["--setting", "server_timeout_seconds=1", "search", "jazz"]);
         let notice = results["notices"][0].as_str().unwrap();
         assert!(
@@ -81,6 +85,53 @@ fn texts_go_in_batches_and_a_failing_server_costs_only_meaning() {
         );
     }
     assert!(!some_file_holds(&host.store(), PASSWORD));
+}
+
+fn notes(count: usize) -> impl Iterator<Item = Value> {
+    (0..count).map(|number| json!({ "text": format!("Note {number}") }))
+}
+
+#[test]
+fn requests_shrink_to_what_the_server_takes() {
+    let (host, mock) = mocked();
+    mock.lock().rule = Some(|texts| (texts.len() > 20 || texts.iter().any(|text| text.len() > 400)).then_some(413));
+    import(&host, &[], notes(100));
+    assert_eq!(mock.lock().batches, [1, 64, 32, 16, 16, 16, 16, 16, 16, 4]);
+
+    import(&host, &[], [json!({ "key": "long", "wing": "long", "text": "A dull day. ".repeat(70) })]);
+    assert_eq!(host.json(&["status"])["pending_embeddings"], 0);
+    assert_eq!(found(&host, &["boredom", "--mode", "vector", "--wing", "long"]), ["long"]);
+    assert_eq!(backends(&host)[1]["errors"], 0);
+}
+
+#[test]
+fn a_refused_text_holds_up_no_other_and_is_counted() {
+    let (host, mock) = mocked();
+    mock.lock().rule = Some(|texts| texts.iter().any(|text| text.contains("buzz")).then_some(500));
+    let odd = [("bad", "fizz buzz jazz"), ("good", "xylox")].map(|(key, text)| json!({ "key": key, "text": text }));
+    import(&host, &[], notes(6).chain(odd));
+    assert_eq!(host.json(&["status"])["pending_embeddings"], 0);
+    let [_, vectors] = backends(&host);
+    assert!(vectors["errors"] == 1 && vectors["last_error"].as_str().unwrap().contains("refused episode"), "{vectors}");
+
+    mock.lock().batches.clear();
+    assert_eq!(found(&host, &["xxxx", "--mode", "vector"])[0], "good");
+    assert_eq!(mock.lock().batches, [1, 1], "it is not sent again");
+    assert!(!found(&host, &["zzzzzz", "--mode", "vector"]).contains(&"bad".into()));
+    assert!(found(&host, &["jazz"])[0] == "bad" && host.json(&["verify"])["ok"] == true);
+
+    mock.lock().rule = None;
+    assert_eq!(host.json(&["rebuild"])["embedded"], 1);
+    assert_eq!(found(&host, &["zzzzzz", "--mode", "vector"])[0], "bad");
+}
+
+#[test]
+fn a_server_that_refuses_everything_has_no_text_blamed() {
+    let (host, mock) = mocked();
+    // The model is recognised first, by a text about a cellar.
+    mock.lock().rule = Some(|texts| (!texts[0].contains("cellar")).then_some(400));
+    import(&host, &[], notes(5));
+    assert_eq!(host.json(&["status"])["pending_embeddings"], 5);
 }
 
 #[test]

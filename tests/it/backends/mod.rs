@@ -1,8 +1,10 @@
-//! Logs and vector indexes on servers, the remote embedder, and migration between backends.
+//! Logs and vector indexes on servers, the remote embedder, proxies, the hub, and migration between backends.
 
+mod chroma_cloud;
 mod conformance;
 mod embedder;
 mod migration;
+mod network;
 mod own_index;
 mod postgres;
 mod servers;

@@ -152,6 +152,22 @@ fn tls_is_checked_as_asked_and_no_failure_shows_the_password() {
     trusting.text(&["add", "Sent over TLS."]);
     assert_eq!(backends(&trusting)[0]["target"], format!("127.0.0.1:{}/postgres", server.port));
     assert!(wary.failure(1, &["status"]).contains("certificate"));
+    // The certificate is for 127.0.0.1, and libpq's variables are read as the URL is.
+    for (host, mode, roots, is_accepted) in [
+        ("127.0.0.1", "verify-full", "ca.pem", true),
+        ("127.0.0.1", "verify-full", "", false),
+        ("localhost", "verify-full", "ca.pem", false),
+        ("localhost", "verify-ca", "ca.pem", true),
+        ("localhost", "verify-ca", "other-ca.pem", false),
+        ("127.0.0.1", "require", "other-ca.pem", false),
+    ] {
+        let scratch = host_at(server.url().replace("127.0.0.1", host));
+        let mut command = scratch.command(&["status"]);
+        command.env("PGSSLMODE", mode);
+        let output = command.envs((!roots.is_empty()).then(|| ("PGSSLROOTCERT", server.path(roots)))).output().unwrap();
+        let is_refused = String::from_utf8(output.stderr).unwrap().contains("certificate");
+        assert_eq!((output.status.success(), is_refused), (is_accepted, !is_accepted), "{host} {mode} {roots}");
+    }
     let refusal = host_at(server.url().replace(PASSWORD, "wrong-zq7")).failure(1, &["status"]);
     assert!(refusal.contains("password authentication failed") && !refusal.contains("zq7"), "{refusal}");
 
@@ -161,6 +177,73 @@ fn tls_is_checked_as_asked_and_no_failure_shows_the_password() {
     server.resume();
     assert_eq!(backends(&trusting)[0]["errors"], 1);
     assert!(!some_file_holds(&trusting.store(), PASSWORD));
+}
+
+/// A role that is no superuser, and a host that keeps its log and vectors in that role's schema.
+fn host_in_schema(server: &Postgres, name: &str, search_path: &str) -> Scratch {
+    server.sql(&format!("CREATE ROLE {name} LOGIN PASSWORD '{PASSWORD}'; CREATE SCHEMA {name} AUTHORIZATION {name}"));
+    Scratch::with_variables(vec![
+        ("ANNALS_POSTGRES_URL", server.url().replace("annals:", &format!("{name}:"))),
+        ("PGOPTIONS", format!("-c search_path={search_path}")),
+        ("ANNALS_BACKEND", "postgres".into()),
+        ("ANNALS_VECTORS", "pgvector".into()),
+    ])
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: source .ci/backends.sh"]
+fn each_schema_holds_its_own_store_wherever_pgvector_is() {
+    let server = Postgres::start();
+    server.sql("CREATE EXTENSION vector SCHEMA public");
+    host_at(server.url()).text(&["add", "In the public schema."]);
+    for (name, search_path) in [("ana", "ana"), ("ben", "ben,public")] {
+        let host = host_in_schema(&server, name, search_path);
+        import(&host, &[], [json!({ "key": name, "text": "Our kitten sleeps on the radiator." })]);
+        assert_eq!(found(&host, &["a young cat", "--mode", "vector"]), [name]);
+        assert!(texts(&host).len() == 1 && backends(&host)[1]["count"] == 1);
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: source .ci/backends.sh"]
+fn what_an_administrator_built_on_the_tables_outlives_forgetting() {
+    let server = Postgres::start();
+    server.sql("CREATE EXTENSION vector");
+    let host = host_in_schema(&server, "ana", "ana");
+    let notes = [("a", "My locker code is zq7canary."), ("b", "The choir meets on Fridays.")];
+    import(&host, &[], notes.map(|(key, text)| json!({ "key": key, "session": key, "text": text })));
+    server.sql(
+        "CREATE ROLE auditor; GRANT SELECT ON ALL TABLES IN SCHEMA ana TO auditor;
+        ALTER TABLE ana.annals_events ADD bytes int GENERATED ALWAYS AS (length(event)) STORED;
+        CREATE PUBLICATION everything FOR ALL TABLES",
+    );
+    for table in server.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'ana'").lines() {
+        server.sql(&format!(
+            "ALTER TABLE ana.{table} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+            CREATE POLICY own ON ana.{table} USING (current_user = 'ana');
+            CREATE VIEW public.{table}_view AS SELECT * FROM ana.{table}"
+        ));
+    }
+    let catalog = || {
+        server.sql(
+            "SELECT oid, relname, relacl, relforcerowsecurity, (SELECT count(*) FROM pg_policy WHERE polrelid = c.oid)
+            FROM pg_class c WHERE relname LIKE 'annals%' ORDER BY oid",
+        )
+    };
+    let is_in_the_files = || {
+        server.sql("ANALYZE; CHECKPOINT");
+        some_file_holds(&server.path("data/base"), "zq7canary")
+    };
+    let before = catalog();
+    assert!(is_in_the_files());
+
+    host.text(&["forget", "--session", "a", "--yes"]);
+    assert!(!is_in_the_files());
+    host.text(&["rebuild"]);
+    assert_eq!(catalog(), before);
+    assert_eq!(server.sql("SELECT count(*) FROM annals_embeddings_view"), "1");
+    assert_eq!(found(&host, &["singing", "--mode", "vector"]), ["b"]);
+    assert_eq!(host.json(&["verify"])["ok"], true);
 }
 
 /// Notes what it reads. Its first reading waits for another host's, so that the two are known to work at once.
