@@ -202,14 +202,19 @@ fn whatever_a_model_or_client_plainly_means_is_accepted() {
         json!({"query": ["kiln", "fired"], "limit": 5.0, "role": ["user", "Assistant"], "wing": "*"}),
         json!({"query": "kiln", "limit": 0, "role": "any", "since": "yesterday", "until": "today"}),
         json!({"Q": "kiln", "query": "kiln", "maxResults": 3, "sessionId": "7"}),
+        json!({"query": "kiln", "since": 2020, "until": "2999-02"}),
+        json!("{\"query\": \"kiln\"}"),
         json!({"kwargs": "{\"question\": \"kiln\"}"}),
     ] {
         assert_eq!(client.rows("search", arguments.clone()).first().map(|hit| &hit["id"]), Some(&id), "{arguments}");
     }
     assert_eq!(client.call("search", json!({"query": "kiln", "session_id": 8})), "No hits.");
+    assert_eq!(client.call("search", json!({"query": "kiln", "until": "2020"})), "No hits.");
+    assert_eq!([json!(null), json!([]), json!("")].map(|none| client.call("facts", none)), ["No facts."; 3]);
     let call = json!({"name": "facts", "arguments": {"colour": "red"}});
     assert!(client.request("tools/call", call)["result"]["content"][1]["text"].as_str().unwrap().contains("colour"));
 
+    client.call("remember", json!({"text": "We chose stoneware.", "kind": "decision"}));
     client.call("remember", json!({"content": "None", "kind": "Diary", "wing": "", "room": ""}));
     assert_eq!(client.rows("search", json!({"query": "none", "room": "diary"}))[0]["text"], "None");
     let tea =

@@ -1,5 +1,6 @@
 use annals_schemas::{
-    Alias, Assertion, EpisodeId, Event, Extraction, Fact, FactId, Origin, Stance, Statement, Withdrawal,
+    Alias, Assertion, EpisodeId, ErasedKeys, Event, Extraction, Fact, FactId, Origin, Stance, Statement, Tombstone,
+    Withdrawal,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -248,6 +249,16 @@ fn a_persons_ending_is_exact_and_only_news_reopens_it() {
 }
 
 #[test]
+fn an_ending_that_format_1_kept_as_a_statement_is_as_loose_as_it_was() {
+    let mut story = Story::default();
+    for (on, line) in [(1, "+I owns Honda Civic"), (2, "-I owns Civic")] {
+        let (user, assertion) = (UserId::default(), assertion(line, day(on)));
+        story.log(Change::Statement(Statement { user, assertion, origin: Origin::Kept, key: None, source: None }));
+    }
+    assert_eq!(story.spans(), ["Honda Civic 1..2"]);
+}
+
+#[test]
 fn an_id_survives_evidence_on_either_side_an_alias_and_reading_again() {
     let mut story = Story::default();
     let first = story.say(5, "=I in NYC");
@@ -382,6 +393,20 @@ proptest! {
         story.withdraw(said[order[0]]);
         let without = consolidated(&episodes, &order[1..]).0;
         prop_assert_eq!((story.spans(), story.ids()), (without.spans(), without.ids()));
+    }
+
+    #[test]
+    fn keeping_the_facts_of_expired_episodes_changes_nothing((episodes, order) in in_any_order()) {
+        let (mut story, said) = consolidated(&episodes, &order);
+        let extractions = (episodes.len() as u64 + 1..).map(Seq).zip(order).step_by(2);
+        let (kept, episodes) = extractions.map(|(seq, index)| (seq, (said[index].episode, said[index].source))).unzip();
+        story.state(3, "!I in Oslo");
+        let before = (story.spans(), story.ids());
+
+        let (user, keys) = (UserId::default(), ErasedKeys { salt: String::new(), hashes: Vec::new() });
+        let (events, edited) = Default::default();
+        story.log(Change::Tombstone(Tombstone { user, is_whole_user: false, episodes, events, kept, edited, keys }));
+        prop_assert_eq!((story.spans(), story.ids()), before);
     }
 
     #[test]

@@ -114,7 +114,7 @@ fn no_operation_or_tool_reaches_another_users_memories() {
         ben.attempt(operation, request).refusal(403);
     }
     for (tool, arguments) in
-        [("search", json!({"query": "key"})), ("read", json!({"id": episode})), ("facts", json!({}))]
+        [("search", json!({"query": "key"})), ("read", json!({"id": episode})), ("facts", json!(null))]
     {
         let [hers, his] = [&ana, &ben].map(|client| call_tool(client, tool, arguments.clone()).text);
         assert!(hers.contains("Zanzibar") && !his.contains("Zanzibar"), "{hers}\n{his}");

@@ -128,7 +128,9 @@ pub struct CorrectFact {
 #[serde(rename_all = "lowercase")]
 #[schemars(inline)]
 pub enum Correction {
+    #[serde(alias = "ended")]
     End,
+    #[serde(alias = "retracted")]
     Retract,
 }
 

@@ -130,22 +130,34 @@ fn typed(field: &str, schema: &Value, value: Value) -> Value {
 
 /// An optional field's value, unless it stands for the default.
 fn optional(field: &str, value: Value, only_reads: bool) -> Option<Value> {
-    let now = Time::now();
-    let is_a_time = ["since", "until", "as_of", "time"].contains(&field);
     match (field, plain(&value).trim().to_lowercase().as_str()) {
         _ if is_blank(&value) => None,
         ("limit" | "budget", "0" | "-1") | ("role", "any" | "all") => None,
         ("wing" | "room" | "session" | "role" | "about", "*") if only_reads => None,
+        // A decision, a fix or a preference is a note.
+        ("kind", kind) if !["diary", "quote"].contains(&kind) => None,
         // The start of today may be before the fact that is being replaced or ended.
-        (_, "now" | "today") if is_a_time && !only_reads => None,
-        (_, "now") if is_a_time => Some(now.to_string().into()),
-        (_, "today") if is_a_time => Some(now.date().to_string().into()),
-        (_, "yesterday") if is_a_time => {
-            let yesterday = Time::from_unix_micros(now.unix_micros() - MICROS_A_DAY, now.offset_seconds());
-            Some(yesterday.map_or(value, |time| time.date().to_string().into()))
-        }
+        ("since" | "time", "now" | "today") if !only_reads => None,
+        ("since" | "time", words) => Some(span_of(words).map_or(value, |[first, _]| first.into())),
+        ("until" | "as_of", words) => Some(span_of(words).map_or(value, |[_, last]| last.into())),
         _ => Some(value),
     }
+}
+
+/// The first and last of the times that `words` name, if they are "now", "today", "yesterday", a year or a month.
+fn span_of(words: &str) -> Option<[String; 2]> {
+    let (now, is_a_time) = (Time::now(), |text: &String| text.parse::<Time>().is_ok());
+    let yesterday = Time::from_unix_micros(now.unix_micros() - MICROS_A_DAY, now.offset_seconds()).ok()?;
+    let both = |time: String| [time.clone(), time];
+    let span = match (words, words.len()) {
+        ("now", _) => both(now.to_string()),
+        ("today", _) => both(now.date().to_string()),
+        ("yesterday", _) => both(yesterday.date().to_string()),
+        (year, 4) => [format!("{year}-01-01"), format!("{year}-12-31")],
+        (month, 7) => [format!("{month}-01"), (28..=31).map(|day| format!("{month}-{day}")).rfind(is_a_time)?],
+        _ => return None,
+    };
+    span.iter().all(is_a_time).then_some(span)
 }
 
 fn is_blank(value: &Value) -> bool {

@@ -6,6 +6,7 @@ mod arguments;
 mod conform;
 mod reply;
 mod tools;
+mod transport;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use anyhow::{Context, Result};
 use rmcp::handler::server::tool::ToolCallContext;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, IntoContents};
 use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt, tool_handler};
 
 use crate::app::App;
@@ -20,6 +22,8 @@ use crate::hook::project_folder;
 use conform::{Conformed, conform};
 pub use tools::Caller;
 use tools::TOOLS;
+use transport::Mending;
+pub use transport::mended;
 
 /// What clients know the server as. An import tells its tools by this name, and so does not store their results.
 pub const SERVER_NAME: &str = "annals";
@@ -39,7 +43,9 @@ impl Mcp {
         let memory = app.options().open(app.folder()?).await?;
         let wing = self.wing.or_else(|| Some(annals::project_wing(&project_folder()?)?.to_owned()));
         let caller = Caller { user: memory.user(app.user_id())?, wing, store: Some(memory.clone()) };
-        let session = match Server::new(move |_| Ok(caller.clone())).serve(rmcp::transport::stdio()).await {
+        let (input, output) = rmcp::transport::stdio();
+        let transport = Mending(AsyncRwTransport::new_server(input, output));
+        let session = match Server::new(move |_| Ok(caller.clone())).serve(transport).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
             session => session.context("the client did not open an MCP session")?,
         };

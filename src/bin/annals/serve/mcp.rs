@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use axum::Router;
+use axum::body::{Body, Bytes};
+use axum::extract::{DefaultBodyLimit, Request};
 use axum::http::request::Parts;
+use axum::middleware::map_request;
 use axum::routing::post_service;
 use rmcp::ErrorData;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -11,7 +14,7 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 
 use super::admission::MAX_BODY_BYTES;
 use super::auth::Client;
-use crate::mcp::{Caller, Server};
+use crate::mcp::{Caller, Server, mended};
 
 /// It keeps no sessions, so each call stands on its own token, and none outlives a revocation or holds memory.
 pub fn route() -> Router {
@@ -28,5 +31,11 @@ pub fn route() -> Router {
         .disable_allowed_hosts();
     let service =
         StreamableHttpService::new(move || Ok(tools.clone()), Arc::new(NeverSessionManager::default()), config);
-    Router::new().route("/mcp", post_service(service))
+    // Admission has bounded the body.
+    Router::new().route("/mcp", post_service(service)).route_layer(map_request(mend)).layer(DefaultBodyLimit::disable())
+}
+
+async fn mend(head: Parts, body: Bytes) -> Request {
+    let call = serde_json::from_slice(&body).ok().and_then(mended);
+    Request::from_parts(head, call.map_or(Body::from(body), |call| call.to_string().into()))
 }
