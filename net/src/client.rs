@@ -1,6 +1,6 @@
 //! Requests to one server.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::mem;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -28,7 +28,7 @@ const EXCERPT_BYTES: usize = 300;
 /// An answer whose body is yet to be read.
 pub type Response = http::Response<Body>;
 
-/// A server. Clones share its connections, and any pause that it has asked for.
+/// A server. Clones share its connections, and what is known of it.
 #[derive(Clone)]
 pub struct Client {
     name: &'static str,
@@ -39,7 +39,13 @@ pub struct Client {
     keys: Vec<(&'static str, String)>,
     credentials: Vec<String>,
     timeout: Duration,
-    paused_until: Arc<Mutex<Instant>>,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    has_answered: bool,
+    paused_until: Option<Instant>,
 }
 
 impl Client {
@@ -76,7 +82,7 @@ impl Client {
             keys: Vec::new(),
             credentials: login.rsplit(':').take(1).filter(|it| !it.is_empty()).map(str::to_owned).collect(),
             timeout,
-            paused_until: Arc::new(Instant::now().into()),
+            state: Arc::default(),
             url,
         })
     }
@@ -130,9 +136,9 @@ impl Client {
             (_, words) => words[..words.floor_char_boundary(EXCERPT_BYTES)].replace(char::is_control, " "),
         };
         let error = Error::Refused { server: self.server(), status, pause, source: reason.into() };
-        if let Some(pause) = error.least_pause() {
-            let mut until = self.paused_until.lock();
-            *until = until.max(Instant::now() + pause);
+        if let Some(pause) = error.least_pause().filter(|pause| !pause.is_zero()) {
+            let mut state = self.state.lock();
+            state.paused_until = state.paused_until.max(Some(Instant::now() + pause));
         }
         error
     }
@@ -214,9 +220,15 @@ impl Request<'_> {
 
     fn retrying<T>(&self, attempt: impl FnMut() -> Result<T, Error>) -> Result<T, Error> {
         let mut has_met_500 = false;
-        self.patience.retry(attempt, |error| match error.status() {
+        self.patience.retry(attempt, |error| match error {
+            // A server that has answered may be restarting. Nobody should wait for one that was never there.
+            Error::Unreachable { source: ureq::Error::Io(cause), .. }
+                if cause.kind() == ErrorKind::ConnectionRefused =>
+            {
+                self.client.state.lock().has_answered.then_some(Duration::ZERO)
+            }
             // Model servers say this of an input that they cannot handle, so it gets only a second chance.
-            Some(500) if mem::replace(&mut has_met_500, true) => None,
+            _ if error.status() == Some(500) && mem::replace(&mut has_met_500, true) => None,
             _ => error.least_pause(),
         })
     }
@@ -224,8 +236,7 @@ impl Request<'_> {
     /// One exchange, through the proxy for this very URL.
     fn send(&self, url: &Uri, json: Option<&[u8]>) -> Result<Response, Error> {
         let client = self.client;
-        let left = client.paused_until.lock().saturating_duration_since(Instant::now());
-        if !left.is_zero() {
+        if let Some(left) = client.state.lock().paused_until.and_then(|it| it.checked_duration_since(Instant::now())) {
             return Err(Error::Paused { server: client.server(), left });
         }
         let headers = self.headers.iter().chain(client.keys.iter().filter(|_| client.is_at(url)));
@@ -242,10 +253,9 @@ impl Request<'_> {
                 agent.run(request.timeout_per_read(timeout).timeout_per_write(timeout).build())
             }
         };
-        match exchange().map_err(|cause| self.failure(cause))? {
-            response if response.status().as_u16() >= 400 => Err(client.refusal(response)),
-            response => Ok(response),
-        }
+        let response = exchange().map_err(|cause| self.failure(cause))?;
+        client.state.lock().has_answered = true;
+        if response.status().as_u16() >= 400 { Err(client.refusal(response)) } else { Ok(response) }
     }
 
     fn failure(&self, cause: ureq::Error) -> Error {
@@ -255,5 +265,31 @@ impl Request<'_> {
             }
             cause => self.client.unreachable(cause),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::error::Error as _;
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn a_pause_that_is_too_long_to_wait_holds_for_later_requests() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let client = Client::new("it", &format!("http://{}", listener.local_addr().unwrap()), Duration::from_secs(60));
+        let client = client.unwrap().with_key("api-key", "", Some("s3cret".into()));
+        thread::spawn(move || {
+            let (mut stream, _) = listener.accept().unwrap();
+            BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
+            stream.write_all(b"HTTP/1.1 429 Busy\r\nretry-after: 600\r\ncontent-length: 9\r\n\r\nno s3cret").unwrap();
+        });
+        let ask = || client.clone().request(Method::GET, "/").in_bulk().stream(Redirects::Within).unwrap_err();
+        let refusal = ask();
+        assert_eq!((refusal.status(), refusal.source().unwrap().to_string()), (Some(429), "no [credential]".into()));
+        assert!(matches!(ask(), Error::Paused { .. }));
     }
 }

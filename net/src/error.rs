@@ -1,6 +1,6 @@
 //! Why a request failed.
 
-use std::io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionRefused, ConnectionReset, UnexpectedEof};
+use std::io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
 use std::time::Duration;
 
 use ureq::http::StatusCode;
@@ -44,7 +44,7 @@ impl Error {
     pub(crate) fn least_pause(&self) -> Option<Duration> {
         match self {
             Self::Unreachable { source: ureq::Error::Io(cause), .. } => {
-                let passing = [BrokenPipe, ConnectionAborted, ConnectionRefused, ConnectionReset, UnexpectedEof];
+                let passing = [BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof];
                 passing.contains(&cause.kind()).then_some(Duration::ZERO)
             }
             Self::Refused { status, pause, .. } => matches!(status.as_u16(), 408 | 429 | 500 | 502..).then_some(*pause),
