@@ -128,7 +128,7 @@ pub struct NewEpisode {
     pub text: String,
     pub key: Option<String>,
     pub session: Option<String>,
-    pub role: Role,
+    pub role: Option<Role>,
     pub speaker: Option<String>,
     pub time: Option<Time>,
     pub wing: Option<String>,
@@ -143,7 +143,8 @@ impl NewEpisode {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// Makes the write idempotent: the same key again is a duplicate, or an update if its text differs.
+    /// Makes the write idempotent. The same key again updates the episode: what is given is applied, and the rest stays,
+    /// down to each field of the metadata.
     pub fn key(self, key: impl Into<String>) -> Self {
         Self { key: Some(key.into()), ..self }
     }
@@ -155,7 +156,7 @@ impl NewEpisode {
 
     /// Says where the text came from.
     pub fn role(self, role: Role) -> Self {
-        Self { role, ..self }
+        Self { role: Some(role), ..self }
     }
 
     /// Names who said it.
@@ -194,7 +195,7 @@ impl NewEpisode {
     pub fn complete(self, user: UserId, now: Time) -> Result<(Episode, Option<Embedding>), Invalid> {
         let Self { text, key, session, role, speaker, time, wing, room, metadata, embedding } = self;
         let id = EpisodeId::generate();
-        let (key, time) = (key.unwrap_or_else(|| id.to_string()), time.unwrap_or(now));
+        let (key, role, time) = (key.unwrap_or_else(|| id.to_string()), role.unwrap_or_default(), time.unwrap_or(now));
         let episode = Episode { id, user, key, session, role, speaker, time, wing, room, metadata, text };
         episode.validate().map(|()| (episode, embedding))
     }

@@ -1,20 +1,16 @@
 //! The plain files that Claude Code keeps beside a project's transcripts: long tool results, and its own notes.
 
-use std::fs::{self, File};
-use std::io::{BufReader, Read};
-use std::ops::ControlFlow;
+use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use annals_schemas::{NewEpisode, Role};
 
-use super::json::{self, Place};
+use super::format::first_folder;
 use super::report::{Skip, Tally};
 use super::sink::Sink;
 use super::source::{Refusal, Source, Text, has_extension};
-use super::{Format, document, project_wing};
-
-/// How far a transcript is read in search of its working folder.
-const PROBE_BYTES: u64 = 4 << 20;
+use super::{Format, document, project_wing, recalled};
 
 /// The transcript of which `file` is one result, if it is one: `SESSION/tool-results/CALL.txt` beside `SESSION.jsonl`.
 pub(super) fn transcript_of(file: &Path) -> Option<PathBuf> {
@@ -33,6 +29,9 @@ pub(super) fn read_result(
     sink.advance(text.len() as u64);
     if text.trim().is_empty() {
         return Ok(Tally::of(Skip::Empty));
+    }
+    if recalled::is_in(&text) {
+        return Ok(Tally::of(Skip::Recalled));
     }
     let [session, call] = [transcript, &source.path].map(|path| path.file_stem().unwrap_or_default().to_string_lossy());
     let format = Format::ClaudeCode.as_str();
@@ -53,10 +52,5 @@ pub(super) fn wing_of_note(file: &Path) -> Option<String> {
 }
 
 fn wing_of(transcript: &Path) -> Option<String> {
-    let (lines, mut wing) = (BufReader::new(File::open(transcript).ok()?.take(PROBE_BYTES)), None);
-    let read = json::read_lines(lines, Place::default(), |record| {
-        wing = record.value.ok().and_then(|record| Some(project_wing(record["cwd"].as_str()?)?.to_owned()));
-        if wing.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    });
-    read.ok().and(wing)
+    project_wing(&first_folder(transcript)?).map(str::to_owned)
 }

@@ -35,6 +35,7 @@ pub(super) fn read(file: &File, source: &Source, sink: &mut Sink) -> Result<Tall
         let shown = format!("{}/{name}", source.shown.display()).into();
         let inner = Source { shown, path: source.path.clone(), is_named: false, ..*source };
         let size = entry.size();
+        sink.entry = name;
         let read = if size > allowance(entry.compressed_size()).min(left) {
             let cause = format!("it unpacks to {size} bytes, past the limit of {MAX_RATIO} times its packed size");
             Err(Refusal::Unreadable(cause + "; if you trust it, unzip it first"))

@@ -15,19 +15,24 @@ use super::source::{self, Refusal, Source, Text};
 use super::{Format, annex, archive, json, palace};
 
 /// `root` is the folder of the project that the file belongs to.
-pub(super) fn import(source: &Source, root: &Path, census: &mut Census, sink: &mut Sink) -> Result<Tally, Refusal> {
+pub(super) fn import(
+    source: &Source,
+    root: &Path,
+    census: &mut Option<Census>,
+    sink: &mut Sink,
+) -> Result<Tally, Refusal> {
     let mut file = File::open(&source.path)?;
     let metadata = file.metadata()?;
     let (stamp, failed_before) = (ledger::stamp(&metadata), sink.report.failed);
     // Naming a file asks for its contents to stand, whatever was written since. Only a transcript is taken on trust.
     let known = sink.ledger.get(&source.path, &*sink.store.log.read()?)?;
     let known = known.filter(|entry| !sink.options.is_forced && (!source.is_named || entry.resume.is_some()));
+    // A folder that was moved away and back, or ignored for a while, looks unchanged.
+    let is_level = |entry: &Entry| census.as_ref().is_some_and(|it| it.has(&source.path, entry.tally.episodes));
+    let known = known.filter(|entry| !entry.is_document || is_level(entry));
     let forgotten = known.as_ref().map_or(0, |entry| entry.forgotten);
     let resume = match known {
         Some(entry) if stamp.is_some() && entry.stamp == stamp => {
-            if entry.is_document {
-                census.counted(&source.path, entry.tally.episodes);
-            }
             sink.pass_over(entry.tally.episodes, forgotten);
             return Ok(entry.tally);
         }
@@ -66,7 +71,10 @@ pub(super) fn import(source: &Source, root: &Path, census: &mut Census, sink: &m
             is_document = !is_json(&text, source, sink.options.format);
             match is_document {
                 true => read_document(text, source, root, census, sink)?.into(),
-                false => records::read(text, source, sink)?,
+                false => {
+                    census.as_mut().map_or(Ok(()), |census| census.withdraw(&source.path, sink))?;
+                    records::read(text, source, sink)?
+                }
             }
         }
     };
@@ -103,16 +111,15 @@ fn read_document(
     text: Text<impl Read>,
     source: &Source,
     root: &Path,
-    census: &mut Census,
+    census: &mut Option<Census>,
     sink: &mut Sink,
 ) -> Result<Tally, Refusal> {
     want(Format::Text, sink)?;
-    let read = document::read(text, source, root, sink);
-    match &read {
-        Ok(tally) => census.counted(&source.path, tally.episodes + tally.skipped.get(&Skip::Invalid).unwrap_or(&0)),
-        // If it was text before, that text is gone.
-        Err(Refusal::Unsuitable { reason, .. }) if *reason != Skip::Generated => census.counted(&source.path, 0),
-        Err(_) => {}
+    let census = Census::once(census, sink)?;
+    let read = document::read(text, source, root, census, sink);
+    // If it was text before, that text is gone.
+    if matches!(&read, Err(Refusal::Unsuitable { reason, .. }) if *reason != Skip::Generated) {
+        census.withdraw(&source.path, sink)?;
     }
     read
 }

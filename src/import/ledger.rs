@@ -21,7 +21,7 @@ use crate::log::{Position, View};
 
 const FOLDER: &str = "imports";
 /// Raised whenever a reader would make something else of the same file.
-const VERSION: &str = "1";
+const VERSION: &str = "2";
 /// How much of each end of a transcript's known part is compared before reading goes on.
 const PROOF_BYTES: u64 = 4 << 20;
 /// File times are coarser than the clock, so a file this fresh could change again and keep its stamp.
@@ -98,10 +98,6 @@ impl Ledger {
             (&file).write_all(&bytes).and_then(|()| file.set_len(bytes.len() as u64))
         };
         write().at("write", &path)
-    }
-
-    pub fn remove(&self, source: &Path) -> Result<()> {
-        disk::remove(&self.path_of(source))
     }
 
     /// One tool's transcript is read the same whether or not its format is named, so hooks and imports share entries.

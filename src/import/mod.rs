@@ -15,6 +15,7 @@ mod json;
 mod ledger;
 mod options;
 mod palace;
+mod recalled;
 mod records;
 mod report;
 mod sink;
@@ -42,7 +43,7 @@ pub(crate) fn import(store: &Store, sources: Vec<ImportSource>, options: &Import
     for (field, name) in [("wing", &options.wing), ("room", &options.room)] {
         name.as_deref().map_or(Ok(()), |name| check_name(field, name))?;
     }
-    let mut importer = Importer { sink: Sink::new(store, options), census: Census::default() };
+    let mut importer = Importer { sink: Sink::new(store, options), census: None };
     for source in sources {
         match source {
             ImportSource::Path(path) => importer.path(&path)?,
@@ -50,7 +51,7 @@ pub(crate) fn import(store: &Store, sources: Vec<ImportSource>, options: &Import
         }
     }
     let Importer { mut sink, census } = importer;
-    census.withdraw_the_rest(&mut sink)?;
+    census.map_or(Ok(()), |census| census.withdraw_the_rest(&mut sink))?;
     sink.commit()?;
     Ok(sink.report)
 }
@@ -72,7 +73,8 @@ fn locate(path: &Path) -> io::Result<Located> {
 
 struct Importer<'a> {
     sink: Sink<'a>,
-    census: Census,
+    /// Taken once a folder or a text file needs it.
+    census: Option<Census>,
 }
 
 impl Importer<'_> {
@@ -94,12 +96,12 @@ impl Importer<'_> {
     fn folder(&mut self, named: &Path, root: &Path) -> Result<()> {
         // A store that does not exist yet cannot be in the way.
         let mut listing = walk::list(named, root, fs::canonicalize(&self.sink.store.path).ok());
-        for cause in listing.failures {
+        for cause in listing.failures.drain(..) {
             self.sink.problem(named, None, cause, &mut listing.tally);
         }
         self.sink.count(&listing.tally);
         if self.sink.options.format.is_none_or(|format| format == Format::Text) {
-            self.census.walked(root);
+            Census::once(&mut self.census, &self.sink)?.walk(root, &listing, &self.sink)?;
         }
         self.files(&listing.files, root)
     }

@@ -1,15 +1,18 @@
 //! Reads one stream of JSON: tells its format, runs that reader over it, and notes where to go on from.
 
+use std::collections::HashSet;
 use std::io::{BufRead, Read};
 use std::ops::ControlFlow;
 
+use annals_schemas::UserId;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::fingerprint::Fingerprint;
 use super::format::{Format, Reader, Thread, Transcript};
 use super::json::{self, Place, Record};
 use super::report::{Skip, Tally};
-use super::sink::{Found, Sink};
+use super::sink::{Found, Naming, Sink};
 use super::source::{Refusal, Source, Text};
 use crate::error::Result;
 
@@ -56,6 +59,7 @@ pub(super) fn read(text: Text<impl Read>, source: &Source, sink: &mut Sink) -> R
 /// Reads the lines after `mark`, which is where `input` stands.
 pub(super) fn resume(input: impl BufRead, source: &Source, mark: Mark, sink: &mut Sink) -> Result<Summary, Refusal> {
     let mut reading = Reading::new(mark.format, source, mark.thread.clone(), mark.tally.clone())?;
+    reading.keys = None;
     let place = reading.mark.insert(mark).place;
     let mut pass = Pass { source, wanted: None, sink, probed: Vec::new(), reading: Some(reading), refusal: None };
     json::read_lines(input, place, |record| pass.take(record))?;
@@ -150,6 +154,8 @@ struct Reading {
     reader: Box<dyn Reader>,
     transcript: Transcript,
     mark: Option<Mark>,
+    /// The keys so far that are not exact, if the file is being read from its start.
+    keys: Option<HashSet<Fingerprint>>,
 }
 
 impl Reading {
@@ -157,7 +163,8 @@ impl Reading {
         let not_json =
             || Refusal::unsuitable(Skip::UnknownFormat, format!("the format {format} cannot be read from it"));
         let reader = format.reader(&source.path).ok_or_else(not_json)?;
-        Ok(Self { format, reader, transcript: Transcript::new(format, source.modified, thread, tally), mark: None })
+        let transcript = Transcript::new(format, source.modified, thread, tally);
+        Ok(Self { format, reader, transcript, mark: None, keys: Some(HashSet::new()) })
     }
 
     fn take(&mut self, record: Record, source: &Source, sink: &mut Sink) -> Result<()> {
@@ -187,6 +194,12 @@ impl Reading {
         found.into_iter().try_for_each(|mut found| {
             if self.format != Format::Episodes {
                 sink.prefer_given_labels(&mut found.episode);
+            }
+            if found.naming != Naming::Exact {
+                let (user, episode) = (found.user.as_ref().map(UserId::as_str), &found.episode);
+                let session = episode.session.as_deref().filter(|_| found.naming == Naming::RowId);
+                let key = Fingerprint::of([user, session, episode.key.as_deref()].map(Option::unwrap_or_default));
+                found.is_first = self.keys.as_mut().is_some_and(|keys| keys.insert(key));
             }
             sink.episode(found, &source.shown, &mut self.transcript.tally)
         })

@@ -18,7 +18,7 @@ pub struct ImportReport {
     pub updated: u64,
     /// Episodes that the store already held.
     pub duplicates: u64,
-    /// Passages taken out of the results, because their file changed or is gone.
+    /// Passages taken out of the results, because their file changed, is gone or is now ignored.
     pub withdrawn: u64,
     /// New facts from another tool's graph.
     pub facts: u64,

@@ -4,7 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use annals_schemas::{Assertion, Episode, EpisodeId, NewEpisode, Origin, Revision, Seq, Stance, Statement, UserId};
+use annals_schemas::limits::{MAX_KEY_BYTES, check_line};
+use annals_schemas::{
+    Assertion, Episode, EpisodeId, Invalid, NewEpisode, Origin, Seq, Stance, Statement, UserId, name,
+};
 
 use super::fingerprint::Fingerprint;
 use super::ledger::{Entry, Ledger};
@@ -14,7 +17,7 @@ use super::{Format, ImportOptions, ImportProblem, ImportReport};
 use crate::error::Result;
 use crate::log::Key;
 use crate::progress::Unit;
-use crate::store::{Effect, IfForgotten, Store, Write};
+use crate::store::{Draft, Effect, Given, IfForgotten, SharedKey, Store, Write};
 
 /// A commit is made at either size: large enough to hide its cost, and small enough that other writers barely wait.
 const BATCH_WRITES: usize = 8192;
@@ -24,6 +27,11 @@ const BATCH_BYTES: u64 = 8 << 20;
 #[derive(Debug, PartialEq)]
 pub(super) struct Found {
     pub episode: NewEpisode,
+    /// What the source states, as against what was inferred. Only that changes an episode that is already stored.
+    pub given: Given,
+    pub naming: Naming,
+    /// Whether it is known to be the first in its file with that key.
+    pub is_first: bool,
     pub line: Option<u64>,
     /// The user that the source names, if it names one.
     pub user: Option<UserId>,
@@ -31,9 +39,29 @@ pub(super) struct Found {
     pub id: Option<EpisodeId>,
 }
 
+/// How far an episode's key tells it from every other.
+#[derive(Debug, PartialEq)]
+pub(super) enum Naming {
+    Exact,
+    /// The key is a row's id, which another file may use too.
+    RowId,
+    /// The key is derived from words that another source may have too.
+    Derived,
+    /// Format 1 gave it this other key.
+    Formerly(String),
+}
+
 impl From<NewEpisode> for Found {
     fn from(episode: NewEpisode) -> Self {
-        Self { episode, line: None, user: None, id: None }
+        Self {
+            episode,
+            given: Given::default(),
+            naming: Naming::Exact,
+            is_first: true,
+            line: None,
+            user: None,
+            id: None,
+        }
     }
 }
 
@@ -68,6 +96,8 @@ pub(super) struct Sink<'a> {
     batch: Batch,
     /// The file that is being read, as events name it.
     source: Option<Arc<str>>,
+    /// The entry of that file that is being read, if it is an archive.
+    pub entry: String,
     /// For each file that is not yet in the ledger, how many of its episodes had been forgotten.
     forgotten: HashMap<Arc<str>, u64>,
     /// In a dry run, the text that each key would have by now.
@@ -85,6 +115,7 @@ impl<'a> Sink<'a> {
             done: 0,
             batch: Batch::default(),
             source: None,
+            entry: String::new(),
             forgotten: HashMap::new(),
             rehearsed: HashMap::new(),
         }
@@ -93,6 +124,7 @@ impl<'a> Sink<'a> {
     /// Notes which file the next writes come from.
     pub fn reading(&mut self, file: Option<&Path>) {
         self.source = file.map(|file| file.to_string_lossy().into());
+        self.entry.clear();
     }
 
     /// Counts episodes that an earlier import read, `forgotten` of which it did not write.
@@ -133,18 +165,15 @@ impl<'a> Sink<'a> {
 
     /// Writes an episode of `file`, or reports why it is invalid.
     pub fn episode(&mut self, found: Found, file: &Path, tally: &mut Tally) -> Result<()> {
-        let Found { mut episode, line, user, id } = found;
-        episode.wing = episode.wing.or_else(|| self.options.wing.clone());
-        episode.room = episode.room.or_else(|| self.options.room.clone());
-        match episode.complete(user.unwrap_or_else(|| self.options.user.clone()), self.store.now()) {
-            Ok((episode, embedding)) => {
+        let (line, exported_id) = (found.line, found.id);
+        match self.draft(found) {
+            Ok(draft) => {
                 tally.episodes += 1;
-                if !self.report.users.contains(&episode.user) {
-                    self.report.users.insert(episode.user.clone());
+                if !self.report.users.contains(&draft.episode.user) {
+                    self.report.users.insert(draft.episode.user.clone());
                 }
-                self.batch.exported_ids.extend(id.map(|id| (self.batch.writes.len(), id)));
-                let revision = Revision { episode, replaces: None, embedding, source: self.source.clone() };
-                self.push(Write::Episode(revision, self.if_forgotten()))
+                self.batch.exported_ids.extend(exported_id.map(|id| (self.batch.writes.len(), id)));
+                self.push(Write::Episode(draft, self.if_forgotten()))
             }
             Err(invalid) => {
                 self.problem(file, line, invalid.to_string(), tally);
@@ -153,10 +182,43 @@ impl<'a> Sink<'a> {
         }
     }
 
-    /// Gives the revision at `seq` the labels and metadata of `episode`.
-    pub fn relabel(&mut self, seq: Seq, episode: Episode, tally: &mut Tally) -> Result<()> {
-        tally.episodes += 1;
-        self.push(Write::Relabel { seq, episode })
+    fn draft(&self, found: Found) -> Result<Draft, Invalid> {
+        let Found { mut episode, mut given, naming, is_first, user, .. } = found;
+        for (label, is_given, option) in [
+            (&mut episode.wing, &mut given.wing, &self.options.wing),
+            (&mut episode.room, &mut given.room, &self.options.room),
+        ] {
+            if label.is_none() && option.is_some() {
+                (*label, *is_given) = (option.clone(), true);
+            }
+        }
+        let draft = Draft::new(episode, user.unwrap_or_else(|| self.options.user.clone()), self.store.now())?;
+        let mut draft = Draft { given, source: self.source.clone(), ..draft };
+
+        let Episode { key, session, speaker, time, wing, text, .. } = &mut draft.episode;
+        let [session, speaker, wing] = [session, speaker, wing].map(|it| it.as_deref().unwrap_or_default());
+        let (shared, is_former) = match naming {
+            Naming::Exact => return Ok(draft),
+            Naming::Formerly(former) => (former, true),
+            Naming::RowId => {
+                // One stream cannot be told from the next, nor an id's second row from an edit of its first, but by text.
+                let place = self.source.as_deref().filter(|_| is_first).unwrap_or(text);
+                let own = format!("row:{}:{key}", Fingerprint::of([place, &self.entry, session]));
+                (std::mem::replace(key, own), true)
+            }
+            Naming::Derived => {
+                let time = if given.time { time.unix_micros().to_string() } else { String::new() };
+                let own = format!("{key}@{}", Fingerprint::of([session, speaker, &name::normal(wing), &time]));
+                (std::mem::replace(key, own), false)
+            }
+        };
+        draft.shared_key = Some(SharedKey { key: shared, is_former, may_amend: is_first });
+        check_line("key", &draft.episode.key, MAX_KEY_BYTES).map(|()| draft)
+    }
+
+    /// Erases keys under which nothing is stored.
+    pub fn erase(&mut self, keys: Vec<Key>) -> Result<()> {
+        if keys.is_empty() { Ok(()) } else { self.push(Write::Erase(keys)) }
     }
 
     pub fn withdraw(&mut self, key: String) -> Result<()> {
@@ -241,11 +303,11 @@ impl<'a> Sink<'a> {
     fn keep_ids(&self, writes: &mut [Write], ids: Vec<(usize, EpisodeId)>) -> Result<()> {
         let (log, mut taken) = (self.store.log.read()?, HashSet::new());
         log.expect_keys(&mut ids.iter().filter_map(|&(index, id)| match &writes[index] {
-            Write::Episode(Revision { episode, .. }, _) => Some(Key::id(&episode.user, id)),
+            Write::Episode(Draft { episode, .. }, _) => Some(Key::id(&episode.user, id)),
             _ => None,
         }))?;
         for (index, id) in ids {
-            if let Write::Episode(Revision { episode, .. }, _) = &mut writes[index]
+            if let Write::Episode(Draft { episode, .. }, _) = &mut writes[index]
                 && taken.insert(id)
                 && log.seq_of(&Key::id(&episode.user, id))?.is_none()
             {
@@ -257,7 +319,7 @@ impl<'a> Sink<'a> {
 
     /// A dry run commits nothing, so the store cannot tell it of a key that came earlier in the same run.
     fn rehearse(&mut self, write: &Write) -> Option<Effect> {
-        let (Write::Episode(Revision { episode, .. }, _), true) = (write, self.options.is_dry_run) else { return None };
+        let (Write::Episode(Draft { episode, .. }, _), true) = (write, self.options.is_dry_run) else { return None };
         let text = Fingerprint::of([&episode.text]);
         let earlier = self.rehearsed.insert(Fingerprint::of([episode.user.as_str(), &episode.key]), text)?;
         Some(if earlier == text { Effect::Unchanged } else { Effect::Updated })
@@ -265,13 +327,13 @@ impl<'a> Sink<'a> {
 }
 
 fn source_of(write: &Write) -> Option<Arc<str>> {
-    if let Write::Episode(revision, _) = write { revision.source.clone() } else { None }
+    if let Write::Episode(draft, _) = write { draft.source.clone() } else { None }
 }
 
 impl Counter {
     fn of(write: &Write) -> Self {
         match write {
-            Write::Episode(..) | Write::Relabel { .. } => Self::Episodes,
+            Write::Episode(..) => Self::Episodes,
             Write::Withdraw { .. } => Self::Withdrawn,
             Write::Statement(statement, _) if statement.assertion.stance == Stance::Holds => Self::Facts,
             _ => Self::None,

@@ -12,6 +12,8 @@ use super::source::Source;
 pub(super) struct Listing {
     /// In the order of their names, which puts a session's subagents before the session.
     pub files: Vec<Source>,
+    /// Those that were gone through.
+    pub folders: Vec<PathBuf>,
     pub tally: Tally,
     /// Folders that could not be listed.
     pub failures: Vec<String>,
@@ -37,6 +39,7 @@ pub(super) fn list(named: &Path, root: &Path, store: Option<PathBuf>) -> Listing
         given += u64::from(entry.depth() > 0);
         if metadata.is_dir() {
             present += fs::read_dir(entry.path()).map_or(0, Iterator::count) as u64;
+            listing.folders.push(entry.into_path());
         } else if metadata.is_file() {
             let shown = named.join(entry.path().strip_prefix(root).unwrap_or(entry.path()));
             listing.files.push(Source::new(shown, entry.into_path(), false, &metadata));

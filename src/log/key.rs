@@ -1,4 +1,4 @@
-use annals_schemas::{Change, EpisodeId, ErasedKeys, Revision, Seq, UserId};
+use annals_schemas::{Change, Episode, EpisodeId, ErasedKeys, Revision, Seq, UserId};
 
 /// A name under which the log finds an event. It is written in the event's own transaction, which is what makes
 /// writes idempotent.
@@ -16,6 +16,28 @@ impl Key {
     /// Finds the same by the episode's id.
     pub fn id(user: &UserId, id: EpisodeId) -> Self {
         Self::new(user, b'i', id.as_bytes())
+    }
+
+    /// Finds an imported row by its id, session and text, whichever file it came from. Only an episode whose key is
+    /// `row:FILE:ID`, where `FILE` is a fingerprint, has one.
+    pub fn row(episode: &Episode) -> Option<Self> {
+        let (_, id) = episode.key.strip_prefix("row:")?.split_once(':').filter(|(file, _)| file.len() == 32)?;
+        Some(Self::hashed(&episode.user, b'r', [id, episode.session.as_deref().unwrap_or_default(), &episode.text]))
+    }
+
+    /// Stands for a passage's text anywhere in the project whose folder has this name. It is only ever erased.
+    pub fn passage(user: &UserId, project: &str, text: &str) -> Self {
+        Self::hashed(user, b'p', [project, text.trim()])
+    }
+
+    /// Stands for a sentence or a line anywhere in a file. It is only ever erased.
+    pub fn sentence(user: &UserId, file: &str, sentence: &str) -> Self {
+        Self::hashed(user, b'l', [file, sentence])
+    }
+
+    /// Is erased with the passage that has this key, to say that its text was erased too. Format 1 erased only keys.
+    pub fn traced(user: &UserId, key: &str) -> Self {
+        Self::new(user, b't', key.as_bytes())
     }
 
     /// Finds the latest extraction from one revision.
@@ -52,7 +74,8 @@ impl Key {
         let user = change.user();
         match change {
             Change::Episode(Revision { episode, .. }) => {
-                vec![Self::episode(user, &episode.key), Self::id(user, episode.id)]
+                let own = [Self::episode(user, &episode.key), Self::id(user, episode.id)];
+                own.into_iter().chain(Self::row(episode)).collect()
             }
             Change::Withdrawal(gone) => vec![Self::episode(user, &gone.key), Self::id(user, gone.episode)],
             Change::Extraction(extraction) => vec![Self::extraction(user, extraction.source)],
@@ -72,6 +95,11 @@ impl Key {
 
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
+    }
+
+    /// Only the last of the `parts` may hold a NUL.
+    fn hashed<const N: usize>(user: &UserId, kind: u8, parts: [&str; N]) -> Self {
+        Self::new(user, kind, &blake3::hash(parts.join("\0").as_bytes()).as_bytes()[..16])
     }
 
     /// A user's name holds no NUL, so the parts cannot run into each other.

@@ -1,11 +1,11 @@
 //! Writing episodes.
 
-use annals_schemas::{EpisodeId, NewEpisode, Revision};
+use annals_schemas::{EpisodeId, NewEpisode};
 use serde::Serialize;
 
 use super::UserMemory;
 use crate::error::Result;
-use crate::store::{Effect, IfForgotten, Write};
+use crate::store::{Draft, Effect, IfForgotten, Write};
 
 /// An episode that is durably in the log.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -14,9 +14,9 @@ use crate::store::{Effect, IfForgotten, Write};
 pub struct Added {
     /// Its id; that of the earlier episode, if its key was known.
     pub id: EpisodeId,
-    /// Its key and text were both known, so nothing was written.
+    /// Its key was known with all that was given, so nothing was written.
     pub duplicate: bool,
-    /// Its key was known with other text, which this replaces.
+    /// Its key was known, and what was given has changed that episode.
     pub updated: bool,
     /// How many secrets were replaced in it.
     pub redacted: usize,
@@ -35,16 +35,11 @@ impl UserMemory {
         let episodes: Vec<NewEpisode> = episodes.into_iter().map(Into::into).collect();
         self.blocking(move |store, user| {
             let now = store.now();
-            let complete =
-                episodes.into_iter().map(|new| new.complete(user.clone(), now)).collect::<Result<Vec<_>, _>>()?;
-            let ids: Vec<EpisodeId> = complete.iter().map(|(episode, _)| episode.id).collect();
-            let revisions = complete.into_iter().map(|(episode, embedding)| Revision {
-                episode,
-                replaces: None,
-                embedding,
-                source: None,
-            });
-            let outcomes = store.write(revisions.map(|it| Write::Episode(it, IfForgotten::Write)).collect())?;
+            let drafts = episodes.into_iter().map(|new| Draft::new(new, user.clone(), now));
+            let drafts = drafts.collect::<Result<Vec<_>, _>>()?;
+            let ids: Vec<EpisodeId> = drafts.iter().map(|draft| draft.episode.id).collect();
+            let outcomes =
+                store.write(drafts.into_iter().map(|it| Write::Episode(it, IfForgotten::Write)).collect())?;
             let added = ids.into_iter().zip(outcomes).map(|(new_id, outcome)| Added {
                 id: outcome.episode.unwrap_or(new_id),
                 duplicate: outcome.effect == Effect::Unchanged,

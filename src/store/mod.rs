@@ -37,7 +37,7 @@ pub(crate) use descriptor::{ModelRecord, UsedTarget};
 pub use migrate::Migrated;
 pub use models::DEFAULT_EMBEDDING_MODEL;
 pub(crate) use models::{Models, Space};
-pub(crate) use record::Burial;
+pub(crate) use record::{Burial, Draft, Given, SharedKey, traces};
 pub use salvage::Salvaged;
 pub use select::Selection;
 pub(crate) use select::no_episode;

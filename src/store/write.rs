@@ -2,19 +2,19 @@
 
 use std::sync::mpsc;
 
-use annals_schemas::{Alias, Episode, EpisodeId, Extraction, Revision, Seq, Statement, UserId};
+use annals_schemas::{Alias, Episode, EpisodeId, Extraction, Seq, Statement, UserId};
 use parking_lot::Mutex;
 
 use super::Store;
-use super::record::{Burial, Recorder};
+use super::record::{Burial, Draft, Recorder};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{Key, Rehearsal, Verdict};
-use crate::redact::{redact, redact_json};
+use crate::redact::{redact, redact_fields};
 
 /// Something to be recorded, unless the log already says it.
 pub(crate) enum Write {
     /// Adds an episode, or updates the one with its key, which keeps its id.
-    Episode(Revision, IfForgotten),
+    Episode(Draft, IfForgotten),
     /// Gives the revision at `seq` other labels, if it is still the latest.
     Relabel {
         seq: Seq,
@@ -34,6 +34,8 @@ pub(crate) enum Write {
     Alias(Alias),
     /// Records a tombstone.
     Bury(Burial),
+    /// Erases keys under which nothing is stored, so that imports skip what they stand for.
+    Erase(Vec<Key>),
 }
 
 /// What a write does if its key has been erased, and not written since.
@@ -47,14 +49,17 @@ impl Write {
     /// The keys that recording it will look up.
     pub(super) fn keys(&self) -> Vec<Key> {
         match self {
-            Self::Episode(Revision { episode, .. }, _) => vec![Key::episode(&episode.user, &episode.key)],
+            Self::Episode(Draft { episode, shared_key, .. }, _) => {
+                let keys = shared_key.iter().map(|shared| &shared.key).chain([&episode.key]);
+                keys.map(|key| Key::episode(&episode.user, key)).chain(Key::row(episode)).collect()
+            }
             Self::Relabel { episode, .. } => vec![Key::id(&episode.user, episode.id)],
             Self::Withdraw { user, key } => vec![Key::episode(user, key)],
             Self::Extraction { extraction: Extraction { user, episode, source, .. }, .. } => {
                 vec![Key::id(user, *episode), Key::extraction(user, *source)]
             }
             Self::Statement(it, _) => it.key.iter().map(|key| Key::statement(&it.user, key)).collect(),
-            Self::Alias(_) => Vec::new(),
+            Self::Alias(_) | Self::Erase(_) => Vec::new(),
             Self::Bury(it) => it.episodes.iter().map(|&id| Key::id(&it.user, id)).collect(),
         }
     }
@@ -62,8 +67,8 @@ impl Write {
     /// Replaces the secrets in all that a caller wrote freely, and counts them. An extraction only quotes the log.
     fn redact(&mut self) -> usize {
         match self {
-            Self::Episode(Revision { episode, .. }, _) | Self::Relabel { episode, .. } => {
-                redact(&mut episode.text) + episode.metadata.values_mut().map(redact_json).sum::<usize>()
+            Self::Episode(Draft { episode, .. }, _) | Self::Relabel { episode, .. } => {
+                redact(&mut episode.text) + redact_fields(&mut episode.metadata)
             }
             Self::Statement(Statement { assertion, .. }, _) => [&mut assertion.subject, &mut assertion.object]
                 .into_iter()
@@ -72,7 +77,7 @@ impl Write {
                 .map(redact)
                 .sum(),
             Self::Alias(Alias { name, entity, .. }) => entity.iter_mut().chain([name]).map(redact).sum(),
-            Self::Withdraw { .. } | Self::Extraction { .. } | Self::Bury(_) => 0,
+            Self::Withdraw { .. } | Self::Extraction { .. } | Self::Bury(_) | Self::Erase(_) => 0,
         }
     }
 }
@@ -125,8 +130,16 @@ impl Store {
         }
         let group = std::mem::take(&mut *self.writers.waiting.lock());
         let mut outcomes = self.transact(&group.iter().flat_map(|it| &it.writes).collect::<Vec<_>>(), Verdict::Commit);
+        let is_shared = group.len() > 1;
         for Waiting { writes, reply } in group {
-            let share = outcomes.as_mut().map(|all| all.drain(..writes.len()).collect()).map_err(|error| error.clone());
+            let share = match &mut outcomes {
+                Ok(all) => Ok(all.drain(..writes.len()).collect()),
+                // The fault may be one writer's, so each tries alone. A server that is away is away for all.
+                Err(error) if is_shared && error.kind() != ErrorKind::Unavailable => {
+                    self.transact(&writes.iter().collect::<Vec<_>>(), Verdict::Commit)
+                }
+                Err(error) => Err(error.clone()),
+            };
             // The receiver is gone only if its thread has panicked.
             reply.send(share).ok();
         }

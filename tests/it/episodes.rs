@@ -1,5 +1,6 @@
 //! Writing, browsing and relabelling episodes.
 
+use annals::limits::MAX_METADATA_BYTES;
 use annals::{ErrorKind, NewEpisode, Selection};
 use serde_json::{Value, json};
 
@@ -27,6 +28,47 @@ fn a_key_makes_a_write_idempotent_for_its_user() {
     let expected = json!([[true, false, false], [true, true, false], [true, false, true], [false, false, false]]);
     assert_eq!(json!([&first, &again, &grown, &other].map(outcome)), expected);
     assert_eq!(column(&annals.json(&["log"])["episodes"], "text"), ["Draft one, finished"]);
+}
+
+#[test]
+fn a_known_key_applies_what_is_given_and_keeps_the_rest() {
+    let annals = Scratch::new();
+    let add = |args: &str| annals.json(&[&["add", "--key", "k"], &*args.split(' ').collect::<Vec<_>>()].concat());
+    add(r#"one --session s --role tool --speaker Zoë --wing w --room r --time 2024-05-24 --metadata {"a":1,"b":1}"#);
+    let mut expected = annals.json(&["export"]);
+
+    assert_eq!(add("two")["updated"], true);
+    expected["text"] = "two".into();
+    assert_eq!(annals.json(&["export"]), expected);
+
+    assert_eq!(add(r#"two --time 2024-06-01 --role user --metadata {"b":2}"#)["updated"], true);
+    (expected["time"], expected["role"], expected["metadata"]["b"]) =
+        ("2024-06-01T00:00:00Z".into(), "user".into(), 2.into());
+    assert_eq!(add("two --wing w")["duplicate"], true);
+    assert_eq!(annals.json(&["export"]), expected);
+
+    let line = annals.file("a.jsonl", r#"{"key": "k", "text": "two", "room": "hall"}"#);
+    assert_eq!(annals.json(&["import", "--no-wait", &line])["updated"], 1);
+    expected["room"] = "hall".into();
+    assert_eq!(annals.json(&["export"]), expected);
+}
+
+#[tokio::test]
+async fn a_write_that_fails_in_a_shared_commit_fails_alone() {
+    let annals = Scratch::new();
+    let ana = annals.memory().await.user("ana").unwrap();
+    // Each of these is within the limit on metadata. Only the log can tell that two of them are not.
+    let heavy = |field| NewEpisode::new("heavy").key("heavy").metadata(field, "x".repeat(MAX_METADATA_BYTES * 2 / 3));
+    ana.add(heavy("first")).await.unwrap();
+    let mut writers = tokio::task::JoinSet::new();
+    for is_bad in (0..60).map(|n| n % 6 == 0) {
+        let (ana, episode) = (ana.clone(), if is_bad { heavy("second") } else { NewEpisode::new("light") });
+        writers.spawn(async move { (is_bad, ana.add(episode).await.err().map(|error| error.kind())) });
+    }
+    for (is_bad, failure) in writers.join_all().await {
+        assert_eq!(failure, is_bad.then_some(ErrorKind::Invalid));
+    }
+    assert_eq!(ana.log(Selection::All, 100).await.unwrap().len(), 51);
 }
 
 #[test]

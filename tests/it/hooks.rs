@@ -10,7 +10,7 @@ use annals::Time;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::support::{Scratch, column, feed, files_under, succeeded};
+use crate::support::{Scratch, column, copy_folder, feed, files_under, succeeded};
 
 const ERROR: &str = "FATAL: sorry, too many clients already (SQLSTATE 53300)";
 const FIX: &str = "Fixed: each test built its own pool. They now share one through a OnceLock in tests/common.rs.";
@@ -311,4 +311,22 @@ fn ordinary_oddities_are_no_failure() {
     assert!(succeeded(feed(&mut hook(&annals), format!("\u{feff}{cut}\r\n"))).contains("neighbours"));
     let hooks = &annals.json(&["status"])["hooks"];
     assert!(hooks["last_success"].is_string() && hooks["last_failure"].is_null(), "{hooks}");
+}
+
+#[test]
+fn a_hook_finishes_forgetting() {
+    let annals = Scratch::new();
+    annals.text(&["fact", "add", "gate", "has_code", "zebra", "--wing", "farm"]);
+    annals.text(&["rebuild"]);
+    // What is derived stays as it was, as on a host that was idle while another forgot.
+    let derived = ["projections", "checkpoints"].map(|name| (annals.store().join(name), annals.path(name)));
+    derived.iter().for_each(|(folder, aside)| copy_folder(folder, aside));
+    annals.text(&["forget", "--wing", "farm", "--yes"]);
+    for (folder, aside) in &derived {
+        fs::remove_dir_all(folder).and_then(|()| fs::rename(aside, folder)).unwrap();
+    }
+    let holds = |file: &PathBuf| String::from_utf8_lossy(&fs::read(file).unwrap()).contains("zebra");
+    assert!(files_under(&annals.store()).iter().any(holds));
+    Session::new(&annals, "farm").fire("SessionEnd", json!({}));
+    assert!(!files_under(&annals.store()).iter().any(holds));
 }

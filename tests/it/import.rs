@@ -1,5 +1,10 @@
 //! Importing, from files to the log. What each reader makes of its records is tested beside the readers.
 
+mod passages;
+mod recalled;
+mod rows;
+mod subagents;
+
 use std::fs;
 use std::io::{Cursor, Write};
 use std::time::{Duration, SystemTime};

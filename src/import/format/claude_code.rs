@@ -1,9 +1,11 @@
 //! Claude Code's sessions: a record a line, of which only some are messages.
 
+use std::path::{Path, PathBuf};
+
 use annals_schemas::{Invalid, Role};
 use serde_json::Value;
 
-use super::{Reader, Transcript, content};
+use super::{Reader, Transcript, content, parent};
 use crate::import::report::Skip;
 
 /// Agents that the harness starts for its own ends, by how their ids begin.
@@ -18,10 +20,16 @@ pub(super) fn recognises(record: &Value) -> bool {
     }
 }
 
-#[derive(Default)]
 pub(super) struct ClaudeCode {
+    path: PathBuf,
     /// The id of the reply whose text is the latest episode. Each block of a reply has its own line.
     reply: Option<String>,
+}
+
+impl ClaudeCode {
+    pub(super) fn at(path: &Path) -> Self {
+        Self { path: path.to_owned(), reply: None }
+    }
 }
 
 impl Reader for ClaudeCode {
@@ -45,8 +53,14 @@ impl Reader for ClaudeCode {
             }
             out.thread.session = Some(session.to_owned());
         }
-        if let Some(cwd) = record["cwd"].as_str() {
-            out.work_in(cwd);
+        // A subagent belongs to its parent's project, wherever it works.
+        match record["cwd"].as_str() {
+            Some(cwd) if record["isSidechain"] != true => out.work_in(cwd),
+            Some(cwd) if !out.has_project() => {
+                let session = record["sessionId"].as_str().unwrap_or_default();
+                out.work_in(parent::of_claude_code(&self.path, session, cwd).as_deref().unwrap_or(cwd));
+            }
+            _ => {}
         }
         out.next_message(record["uuid"].as_str(), &record["timestamp"]);
         out.thread.is_delegated =
@@ -67,7 +81,7 @@ impl Reader for ClaudeCode {
             content::read_blocks(role, content, out);
         }
         if out.waiting() > before {
-            let ends_in_text = out.latest(1).all(|episode| episode.role == Role::Assistant);
+            let ends_in_text = out.latest(1).all(|episode| episode.role == Some(Role::Assistant));
             self.reply = reply.filter(|_| ends_in_text).map(str::to_owned);
         }
         Ok(())

@@ -1,9 +1,11 @@
 //! Codex CLI's sessions: lines of `{timestamp, type, payload}` or, in the first versions, the payloads alone.
 
+use std::path::PathBuf;
+
 use annals_schemas::{Invalid, Role};
 use serde_json::Value;
 
-use super::{Reader, Transcript, content};
+use super::{Reader, Transcript, content, parent};
 use crate::import::fingerprint::Fingerprint;
 use crate::import::report::Skip;
 
@@ -26,7 +28,9 @@ enum Channel {
     Screen,
 }
 
-pub(super) struct Codex;
+pub(super) struct Codex {
+    pub path: PathBuf,
+}
 
 impl Reader for Codex {
     fn read(&mut self, record: Value, out: &mut Transcript) -> Result<(), Invalid> {
@@ -35,7 +39,7 @@ impl Reader for Codex {
         if (record["type"] == "session_meta" || is_bare_header(&record)) && out.thread.session.is_none() {
             out.begin(payload["id"].as_str(), &record["timestamp"]);
             out.thread.is_delegated = !payload["source"]["subagent"].is_null();
-            if let Some(cwd) = payload["cwd"].as_str() {
+            if let Some(cwd) = parent::of_codex(&self.path, payload).as_deref().or(payload["cwd"].as_str()) {
                 out.work_in(cwd);
             }
         }

@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 
-use annals_schemas::{Embedding, Invalid, Metadata, NewEpisode};
+use annals_schemas::{Embedding, Invalid, Metadata, NewEpisode, name};
 use serde_json::Value;
+use uuid::Uuid;
 
 use super::fields::{self, Fields};
 use super::{Reader, Transcript};
 use crate::import::fingerprint::Fingerprint;
-use crate::import::sink::Found;
-use crate::store::DEFAULT_EMBEDDING_MODEL;
+use crate::import::sink::{Found, Naming};
+use crate::store::{DEFAULT_EMBEDDING_MODEL, Given};
 
 /// Bytes up to which a turn, such as "yes", is told from its like only by what it answers.
 const SHORT_TURN: usize = 80;
@@ -46,13 +47,18 @@ impl Reader for Episodes {
         let conversation = Fingerprint::of([&user, &session].map(|name| name.as_deref().unwrap_or_default()));
         let (id, key) = (fields.name("id")?, fields.name("key")?);
         let exported_id = id.as_deref().filter(|_| key.is_some()).and_then(|id| id.parse().ok());
+        let mut naming = match (&key, &id) {
+            (None, None) => Naming::Derived,
+            (None, Some(id)) if Uuid::try_parse(id).is_err() => Naming::RowId,
+            _ => Naming::Exact,
+        };
         let key = key.or(id);
         let is_turn = key.is_none() && session.is_some();
         let before = is_turn.then(|| self.latest.insert(conversation, Fingerprint::of([&text]))).flatten();
 
         let mut episode = NewEpisode::new(text);
         episode.session = session;
-        episode.role = fields.name("role")?.map(|role| role.parse()).transpose()?.unwrap_or_default();
+        episode.role = fields.name("role")?.map(|role| role.parse()).transpose()?;
         episode.speaker = fields.name("speaker")?;
         episode.time = fields.time()?;
         episode.wing = fields.name("wing")?;
@@ -72,9 +78,16 @@ impl Reader for Episodes {
         for (name, value) in fields.0 {
             episode.metadata.entry(name).or_insert(value);
         }
-        episode.key = Some(key.unwrap_or_else(|| self.derive_key(conversation, before, &episode)));
+        episode.key = key.or_else(|| {
+            let spelt = [&episode.wing, &episode.room].map(Option::clone);
+            let normal = spelt.each_ref().map(|label| label.as_deref().map(name::normal));
+            if normal != spelt {
+                naming = Naming::Formerly(self.derive_key(conversation, before, &episode, &spelt));
+            }
+            Some(self.derive_key(conversation, before, &episode, &normal))
+        });
         let user = user.map(|user| user.parse()).transpose()?;
-        out.add(Found { user, id: exported_id, ..episode.into() });
+        out.add(Found { given: Given::of(&episode), naming, user, id: exported_id, ..episode.into() });
         Ok(())
     }
 }
@@ -82,12 +95,18 @@ impl Reader for Episodes {
 impl Episodes {
     /// A key from what the line states and how often it has come, so that lines may be added, mended or removed
     /// around it.
-    fn derive_key(&mut self, conversation: Fingerprint, before: Option<Fingerprint>, episode: &NewEpisode) -> String {
+    fn derive_key(
+        &mut self,
+        conversation: Fingerprint,
+        before: Option<Fingerprint>,
+        episode: &NewEpisode,
+        [wing, room]: &[Option<String>; 2],
+    ) -> String {
         let time = episode.time.map(|time| time.unix_micros().to_string());
         let before = before.filter(|_| time.is_none() && episode.text.len() <= SHORT_TURN).map(|it| it.to_string());
-        let stated = [&episode.session, &episode.speaker, &episode.wing, &episode.room, &time, &before];
+        let stated = [&episode.session, &episode.speaker, wing, room, &time, &before];
         let stated = stated.into_iter().map(|field| field.as_deref().unwrap_or_default());
-        let fingerprint = Fingerprint::of(stated.chain([episode.role.as_str(), &episode.text]));
+        let fingerprint = Fingerprint::of(stated.chain([episode.role.unwrap_or_default().as_str(), &episode.text]));
         let count = self.seen.entry(conversation.then([fingerprint.to_string()])).or_default();
         *count += 1;
         format!("episodes:{fingerprint}#{count}")

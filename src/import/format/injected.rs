@@ -88,6 +88,8 @@ pub(super) fn is_shell_output(text: &str) -> bool {
 }
 
 /// Whether a tool call goes to Annals: to its MCP server, as each agent names it, or to a command that recalls.
+///
+/// Its query goes unstored too, and so does a result that has lost its [marks](crate::import::recalled) to a filter.
 pub(super) fn is_call_to_annals(name: &str, input: &Value) -> bool {
     const SERVERS: [&str; 3] = ["mcp__annals__", "mcp_annals_", "annals__"];
     const RECALLS: [&str; 10] =
@@ -101,7 +103,11 @@ pub(super) fn is_call_to_annals(name: &str, input: &Value) -> bool {
     // What follows `<<` is a document, which may only mention a command.
     let mut commands =
         scripts.filter_map(|script| script.split("<<").next()).flat_map(|it| it.split(['&', ';', '|', '\n']));
-    SERVERS.iter().any(|server| name.starts_with(server)) || commands.any(recalls)
+    // Codex's `exec` takes a program, which calls tools by name and has its commands in strings.
+    let program = input.as_str().filter(|_| name == "exec").unwrap_or_default();
+    SERVERS.iter().any(|server| name.starts_with(server) || program.contains(&format!("tools.{server}")))
+        || commands.any(recalls)
+        || program.split(['"', '\'', '`', '&', ';', '|']).any(recalls)
 }
 
 #[cfg(test)]
@@ -149,6 +155,8 @@ mod tests {
         assert!(is_call_to_annals("Bash", &json!({"command": "annals --json search pool"})));
         assert!(is_call_to_annals("shell", &json!({"command": ["bash", "-lc", "annals facts"]})));
         assert!(is_call_to_annals("Bash", &json!({"command": "cd api && ANNALS_USER=ana annals log | head"})));
+        assert!(is_call_to_annals("exec", &json!("text(await tools.mcp__annals__search({query: 'pool'}))")));
+        assert!(is_call_to_annals("exec", &json!("await tools.exec_command({cmd: `annals log | cut -c3-`})")));
         assert!(!is_call_to_annals("Bash", &json!({"command": "cat > README.md <<EOF\nannals search pool\nEOF"})));
         assert!(!is_call_to_annals("Bash", &json!({"command": "grep annals search.rs"})));
     }

@@ -10,6 +10,7 @@ mod fields;
 mod gemini;
 mod injected;
 mod messages;
+mod parent;
 mod transcript;
 
 use std::fmt;
@@ -20,6 +21,7 @@ use annals_schemas::Invalid;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub(super) use parent::first_folder;
 pub use transcript::project_wing;
 pub(super) use transcript::{Thread, Transcript};
 
@@ -111,8 +113,8 @@ impl Format {
         Some(match self {
             Self::Episodes => Box::<episodes::Episodes>::default(),
             Self::Messages => Box::<messages::Messages>::default(),
-            Self::ClaudeCode => Box::<claude_code::ClaudeCode>::default(),
-            Self::Codex => Box::new(codex::Codex),
+            Self::ClaudeCode => Box::new(claude_code::ClaudeCode::at(path)),
+            Self::Codex => Box::new(codex::Codex { path: path.to_owned() }),
             Self::Gemini => Box::new(gemini::Gemini::beside(path)),
             Self::ChatGpt => Box::new(chatgpt::ChatGpt),
             Self::ClaudeAi => Box::new(claude_ai::ClaudeAi),

@@ -53,7 +53,8 @@ fn assert_reads(name: &str, place: (&str, Option<&str>), turns: &[&str], skipped
     let records = sample(name);
     let (episodes, tally, faults) = read(Format::of(&records[0], false).unwrap(), records);
     assert_eq!(faults, []);
-    let shown = episodes.iter().map(|it| format!("{} {}: {}", &it.time.unwrap().to_string()[5..19], it.role, it.text));
+    let shown =
+        episodes.iter().map(|it| format!("{} {}: {}", &it.time.unwrap().to_string()[5..19], it.role.unwrap(), it.text));
     assert_eq!(shown.collect::<Vec<_>>(), turns);
     for episode in &episodes {
         assert_eq!((episode.session.as_deref().unwrap(), episode.wing.as_deref()), place);

@@ -10,8 +10,10 @@ use uuid::Uuid;
 
 use super::{Format, content, injected};
 use crate::import::fingerprint::Fingerprint;
+use crate::import::recalled;
 use crate::import::report::{Skip, Tally};
-use crate::import::sink::Found;
+use crate::import::sink::{Found, Naming};
+use crate::store::Given;
 
 /// How many turns wait for a later neighbour's time before they take their file's.
 const MAX_UNDATED: usize = 1000;
@@ -112,6 +114,11 @@ impl Transcript {
         }
     }
 
+    /// Whether a working folder has been noted.
+    pub(super) fn has_project(&self) -> bool {
+        self.thread.project.is_some()
+    }
+
     /// Moves on to a message. Without a readable time, it keeps that of the message before.
     pub(super) fn next_message(&mut self, id: Option<&str>, time: &Value) {
         self.message = id.map(str::to_owned);
@@ -140,13 +147,22 @@ impl Transcript {
             Role::User if self.thread.is_delegated => Role::System,
             role => role,
         };
+        // The key comes first: those of later turns may rest on this one as it was written.
         let key = self.key(part, role, &text);
+        let text = self.without_recalled(role, text)?;
         let mut episode = NewEpisode::new(text).key(key).role(role).metadata("source", self.format.as_str());
         episode.session.clone_from(&self.thread.session);
         episode.wing = self.thread.project.as_deref().and_then(project_wing).map(str::to_owned);
         episode.time = self.thread.time;
         self.undated += usize::from(episode.time.is_none());
-        self.add(episode.into());
+        let mut found = Found::from(episode);
+        // A tool's transcript is copied with new sessions and times, as when it is resumed, and nobody mends one.
+        if self.format == Format::Messages {
+            let time = found.episode.time.is_some();
+            found.given = Given { session: true, speaker: true, time, ..Given::default() };
+            found.naming = Naming::Derived;
+        }
+        self.add(found);
         self.latest(1).next()
     }
 
@@ -205,6 +221,16 @@ impl Transcript {
             }
         };
         if part == 0 { message } else { format!("{message}#{part}") }
+    }
+
+    /// A tool's output may be any part of what Annals printed, so all of it goes. Of a message, only those lines do.
+    fn without_recalled(&mut self, role: Role, mut text: String) -> Option<String> {
+        if !recalled::is_in(&text) {
+            return Some(text);
+        }
+        self.skip(Skip::Recalled);
+        recalled::blank_out(&mut text);
+        Some(text.trim().to_owned()).filter(|rest| role != Role::Tool && !rest.is_empty())
     }
 
     fn date_the_undated(&mut self, time: Time) {

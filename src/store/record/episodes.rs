@@ -3,27 +3,35 @@
 use annals_schemas::{Change, Episode, Revision, Seq, UserId, Withdrawal};
 
 use super::Recorder;
+use super::draft::Draft;
 use crate::error::Result;
 use crate::log::Key;
 use crate::store::write::{Effect, IfForgotten, Outcome};
 
 impl Recorder<'_> {
-    pub(super) fn episode(&mut self, revision: &Revision, if_forgotten: IfForgotten) -> Result<Outcome> {
-        let Episode { id, user, key, text, .. } = &revision.episode;
-        let key = Key::episode(user, key);
-        let (id, replaces, effect) = match self.latest(&key)? {
-            Some((_, Change::Episode(old))) if old.episode.text == *text => (old.episode.id, None, Effect::Unchanged),
-            Some((seq, Change::Episode(old))) => (old.episode.id, Some(seq), Effect::Updated),
-            Some((seq, Change::Withdrawal(gone))) => (gone.episode, Some(seq), Effect::Added),
-            _ if self.skips(&key, if_forgotten)? => return Ok(Outcome::of(Effect::Forgotten)),
-            _ => (*id, None, Effect::Added),
+    pub(super) fn episode(&mut self, draft: &Draft, if_forgotten: IfForgotten) -> Result<Outcome> {
+        let Some(key) = self.key_for(draft, if_forgotten)? else { return Ok(Outcome::of(Effect::Forgotten)) };
+        let (revision, effect) = match self.latest(&Key::episode(&draft.episode.user, &key))? {
+            Some((seq, Change::Episode(old))) => {
+                let revision = draft.applied_to(&old);
+                if revision == old {
+                    return Ok(Outcome { episode: Some(old.episode.id), ..Outcome::of(Effect::Unchanged) });
+                }
+                // Two sets of metadata may each be within the limit, and not together.
+                revision.episode.validate()?;
+                (Revision { replaces: Some(seq), ..revision }, Effect::Updated)
+            }
+            earlier => {
+                let mut revision = draft.revision();
+                revision.episode.key = key;
+                if let Some((seq, Change::Withdrawal(gone))) = earlier {
+                    (revision.episode.id, revision.replaces) = (gone.episode, Some(seq));
+                }
+                (revision, Effect::Added)
+            }
         };
-        if effect != Effect::Unchanged {
-            let mut revision = Revision { replaces, ..revision.clone() };
-            revision.episode.id = id;
-            self.push(Change::Episode(revision), effect)?;
-        }
-        Ok(Outcome { episode: Some(id), ..Outcome::of(effect) })
+        let episode = Some(revision.episode.id);
+        self.push(Change::Episode(revision), effect).map(|effect| Outcome { episode, ..Outcome::of(effect) })
     }
 
     pub(super) fn relabel(&mut self, seq: Seq, episode: &Episode) -> Result<Effect> {

@@ -1,14 +1,18 @@
 //! Deciding, inside a transaction, what event each write comes to.
 
+mod draft;
 mod episodes;
 mod facts;
+mod identity;
 mod tombstones;
+pub(crate) mod traces;
 
 use annals_schemas::{Change, Event, Record, Seq, Time};
 
 use super::write::{Effect, IfForgotten, Outcome, Write};
 use crate::error::Result;
 use crate::log::{Key, Transaction};
+pub(crate) use draft::{Draft, Given, SharedKey};
 pub(crate) use tombstones::Burial;
 
 pub(super) struct Recorder<'a> {
@@ -35,13 +39,14 @@ impl<'a> Recorder<'a> {
 
     pub fn record(&mut self, write: &Write) -> Result<Outcome> {
         let effect = match write {
-            Write::Episode(revision, if_forgotten) => return self.episode(revision, *if_forgotten),
+            Write::Episode(draft, if_forgotten) => return self.episode(draft, *if_forgotten),
             Write::Relabel { seq, episode } => self.relabel(*seq, episode),
             Write::Withdraw { user, key } => self.withdraw(user, key),
             Write::Extraction { extraction, previous } => self.extraction(extraction, *previous),
             Write::Statement(statement, if_forgotten) => self.statement(statement, *if_forgotten),
             Write::Alias(alias) => self.push(Change::Alias(alias.clone()), Effect::Added),
-            Write::Bury(burial) => self.bury(burial),
+            Write::Bury(burial) => self.trace(&burial.user, &burial.episodes).and_then(|_| self.bury(burial)),
+            Write::Erase(keys) => self.erase(keys),
         };
         effect.map(Outcome::of)
     }

@@ -1,11 +1,12 @@
 //! The parsers, on sound input that has been mutated. `PROPTEST_CASES` says how many times.
 
+use std::cell::Cell;
 use std::fs;
-use std::io::Cursor;
+use std::io::{self, Cursor};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use annals::{ImportOptions, ImportSource, Query, Time};
+use annals::{ImportOptions, ImportSource, Query, Skip, Time};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{RngSeed, TestRunner};
@@ -142,13 +143,28 @@ fn a_time_is_refused_or_reads_back() {
 }
 
 #[test]
-fn an_import_reports_its_faults_and_never_fails() {
+fn an_import_stores_what_it_reports_and_reports_its_faults() {
     let (runtime, scratch) = (runtime(), Scratch::new());
     let memory = runtime.block_on(without_models().open(scratch.store())).unwrap();
+    let (cases, with_episodes) = (Cell::new(0), Cell::new(0));
     fuzz(prop_oneof![mutated(TRANSCRIPTS.clone()), reshaped()], |bytes| {
-        let source = ImportSource::Stream(Box::new(Cursor::new(bytes)));
-        runtime.block_on(memory.import([source], ImportOptions::default().dry_run(true))).unwrap();
+        // Each case has a user of its own, or most of its episodes would be known from the cases before.
+        cases.update(|count| count + 1);
+        let user = memory.user(format!("case-{}", cases.get())).unwrap();
+        let import = || {
+            let source = ImportSource::Stream(Box::new(Cursor::new(bytes.clone())));
+            runtime.block_on(memory.import([source], ImportOptions::default().user(user.id().clone()))).unwrap()
+        };
+        let (first, again) = (import(), import());
+        assert_eq!((again.added, again.failed), (0, first.failed));
+        assert_eq!(first.failed, first.skipped.get(&Skip::Invalid).copied().unwrap_or(0));
+        if first.users.iter().all(|named| named == user.id()) {
+            assert_eq!(runtime.block_on(user.export(io::sink())).unwrap() as u64, first.added);
+        }
+        with_episodes.update(|count| count + u32::from(first.added > 0));
     });
+    assert!(with_episodes.get() * 2 > cases.get(), "{with_episodes:?} of {cases:?} reached the log");
+    scratch.text(&["verify"]);
 }
 
 const SENTENCES: &[&str] = &[

@@ -14,15 +14,15 @@ use crate::output::count;
 pub struct Add {
     /// What was said, or `-` to read it from stdin
     text: String,
-    /// The source's own id: the same key again is a duplicate, or an update if the text differs
+    /// The source's own id: the same key again applies what is given, and keeps the rest
     #[arg(long)]
     key: Option<String>,
     /// The conversation it belongs to
     #[arg(long)]
     session: Option<String>,
-    /// user, assistant, tool, system or document
-    #[arg(long, default_value_t)]
-    role: Role,
+    /// user, assistant, tool, system or document [default: user]
+    #[arg(long)]
+    role: Option<Role>,
     /// Who said it, where several people talk
     #[arg(long)]
     speaker: Option<String>,
@@ -48,9 +48,10 @@ pub struct Add {
 
 impl Add {
     pub async fn run(self, app: &App) -> Result<()> {
-        let mut new = NewEpisode::new(if self.text == "-" { read_stdin()? } else { self.text }).role(self.role);
+        let mut new = NewEpisode::new(if self.text == "-" { read_stdin()? } else { self.text });
         (new.key, new.session, new.speaker, new.time) = (self.key, self.session, self.speaker, self.time);
         (new.wing, new.room, new.metadata) = (self.wing, self.room, self.metadata.unwrap_or_default());
+        new.role = self.role;
         new.embedding = self.embedding.map(|vector| Embedding::new(self.embedding_model, vector.into())).transpose()?;
 
         let added = app.user().await?.add(new).await?;

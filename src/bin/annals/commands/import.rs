@@ -89,7 +89,7 @@ fn summarise(out: &mut dyn Write, report: &ImportReport, is_dry_run: bool) -> io
         (report.facts, "facts added"),
         (report.updated, "updated"),
         (report.duplicates, "already stored"),
-        (report.withdrawn, "withdrawn, as their files changed or are gone"),
+        (report.withdrawn, "withdrawn, as their files changed, are gone or are ignored"),
         (report.redacted, "secrets redacted"),
     ];
     for (number, what) in counts.into_iter().filter(|&(number, _)| number > 0) {

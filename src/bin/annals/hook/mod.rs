@@ -52,17 +52,24 @@ pub struct Hook {
 
 impl Hook {
     pub async fn run(self, app: App) -> Result<()> {
-        let (limit, mut event) = (self.deadline_ms, None);
+        let (limit, mut event, mut opened) = (self.deadline_ms, None, None);
         let (started, time) = (Instant::now(), Duration::from_millis(limit.into()));
         let work = async {
             let input = finish(spawn_blocking(Input::from_stdin)).await?;
             let (event, app) = (*event.insert(input.event()?), App::new(app.globals.clone()));
+            let memory = opened.insert(app.options().hurried().open(app.folder()?).await?).clone();
             let run = Run { hook: self, app, event, input, capture_until: started + time / 3 };
-            finish(tokio::spawn(run.handle())).await
+            finish(tokio::spawn(run.handle(memory))).await
         };
         let outcome =
             timeout_at(started + time, work).await.unwrap_or_else(|_| Err(anyhow!("it gave up after {limit} ms")));
-        report(app.folder(), event, outcome);
+        // Hooks may be all that runs on this host. This comes after the answer, and what the deadline cuts off is left
+        // for the next command or worker.
+        let scrubbed = match opened {
+            Some(memory) => timeout_at(started + time, memory.finish_forgetting()).await.unwrap_or(Ok(())),
+            None => Ok(()),
+        };
+        report(app.folder(), event, outcome.and(scrubbed.context("could not finish forgetting")));
         Ok(())
     }
 }
@@ -107,8 +114,7 @@ struct Run {
 }
 
 impl Run {
-    async fn handle(self) -> Result<()> {
-        let memory = self.app.options().hurried().open(self.app.folder()?).await?;
+    async fn handle(self, memory: Memory) -> Result<()> {
         let sessions = Sessions::new(&memory, self.app.user_id());
         let held = self.input.session_id.as_deref().and_then(|session| sessions.get(session));
         match self.event {

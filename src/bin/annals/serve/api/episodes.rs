@@ -21,7 +21,7 @@ pub struct Add {
     text: String,
     /// If given, the token's user
     user: Option<UserId>,
-    /// The source's own id: the same key again is a duplicate, or an update if the text differs
+    /// The source's own id: the same key again applies what is given, and keeps the rest
     key: Option<String>,
     /// The conversation it belongs to, whose turns are ordered as written
     session: Option<String>,
@@ -47,9 +47,10 @@ impl Add {
     fn checked(self, client: &Client) -> Result<NewEpisode> {
         client.confirm(self.user.as_ref())?;
         let model = self.embedding_model.unwrap_or_else(|| annals::DEFAULT_EMBEDDING_MODEL.to_owned());
-        let mut new = NewEpisode::new(self.text).role(self.role.unwrap_or_default());
+        let mut new = NewEpisode::new(self.text);
         (new.key, new.session, new.speaker, new.time) = (self.key, self.session, self.speaker, self.time);
         (new.wing, new.room, new.metadata) = (self.wing, self.room, self.metadata.unwrap_or_default());
+        new.role = self.role;
         new.embedding = self.embedding.map(|vector| Embedding::new(model, vector)).transpose()?;
         Ok(new)
     }

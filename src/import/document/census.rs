@@ -1,0 +1,171 @@
+//! Which files the log has passages of, and which of those have moved or left their project.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fs;
+use std::io::ErrorKind::{NotADirectory, NotFound};
+use std::path::{Path, PathBuf};
+
+use annals_schemas::{Role, Seq, UserId};
+
+use crate::error::Result;
+use crate::import::sink::Sink;
+use crate::import::walk::Listing;
+use crate::log;
+use crate::store::Store;
+use crate::store::traces::{PassageKey, whereabouts};
+
+/// One user's files that have live passages, as an import finds them and goes through them.
+pub(in crate::import) struct Census {
+    files: BTreeMap<PathBuf, File>,
+    /// The files that this import has come to.
+    seen: HashSet<PathBuf>,
+    /// The folders that it was given, and all that it went through in them.
+    roots: Vec<PathBuf>,
+    folders: HashSet<PathBuf>,
+    /// Where the project that is being read has been, its present folder first.
+    places: Vec<PathBuf>,
+    /// Its files that are deleted, or renamed, with their passages.
+    missing: Vec<(PathBuf, Vec<String>)>,
+}
+
+#[derive(Default)]
+struct File {
+    /// The folder that it was imported with.
+    root: PathBuf,
+    keys: Vec<String>,
+    seqs: Vec<Seq>,
+    /// Whether its passages have yet to be told of its new place.
+    has_moved: bool,
+}
+
+impl Census {
+    /// The census in `place`, which is taken now if there is none.
+    pub fn once<'a>(place: &'a mut Option<Self>, sink: &Sink) -> Result<&'a mut Self> {
+        let census = place.take().map_or_else(|| Self::take(sink.store, &sink.options.user), Ok)?;
+        Ok(place.insert(census))
+    }
+
+    fn take(store: &Store, user: &UserId) -> Result<Self> {
+        let documents: Vec<_> = {
+            let catalog = store.catalog.current(&*store.log)?;
+            catalog.shelf(user).live_rows().filter(|row| row.role == Role::Document).map(|row| row.seq).collect()
+        };
+        let (log, mut files) = (store.log.read()?, BTreeMap::<_, File>::new());
+        for read in log::revisions(&*log, &documents) {
+            let (seq, revision) = read?;
+            if let Some((path, root)) = whereabouts(&revision).filter(|_| revision.episode.user == *user) {
+                let file = files.entry(path.to_owned()).or_default();
+                root.clone_into(&mut file.root);
+                file.keys.push(revision.episode.key);
+                file.seqs.push(seq);
+            }
+        }
+        let (seen, folders) = Default::default();
+        Ok(Self { files, seen, roots: Vec::new(), folders, places: Vec::new(), missing: Vec::new() })
+    }
+
+    /// Begins on the project at `root`, and takes over the files of one that has moved there.
+    pub fn walk(&mut self, root: &Path, listing: &Listing, sink: &Sink) -> Result<()> {
+        self.roots.push(root.to_owned());
+        self.folders.extend(listing.folders.iter().cloned());
+        self.seen.extend(listing.files.iter().map(|source| source.path.clone()));
+
+        let mut projects = BTreeMap::<_, Vec<_>>::new();
+        self.files.iter().for_each(|(path, file)| projects.entry(file.root.clone()).or_default().push(path.clone()));
+        for (old_root, paths) in projects.into_iter().filter(|(old_root, _)| is_gone(old_root)) {
+            let moves = paths.iter().filter_map(|old| Some((old, root.join(old.strip_prefix(&old_root).ok()?))));
+            let mut found = 0;
+            for (old, new) in moves.clone().filter(|(_, new)| self.seen.contains(new)) {
+                let text = fs::read_to_string(new).unwrap_or_default().replace("\r\n", "\n");
+                found += usize::from(self.texts(old, sink)?.iter().any(|passage| text.contains(passage)));
+            }
+            // Its folder is gone, and most of its files are here with their text: no other project is taken for it.
+            if found * 2 > paths.len() {
+                moves.for_each(|(old, new)| self.relocate(old, new, root));
+            }
+        }
+        let missing = self.under(root).map(|(path, _)| path).filter(|path| !self.seen.contains(*path) && is_gone(path));
+        self.missing = missing.map(|path| Ok((path.clone(), self.texts(path, sink)?))).collect::<Result<_>>()?;
+        self.places.clear();
+        Ok(())
+    }
+
+    /// Whether the log has just so many passages of a file, and knows where it is.
+    pub fn has(&self, path: &Path, passages: u64) -> bool {
+        self.files.get(path).map_or(passages == 0, |file| !file.has_moved && file.keys.len() as u64 == passages)
+    }
+
+    /// The keys of the passages of a file that now holds `text`. A new file that holds all of a missing one is that
+    /// file, renamed.
+    pub(super) fn keys(&mut self, path: &Path, root: &Path, text: &str) -> Vec<String> {
+        self.seen.insert(path.to_owned());
+        let is_here = |(_, passages): &(_, Vec<String>)| passages.iter().all(|passage| text.contains(passage));
+        if !self.files.contains_key(path)
+            && let Some(index) = self.missing.iter().position(is_here)
+        {
+            let (old, _) = self.missing.remove(index);
+            self.relocate(&old, path.to_owned(), root);
+        }
+        self.files.get(path).map(|file| file.keys.clone()).unwrap_or_default()
+    }
+
+    /// Every folder that the project at `root` has been in, as the keys of its passages tell; `root` first.
+    pub(super) fn places(&mut self, root: &Path) -> &[PathBuf] {
+        if self.places.first().is_none_or(|first| first != root) {
+            let former = self.under(root).flat_map(|(path, file)| {
+                let relative = path.strip_prefix(root).unwrap_or(path);
+                let first_paths = file.keys.iter().filter_map(|key| Some(Path::new(PassageKey::parse(key)?.file)));
+                let unrenamed = first_paths.filter(move |first| first.ends_with(relative));
+                unrenamed.filter_map(move |first| first.ancestors().nth(relative.iter().count()))
+            });
+            let former: BTreeSet<_> = former.filter(|&place| place != root).collect();
+            self.places = [root].into_iter().chain(former).map(Path::to_owned).collect();
+        }
+        &self.places
+    }
+
+    /// Withdraws the passages of a file that is no longer text.
+    pub fn withdraw(&mut self, path: &Path, sink: &mut Sink) -> Result<()> {
+        self.files.remove(path).into_iter().flat_map(|file| file.keys).try_for_each(|key| sink.withdraw(key))
+    }
+
+    /// Withdraws the passages of the files that have left the walked folders, or are now ignored there.
+    pub fn withdraw_the_rest(mut self, sink: &mut Sink) -> Result<()> {
+        let unseen = self.roots.iter().flat_map(|root| self.under(root)).filter(|(path, _)| !self.seen.contains(*path));
+        let left = unseen.filter(|(path, file)| is_gone(path) || self.is_left_out(path, file));
+        let left: Vec<_> = left.map(|(path, _)| path.clone()).collect();
+        left.iter().try_for_each(|path| self.withdraw(path, sink))
+    }
+
+    /// Whether a file that the walk did not give was refused by it. A file that merely cannot be reached was not, nor
+    /// one that never came by such a walk: a hidden one, or one of an ignored folder that was imported by itself.
+    fn is_left_out(&self, path: &Path, file: &File) -> bool {
+        let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        let was_walked =
+            self.folders.contains(&file.root) || self.roots.iter().any(|root| root.starts_with(&file.root));
+        let nearest = path.ancestors().find(|folder| self.folders.contains(*folder));
+        !is_hidden && was_walked && nearest.is_some_and(|folder| fs::read_dir(folder).is_ok())
+    }
+
+    fn under<'a>(&'a self, root: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a File)> {
+        self.files.range(root.to_owned()..).take_while(move |(path, _)| path.starts_with(root))
+    }
+
+    fn texts(&self, path: &Path, sink: &Sink) -> Result<Vec<String>> {
+        let seqs = self.files.get(path).into_iter().flat_map(|file| file.seqs.iter().copied());
+        Ok(sink.store.episodes(&sink.options.user, seqs)?.into_iter().map(|(_, episode)| episode.text).collect())
+    }
+
+    fn relocate(&mut self, old: &Path, new: PathBuf, root: &Path) {
+        let File { keys, seqs, .. } = self.files.remove(old).unwrap_or_default();
+        let file = self.files.entry(new).or_default();
+        file.keys.extend(keys);
+        file.seqs.extend(seqs);
+        (file.root, file.has_moved) = (root.to_owned(), true);
+    }
+}
+
+/// What merely cannot be reached is not gone.
+fn is_gone(path: &Path) -> bool {
+    path.metadata().is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory))
+}

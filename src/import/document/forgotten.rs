@@ -1,0 +1,103 @@
+//! Leaves forgotten text out of a file's new pieces, wherever in the file it now stands.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use annals_schemas::UserId;
+
+use super::split::Piece;
+use super::stored::Stored;
+use crate::error::Result;
+use crate::log::Key;
+use crate::store::traces::{Erased, PassageKey, passage_traces, sentences, whole_passage};
+
+/// One file, as forgetting knows it.
+pub(super) struct Forgotten<'a> {
+    pub erased: &'a Erased<'a>,
+    pub user: &'a UserId,
+    /// Every path that the file has had, and every one that its project has had; the present ones first.
+    pub names: &'a [String],
+    pub roots: &'a [PathBuf],
+    pub stored: &'a Stored,
+    pub text: &'a str,
+}
+
+impl Forgotten<'_> {
+    /// Cuts what was forgotten out of `pieces`. Gives how many that touched, and traces that the log still lacks.
+    pub fn leave_out(&self, pieces: &mut Vec<Piece>) -> Result<(u64, Vec<Key>)> {
+        if self.erased.is_empty() || pieces.iter().all(|piece| piece.stored.is_some()) {
+            return Ok((0, Vec::new()));
+        }
+        let texts = || self.stored.passages.iter().map(|it| it.episode.text.as_str());
+        let live: HashSet<_> = texts().flat_map(sentences).map(|(_, sentence)| sentence).collect();
+        let (mut kept, mut touched, mut traces) = (Vec::new(), 0, Vec::new());
+        for (is_suspect, piece) in self.suspects(pieces).into_iter().zip(pieces.drain(..)) {
+            let text = &self.text[piece.range.clone()];
+            if piece.stored.is_some() || texts().any(|stored| stored == text) {
+                kept.push(piece);
+                continue;
+            }
+            if self.erased.has_any(self.roots.iter().map(|root| whole_passage(self.user, root, text)))? {
+                touched += 1;
+                continue;
+            }
+            if is_suspect {
+                traces.extend(passage_traces(self.user, &self.roots[0], &self.names[0], text));
+            }
+            match self.remains(&piece, is_suspect, &live)? {
+                Some(remains) => {
+                    touched += 1;
+                    kept.extend(remains);
+                }
+                None => kept.push(piece),
+            }
+        }
+        *pieces = kept;
+        Ok((touched, traces))
+    }
+
+    /// The stretches of `piece` around its forgotten sentences, if it has any.
+    ///
+    /// A sentence that a live passage has too is not forgotten, but is no reason to keep a stretch.
+    fn remains(&self, piece: &Piece, is_suspect: bool, live: &HashSet<&str>) -> Result<Option<Vec<Piece>>> {
+        let keys = |sentence| self.names.iter().map(move |file| Key::sentence(self.user, file, sentence));
+        let (text, offset) = (&self.text[piece.range.clone()], piece.range.start);
+        self.erased.expect(sentences(text).flat_map(|(_, sentence)| keys(sentence)))?;
+        let (mut remains, mut start, mut is_wanted) = (Vec::new(), offset, false);
+        for (at, sentence) in sentences(text) {
+            let is_traced = self.erased.has_any(keys(sentence))?;
+            if (is_traced || is_suspect) && !live.contains(sentence) {
+                remains.extend(Piece::trimmed(self.text, start..offset + at).filter(|_| is_wanted));
+                (start, is_wanted) = (offset + at + sentence.len(), false);
+            } else {
+                is_wanted |= !is_traced;
+            }
+        }
+        remains.extend(Piece::trimmed(self.text, start..piece.range.end).filter(|_| is_wanted));
+        Ok((start > offset).then_some(remains))
+    }
+
+    /// Which pieces may be passages that format 1 forgot. It numbered passages by their place, so they are the new
+    /// pieces beside the forgotten number's neighbours or, if there are none, all new pieces.
+    fn suspects(&self, pieces: &[Piece]) -> Vec<bool> {
+        let mut suspects = vec![false; pieces.len()];
+        for lost in self.stored.untraced.iter().filter_map(|key| PassageKey::parse(key)) {
+            let number = |piece: &Piece| {
+                let key = PassageKey::parse(&self.stored.passages[piece.stored?].episode.key)?;
+                (key.file == lost.file).then_some(key.number)
+            };
+            let numbered = || pieces.iter().enumerate().filter_map(|(at, piece)| Some((number(piece)?, at)));
+            let before = numbered().filter(|&(number, _)| number < lost.number).max();
+            let after = numbered().filter(|&(number, _)| number > lost.number).min();
+            let is_new = |&at: &usize| pieces[at].stored.is_none();
+            let following = before.into_iter().flat_map(|(_, at)| (at + 1..pieces.len()).take_while(is_new));
+            let preceding = after.into_iter().flat_map(|(_, at)| (0..at).rev().take_while(is_new));
+            let beside: Vec<_> = following.chain(preceding).collect();
+            if beside.is_empty() {
+                return vec![true; pieces.len()];
+            }
+            beside.into_iter().for_each(|at| suspects[at] = true);
+        }
+        suspects
+    }
+}

@@ -1,0 +1,160 @@
+//! Code, Markdown and plain text, in passages that know their path and lines.
+//!
+//! A passage is known by its text, not by its place. It keeps its key, its id and its labels when lines are added
+//! around it and when its file or project moves, and it stays forgotten when they do.
+
+mod census;
+mod forgotten;
+mod split;
+mod stored;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use annals_schemas::{NewEpisode, Revision, Role};
+
+use super::report::{Skip, Tally};
+use super::sink::{Found, Sink};
+use super::source::{Refusal, Source, Text};
+use super::{Format, annex, project_wing, recalled};
+use crate::log::Key;
+use crate::redact;
+use crate::store::Given;
+use crate::store::traces::{Erased, PassageKey, whereabouts};
+pub(super) use census::Census;
+use forgotten::Forgotten;
+use split::Piece;
+use stored::Stored;
+
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// Reads a file of the project whose folder is `root`, and makes the stored passages follow it.
+pub(super) fn read(
+    text: Text<impl Read>,
+    source: &Source,
+    root: &Path,
+    census: &mut Census,
+    sink: &mut Sink,
+) -> Result<Tally, Refusal> {
+    let (mut text, mut tally) = (whole(text, source)?, Tally::default());
+    sink.advance(text.len() as u64);
+    if text.trim().is_empty() {
+        tally.skip(Skip::Empty, 1);
+    }
+    // Before it is split, or a private key could be cut into pieces that no longer look like one.
+    let mut secrets = if sink.store.settings.redact { redact::redact_keeping_lines(&mut text) } else { 0 };
+    tally.skip(Skip::Recalled, recalled::blank_out(&mut text).into());
+
+    let (user, keys) = (&sink.options.user, census.keys(&source.path, root, &text));
+    let roots = census.places(root);
+    let names = names_of(source.path.strip_prefix(root).unwrap_or(&source.path), roots, &keys);
+    let log = sink.store.log.read()?;
+    let erased = Erased::of(&*log)?;
+    let stored = Stored::of(&*log, &erased, user, &source.path, &names, &keys)?;
+    let stored_texts: Vec<_> = stored.passages.iter().map(|it| it.episode.text.as_str()).collect();
+
+    let mut pieces = split::cut(&text, source.has_extension(&["md", "markdown", "mdx"]), &stored_texts);
+    let mut traces: Vec<_> = stored.untraced.iter().map(|key| Key::traced(user, key)).collect();
+    if !sink.options.is_forced {
+        let forgotten = Forgotten { erased: &erased, user, names: &names, roots, stored: &stored, text: &text };
+        let (touched, found) = forgotten.leave_out(&mut pieces)?;
+        tally.skip(Skip::Forgotten, touched);
+        traces.extend(found);
+    }
+    drop(log);
+    sink.erase(traces)?;
+    split::join_short(&text, &mut pieces);
+    for index in split::pair(&text, &mut pieces, &stored_texts) {
+        sink.withdraw(stored.passages[index].episode.key.clone())?;
+    }
+
+    let blank = blank_passage(&source.path, root).time(source.modified);
+    let (mut free_keys, mut line, mut counted) = (stored.free_keys(), 1, 0);
+    for Piece { range, stored: index } in pieces {
+        let newlines = |text: &str| text.matches('\n').count() as u64;
+        line += newlines(&text[counted..range.start]);
+        counted = range.start;
+        let mut episode = blank.clone().metadata("line_start", line);
+        episode.text = text[range].to_owned();
+        episode.metadata.insert("line_end".to_owned(), (line + newlines(&episode.text)).into());
+        sink.prefer_given_labels(&mut episode);
+
+        let mut found = Found { line: Some(line), ..episode.into() };
+        match index.map(|index| &stored.passages[index]) {
+            Some(old) => succeed(&mut found, old, &source.path),
+            None => found.episode.key = free_keys.next(),
+        }
+        if index.is_none() || found.given.time {
+            sink.report.redacted += std::mem::take(&mut secrets) as u64;
+        }
+        sink.episode(found, &source.shown, &mut tally)?;
+    }
+    Ok(tally)
+}
+
+/// A passage of the file at `path`, without its text, lines and time.
+fn blank_passage(path: &Path, root: &Path) -> NewEpisode {
+    let parts: Vec<_> = path.strip_prefix(root).unwrap_or(path).iter().map(|part| part.to_string_lossy()).collect();
+    let mut blank = NewEpisode::default().role(Role::Document);
+    blank = blank.metadata("source", Format::Text.as_str()).metadata("path", parts.join("/"));
+    blank.wing = project_wing(&root.to_string_lossy()).map(str::to_owned);
+    blank.room = parts.split_last().and_then(|(_, folders)| project_wing(folders.first()?)).map(str::to_owned);
+    if let Some(wing) = annex::wing_of_note(path) {
+        (blank.wing, blank.room) = (Some(wing), Some("memory".to_owned()));
+    }
+    blank
+}
+
+/// Makes `new`, a passage of the file at `path`, the next revision of `old`.
+fn succeed(new: &mut Found, old: &Revision, path: &Path) {
+    new.episode.key = Some(old.episode.key.clone());
+    new.given = Given { time: new.episode.text != old.episode.text, source: true, ..Given::default() };
+    match whereabouts(old).filter(|&(file, _)| file != path) {
+        // Labels follow a move, unless someone chose them.
+        Some((file, root)) => {
+            let inferred = blank_passage(file, root);
+            (new.given.wing, new.given.room) = (old.episode.wing == inferred.wing, old.episode.room == inferred.room);
+        }
+        // The file stays in the project that it came with, though it is now named by itself.
+        None => new.episode.metadata.extend(old.episode.metadata.get("path").map(|it| ("path".into(), it.clone()))),
+    }
+}
+
+/// Every path that a file has had, as keys spell them: on one line. Its present one comes first.
+fn names_of(relative: &Path, roots: &[PathBuf], keys: &[String]) -> Vec<String> {
+    let in_roots = roots.iter().map(|root| root.join(relative).to_string_lossy().replace(char::is_control, "\u{fffd}"));
+    let in_keys = keys.iter().filter_map(|key| Some(PassageKey::parse(key)?.file.to_owned()));
+    let mut names = Vec::new();
+    for name in in_roots.chain(in_keys) {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names
+}
+
+/// The file's text, with Unix line ends.
+pub(super) fn whole(text: Text<impl Read>, source: &Source) -> Result<String, Refusal> {
+    const GENERATED: [&str; 7] = [".lock", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".map", ".svg"];
+    let name = source.path.to_string_lossy();
+    if !source.is_named && GENERATED.iter().any(|ending| name.ends_with(ending)) {
+        return Err(Refusal::unsuitable(Skip::Generated, "it is generated"));
+    }
+    if text.head.contains(&0) || text.head.starts_with(b"%PDF-") {
+        return Err(Refusal::unsuitable(Skip::Binary, "unknown format: it is not text, a zipped export or a palace"));
+    }
+    let mut bytes = Vec::new();
+    text.into_reader().take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        let cause = format!("it is larger than the limit of {} MiB for a text file", MAX_FILE_BYTES >> 20);
+        return Err(Refusal::unsuitable(Skip::TooLarge, cause));
+    }
+    match std::str::from_utf8(&bytes) {
+        Ok(text) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+        Err(error) => Err(Refusal::Unsuitable {
+            reason: Skip::UnknownEncoding,
+            line: Some(bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count() as u64),
+            cause: "it is not UTF-8; save the file as UTF-8".to_owned(),
+        }),
+    }
+}

@@ -1,0 +1,89 @@
+//! Takes secrets out of text before it reaches the log.
+//!
+//! A secret is known by its own [shape](shapes) or by the [name](names) that it is given, never by looking random
+//! alone: commit hashes and UUIDs are what people search for.
+
+mod names;
+mod shapes;
+mod words;
+
+use std::ops::Range;
+
+use annals_schemas::Metadata;
+use serde_json::Value;
+
+/// What stands where a secret stood. Nothing takes it for a secret, so redacting twice changes nothing.
+const MARK: &str = "[REDACTED]";
+
+/// Replaces each secret in `text` with [`MARK`], and returns how many there were.
+pub(crate) fn redact(text: &mut String) -> usize {
+    replace(text, |_| MARK.to_owned())
+}
+
+/// As [`redact`], for every value in a JSON object, where a field's name may say that its value is a secret.
+pub(crate) fn redact_fields(fields: &mut Metadata) -> usize {
+    // As in `{"name": "DB_PASSWORD", "value": …}`.
+    let label = ["name", "key"].iter().find_map(|field| fields.get(*field)?.as_str()).map(str::to_owned);
+    let each = fields.iter_mut().map(|(name, value)| {
+        redact_field(label.as_ref().filter(|_| name.eq_ignore_ascii_case("value")).unwrap_or(name), value)
+    });
+    each.sum()
+}
+
+fn redact_field(name: &str, value: &mut Value) -> usize {
+    let is_secret = match value {
+        Value::Array(items) => return items.iter_mut().map(|item| redact_field(name, item)).sum(),
+        Value::Object(fields) => return redact_fields(fields),
+        Value::String(text) => match names::is_secret_field(name, text) {
+            true => true,
+            false => return redact(text),
+        },
+        Value::Number(number) => names::is_secret_field(name, &number.to_string()),
+        Value::Bool(_) | Value::Null => false,
+    };
+    if is_secret {
+        *value = MARK.into();
+    }
+    is_secret.into()
+}
+
+/// As [`redact`], but every line keeps its number.
+pub(crate) fn redact_keeping_lines(text: &mut String) -> usize {
+    replace(text, |secret| MARK.chars().chain(secret.chars().filter(|&c| c == '\n')).collect())
+}
+
+/// What failed a check may have hidden a secret that shows once its neighbour is gone, so this looks again. The limit
+/// keeps the time linear.
+fn replace(text: &mut String, replacement: impl Fn(&str) -> String) -> usize {
+    (0..4).map(|_| replace_once(text, &replacement)).take_while(|&count| count > 0).sum()
+}
+
+fn replace_once(text: &mut String, replacement: impl Fn(&str) -> String) -> usize {
+    let secrets = secrets(text);
+    if !secrets.is_empty() {
+        let (mut redacted, mut copied) = (String::with_capacity(text.len()), 0);
+        for secret in &secrets {
+            redacted.push_str(&text[copied..secret.start]);
+            redacted.push_str(&replacement(&text[secret.clone()]));
+            copied = secret.end;
+        }
+        *text = redacted + &text[copied..];
+    }
+    secrets.len()
+}
+
+/// The places of the secrets, in order. Those that overlap are one.
+fn secrets(text: &str) -> Vec<Range<usize>> {
+    let mut secrets = shapes::find(text);
+    secrets.extend(names::find(text));
+    secrets.sort_by_key(|secret| secret.start);
+    secrets.dedup_by(|next, secret| {
+        let overlaps = next.start <= secret.end;
+        secret.end = if overlaps { secret.end.max(next.end) } else { secret.end };
+        overlaps
+    });
+    secrets
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,101 @@
+//! An episode on its way to the log, and what it changes in the one that it turns out to be.
+
+use std::sync::Arc;
+
+use annals_schemas::{Embedding, Episode, Invalid, NewEpisode, Revision, Time, UserId};
+
+/// An episode as a writer sent it.
+pub(crate) struct Draft {
+    /// As it is stored if it is new: with a default for all that was not given.
+    pub episode: Episode,
+    pub embedding: Option<Embedding>,
+    /// The file that it is imported from.
+    pub source: Option<Arc<str>>,
+    pub given: Given,
+    pub shared_key: Option<SharedKey>,
+}
+
+/// Which fields of a [`Draft`] its writer stated. The others are defaults or inferences, and change no stored episode.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Given {
+    pub session: bool,
+    pub role: bool,
+    pub speaker: bool,
+    pub time: bool,
+    pub wing: bool,
+    pub room: bool,
+    /// Otherwise an episode belongs to the file that first held its text.
+    pub source: bool,
+}
+
+impl Given {
+    pub fn of(new: &NewEpisode) -> Self {
+        Self {
+            session: new.session.is_some(),
+            role: new.role.is_some(),
+            speaker: new.speaker.is_some(),
+            time: new.time.is_some(),
+            wing: new.wing.is_some(),
+            room: new.room.is_some(),
+            source: false,
+        }
+    }
+}
+
+/// A second key under which the log may have an imported episode, or another source's that only resembles it.
+pub(crate) struct SharedKey {
+    pub key: String,
+    /// Whether it is the key that format 1 gave. Any other is derived from the words, and is taken if it is free.
+    pub is_former: bool,
+    /// Whether the draft may change what its file gave under this key before.
+    pub may_amend: bool,
+}
+
+impl Draft {
+    /// All that `new` has counts as given.
+    pub fn new(new: NewEpisode, user: UserId, now: Time) -> Result<Self, Invalid> {
+        let given = Given::of(&new);
+        let (episode, embedding) = new.complete(user, now)?;
+        Ok(Self { episode, embedding, source: None, given, shared_key: None })
+    }
+
+    /// The revision that it makes by itself.
+    pub(super) fn revision(&self) -> Revision {
+        let Self { episode, embedding, source, .. } = self;
+        Revision { episode: episode.clone(), replaces: None, embedding: embedding.clone(), source: source.clone() }
+    }
+
+    /// `old` with the text and all else that was given.
+    pub(super) fn applied_to(&self, old: &Revision) -> Revision {
+        fn pick<T: Clone>(is_given: bool, new: &T, old: &T) -> T {
+            if is_given { new.clone() } else { old.clone() }
+        }
+        let (new, given, is_rewritten) = (&self.episode, self.given, self.episode.text != old.episode.text);
+        let mut episode = old.episode.clone();
+        episode.text.clone_from(&new.text);
+        episode.session = pick(given.session, &new.session, &episode.session);
+        episode.role = pick(given.role, &new.role, &episode.role);
+        episode.speaker = pick(given.speaker, &new.speaker, &episode.speaker);
+        episode.time = pick(given.time, &new.time, &episode.time);
+        episode.wing = pick(given.wing, &new.wing, &episode.wing);
+        episode.room = pick(given.room, &new.room, &episode.room);
+        episode.metadata.extend(new.metadata.clone());
+        Revision {
+            episode,
+            replaces: old.replaces,
+            // A vector stands for one text.
+            embedding: pick(is_rewritten || self.embedding.is_some(), &self.embedding, &old.embedding),
+            source: pick(self.source.is_some() && (is_rewritten || given.source), &self.source, &old.source),
+        }
+    }
+
+    /// Whether it tells of the same words, said by the same speaker at the same time, as far as it says.
+    pub(super) fn agrees_with(&self, old: &Episode) -> bool {
+        let (new, given) = (&self.episode, self.given);
+        new.text == old.text
+            && (!given.session || new.session == old.session)
+            && (!given.role || new.role == old.role)
+            && (!given.speaker || new.speaker == old.speaker)
+            && (!given.time || new.time == old.time)
+    }
+}

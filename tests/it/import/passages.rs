@@ -1,0 +1,159 @@
+//! A project's passages follow their text: through edits, moves and forgetting.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{counts, exported, import, settled_file, table};
+use crate::support::{Scratch, column, copy_folder, files_under};
+
+/// Markdown with a section of so many sentences for each title. Twenty make a passage.
+fn sections(titles: &[&str], sentences: usize) -> String {
+    let body =
+        |title: &str| (1..=sentences).map(|n| format!("Note {n} is about the {title} trees.")).collect::<Vec<_>>();
+    titles.iter().map(|title| format!("# {title}\n\n{}\n\n", body(title).join(" "))).collect()
+}
+
+fn folder(annals: &Scratch, name: &str) -> String {
+    annals.path(name).display().to_string()
+}
+
+fn holding(annals: &Scratch, word: &str) -> Vec<Value> {
+    let episodes = exported(annals).as_array().unwrap().clone();
+    episodes.into_iter().filter(|episode| episode["text"].as_str().unwrap().contains(word)).collect()
+}
+
+fn forget(annals: &Scratch, word: &str) {
+    for episode in holding(annals, word) {
+        annals.text(&["forget", "--yes", "--episode", episode["id"].as_str().unwrap()]);
+    }
+}
+
+#[track_caller]
+fn assert_in_no_file(annals: &Scratch, word: &str) {
+    for file in files_under(&annals.store()) {
+        assert!(!String::from_utf8_lossy(&fs::read(&file).unwrap()).contains(word), "{}", file.display());
+    }
+}
+
+#[test]
+fn forgetting_follows_the_text_and_not_its_place() {
+    // Short sections share passages, and a fresh split would cut them elsewhere after each edit.
+    for sentences in [20, 6] {
+        let annals = Scratch::new();
+        let titles = ["apple", "beech", "cherry", "damson", "elder", "quince", "fig", "gean", "hazel", "ilex"];
+        let (root, text) = (folder(&annals, "orchard"), sections(&titles, sentences));
+        annals.file("orchard/notes.md", &text);
+        import(&annals, &[&root]);
+        annals.file("orchard/notes.md", sections(&["lime"], sentences) + &text);
+        import(&annals, &[&root]);
+        forget(&annals, "quince");
+        let kept: Vec<_> = titles.iter().filter(|title| !holding(&annals, title).is_empty()).collect();
+
+        let edited = text.replace("# quince", "Medlars came later.\n\n# quince");
+        annals.file("orchard/notes.md", sections(&["pear", "lime"], sentences) + &edited);
+        for _ in 0..2 {
+            assert!(import(&annals, &[&root])["skipped"]["forgotten"].as_u64() > Some(0));
+            assert_in_no_file(&annals, "quince");
+            assert!(kept.iter().copied().chain(&["pear", "Medlars"]).all(|title| !holding(&annals, title).is_empty()));
+        }
+        import(&annals, &[&root, "--force"]);
+        assert_eq!(import(&annals, &[&root])["withdrawn"], 0);
+        assert!(!holding(&annals, "quince").is_empty());
+    }
+}
+
+#[test]
+fn a_forgotten_file_stays_so_under_another_name_but_not_in_another_project() {
+    let annals = Scratch::new();
+    let file = annals.file("orchard/a.txt", "Shared words");
+    import(&annals, &[&folder(&annals, "orchard")]);
+    forget(&annals, "Shared");
+    fs::rename(file, annals.path("orchard/b.txt")).unwrap();
+    annals.file("barn/a.txt", "Shared words");
+    import(&annals, &[&folder(&annals, "orchard"), &folder(&annals, "barn")]);
+    assert_eq!(table(&annals, &["/wing"]), json!([["barn"]]));
+}
+
+#[test]
+fn a_project_that_moves_is_the_same_project() {
+    let annals = Scratch::new();
+    settled_file(&annals, "orchard/README.md", sections(&["apple", "quince", "cherry"], 20));
+    settled_file(&annals, "orchard/src/main.rs", "fn main() {}");
+    settled_file(&annals, "orchard/src/pin.txt", "The gate opens to 4711.");
+    import(&annals, &[&folder(&annals, "orchard")]);
+    ["quince", "4711"].iter().for_each(|word| forget(&annals, word));
+    let ids = table(&annals, &["/id"]);
+
+    for (from, to) in [("orchard", "grove"), ("grove", "orchard"), ("orchard", "field")] {
+        fs::rename(annals.path(from), annals.path(to)).unwrap();
+        assert_eq!(counts(&import(&annals, &[&folder(&annals, to)])), [0, 3, 0]);
+        assert_eq!((table(&annals, &["/id"]), column(&exported(&annals), "wing")), (ids.clone(), vec![to; 3]));
+    }
+    fs::rename(annals.path("field/src"), annals.path("field/lib")).unwrap();
+    assert_eq!(counts(&import(&annals, &[&folder(&annals, "field")])), [0, 1, 2]);
+    assert_eq!(table(&annals, &["/room", "/metadata/path"])[2], json!(["lib", "lib/main.rs"]));
+    assert_eq!(annals.json(&["forget", "--import", &folder(&annals, "field"), "--yes"])["episodes"], 3);
+    assert_in_no_file(&annals, "cherry");
+}
+
+#[test]
+fn a_copy_of_a_project_is_another_and_either_can_be_forgotten_alone() {
+    let annals = Scratch::new();
+    annals.file("old/orchard/README.md", "Apples");
+    let (old, new) = (folder(&annals, "old/orchard"), folder(&annals, "new/orchard"));
+    copy_folder(old.as_ref(), new.as_ref());
+    assert_eq!(counts(&import(&annals, &[&old, &new])), [2, 0, 0]);
+    annals.text(&["forget", "--import", &old, "--yes"]);
+    assert_eq!(counts(&import(&annals, &[&new])), [0, 0, 1]);
+}
+
+#[test]
+fn a_deleted_project_is_not_taken_for_one_that_shares_a_file() {
+    let annals = Scratch::new();
+    for project in ["orchard", "barn"] {
+        annals.file(&format!("{project}/LICENSE"), "Do as you like.");
+        annals.file(&format!("{project}/README.md"), format!("About the {project}"));
+    }
+    import(&annals, &[&folder(&annals, "orchard")]);
+    fs::remove_dir_all(annals.path("orchard")).unwrap();
+    let report = import(&annals, &[&folder(&annals, "barn")]);
+    assert_eq!((counts(&report), &report["withdrawn"]), ([2, 0, 0], &json!(0)));
+}
+
+#[test]
+fn a_file_is_withdrawn_while_it_is_ignored_or_no_text() {
+    let annals = Scratch::new();
+    for name in ["customers.txt", "data/dump.txt", "notes.txt", "main.py", ".github/ci.yml"] {
+        settled_file(&annals, &format!("orchard/{name}"), name);
+    }
+    let root = folder(&annals, "orchard");
+    import(&annals, &[&root, &folder(&annals, "orchard/.github")]);
+    let ignore = annals.file("orchard/.gitignore", "customers.txt\ndata/\n");
+    annals.file("orchard/notes.txt", r#"{"theme": "dark"}"#);
+    assert_eq!(import(&annals, &[&root])["withdrawn"], 3);
+    assert_eq!(column(&exported(&annals), "text"), ["main.py", ".github/ci.yml"]);
+    fs::remove_file(ignore).unwrap();
+    assert_eq!(counts(&import(&annals, &[&root])), [2, 0, 1]);
+}
+
+/// Version 0.1.0 imported these very files and forgot the quinces and the VPN. Its folder is gone, as after a move.
+#[test]
+fn importing_again_into_a_store_of_format_1_doubles_and_revives_nothing() {
+    let annals = Scratch::new();
+    let snapshot = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/format-1-imports");
+    annals.text(&["restore", snapshot.to_str().unwrap()]);
+    let rows = r#"[{"id": 1, "text": "Printer"}, {"id": 2, "text": "VPN"}, {"text": "Milk", "wing": "Home"}]"#;
+    annals.file("orchard/rows.json", rows);
+    let notes = |titles| annals.file("orchard/notes.md", sections(titles, 20));
+    notes(&["lime", "apple", "quince", "cherry"]);
+    let report = import(&annals, &[&folder(&annals, "orchard")]);
+    assert_eq!([&report["added"], &report["skipped"]["forgotten"], &report["withdrawn"]], [1, 2, 0]);
+
+    // From then on the forgotten text is known by itself.
+    notes(&["quince", "lime", "apple", "pear", "cherry"]);
+    assert_eq!(import(&annals, &[&folder(&annals, "orchard")])["added"], 1);
+    assert_eq!(holding(&annals, "pear").len(), 1);
+    ["quince", "VPN"].iter().for_each(|word| assert_in_no_file(&annals, word));
+}
