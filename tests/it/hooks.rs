@@ -153,7 +153,9 @@ fn the_second_session_is_handed_the_firsts_fix_once() {
     assert_eq!(second.prompt("Is 53300 a Postgres code?"), "");
 
     assert!(texts(&annals).iter().all(|text| !text.contains("<memory>")));
-    for file in ["scratch", "hooks", "imports"].iter().flat_map(|folder| files_under(&annals.store().join(folder))) {
+    for file in
+        ["annals-scratch", "hooks", "imports"].iter().flat_map(|folder| files_under(&annals.store().join(folder)))
+    {
         assert!(!String::from_utf8_lossy(&fs::read(file).unwrap()).contains("pool"));
     }
 }
@@ -250,7 +252,7 @@ fn subagents_long_results_and_a_killed_sessions_last_words_are_captured() {
     assert!(Session::new(&annals, "orchard").start("startup").contains("It lacked an index."));
     assert_eq!(texts(&annals), ["Find the slow query", "Read the log", "A very long log", "It lacked an index."]);
     assert_eq!(annals.json(&["forget", "--session", &killed.id, "--yes"])["episodes"], 4);
-    assert!(!annals.store().join("scratch").exists());
+    assert!(!annals.store().join("annals-scratch").exists());
     killed.reply("Anything else?");
     assert_eq!(texts(&annals), ["Anything else?"], "what is forgotten is not captured again");
 }
