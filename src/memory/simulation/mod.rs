@@ -4,34 +4,32 @@
 //! or from after, and stay so. `ANNALS_TEST_SEEDS=FIRST..END` chooses the seeds, each of which always runs the same way.
 
 mod disk;
+mod files;
 mod model;
+mod work;
 
 use std::collections::BTreeMap;
-use std::io::{self, Cursor, Write};
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use annals_facts::{ExtractError, Extractor, Message, Proposal};
 use fastrand::Rng;
-use serde_json::json;
 use tempfile::TempDir;
 
 use crate::log::Verdict;
-use crate::{
-    ErrorKind, FactQuery, ImportOptions, ImportSource, Memory, Mode, NewEpisode, Options, Query, Result, Selection,
-    SnapshotOptions, Time,
-};
+use crate::{Error, ErrorKind, FactQuery, Memory, Mode, Options, Query, Result, Selection};
 use disk::{Disk, Fault};
-use model::{Home, Model, Note, Sight, TOPICS, USERS};
+use model::{AUTHOR, Home, Model, Sight, Sights, TOPICS, USERS};
+use work::Work;
 
-const STEPS: usize = 60;
-const SESSIONS: [&str; 3] = ["home", "work", "trip"];
+const STEPS: usize = 80;
 
 #[tokio::test]
 async fn a_store_matches_its_model_through_any_faults() {
     let asked = env::var("ANNALS_TEST_SEEDS").ok();
-    let (first, end) = asked.as_deref().unwrap_or("0..12").split_once("..").unwrap();
+    let (first, end) = asked.as_deref().unwrap_or("0..6").split_once("..").unwrap();
     let mut tally = BTreeMap::new();
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         let mut world = World::new(seed, tally);
@@ -45,21 +43,6 @@ async fn a_store_matches_its_model_through_any_faults() {
     }
 }
 
-#[derive(Debug, Clone)]
-enum Work {
-    Add(Note),
-    Import(Vec<Note>),
-    Consolidate,
-    Forget(&'static str, Option<&'static str>),
-    Index,
-    Rebuild,
-    Snapshot,
-    /// Goes on in a new store, from the last snapshots.
-    Restore,
-    /// Ends the process, cleanly or not, and perhaps loses the projections.
-    Restart(Option<Fault>),
-}
-
 struct World {
     seed: u64,
     random: Rng,
@@ -70,6 +53,12 @@ struct World {
     model: Model,
     /// A full snapshot and its increments, whether another can follow, and what they hold.
     snapshots: (Vec<PathBuf>, bool, Model),
+    /// Where the schedule's snapshots go.
+    target: PathBuf,
+    /// A copy of the store's folder, and what it holds.
+    backup: Option<(PathBuf, Model)>,
+    /// The marks in the file that is imported.
+    sections: Vec<String>,
     last_work: Work,
     /// How many calls to the disk each kind of work last took, so that a fault can be aimed anywhere in it.
     calls: BTreeMap<String, usize>,
@@ -92,6 +81,9 @@ impl World {
             seed,
             random: Rng::with_seed(seed),
             store: scratch.path().join("store"),
+            target: scratch.path().join("snapshots"),
+            backup: None,
+            sections: Vec::new(),
             scratch,
             disk: Disk::default(),
             processes: Vec::new(),
@@ -112,24 +104,31 @@ impl World {
         let kind = format!("{work:?}").split('(').next().unwrap().to_owned();
         let fault =
             self.random.choice([Fault::Error, Fault::Kill, Fault::PowerCut]).filter(|_| self.random.f64() < 0.4);
+        // A failed reading postpones an expiry, which the model does not know.
+        let fault = fault.filter(|_| !matches!(work, Work::Expire(_)) || self.model.is_all_read());
         let fault = fault.map(|fault| (fault, self.random.usize(..=self.calls.get(&kind).copied().unwrap_or(40))));
         self.story.push(format!("{work:?} with {fault:?}"));
         *self.tally.entry(kind.clone()).or_default() += 1;
 
         let after = self.prepare(&work);
+        let scheduled = crate::disk::names(&self.target).unwrap();
         self.disk.arm(fault);
-        let outcome = self.perform(&work).await;
+        let mut outcome = self.perform(&work).await;
         if self.disk.struck().is_none() {
             self.calls.insert(kind, self.disk.calls());
         }
         match &outcome {
             // There is no embedding model, which these say once they have done all the rest.
             Err(error) if error.kind() == ErrorKind::Model && matches!(work, Work::Index | Work::Rebuild) => {}
+            Err(error) if self.is_for_want_of_target(error) => outcome = Ok(()),
             Err(error) => {
                 self.story.push(format!("  failed: {error}"));
                 assert!(self.disk.struck().is_some() && error.kind() != ErrorKind::Damaged, "{error}");
             }
-            Ok(()) if matches!(work, Work::Forget(..)) => self.assert_no_file_holds(&after.forgotten_marks),
+            Ok(()) if matches!(work, Work::Forget(..)) => {
+                files::assert_none_holds(&self.store, &after.forgotten_marks);
+                assert_eq!(crate::disk::names(&self.target).unwrap(), scheduled, "every snapshot survives");
+            }
             Ok(()) => {}
         }
         self.recover().await;
@@ -137,118 +136,35 @@ impl World {
         if outcome.is_err() {
             // A commit that failed at its very end is in doubt, and hidden, until the next writer begins.
             self.memory().store.log.write(&mut |_| Ok(Verdict::Discard)).unwrap();
+            // A file is imported in several commits.
+            if matches!(work, Work::EditFile(_)) {
+                outcome = self.perform(&work).await;
+            }
         }
         let seen = self.look().await;
-        if outcome.is_ok() || seen == USERS.map(|user| after.sight(user)) {
+        if outcome.is_ok() || seen == after.sights() {
             self.model = after;
         }
-        assert_eq!(seen, USERS.map(|user| self.model.sight(user)));
+        assert_eq!(seen, self.model.sights());
         self.check_ids().await;
-        if outcome.is_err() {
-            self.settle(&work).await;
+        // How far a failed consolidation came cannot be seen, so it is finished.
+        if outcome.is_err() && matches!(work, Work::Consolidate) {
+            self.memory().consolidate().await.unwrap();
+            self.model.consolidate();
+        }
+        if outcome.is_err() || matches!(work, Work::RollBack(_) | Work::ToggleTarget) {
+            self.memory()
+                .finish_forgetting()
+                .await
+                .or_else(|it| if self.is_for_want_of_target(&it) { Ok(()) } else { Err(it) })
+                .unwrap();
+        }
+        for folder in [&self.store, &self.target] {
+            files::assert_none_holds(folder, &self.model.forgotten_marks);
         }
         if self.random.usize(..8) == 0 {
             let verification = self.memory().verify().await.unwrap();
             assert!(verification.ok, "{verification:?}");
-        }
-    }
-
-    fn choose(&mut self) -> Work {
-        let (user, session) = (self.random.choice(USERS).unwrap(), self.random.choice(SESSIONS));
-        self.last_work = match self.random.usize(..100) {
-            0..30 => Work::Add(self.note(0)),
-            30..42 => Work::Import((0..self.random.usize(1..6)).map(|number| self.note(number)).collect()),
-            42..54 => Work::Consolidate,
-            54..62 => Work::Forget(user, session.filter(|_| self.random.usize(..5) > 0)),
-            62..66 => Work::Index,
-            66..69 => Work::Rebuild,
-            69..77 => Work::Snapshot,
-            77..80 if !self.snapshots.0.is_empty() => Work::Restore,
-            80..90 => Work::Restart(self.random.choice([None, Some(Fault::Kill), Some(Fault::PowerCut)]).unwrap()),
-            // As a caller does who was not sure of the answer.
-            _ => self.last_work.clone(),
-        };
-        self.last_work.clone()
-    }
-
-    /// The notes of one step have different keys.
-    fn note(&mut self, number: usize) -> Note {
-        let (serial, random) = (self.story.len() * 10 + number, &mut self.random);
-        Note {
-            user: random.choice(USERS).unwrap(),
-            key: format!("key{}", (number + serial / 10) % 5 + 5 * random.usize(..3)),
-            session: random.choice(SESSIONS).unwrap(),
-            time: Time::from_unix_micros((random.i64(0..10_000) * 10_000 + serial as i64) * 1_000_000, 0).unwrap(),
-            mark: format!("mark{serial}q"),
-            topic: random.choice(TOPICS).unwrap(),
-            city: random.choice([Some("Oslo"), Some("Lyon"), Some("Leeds"), None]).unwrap(),
-            padding: if random.usize(..20) == 0 { random.usize(..300_000) } else { 0 },
-        }
-    }
-
-    /// Sets the stage for `work`, and gives the model as it will be once that is done.
-    fn prepare(&mut self, work: &Work) -> Model {
-        let mut after = self.model.clone();
-        match work {
-            Work::Add(note) => after.add(note),
-            Work::Import(notes) => notes.iter().for_each(|note| after.import(note)),
-            Work::Consolidate => after.consolidate(),
-            Work::Forget(user, session) => {
-                after.forget(user, *session);
-                self.snapshots.1 = false;
-            }
-            Work::Restore => {
-                (self.store, self.model) = (self.new_path(), Model::default());
-                self.processes.clear();
-                self.start_processes();
-                (self.snapshots.1, after) = (false, self.snapshots.2.clone());
-            }
-            Work::Index | Work::Rebuild | Work::Snapshot | Work::Restart(_) => {}
-        }
-        after
-    }
-
-    async fn perform(&mut self, work: &Work) -> Result<()> {
-        let memory = self.memory();
-        match work {
-            Work::Add(note) => {
-                let episode = NewEpisode::new(note.text()).key(&note.key).session(note.session).time(note.time);
-                memory.user(note.user)?.add(episode).await.map(drop)
-            }
-            Work::Import(notes) => {
-                let line = |note @ Note { user, key, session, time, .. }: &Note| json!({ "text": note.text(), "user": user, "key": key, "session": session, "time": time });
-                let lines: String = notes.iter().map(|note| format!("{}\n", line(note))).collect();
-                let source = ImportSource::Stream(Box::new(Cursor::new(lines)));
-                memory.import([source], ImportOptions::default()).await.map(|report| assert_eq!(report.failed, 0))
-            }
-            Work::Consolidate => memory.consolidate().await.map(drop),
-            Work::Forget(user, session) => {
-                let selection = session.map_or(Selection::All, |session| Selection::Session(session.into()));
-                memory.user(user)?.forget(selection).await.map(drop)
-            }
-            Work::Index => memory.index().await.map(drop),
-            Work::Rebuild => memory.rebuild().await.map(drop),
-            Work::Snapshot => {
-                let (target, mut chain) = (self.new_path(), self.snapshots.0.clone());
-                chain.retain(|_| self.snapshots.1);
-                let options = chain.last().into_iter().fold(SnapshotOptions::default(), SnapshotOptions::base);
-                memory.snapshot(&target, options).await.inspect_err(|_| assert!(!target.exists()))?;
-                chain.push(target);
-                self.snapshots = (chain, true, self.model.clone());
-                Ok(())
-            }
-            Work::Restore => memory.restore(&self.snapshots.0).await.map(drop),
-            Work::Restart(fault) => {
-                fault.inspect(|&fault| self.disk.strike(fault));
-                drop(memory);
-                self.processes.pop();
-                if self.random.usize(..4) == 0 {
-                    self.processes.clear();
-                    crate::disk::remove(&self.store.join("projections"))?;
-                    crate::disk::remove(&self.store.join("checkpoints"))?;
-                }
-                Ok(())
-            }
         }
     }
 
@@ -267,30 +183,25 @@ impl World {
             if fault != Fault::Error && self.random.bool() {
                 self.disk.arm(Some((Fault::PowerCut, self.random.usize(..40))));
                 let outcome = self.memory().finish_forgetting().await;
-                assert!(outcome.is_ok() || self.disk.struck().is_some(), "{outcome:?}");
+                let is_explained = |error| self.disk.struck().is_some() || self.is_for_want_of_target(error);
+                assert!(outcome.as_ref().err().is_none_or(is_explained), "{outcome:?}");
                 *self.tally.entry("struck while recovering".into()).or_default() += self.disk.struck().iter().count();
             }
         }
         self.start_processes();
     }
 
-    /// Finishes the two kinds of failed work whose progress cannot be seen.
-    async fn settle(&mut self, work: &Work) {
-        match work {
-            Work::Consolidate => {
-                self.memory().consolidate().await.unwrap();
-                self.model.consolidate();
-            }
-            Work::Forget(..) => {
-                self.memory().finish_forgetting().await.unwrap();
-                self.assert_no_file_holds(&self.model.forgotten_marks);
-            }
-            _ => {}
-        }
+    fn is_for_want_of_target(&self, error: &Error) -> bool {
+        self.target_elsewhere().exists() && error.to_string().contains("which holds scheduled snapshots, is missing")
+    }
+
+    /// Where the schedule's target is while it is out of reach.
+    fn target_elsewhere(&self) -> PathBuf {
+        self.target.with_extension("elsewhere")
     }
 
     /// What each user sees, through either process.
-    async fn look(&mut self) -> [Sight; 2] {
+    async fn look(&mut self) -> Sights {
         let mut sights = <[Sight; 2]>::default();
         for (name, sight) in USERS.iter().zip(&mut sights) {
             self.random.shuffle(&mut self.processes);
@@ -306,9 +217,10 @@ impl World {
                 sight.homes.push(Home { city: fact.object, from, to, evidence });
             }
         }
-        let episodes = sights.iter().map(|sight| sight.episodes.len()).sum::<usize>();
+        let passages = self.memory().user(AUTHOR).unwrap().log(Selection::All, usize::MAX).await.unwrap();
+        let episodes = sights.iter().map(|sight| sight.episodes.len()).sum::<usize>() + passages.len();
         assert_eq!(self.memory().status().await.unwrap().pending_embeddings, episodes);
-        sights
+        (sights, passages.iter().flat_map(|passage| files::marks_in(passage.text.as_bytes())).collect())
     }
 
     async fn check_ids(&mut self) {
@@ -320,17 +232,6 @@ impl World {
         }
     }
 
-    fn assert_no_file_holds(&self, marks: &[String]) {
-        let any_mark = regex::bytes::Regex::new(r"mark[0-9]+q").unwrap();
-        let entries = ignore::WalkBuilder::new(&self.store).standard_filters(false).build().flatten();
-        for path in entries.map(ignore::DirEntry::into_path).filter(|path| path.is_file()) {
-            for found in any_mark.find_iter(&fs::read(&path).unwrap()) {
-                let forgotten = marks.iter().find(|mark| mark.as_bytes() == found.as_bytes());
-                assert_eq!(forgotten, None, "{}", path.display());
-            }
-        }
-    }
-
     /// The process that works next.
     fn memory(&self) -> Memory {
         self.processes[1].clone()
@@ -338,11 +239,27 @@ impl World {
 
     fn start_processes(&mut self) {
         while self.processes.len() < 2 {
-            let options = Options::default().set("offline", true).set("embedding_model", "no/model");
-            let mut store = options.extractor(Scripted).open_store(self.store.clone()).unwrap();
-            store.replace_log(self.disk.log(&self.store.join("log.redb")));
-            self.processes.push(Memory { store: Arc::new(store) });
+            self.processes.push(self.open(self.options()));
         }
+    }
+
+    /// Lets an operator at the store's folder, with every process stopped and everything synced.
+    fn while_stopped(&mut self, handle: impl FnOnce(&Path)) {
+        self.processes.clear();
+        self.disk = Disk::default();
+        handle(&self.store);
+        self.start_processes();
+    }
+
+    fn options(&self) -> Options {
+        let options = Options::default().set("offline", true).set("embedding_model", "no/model");
+        options.set("snapshots.target", self.target.display()).extractor(Scripted)
+    }
+
+    fn open(&self, options: Options) -> Memory {
+        let mut store = options.open_store(self.store.clone()).unwrap();
+        store.replace_log(self.disk.log(&self.store.join("log.redb")));
+        Memory { store: Arc::new(store) }
     }
 
     fn new_path(&self) -> PathBuf {

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use annals_schemas::{EpisodeId, Time};
 
 pub(super) const USERS: [&str; 2] = ["ana", "ben"];
+/// The user whose memories are the passages of one file.
+pub(super) const AUTHOR: &str = "cy";
 pub(super) const TOPICS: [&str; 3] = ["tea", "chess", "ferry"];
 
 /// One write.
@@ -45,7 +47,14 @@ pub(super) struct Model {
     pub episodes: Vec<Episode>,
     pub forgotten_marks: Vec<String>,
     forgotten_keys: BTreeSet<(&'static str, String)>,
+    /// The notes whose facts have outlived them.
+    kept: Vec<Note>,
+    /// The marks of the file's passages.
+    pub passages: BTreeSet<String>,
 }
+
+/// What each user sees, and the marks of the file's passages.
+pub(super) type Sights = ([Sight; 2], BTreeSet<String>);
 
 /// All that one user can see.
 #[derive(Debug, Default, PartialEq)]
@@ -91,19 +100,47 @@ impl Model {
 
     /// Forgets one session of a user's, or all of them.
     pub fn forget(&mut self, user: &str, session: Option<&str>) {
-        let goes = |it: &mut Episode| it.note.user == user && session.is_none_or(|session| it.note.session == session);
-        for Episode { note, marks, .. } in self.episodes.extract_if(.., goes) {
+        self.kept.retain(|note| note.user != user || session.is_some());
+        self.erase(|note| note.user == user && session.is_none_or(|session| note.session == session));
+    }
+
+    /// Erases what was said before `cutoff`, and keeps its facts.
+    pub fn expire(&mut self, cutoff: Time) {
+        let is_expired = |note: &Note| note.time.unix_micros() < cutoff.unix_micros();
+        self.kept.extend(self.episodes.iter().map(|it| it.note.clone()).filter(is_expired));
+        self.erase(is_expired);
+    }
+
+    pub fn is_all_read(&self) -> bool {
+        self.episodes.iter().all(|episode| episode.read.as_ref() == Some(&episode.note))
+    }
+
+    pub fn import_file(&mut self, marks: &[String]) {
+        self.passages = marks.iter().filter(|mark| !self.forgotten_marks.contains(mark)).cloned().collect();
+    }
+
+    pub fn forget_passage(&mut self, mark: &str) {
+        self.forgotten_marks.extend(self.passages.take(mark));
+    }
+
+    pub fn sights(&self) -> Sights {
+        (USERS.map(|user| self.sight(user)), self.passages.clone())
+    }
+
+    fn erase(&mut self, goes: impl Fn(&Note) -> bool) {
+        for Episode { note, marks, .. } in self.episodes.extract_if(.., |episode| goes(&episode.note)) {
             self.forgotten_marks.extend(marks);
             self.forgotten_keys.insert((note.user, note.key));
         }
     }
 
-    pub fn sight(&self, user: &str) -> Sight {
+    fn sight(&self, user: &str) -> Sight {
         let episodes = || self.episodes.iter().filter(|episode| episode.note.user == user);
         let notes = || episodes().map(|episode| &episode.note);
         let found = TOPICS.map(|topic| notes().filter(|it| it.topic == topic).map(|it| it.key.clone()).collect());
 
         let read = episodes().filter_map(|episode| episode.read.as_ref());
+        let read = read.chain(self.kept.iter().filter(|note| note.user == user));
         let claims: BTreeSet<_> = read.filter_map(|note| Some((note.time, note.city?))).collect();
         let mut homes: Vec<Home> = Vec::new();
         for (time, city) in claims {
