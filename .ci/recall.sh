@@ -1,9 +1,5 @@
 #!/bin/sh
-# Checks recall on one LoCoMo conversation with the release binary, if the data is there. Run it from the project's root.
+# Usage: .ci/recall.sh BINARY LOCOMO_FILE. Fails unless recall on the file's first conversation reaches its floor.
 set -eu
-data=${ANNALS_TEST_LOCOMO:-../shared/data/locomo/dev.json}
-if [ -f "$data" ]; then
-    python3 -B benches/recall/measure.py target/release/annals "$data" --first 1 --at-least 86
-else
-    echo "recall was not checked, because there is no $data"
-fi
+[ -f "$2" ] || { echo "error: recall cannot be checked, because there is no $2" >&2 && exit 1; }
+python3 -B "$(dirname "$0")/../benches/recall/measure.py" "$1" "$2" --first 1 --at-least 86

@@ -1,0 +1,97 @@
+"""Fails if any Rust files import one another in a circle, or if a module imports from its crate's root.
+
+An import counts against the file that defines the name, whatever re-exports it passes through. Tests are left out.
+"""
+
+import graphlib
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOTS = [*Path().glob("*/src/lib.rs"), Path("src/lib.rs"), Path("src/bin/annals/main.rs")]
+USE = r"(?m)^ *(?:pub\S* )?use ([^;]+);"
+Module = tuple[str, ...]
+
+
+def modules(file: Path, module: Module = ()) -> Iterator[tuple[Module, Path]]:
+    """The module in `file`, and those beneath it."""
+    yield module, file
+    for name in re.findall(r"^(?:pub\S* )?mod (\w+);", source(file), re.MULTILINE):
+        plain = file.parent / f"{name}.rs"
+        yield from modules(plain if plain.exists() else file.parent / name / "mod.rs", (*module, name))
+
+
+def source(file: Path) -> str:
+    """A file's code, without its comments and its tests."""
+    code = re.sub(r"^\s*//.*", "", file.read_text(), flags=re.MULTILINE)
+    code = re.sub(r"#\[cfg\(test\)\]\n(#\[.*\n)*(pub\S* )?mod \w+;", "", code)
+    return code.split("#[cfg(test)]\nmod tests")[0]
+
+
+def paths(tree: str) -> Iterator[Module]:
+    """Each path in the text of a `use`, such as `a::{b, c::{self, d}}`."""
+    stack: list[Module] = [()]
+    for path, mark in re.findall(r"\s*([\w:*]*)(?: as \w+)?\s*([{},]|$)", tree):
+        parts = tuple(part for part in path.split("::") if part)
+        if mark == "{":
+            stack.append(stack[-1] + parts)
+        elif parts:
+            yield stack[-1] + (() if parts == ("self",) else parts)
+        if mark == "}":
+            stack.pop()
+
+
+class Crate:
+    def __init__(self, root: Path) -> None:
+        self.files = dict(modules(root))
+        self.code = {module: source(file) for module, file in self.files.items()}
+        self.uses = {
+            module: [path for tree in re.findall(USE, code) for path in paths(tree)]
+            for module, code in self.code.items()
+        }
+
+    def definer(self, module: Module, path: Module) -> Module | None:
+        """The module that defines what `path` names in `module`; none if another crate does."""
+        for index, name in enumerate(path):
+            if name in ("crate", "super", "self"):
+                module = {"crate": (), "super": module[:-1], "self": module}[name]
+            elif (*module, name) in self.files:
+                module = (*module, name)
+            elif imported := next((it for it in self.uses[module] if it[-1] == name and len(it) > 1), None):
+                return self.definer(module, imported + path[index + 1 :]) if imported[0] != name else None
+            else:
+                return module if index > 0 else None
+        return module
+
+    def imports(self, module: Module) -> set[Module]:
+        """The modules whose items it uses. A re-export is no use."""
+        code = re.sub(USE + r"|\bmod \w+;", "", self.code[module])
+        named = {tuple(path.split("::")) for path in re.findall(r"(?<![\w.:])\w+(?:::\w+)*", code)}
+        heads = {path[-1] for path in self.uses[module]}
+        private = [path for tree in re.findall(r"^\s*use ([^;]+);", self.code[module], re.MULTILINE) for path in paths(tree)]
+        used = [path for path in named if len(path) > 1 or path[0] in heads] + [it for it in private if it[-1][0].isupper()]
+        return {found for path in used if (found := self.definer(module, path)) is not None} - {module}
+
+
+def faults(root: Path) -> Iterator[str]:
+    crate = Crate(root)
+    graph = {module: crate.imports(module) for module in crate.files}
+    while True:
+        try:
+            graphlib.TopologicalSorter(graph).prepare()
+            break
+        except graphlib.CycleError as error:
+            circle = error.args[1][::-1]
+            yield " uses ".join(str(crate.files[module]) for module in circle)
+            graph[circle[0]].remove(circle[1])
+    if root == Path("src/lib.rs"):
+        for module, uses in crate.uses.items():
+            for path in uses:
+                if path[0] == "crate" and path[1:2] not in crate.files:
+                    yield f"{crate.files[module]} takes {path[1]} from {root}"
+
+
+if __name__ == "__main__":
+    found = [fault for root in ROOTS for fault in faults(root)]
+    sys.exit("\n".join(found) or None)
