@@ -1,83 +1,57 @@
 //! When a clause says that something took effect, reckoned from when and where it was said.
 
-use std::sync::LazyLock;
-
 use annals_schemas::Time;
-use annals_schemas::english::{MONTHS, WEEKDAYS, count, ordinal, span};
-use jiff::civil::Date;
-use jiff::tz::Offset;
-use jiff::{Span, Timestamp};
-use regex::{Captures, Regex};
-
-use crate::pattern::pattern;
-
-static AGO: LazyLock<Regex> = pattern!(r"\b(?<count>\w+)(?: of)? (?<unit>day|week|month|year)s? (?:ago|back)\b",);
-/// A duration counts back from now only in the perfect tense: "I have lived here for two years".
-static DURATION: LazyLock<Regex> = pattern!(
-    r"(?:['’]ve|\bhave|\bhas|\bbeen)\b.*\bfor (?:\w+ ){0,2}?(?<count>\w+)(?: of)? (?<unit>day|week|month|year)s?\b",
-);
-static LAST: LazyLock<Regex> =
-    pattern!(r"\b(?:day before yesterday|yesterday|last (?:night|weekend|week|month|year))\b");
-static WEEKDAY: LazyLock<Regex> =
-    pattern!(r"\b(?<word>on|last|since) (?<day>(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b");
-static CALENDAR: LazyLock<Regex> = pattern!(
-    r"\b(?:in|on|since|last) (?:the )?(?:(?<day>[0-9]{1,2})(?:st|nd|rd|th)? (?:of )?)?",
-    r"(?<month>january|february|march|april|may|june|july|august|september|october|november|december)\b",
-    r"(?: (?<day_after>[0-9]{1,2})(?:st|nd|rd|th)?\b)?(?:,? (?<year>[0-9]{4})\b)?",
-);
-static YEAR: LazyLock<Regex> =
-    pattern!(r"\b(?:in|on|since) (?<year>(?:19|20)[0-9]{2})(?:-(?<month>[0-9]{2})-(?<day>[0-9]{2}))?\b");
+use annals_schemas::phrase::{self, Phrase, Unit};
+use jiff::civil::{Date, DateTime, Weekday};
 
 /// The past moment that `clause` names, if any, at the offset of `said`.
 ///
 /// A relative date keeps the time of day of `said`, and a calendar date starts at midnight.
 pub(crate) fn resolve(clause: &str, said: Time) -> Option<Time> {
-    let offset = Offset::from_seconds(said.offset_seconds()).ok()?;
-    let now = offset.to_datetime(Timestamp::from_microsecond(said.unix_micros()).ok()?);
-    let clause = clause.to_lowercase();
-    let then = match span_back(&clause, now.date()) {
-        Some(span) => now.checked_sub(span).ok()?,
-        None => calendar_date(&clause, now.date())?.at(0, 0, 0, 0),
-    };
-    let time = Time::from_unix_micros(offset.to_timestamp(then).ok()?.as_microsecond(), offset.seconds()).ok()?;
-    (time < said).then_some(time)
+    let (now, clause) = (said.civil(), clause.to_lowercase());
+    let words = phrase::words(&clause);
+    let back = |count, unit: Unit| now.checked_sub(unit.times(count)?).ok();
+    let days_since = |weekday: Weekday| i16::from(now.weekday().since(weekday));
+    let days_since_last = |weekday| Some(days_since(weekday)).filter(|&days| days > 0).unwrap_or(7);
+    // Each reading has a rank. Of several, the lowest counts.
+    let readings = phrase::phrases(&words).into_iter().filter_map(|(phrase, at)| match phrase {
+        Phrase::Ago(count, unit) => Some((0, back(count, unit)?)),
+        Phrase::Weekday(weekday) if words[at.start] == "last" => Some((2, back(days_since_last(weekday), Unit::Day)?)),
+        Phrase::Weekday(weekday) => Some((2, back(days_since(weekday), Unit::Day)?)),
+        Phrase::DaysAgo(days @ 1..) => Some((3, back(days, Unit::Day)?)),
+        Phrase::LastWeekend => Some((3, back(days_since_last(Weekday::Sunday), Unit::Day)?)),
+        Phrase::Last(unit) => Some((3, back(1, unit)?)),
+        Phrase::LastMonth(month) if phrase::is_month(words[at.end - 1]) => {
+            Some((4, start(None, month, 1, now.date())?))
+        }
+        Phrase::Calendar(year, month, day) if is_plainly_a_date(&words[..at.start], &words[at]) => {
+            Some((if month.is_some() { 4 } else { 5 }, start(year, month.unwrap_or(1), day.unwrap_or(1), now.date())?))
+        }
+        _ => None,
+    });
+    let lasting = duration(&words).and_then(|(count, unit)| Some((1, back(count, unit)?)));
+    let (_, then) = readings.chain(lasting).min_by_key(|&(rank, _)| rank)?;
+    said.at_civil(then).filter(|&then| then < said)
 }
 
-fn span_back(clause: &str, today: Date) -> Option<Span> {
-    if let Some(found) = AGO.captures(clause).or_else(|| DURATION.captures(clause)) {
-        return span(count(&found["count"])?, &found["unit"]);
-    }
-    if let Some(found) = WEEKDAY.captures(clause) {
-        let days = days_since(today, &found["day"])?;
-        return span(if days == 0 && &found["word"] == "last" { 7 } else { days }, "day");
-    }
-    match LAST.find(clause)?.as_str() {
-        "day before yesterday" => span(2, "day"),
-        "yesterday" | "last night" => span(1, "day"),
-        "last weekend" => span(days_since(today, "sunday").filter(|&days| days > 0).unwrap_or(7), "day"),
-        last => span(1, last.strip_prefix("last ")?),
-    }
+/// A duration counts back from now only in the perfect tense: "I have lived here for about two years".
+fn duration(words: &[&str]) -> Option<(i16, Unit)> {
+    let perfect = words.iter().position(|word| ["ve", "have", "has", "been"].contains(word))?;
+    let starts = (perfect..words.len()).rev().filter(|&at| words[at] == "for").flat_map(|at| at + 1..=at + 3);
+    starts.filter_map(|at| phrase::length(words.get(at..)?)).map(|(count, unit, _)| (count, unit)).next()
 }
 
-fn days_since(today: Date, weekday: &str) -> Option<i16> {
-    Some((i16::from(today.weekday().to_monday_one_offset()) - ordinal(&WEEKDAYS, weekday)?).rem_euclid(7))
+/// A wrong date costs a fact more than it costs a search, so "until May" and "in Mar del Plata" give none.
+fn is_plainly_a_date(before: &[&str], date: &[&str]) -> bool {
+    matches!(before, [.., "in" | "on" | "since" | "last"] | [.., "in" | "on" | "since" | "last", "the"])
+        && (date.iter().any(|word| phrase::is_month(word))
+            || date.iter().all(|word| !word.contains(char::is_alphabetic)))
 }
 
 /// A date without a year is the latest such date up to today.
-fn calendar_date(clause: &str, today: Date) -> Option<Date> {
-    let number = |found: &Captures, name| found.name(name)?.as_str().parse::<i8>().ok();
-    let Some(found) = CALENDAR.captures(clause) else {
-        let found = YEAR.captures(clause)?;
-        let [month, day] = ["month", "day"].map(|name| number(&found, name).unwrap_or(1));
-        return Date::new(found["year"].parse().ok()?, month, day).ok();
-    };
-    let month = ordinal(&MONTHS, &found["month"])?.try_into().ok()?;
-    let day = number(&found, "day").or(number(&found, "day_after")).unwrap_or(1);
-    let year = match found.name("year") {
-        Some(year) => year.as_str().parse().ok()?,
-        None => today.year() - i16::from((month, day) > (today.month(), today.day())),
-    };
-    Date::new(year, month, day).ok()
+fn start(year: Option<i16>, month: i8, day: i8, today: Date) -> Option<DateTime> {
+    let year = year.unwrap_or(today.year() - i16::from((month, day) > (today.month(), today.day())));
+    Date::new(year, month, day).ok().map(DateTime::from)
 }
 
 #[cfg(test)]

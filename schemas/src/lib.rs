@@ -26,4 +26,4 @@ pub use fact::{Ending, Evidence, Explanation, Fact};
 pub use id::{EpisodeId, FactId, Seq, UserId};
 pub use invalid::Invalid;
 pub use manifest::{EmbeddingModel, LogPosition, Manifest, TableFile};
-pub use time::{Time, english};
+pub use time::{Time, phrase};

@@ -1,6 +1,6 @@
 //! What the wording of an episode says about it, whatever its topic. The catalog keeps these for ranking.
 
-use annals_schemas::english::{MONTHS, NUMBERS, WEEKDAYS};
+use annals_schemas::phrase::{MONTHS, NUMBERS, WEEKDAYS};
 use bytemuck::{Pod, Zeroable};
 
 use super::keyword::analysis;

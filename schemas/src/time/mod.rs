@@ -1,5 +1,5 @@
-pub mod english;
 mod parse;
+pub mod phrase;
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -8,7 +8,8 @@ use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 use jiff::Timestamp;
-use jiff::tz::{Offset, TimeZone};
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -73,7 +74,19 @@ impl Time {
 
     /// The calendar day at this time's own offset, as `2024-03-05`.
     pub fn date(self) -> impl fmt::Display {
-        TimeZone::fixed(self.offset).to_datetime(self.instant).date()
+        self.civil().date()
+    }
+
+    /// The date and the time of day at this time's own offset.
+    #[doc(hidden)]
+    pub fn civil(self) -> DateTime {
+        self.offset.to_datetime(self.instant)
+    }
+
+    /// The moment at which a clock with this time's offset shows `civil`.
+    #[doc(hidden)]
+    pub fn at_civil(self, civil: DateTime) -> Option<Self> {
+        Self::from_unix_micros(self.offset.to_timestamp(civil).ok()?.as_microsecond(), self.offset_seconds()).ok()
     }
 }
 

@@ -1,13 +1,9 @@
 //! The stretches of time that a query names: "last week", "in March 2023", "three days ago".
 
 use annals_schemas::Time;
-use annals_schemas::english::{MONTHS, WEEKDAYS, count, span};
-use jiff::civil::{Date, Weekday};
-use jiff::tz::Offset;
-use jiff::{Span, Timestamp, ToSpan};
-
-/// Words after which a lone month or four digits are a date, unlike those in "may I" or "port 2022".
-const LEAD_INS: &str = "in during of since from between before after until by early mid late summer winter spring fall";
+use annals_schemas::phrase::{self, Phrase, Unit};
+use jiff::civil::Date;
+use jiff::{Span, ToSpan};
 
 const MICROS_A_DAY: f32 = 86_400e6;
 /// People tell of things in the days after them, and seldom before, so nearness fades more slowly afterwards.
@@ -41,27 +37,19 @@ struct Period {
 impl Periods {
     /// Reads relative dates against `now`, and days as they fall at its offset.
     pub fn named_in(query: &str, now: Time) -> Self {
-        let mut named = Self::default();
-        let Some(calendar) = Calendar::at(now) else { return named };
-        let query = query.to_lowercase();
-        let words = words(&query);
-        let mut at = 0;
-        while at < words.len() {
-            let lead_in = words[..at].last().copied().unwrap_or_default();
-            let Some((days, rest)) = calendar.read(lead_in, &words[at..]) else {
-                at += 1;
-                continue;
-            };
-            let (days, rest) = match (lead_in, rest) {
-                ("between", ["and", after @ ..]) | ("from", ["to" | "until", after @ ..]) => {
-                    calendar.read(lead_in, after).map_or((days, rest), |(last, rest)| (days.through(last), rest))
-                }
-                _ => (days, rest),
-            };
+        let (mut named, calendar, query) = (Self::default(), Calendar::at(now), query.to_lowercase());
+        let words = phrase::words(&query);
+        let found = phrase::phrases(&words).into_iter().filter_map(|(phrase, at)| Some((calendar.days(phrase)?, at)));
+        let mut found = found.peekable();
+        while let Some((mut days, mut at)) = found.next() {
+            let lead_in = words[..at.start].last().copied().unwrap_or_default();
+            let is_range =
+                |between: &[&str]| matches!((lead_in, between), ("between", ["and"]) | ("from", ["to" | "until"]));
+            if let Some((last, last_at)) = found.next_if(|(_, next)| is_range(&words[at.end..next.start])) {
+                (days, at.end) = (days.through(last), last_at.end);
+            }
             named.periods.extend(calendar.readings(lead_in, days));
-            let end = words.len() - rest.len();
-            named.words.extend(words[at..end].iter().map(|&word| word.to_owned()));
-            at = end;
+            named.words.extend(words[at].iter().map(|&word| word.to_owned()));
         }
         named
     }
@@ -89,17 +77,6 @@ impl Periods {
     }
 }
 
-/// Splits at punctuation, except within a date in figures.
-fn words(query: &str) -> Vec<&str> {
-    let mut words = Vec::new();
-    for run in query.split(|c: char| !c.is_alphanumeric() && !"-/.".contains(c)) {
-        let run = run.trim_matches(['-', '/', '.']);
-        let is_figures = !run.contains(char::is_alphabetic);
-        words.extend(run.split(|c: char| !is_figures && !c.is_alphanumeric()).filter(|word| !word.is_empty()));
-    }
-    words
-}
-
 /// Whole days, from `first` up to `end`.
 #[derive(Clone, Copy)]
 struct Days {
@@ -122,103 +99,52 @@ impl Days {
     }
 }
 
-/// Days that were read, and the words that follow them.
-type Read<'a> = Option<(Days, &'a [&'a str])>;
-
 struct Calendar {
     today: Date,
-    offset: Offset,
+    now: Time,
 }
 
 impl Calendar {
-    fn at(now: Time) -> Option<Self> {
-        let offset = Offset::from_seconds(now.offset_seconds()).ok()?;
-        Some(Self { today: offset.to_datetime(Timestamp::from_microsecond(now.unix_micros()).ok()?).date(), offset })
+    fn at(now: Time) -> Self {
+        Self { today: now.civil().date(), now }
     }
 
-    fn read<'a>(&self, lead_in: &str, words: &'a [&'a str]) -> Read<'a> {
-        self.dated(LEAD_INS.split(' ').any(|word| word == lead_in), words).or_else(|| self.relative(words))
-    }
-
-    /// "5th of March", "March 5, 2023", "2023-03-05", and after a lead-in also "March" or "2023".
-    fn dated<'a>(&self, is_led_in: bool, words: &'a [&'a str]) -> Read<'a> {
-        let (day, month, rest) = match words {
-            [d, "of", m, rest @ ..] | [d, m, rest @ ..] | [m, d, rest @ ..]
-                if day(d).is_some() && month(m).is_some() =>
-            {
-                (day(d), month(m)?, rest)
+    fn days(&self, phrase: Phrase) -> Option<Days> {
+        let back = |count, unit: Unit| self.today.checked_sub(unit.times(count)?).ok();
+        let until_today = |first| Some(Days { first, end: self.today.tomorrow().ok()?, recurs: false });
+        match phrase {
+            Phrase::Calendar(year, None, _) => Days::new(Date::new(year?, 1, 1).ok()?, 1.year()),
+            Phrase::Calendar(year, Some(month), day) => {
+                let (length, day) = day.map_or((1.month(), 1), |day| (1.day(), day));
+                let first =
+                    year.map_or_else(|| self.latest(month, day, self.today), |it| Date::new(it, month, day).ok());
+                Some(Days { recurs: year.is_none(), ..Days::new(first?, length)? })
             }
-            [m, "of", rest @ ..] | [m, rest @ ..] if month(m).is_some() => (None, month(m)?, rest),
-            [word, rest @ ..] => return Some((in_figures(word, is_led_in)?, rest)),
-            [] => return None,
-        };
-        let length = if day.is_some() { 1.day() } else { 1.month() };
-        if let Some(year) = rest.first().and_then(|word| year(word)) {
-            return Some((Days::new(Date::new(year, month, day.unwrap_or(1)).ok()?, length)?, &rest[1..]));
-        }
-        let days = Days::new(self.latest(month, day.unwrap_or(1), self.today)?, length)?;
-        (is_led_in || day.is_some()).then_some((Days { recurs: true, ..days }, rest))
-    }
-
-    fn relative<'a>(&self, words: &'a [&'a str]) -> Read<'a> {
-        let back = |span: Span| self.today.checked_sub(span).ok();
-        let up_to_today = |span| Days::new(back(span)?, span).and_then(|days| self.to_today(days));
-        let (days, rest) = match words {
-            ["today" | "tonight", rest @ ..] | ["this", "morning" | "afternoon" | "evening", rest @ ..] => {
-                (Days::new(self.today, 1.day()), rest)
+            Phrase::DaysAgo(days) => Days::new(back(days, Unit::Day)?, 1.day()),
+            // "Three weeks ago" is give or take half a week.
+            Phrase::Ago(count, unit) => {
+                let then = back(count, unit)?;
+                let slack = then.checked_add(unit.times(1)?).ok()?.since(then).ok()?.get_days() / 2;
+                Days::new(then.checked_sub(slack.days()).ok()?, (2 * slack + 1).days())
             }
-            ["day", "before", "yesterday", rest @ ..] => (Days::new(back(2.days())?, 1.day()), rest),
-            ["yesterday", rest @ ..] | ["last", "night", rest @ ..] => (Days::new(back(1.day())?, 1.day()), rest),
-            [n, "of", unit, "ago", rest @ ..] | [n, unit, "ago", rest @ ..] => (self.ago(count(n)?, unit), rest),
-            ["last" | "past", n, "of", unit, rest @ ..] | ["last" | "past", n, unit, rest @ ..]
-                if count(n).is_some() && span(1, unit).is_some() =>
-            {
-                (up_to_today(span(count(n)?, unit)?), rest)
+            Phrase::Past(count, unit) => until_today(back(count, unit)?),
+            Phrase::This(unit) => until_today(self.start_of(unit)?),
+            Phrase::Last(unit) => Days::new(self.start_of(unit)?.checked_sub(unit.times(1)?).ok()?, unit.times(1)?),
+            Phrase::LastWeekend => Days::new(self.start_of(Unit::Week)?.checked_sub(2.days()).ok()?, 2.days()),
+            Phrase::LastMonth(month) => {
+                Days::new(self.latest(month, 1, self.start_of(Unit::Month)?.yesterday().ok()?)?, 1.month())
             }
-            // "The last week of August" is not last week.
-            ["last", _, "of", ..] => return None,
-            ["past", unit, rest @ ..] if span(1, unit).is_some() => (up_to_today(span(1, unit)?), rest),
-            ["last" | "past" | "on", name, rest @ ..] => (self.previous(words[0], name), rest),
-            ["this", unit, rest @ ..] => (self.to_today(Days::new(self.start_of(unit)?, 1.day())?), rest),
-            _ => return None,
-        };
-        Some((days?, rest))
-    }
-
-    /// "Three weeks ago" is give or take half a week.
-    fn ago(&self, count: i16, unit: &str) -> Option<Days> {
-        let then = self.today.checked_sub(span(count, unit)?).ok()?;
-        let slack = then.checked_add(span(1, unit)?).ok()?.since(then).ok()?.get_days() / 2;
-        Days::new(then.checked_sub(slack.days()).ok()?, (2 * slack + 1).days())
-    }
-
-    /// The latest weekday, weekend, named month or calendar unit that is over.
-    fn previous(&self, lead_in: &str, name: &str) -> Option<Days> {
-        if let Some(index) = WEEKDAYS.iter().position(|&weekday| weekday == name) {
-            let weekday = Weekday::from_monday_zero_offset(index as i8).ok()?;
-            return Days::new(self.today.nth_weekday(-1, weekday).ok()?, 1.day());
-        }
-        match (lead_in, name, month(name)) {
-            ("on", ..) => None,
-            (_, "weekend", _) => Days::new(self.start_of("week")?.checked_sub(2.days()).ok()?, 2.days()),
-            (.., Some(month)) => {
-                Days::new(self.latest(month, 1, self.start_of("month")?.yesterday().ok()?)?, 1.month())
-            }
-            _ => Days::new(self.start_of(name)?.checked_sub(span(1, name)?).ok()?, span(1, name)?),
+            Phrase::Weekday(weekday) => Days::new(self.today.nth_weekday(-1, weekday).ok()?, 1.day()),
         }
     }
 
-    fn start_of(&self, unit: &str) -> Option<Date> {
+    fn start_of(&self, unit: Unit) -> Option<Date> {
         match unit {
-            "week" => self.today.checked_sub(self.today.weekday().to_monday_zero_offset().days()).ok(),
-            "month" => Some(self.today.first_of_month()),
-            "year" => Some(self.today.first_of_year()),
-            _ => None,
+            Unit::Day => Some(self.today),
+            Unit::Week => self.today.checked_sub(self.today.weekday().to_monday_zero_offset().days()).ok(),
+            Unit::Month => Some(self.today.first_of_month()),
+            Unit::Year => Some(self.today.first_of_year()),
         }
-    }
-
-    fn to_today(&self, days: Days) -> Option<Days> {
-        Some(Days { end: self.today.tomorrow().ok()?, ..days })
     }
 
     /// The latest such day up to `limit`. A 29th of February may be eight years back.
@@ -229,10 +155,8 @@ impl Calendar {
     /// The days as named, and then their less likely readings.
     fn readings(&self, lead_in: &str, days: Days) -> Vec<Period> {
         let period = |years_back: i16, weight| {
-            let micros = |date: Date| {
-                let midnight = date.checked_sub(years_back.years()).ok()?.at(0, 0, 0, 0);
-                Some(self.offset.to_timestamp(midnight).ok()?.as_microsecond())
-            };
+            let micros =
+                |date: Date| Some(self.now.at_civil(date.checked_sub(years_back.years()).ok()?.into())?.unix_micros());
             Some(Period { start: micros(days.first)?, end: micros(days.end)?, weight })
         };
         let mut readings = Vec::from_iter(period(0, 1.0));
@@ -246,30 +170,6 @@ impl Calendar {
         }
         readings
     }
-}
-
-/// A day in any spelling that [`Time`] finds unambiguous, a month such as `2023-03`, or a year after a lead-in.
-fn in_figures(word: &str, is_led_in: bool) -> Option<Days> {
-    let day = |text: &str| Some(Calendar::at(text.parse().ok()?)?.today);
-    match word.matches(['-', '/', '.']).count() {
-        0 if is_led_in => Days::new(Date::new(year(word)?, 1, 1).ok()?, 1.year()),
-        1 => Days::new(format!("{word}-01").parse().ok()?, 1.month()),
-        2 => Days::new(day(word)?, 1.day()),
-        _ => None,
-    }
-}
-
-fn year(word: &str) -> Option<i16> {
-    word.parse().ok().filter(|year| (1900..2200).contains(year))
-}
-
-fn month(word: &str) -> Option<i8> {
-    (1..).zip(MONTHS).find_map(|(number, name)| (word.len() >= 3 && name.starts_with(word)).then_some(number))
-}
-
-fn day(word: &str) -> Option<i8> {
-    let number = ["st", "nd", "rd", "th"].iter().find_map(|suffix| word.strip_suffix(suffix)).unwrap_or(word);
-    number.parse().ok().filter(|day| (1..=31).contains(day))
 }
 
 #[cfg(test)]
