@@ -6,6 +6,8 @@ use std::num::NonZeroU16;
 use std::path::Path;
 use std::time::Duration;
 
+use figment::providers::Serialized;
+use figment::{Figment, Provider};
 use serde::Deserialize;
 use toml::{Table, Value};
 
@@ -102,21 +104,10 @@ impl Override {
         Some(Self { name, value: value.to_owned() })
     }
 
-    fn apply(&self, settings: &mut Table) {
-        let value = match self.value.to_ascii_lowercase().as_str() {
-            "true" | "yes" | "on" => Value::Boolean(true),
-            "false" | "no" | "off" => Value::Boolean(false),
-            "1" | "0" if ["offline", "redact"].contains(&self.name.as_str()) => Value::Boolean(self.value == "1"),
-            _ => self.value.parse().unwrap_or_else(|_| Value::String(self.value.clone())),
-        };
-        match self.name.split_once('.') {
-            None => drop(settings.insert(self.name.clone(), value)),
-            Some((table, key)) => {
-                if let Value::Table(table) = settings.entry(table).or_insert(Table::new().into()) {
-                    table.insert(key.to_owned(), value);
-                }
-            }
-        }
+    /// A list, a table or a quoted text is read as TOML. Any other value takes the type of its setting.
+    fn layer(&self) -> impl Provider {
+        let literal = self.value.starts_with(['[', '{', '"', '\'']).then(|| self.value.parse().ok()).flatten();
+        Serialized::default(&self.name, literal.unwrap_or_else(|| Value::String(self.value.clone())))
     }
 }
 
@@ -126,19 +117,22 @@ impl Settings {
         let path = store.join(FILE);
         let bytes = disk::read_if_present(&path)?.unwrap_or_default();
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        let in_file =
-            |cause| with_suggestion(Error::new(ErrorKind::Invalid, format!("{}: {cause}", path.display())), &cause);
         // The file is first read alone, so that its faults are reported with their lines.
-        let mut settings: Self = toml::from_str(&text).map_err(in_file)?;
-        if !overrides.is_empty() {
-            let mut table: Table = text.parse().map_err(in_file)?;
-            overrides.iter().for_each(|setting| setting.apply(&mut table));
-            settings = table.try_into().map_err(|cause| {
-                let line = cause.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
-                let error = Error::new(ErrorKind::Invalid, format!("invalid setting: {line}"));
-                with_suggestion(error.with_hint("check the flags and the ANNALS_* variables"), &cause)
-            })?;
-        }
+        let in_file = toml::from_str::<Self>(&text).err().map(|cause| format!("{}: {cause}", path.display()));
+        let file = Figment::from(Serialized::defaults(text.parse::<Table>().unwrap_or_default()));
+        let layered = overrides.iter().fold(file, |layers, it| layers.merge(it.layer())).extract_lossy::<Self>();
+        let mut settings = match (layered, in_file) {
+            (Ok(settings), None) => settings,
+            (layered, Some(fault)) => {
+                return Err(with_suggestion(Error::new(ErrorKind::Invalid, fault), layered.err()));
+            }
+            (Err(cause), None) => {
+                let message = format!("invalid setting {}: {}", cause.path.join("."), cause.kind);
+                let error =
+                    Error::new(ErrorKind::Invalid, message).with_hint("check the flags and the ANNALS_* variables");
+                return Err(with_suggestion(error, Some(cause)));
+            }
+        };
         [&mut settings.backend, &mut settings.vectors]
             .into_iter()
             .flatten()

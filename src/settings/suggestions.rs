@@ -3,6 +3,9 @@
 use std::env;
 use std::sync::Once;
 
+use figment::Figment;
+use figment::error::Kind;
+
 use super::{Override, PREFIX, Settings};
 use crate::error::Error;
 use crate::spelling::nearest;
@@ -21,18 +24,19 @@ const CREDENTIALS: &[&str] = &[
 ];
 
 /// Gives `error` a hint, if its cause is an unknown setting or choice that is close to a real one.
-pub(super) fn with_suggestion(error: Error, cause: &toml::de::Error) -> Error {
-    match suggestion(cause.message()) {
+pub(super) fn with_suggestion(error: Error, cause: Option<figment::Error>) -> Error {
+    match cause.and_then(|cause| suggestion(&cause.kind)) {
         Some(name) => error.with_hint(format!("did you mean `{name}`?")),
         None => error,
     }
 }
 
-fn suggestion(complaint: &str) -> Option<String> {
-    if let Some((typed, choices)) = unknown("variant", complaint) {
-        return nearest(typed, choices).map(str::to_owned);
-    }
-    let (typed, neighbours) = unknown("field", complaint)?;
+fn suggestion(cause: &Kind) -> Option<String> {
+    let (typed, neighbours) = match cause {
+        Kind::UnknownVariant(typed, choices) => return nearest(typed, choices.iter().copied()).map(str::to_owned),
+        Kind::UnknownField(typed, fields) => (typed, fields.iter().copied()),
+        _ => return None,
+    };
     // It may be spelled well enough, and be in the wrong table.
     let elsewhere = || {
         let is_meant = |name: &String| nearest(typed, [name.as_str()].into_iter().chain(name.split('.'))).is_some();
@@ -66,15 +70,10 @@ fn variable_meant_by(variable: &str) -> Option<String> {
 /// Every setting, as `offline` or `snapshots.keep`. Serde lists a table's fields when it is given one that it lacks.
 fn setting_names() -> Vec<String> {
     let fields = |path: &str| -> Option<Vec<String>> {
-        let refusal = toml::from_str::<Settings>(&format!("{path}'?' = 0")).err()?;
-        Some(unknown("field", refusal.message())?.1.map(|field| format!("{path}{field}")).collect())
+        let refusal = Figment::from((format!("{path}?"), 0)).extract::<Settings>().err()?;
+        let Kind::UnknownField(_, fields) = refusal.kind else { return None };
+        Some(fields.iter().map(|field| format!("{path}{field}")).collect())
     };
     let top = fields("").into_iter().flatten();
     top.flat_map(|name| fields(&format!("{name}.")).unwrap_or_else(|| vec![name])).collect()
-}
-
-/// Reads serde's "unknown field `a`, expected one of `b`, `c`" as the name given and the names expected.
-fn unknown<'a>(kind: &str, complaint: &'a str) -> Option<(&'a str, impl Iterator<Item = &'a str> + use<'a>)> {
-    let (typed, expected) = complaint.strip_prefix(&format!("unknown {kind} `"))?.rsplit_once("`, expected ")?;
-    Some((typed, expected.split('`').skip(1).step_by(2)))
 }

@@ -1,15 +1,12 @@
 //! Reads a request's JSON object, whatever its `Content-Type` says.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::error::Error;
 use std::sync::LazyLock;
 
 use annals::UserId;
-use axum::Json;
 use regex::bytes::{Captures, Regex};
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
 use crate::serve::auth::Client;
 use crate::serve::failure::{Code, Failure, Result};
@@ -19,19 +16,15 @@ pub fn parse<T: DeserializeOwned>(client: &Client, body: &[u8]) -> Result<T> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     let body = whole_characters(if body.is_empty() { b"{}" } else { body });
     let not_an_object = |cause| Failure::new(Code::Invalid, format!("the body is not a JSON object: {cause}"));
-    let mut fields: BTreeMap<String, &RawValue> = serde_json::from_slice(&body).map_err(not_an_object)?;
-    let Some(user) = fields.remove("user") else { return typed(&body) };
-    client.confirm(typed::<Option<UserId>>(user.get().as_bytes())?.as_ref())?;
-    typed(&serde_json::to_vec(&fields).map_err(not_an_object)?)
+    let mut fields: Map<String, Value> = serde_json::from_slice(&body).map_err(not_an_object)?;
+    client.confirm(typed::<Option<UserId>>(fields.shift_remove("user").unwrap_or_default())?.as_ref())?;
+    typed(fields.into())
 }
 
 /// A refusal names the field by its path, such as `episodes[2].time`.
-fn typed<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
-    Json::from_bytes(json).map(|Json(value)| value).map_err(|refusal| {
-        let cause = refusal.source().map_or_else(|| refusal.to_string(), ToString::to_string);
-        let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
-        Failure::new(Code::Invalid, cause).hint("/openapi.json describes each operation's fields")
-    })
+fn typed<T: DeserializeOwned>(json: Value) -> Result<T> {
+    let refused = |cause| Failure::new(Code::Invalid, cause).hint("/openapi.json describes each operation's fields");
+    serde_path_to_error::deserialize(json).map_err(|cause| refused(cause.to_string()))
 }
 
 /// Replaces half of a surrogate pair with U+FFFD. JavaScript sends one when a string was cut inside an emoji.
