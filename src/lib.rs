@@ -25,8 +25,6 @@ mod erasure;
 mod error;
 mod frames;
 mod home;
-#[cfg(any(feature = "chroma", feature = "qdrant", feature = "remote-embedder"))]
-mod http;
 mod import;
 mod log;
 mod memory;

@@ -48,7 +48,6 @@ impl Survivors {
                     && match change {
                         Change::Episode(it) => {
                             is_erased(Key::episode(user, &it.episode.key))?
-                                || is_erased(Key::id(user, it.episode.id))?
                                 || selected.is_some_and(|(.., covers)| covers(it))
                         }
                         Change::Statement(it) => {

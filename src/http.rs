@@ -1,1 +1,0 @@
-//! Empty: the HTTP client is `annals_net`.
