@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, IoContext, Result};
 
@@ -105,6 +105,11 @@ pub(crate) fn size(path: &Path) -> u64 {
 
 pub(crate) fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The file of a store's [`Lock`] of this name.
+pub(crate) fn lock_path(store: &Path, name: &str) -> PathBuf {
+    store.join("locks").join(name)
 }
 
 /// Excludes every other holder of the same path, in any process, until it is dropped or its process dies.

@@ -19,6 +19,7 @@
 //! then ask for `postgres`, `pgvector`, `chroma`, `qdrant`, `remote-embedder`, `s3`, `cuda` or `metal`.
 
 pub mod backend;
+mod clock;
 mod digest;
 mod disk;
 mod erasure;
@@ -28,10 +29,12 @@ mod home;
 mod import;
 mod log;
 mod memory;
+mod migration;
 mod progress;
 mod projection;
 mod recall;
 mod redact;
+mod salvage;
 mod settings;
 mod snapshot;
 mod spelling;
@@ -39,6 +42,7 @@ mod store;
 mod tokens;
 mod tombstone;
 
+pub use annals_facts::timeline::to_dot;
 pub use annals_facts::{ExtractError, Extractor, Message, Proposal};
 pub use annals_schemas::{Embedding, Episode, EpisodeId, Invalid, Metadata, NewEpisode, Role, Time, UserId, limits};
 pub use annals_schemas::{EmbeddingModel, LogPosition, Manifest, Seq, TableFile};
@@ -54,14 +58,16 @@ pub use memory::facts::FactQuery;
 pub use memory::health::{Check, ProjectionStatus, Status, Verification};
 pub use memory::options::Options;
 pub use memory::relabel::Labels;
+pub use memory::snapshot::Restored;
 pub use memory::wings::{Room, Wing};
 pub use memory::workers::Workers;
 pub use memory::{Memory, UserMemory};
+pub use migration::Migrated;
 pub use progress::{Progress, Unit};
-pub use projection::graph::to_dot;
 pub use recall::{Context, ContextQuery, Contribution, Excerpt, Hit, Mode, Passage, Query, Results};
-pub use snapshot::{Restored, SnapshotOptions};
-pub use store::{DEFAULT_EMBEDDING_MODEL, Migrated, Salvaged, Selection};
+pub use salvage::Salvaged;
+pub use snapshot::SnapshotOptions;
+pub use store::{DEFAULT_EMBEDDING_MODEL, Selection};
 pub use tokens::{Grant, Tokens};
 
 /// Has the manual's code compiled and run with the doctests.

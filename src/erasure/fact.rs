@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use annals_facts::timeline::{AssertionId, Timeline, id_begun_by, overlap};
 use annals_schemas::name::{normal, same};
 use annals_schemas::{Assertion, Change, Episode, EpisodeId, FactId, Origin, Seq, Stance, Statement, UserId};
 use foldhash::{HashMap, HashSet};
@@ -10,9 +11,8 @@ use serde::Serialize;
 use super::plan::{Forgotten, Plan, Target};
 use super::survey::{Entry, Source, Survey};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{self, View};
-use crate::projection::graph::{AssertionId, Timeline, id_begun_by, overlap};
-use crate::store::{Selection, Store};
+use crate::log::{self, Log, View};
+use crate::store::Selection;
 use crate::tombstone::Reading;
 
 /// What becomes of the episodes that hold a forgotten fact's words.
@@ -37,13 +37,13 @@ pub struct ForgottenFact {
 
 /// The plan for a fact, which may have been retracted, and the episodes that will still hold its words.
 pub(crate) fn plan_fact(
-    store: &Store,
+    log: &dyn Log,
     user: &UserId,
     id: FactId,
     mentions: Mentions,
 ) -> Result<(Plan, Vec<EpisodeId>)> {
     log::across_erasures(|| {
-        let view = store.log.read()?;
+        let view = log.read()?;
         let survey = Survey::of(&*view, user, &Selection::All)?;
         let found = Found::in_survey(&survey, id).ok_or_else(|| {
             Error::new(ErrorKind::NotFound, format!("the user {user} has no fact {id}, current, ended or retracted"))

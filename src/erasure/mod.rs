@@ -3,8 +3,8 @@
 //! A [`Plan`] is recorded as tombstones, which hide what it names at once and survive a crash. The [scrub](scrub) then
 //! removes it from every file. Any process can finish a scrub that another began.
 
-mod edits;
 mod fact;
+mod parts;
 mod plan;
 mod retention;
 mod scrub;
@@ -12,12 +12,12 @@ mod steps;
 mod survey;
 mod user;
 
-pub(crate) use edits::edits;
 pub(crate) use fact::plan_fact;
 pub use fact::{ForgottenFact, Mentions};
+pub(crate) use parts::{Holders, SCRATCH_FOLDER};
 pub use plan::Forgotten;
 pub(crate) use plan::Plan;
-pub(crate) use retention::{expired_and_unread, forget_expired, preview_expired};
+pub(crate) use retention::{Expiry, expired_and_unread, forget_expired, preview_expired};
 pub(crate) use scrub::{scrub, scrub_and_hold, try_scrub};
 pub use steps::UnfinishedForgetting;
 pub(crate) use user::remove_files_of;

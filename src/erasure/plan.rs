@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::hash::Hash;
 
+use annals_facts::timeline::{AssertionId, Grounds};
 use annals_schemas::name::normal;
 use annals_schemas::{Alias, Assertion, EpisodeId, Fact, Origin, Seq, Stance, Statement, UserId};
 use foldhash::HashSet;
@@ -10,9 +11,8 @@ use serde::Serialize;
 
 use super::survey::{Entry, Source, Survey};
 use crate::error::Result;
-use crate::log;
-use crate::projection::graph::{AssertionId, Grounds};
-use crate::store::{Burial, IfForgotten, Selection, Store, Write, no_episode};
+use crate::log::{self, Log};
+use crate::store::{Burial, IfForgotten, Selection, Write, Writer, no_episode};
 use crate::tombstone::Reading;
 
 /// Episodes or readings in one tombstone, which keeps each event small.
@@ -69,15 +69,15 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub fn of_selection(store: &Store, user: &UserId, selection: &Selection) -> Result<Self> {
-        let mut survey = log::across_erasures(|| Survey::of(&*store.log.read()?, user, selection))?;
+    pub fn of_selection(log: &dyn Log, user: &UserId, selection: &Selection) -> Result<Self> {
+        let mut survey = log::across_erasures(|| Survey::of(&*log.read()?, user, selection))?;
         if let Selection::Episodes(ids) = selection
             && let Some(&missing) = ids.iter().find(|id| !survey.selected.contains(id))
         {
             return Err(no_episode(user, missing));
         }
         // Another host may hold tokens for a user who has no event, and only a tombstone tells it.
-        survey.has_events |= store.log.shared().is_some();
+        survey.has_events |= log.shared().is_some();
         let is_covered = |entry: &Entry| match entry.source {
             Source::Extraction(it) => it.is_kept && selection.covers_kept(entry.assertion, it.said),
             Source::Statement(it) => selection.covers_statement(it),
@@ -94,8 +94,8 @@ impl Plan {
     }
 
     /// Hides it all, durably and at once. It stays in the files until the next scrub.
-    pub fn bury(self, store: &Store) -> Result<Forgotten> {
-        store.write(self.writes).map(|_| self.forgotten)
+    pub fn bury(self, writer: &Writer) -> Result<Forgotten> {
+        writer.write(self.writes).map(|_| self.forgotten)
     }
 
     pub(super) fn include(&mut self, survey: &Survey, target: Target) {

@@ -5,13 +5,20 @@ use annals_workers::{Retention, Term};
 use foldhash::{HashMap, HashSet};
 
 use super::plan::{Cause, Forgotten, Plan, Target};
-use super::scrub;
 use super::survey::Survey;
 use crate::digest::Digest;
-use crate::disk::Lock;
 use crate::error::Result;
-use crate::log::{self, View};
-use crate::store::{Selection, Store};
+use crate::log::{self, Log, View};
+use crate::settings::Settings;
+use crate::store::{Indexes, Selection, Writer};
+
+/// What decides which episodes have expired.
+pub(crate) struct Expiry<'a> {
+    pub log: &'a dyn Log,
+    pub indexes: &'a Indexes,
+    pub settings: &'a Settings,
+    pub now: Time,
+}
 
 /// An episode that is past its term.
 struct Expired {
@@ -24,33 +31,29 @@ struct Expired {
 }
 
 /// The revisions that are to be read for facts before they are erased.
-pub(crate) fn expired_and_unread(store: &Store) -> Result<HashSet<Seq>> {
+pub(crate) fn expired_and_unread(store: &Expiry) -> Result<HashSet<Seq>> {
     Ok(expired(store)?.into_iter().filter_map(|episode| episode.unread).collect())
 }
 
-/// Buries every user's expired episodes, except unread ones in their grace, and then scrubs once for all of them.
-pub(crate) fn forget_expired(store: &Store) -> Result<Forgotten> {
-    if !store.settings.retention.is_on() || store.is_empty()? {
-        return Ok(Forgotten::default());
-    }
-    let _turn = Lock::acquire(&store.lock_path("retention"))?;
+/// Buries every user's expired episodes, except unread ones in their grace.
+pub(crate) fn forget_expired(store: &Expiry, writer: &Writer) -> Result<Forgotten> {
     let (waiting, due): (Vec<_>, Vec<_>) =
         expired(store)?.into_iter().partition(|it| it.unread.is_some() && it.is_in_grace);
-    let forgotten = plan(store, &due)?.bury(store)?;
+    let forgotten = plan(store, &due)?.bury(writer)?;
     if let unread @ 1.. = due.iter().filter(|episode| episode.unread.is_some()).count() {
         tracing::warn!(
             "expired episodes that could not be read for facts within retention.grace_days are erased: {unread}"
         );
     }
-    scrub(store, None).map(|()| Forgotten { postponed: waiting.len(), ..forgotten })
+    Ok(Forgotten { postponed: waiting.len(), ..forgotten })
 }
 
 /// What [`forget_expired`] would erase now, once the unread episodes are read.
-pub(crate) fn preview_expired(store: &Store) -> Result<Forgotten> {
+pub(crate) fn preview_expired(store: &Expiry) -> Result<Forgotten> {
     Ok(plan(store, &expired(store)?)?.forgotten)
 }
 
-fn plan(store: &Store, expired: &[Expired]) -> Result<Plan> {
+fn plan(store: &Expiry, expired: &[Expired]) -> Result<Plan> {
     let mut plan = Plan::default();
     if expired.is_empty() {
         return Ok(plan);
@@ -69,12 +72,12 @@ fn plan(store: &Store, expired: &[Expired]) -> Result<Plan> {
 }
 
 /// The expired episodes, withdrawn ones too, with each user's together.
-fn expired(store: &Store) -> Result<Vec<Expired>> {
-    let (retention, now, mut expired) = (&store.settings.retention, store.now(), Vec::new());
-    if !retention.is_on() || store.is_empty()? {
+fn expired(store: &Expiry) -> Result<Vec<Expired>> {
+    let (retention, now, mut expired) = (&store.settings.retention, store.now, Vec::new());
+    if !retention.is_on() || store.log.is_empty()? {
         return Ok(expired);
     }
-    let (catalog, view) = (store.catalog.current(&*store.log)?, store.log.read()?);
+    let (catalog, view) = (store.indexes.catalog()?, store.log.read()?);
     let roles = store.settings.consolidation.roles();
     for shelf in catalog.shelves() {
         let Some(any) = shelf.rows.first().map(|row| view.get(row.seq)).transpose()?.flatten() else { continue };

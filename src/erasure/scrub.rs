@@ -2,14 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use super::edits::edits;
 use super::steps::{Failure, Step, Steps};
 use super::user::revoke_tokens_of_forgotten_users;
+use super::{Holders, SCRATCH_FOLDER};
+use crate::backend::LOG_FILE;
 use crate::disk::{self, Lock};
 use crate::error::{ErrorKind, Result};
-use crate::import;
 use crate::snapshot::{Request, schedule};
-use crate::store::Store;
+use crate::{import, log};
 
 const LOCK: &str = "scrub";
 /// A step that took this long to fail is not tried again unasked for [`REST_FACTOR`] times as long.
@@ -17,12 +17,12 @@ const SLOW_FAILURE: Duration = Duration::from_secs(1);
 const REST_FACTOR: u32 = 20;
 
 /// Returns once neither a file nor a vector index on a server holds anything that was forgotten before the call.
-pub(crate) fn scrub(store: &Store, request: Option<Request>) -> Result<()> {
-    if store.is_empty()? {
+pub(crate) fn scrub(store: &Holders, request: Option<Request>) -> Result<()> {
+    if store.log.is_empty()? {
         return Ok(());
     }
-    let scrubbed = finish(store, &Lock::acquire(&store.lock_path(LOCK))?, request);
-    scrubbed.and(store.purge_remote().map_err(|error| match error.kind() {
+    let scrubbed = finish(store, &Lock::acquire(&disk::lock_path(store.folder, LOCK))?, request);
+    scrubbed.and(store.remote.purge().map_err(|error| match error.kind() {
         ErrorKind::Unavailable => error.with_hint(
             "the memories are erased from the log and this folder; their vectors go when the index is next reached",
         ),
@@ -31,24 +31,24 @@ pub(crate) fn scrub(store: &Store, request: Option<Request>) -> Result<()> {
 }
 
 /// Finishes any scrub, and no other starts on this host until the lock is dropped. An empty store needs none.
-pub(crate) fn scrub_and_hold(store: &Store) -> Result<Option<Lock>> {
-    if store.is_empty()? {
+pub(crate) fn scrub_and_hold(store: &Holders) -> Result<Option<Lock>> {
+    if store.log.is_empty()? {
         return Ok(None);
     }
-    let lock = Lock::acquire(&store.lock_path(LOCK))?;
+    let lock = Lock::acquire(&disk::lock_path(store.folder, LOCK))?;
     finish(store, &lock, None).map(|()| Some(lock))
 }
 
 /// Finishes any scrub, unless another process is at it or it has just been slow to fail.
-pub(crate) fn try_scrub(store: &Store) -> Result<()> {
+pub(crate) fn try_scrub(store: &Holders) -> Result<()> {
     let steps = Steps::of(store)?;
-    if steps.left().is_empty() || steps.failure.is_some_and(|failure| failure.is_resting(store.now())) {
+    if steps.left().is_empty() || steps.failure.is_some_and(|failure| failure.is_resting(store.clock.now())) {
         return Ok(());
     }
-    Lock::try_acquire(&store.lock_path(LOCK))?.map_or(Ok(()), |lock| finish(store, &lock, None))
+    Lock::try_acquire(&disk::lock_path(store.folder, LOCK))?.map_or(Ok(()), |lock| finish(store, &lock, None))
 }
 
-fn finish(store: &Store, _lock: &Lock, request: Option<Request>) -> Result<()> {
+fn finish(store: &Holders, _lock: &Lock, request: Option<Request>) -> Result<()> {
     let mut steps = Steps::of(store)?;
     while steps.left().contains(&Step::Log) {
         attempt(store, &mut steps, Step::Log, None)?;
@@ -61,33 +61,33 @@ fn finish(store: &Store, _lock: &Lock, request: Option<Request>) -> Result<()> {
     due.into_iter().map(|step| attempt(store, &mut steps, step, request)).fold(Ok(()), Result::and)
 }
 
-fn attempt(store: &Store, steps: &mut Steps, step: Step, request: Option<Request>) -> Result<()> {
+fn attempt(store: &Holders, steps: &mut Steps, step: Step, request: Option<Request>) -> Result<()> {
     let began = Instant::now();
     let Err(error) = take(store, step, request) else { return steps.note_done(store, step) };
     let rest = Some(began.elapsed()).filter(|&took| took >= SLOW_FAILURE).unwrap_or_default() * REST_FACTOR;
-    steps.note_failure(store, Failure { step, error: error.explain(), time: store.now(), rest });
+    steps.note_failure(store, Failure { step, error: error.explain(), time: store.clock.now(), rest });
     let hint = error.hint().map_or_else(String::new, |hint| format!("{hint}. "));
     Err(error.with_hint(format!("{hint}What was forgotten is hidden, and leaves the {step} at a later command")))
 }
 
-fn take(store: &Store, step: Step, request: Option<Request>) -> Result<()> {
+fn take(store: &Holders, step: Step, request: Option<Request>) -> Result<()> {
     match step {
         Step::Log => {
             // Only a tombstone says what to delete. An index that misses one is emptied when it is next reached.
-            if let Err(error) = store.purge_remote() {
+            if let Err(error) = store.remote.purge() {
                 tracing::debug!("the vector index will be filled anew: {error}");
             }
-            store.log.rewrite(&mut edits)
+            store.log.rewrite(&mut log::edits)
         }
         Step::Caches => {
-            revoke_tokens_of_forgotten_users(store)?;
-            store.remove_census()?;
-            store.remove_stray_logs()?;
-            import::forget_places(&store.path)?;
-            disk::remove(&store.scratch_folder())
+            revoke_tokens_of_forgotten_users(store.folder, store.log)?;
+            store.census.remove()?;
+            log::remove_stray_logs(&store.folder.join(LOG_FILE), store.log.shared().is_none())?;
+            import::forget_places(store.folder)?;
+            disk::remove(&store.folder.join(SCRATCH_FOLDER))
         }
-        Step::Projections => store.rebuild_projections(),
-        Step::Embeddings => store.prune_embeddings(),
-        Step::Snapshots => schedule::erase(store, request),
+        Step::Projections => store.indexes.rebuild(),
+        Step::Embeddings => store.embeddings.prune(),
+        Step::Snapshots => schedule::erase(&store.snapshots, request),
     }
 }

@@ -10,10 +10,10 @@ use std::time::Duration;
 use annals_schemas::Time;
 use serde::{Deserialize, Serialize};
 
+use super::Holders;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::log::{Key, Position};
-use crate::store::Store;
 
 /// The log comes first. The others depend on that alone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,7 +57,7 @@ pub(super) struct Steps {
 }
 
 impl Steps {
-    pub fn of(store: &Store) -> Result<Self> {
+    pub fn of(store: &Holders) -> Result<Self> {
         let view = store.log.read()?;
         let (erasure, has_tombstone) = (view.last_erasure()?, view.seq_of(&Key::tombstone())?.is_some());
         let recorded = erasure.map(|_| disk::read_if_present(&path(store))).transpose()?.flatten();
@@ -66,7 +66,7 @@ impl Steps {
             Self { erasure, has_tombstone, ..recorded.filter(|it| it.erasure == erasure).unwrap_or_default() };
         // Files from before the erasure may have been copied back around the record.
         if steps.done.contains(&Step::Projections) {
-            for projection in store.projections() {
+            for projection in store.indexes.all() {
                 let built = projection.committed()?;
                 if built.seq().0 > 0 && built.lineage != view.lineage() {
                     steps.done.clear();
@@ -85,7 +85,7 @@ impl Steps {
         all.into_iter().filter(is_left).collect()
     }
 
-    pub fn note_done(&mut self, store: &Store, step: Step) -> Result<()> {
+    pub fn note_done(&mut self, store: &Holders, step: Step) -> Result<()> {
         // The log is its own record.
         if step == Step::Log || !self.left().contains(&step) {
             return Ok(());
@@ -95,7 +95,7 @@ impl Steps {
         self.save(store)
     }
 
-    pub fn note_failure(&mut self, store: &Store, failure: Failure) {
+    pub fn note_failure(&mut self, store: &Holders, failure: Failure) {
         self.done.retain(|&step| step != failure.step);
         self.failure = Some(failure);
         if let Err(error) = self.save(store) {
@@ -103,13 +103,13 @@ impl Steps {
         }
     }
 
-    fn save(&self, store: &Store) -> Result<()> {
+    fn save(&self, store: &Holders) -> Result<()> {
         disk::replace(&path(store), &serde_json::to_vec(self).map_err(Error::damaged)?)
     }
 }
 
-fn path(store: &Store) -> PathBuf {
-    store.path.join("checkpoints").join("scrub")
+fn path(store: &Holders) -> PathBuf {
+    store.folder.join("checkpoints").join("scrub")
 }
 
 /// A `forget` whose memories are hidden, but still in some files.
@@ -123,7 +123,7 @@ pub struct UnfinishedForgetting {
 }
 
 impl UnfinishedForgetting {
-    pub(crate) fn of(store: &Store) -> Result<Option<Self>> {
+    pub(crate) fn of(store: &Holders) -> Result<Option<Self>> {
         let steps = Steps::of(store)?;
         let parts: Vec<_> = steps.left().iter().map(Step::to_string).collect();
         Ok((!parts.is_empty()).then(|| Self { parts, last_error: steps.failure.map(|failure| failure.error) }))

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use annals_facts::timeline::AssertionId;
 use annals_schemas::{
-    Alias, Assertion, Change, EpisodeId, Extraction, Origin, Record, Revision, Seq, Statement, UserId,
+    Alias, Assertion, Change, EpisodeId, Extraction, Origin, Record, Revision, Role, Seq, Statement, UserId,
 };
 use foldhash::HashMap;
 
 use crate::error::Result;
 use crate::log::{self, View};
 use crate::projection::Projection;
-use crate::projection::graph::{AssertionId, Graph, Timeline};
+use crate::projection::graph::{Graph, IndexedTimeline};
 use crate::store::Selection;
 use crate::tombstone::{Eraser, Reading};
 
@@ -20,7 +21,7 @@ pub(super) struct Survey {
     pub user: UserId,
     /// Withdrawn ones too.
     pub selected: BTreeSet<EpisodeId>,
-    pub timeline: Arc<Timeline>,
+    pub timeline: Arc<IndexedTimeline>,
     pub has_events: bool,
     /// Statements, aliases, and the extractions that assert something, in the order of the log.
     events: Vec<(Seq, Change)>,
@@ -136,7 +137,8 @@ impl<'a> Surveyor<'a> {
         match record.event.change {
             Change::Episode(it) if (self.covers)(&it) => drop(selected.insert(it.episode.id)),
             // An earlier revision still holds what its file said, wherever the later one came from.
-            Change::Episode(_) if matches!(self.selection, Selection::Import(_)) => {}
+            Change::Episode(it)
+                if matches!(self.selection, Selection::Import(_)) && it.episode.role != Role::Document => {}
             Change::Episode(it) => drop(selected.remove(&it.episode.id)),
             Change::Withdrawal(it) => drop(latest.remove(&it.episode)),
             Change::Extraction(it) if it.assertions.is_empty() => drop(latest.remove(&it.episode)),

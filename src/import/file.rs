@@ -25,7 +25,7 @@ pub(super) fn import(
     let metadata = file.metadata()?;
     let (stamp, failed_before) = (ledger::stamp(&metadata), sink.report.failed);
     // Naming a file asks for its contents to stand, whatever was written since. Only a transcript is taken on trust.
-    let known = sink.ledger.get(&source.path, &*sink.store.log.read()?)?;
+    let known = sink.ledger.get(&source.path, &*sink.target.log.read()?)?;
     let known = known.filter(|entry| !sink.options.is_forced && (!source.is_named || entry.resume.is_some()));
     // A folder that was moved away and back, or ignored for a while, looks unchanged.
     let is_level = |entry: &Entry| census.as_ref().is_some_and(|it| it.has(&source.path, entry.tally.episodes));

@@ -20,6 +20,7 @@ mod records;
 mod report;
 mod sink;
 mod source;
+mod target;
 mod walk;
 
 use std::fs::{self, File, Metadata};
@@ -29,7 +30,6 @@ use std::path::{Path, PathBuf};
 use annals_schemas::limits::check_name;
 
 use crate::error::Result;
-use crate::store::Store;
 use document::Census;
 pub use format::{Format, project_wing};
 pub(crate) use ledger::forget_places;
@@ -38,12 +38,17 @@ use report::Tally;
 pub use report::{ImportProblem, ImportReport, Skip};
 use sink::Sink;
 use source::{Refusal, Source};
+pub(crate) use target::ImportTarget;
 
-pub(crate) fn import(store: &Store, sources: Vec<ImportSource>, options: &ImportOptions) -> Result<ImportReport> {
+pub(crate) fn import(
+    target: &ImportTarget,
+    sources: Vec<ImportSource>,
+    options: &ImportOptions,
+) -> Result<ImportReport> {
     for (field, name) in [("wing", &options.wing), ("room", &options.room)] {
         name.as_deref().map_or(Ok(()), |name| check_name(field, name))?;
     }
-    let mut importer = Importer { sink: Sink::new(store, options), census: None };
+    let mut importer = Importer { sink: Sink::new(target, options), census: None };
     for source in sources {
         match source {
             ImportSource::Path(path) => importer.path(&path)?,
@@ -95,7 +100,7 @@ impl Importer<'_> {
 
     fn folder(&mut self, named: &Path, root: &Path) -> Result<()> {
         // A store that does not exist yet cannot be in the way.
-        let mut listing = walk::list(named, root, fs::canonicalize(&self.sink.store.path).ok());
+        let mut listing = walk::list(named, root, fs::canonicalize(self.sink.target.folder).ok());
         for cause in listing.failures.drain(..) {
             self.sink.problem(named, None, cause, &mut listing.tally);
         }
@@ -127,7 +132,13 @@ impl Importer<'_> {
 
     /// A source that is not a file on disk.
     fn unstored(&self, name: &Path) -> Source {
-        Source { shown: name.into(), path: name.into(), is_named: true, modified: self.sink.store.now(), bytes: 0 }
+        Source {
+            shown: name.into(),
+            path: name.into(),
+            is_named: true,
+            modified: self.sink.target.clock.now(),
+            bytes: 0,
+        }
     }
 
     /// Puts what became of a file in the report.

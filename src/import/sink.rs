@@ -9,6 +9,7 @@ use annals_schemas::{
     Assertion, Episode, EpisodeId, Invalid, NewEpisode, Origin, Seq, Stance, Statement, UserId, name,
 };
 
+use super::ImportTarget;
 use super::fingerprint::Fingerprint;
 use super::ledger::{Entry, Ledger};
 use super::report::{MAX_PROBLEMS, Skip, Tally};
@@ -17,7 +18,7 @@ use super::{Format, ImportOptions, ImportProblem, ImportReport};
 use crate::error::Result;
 use crate::log::Key;
 use crate::progress::Unit;
-use crate::store::{Draft, Effect, Given, IfForgotten, SharedKey, Store, Write};
+use crate::store::{Draft, Effect, Given, IfForgotten, SharedKey, Write};
 
 /// A commit is made at either size: large enough to hide its cost, and small enough that other writers barely wait.
 const BATCH_WRITES: usize = 8192;
@@ -86,7 +87,7 @@ struct Batch {
 }
 
 pub(super) struct Sink<'a> {
-    pub store: &'a Store,
+    pub target: &'a ImportTarget<'a>,
     pub options: &'a ImportOptions,
     pub ledger: Ledger,
     pub report: ImportReport,
@@ -105,11 +106,11 @@ pub(super) struct Sink<'a> {
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(store: &'a Store, options: &'a ImportOptions) -> Self {
+    pub fn new(target: &'a ImportTarget<'a>, options: &'a ImportOptions) -> Self {
         Self {
-            store,
+            target,
             options,
-            ledger: Ledger::new(&store.path, options),
+            ledger: Ledger::new(target.folder, options),
             report: ImportReport::default(),
             total: 0,
             done: 0,
@@ -192,7 +193,7 @@ impl<'a> Sink<'a> {
                 (*label, *is_given) = (option.clone(), true);
             }
         }
-        let draft = Draft::new(episode, user.unwrap_or_else(|| self.options.user.clone()), self.store.now())?;
+        let draft = Draft::new(episode, user.unwrap_or_else(|| self.options.user.clone()), self.target.clock.now())?;
         let mut draft = Draft { given, source: self.source.clone(), ..draft };
 
         let Episode { key, session, speaker, time, wing, text, .. } = &mut draft.episode;
@@ -270,7 +271,11 @@ impl<'a> Sink<'a> {
         let Batch { mut writes, exported_ids, entries, .. } = std::mem::take(&mut self.batch);
         self.keep_ids(&mut writes, exported_ids)?;
         let expected: Vec<_> = writes.iter().map(|it| (Counter::of(it), self.rehearse(it), source_of(it))).collect();
-        let outcomes = if self.options.is_dry_run { self.store.preview(writes) } else { self.store.write(writes) }?;
+        let outcomes = if self.options.is_dry_run {
+            self.target.writer.preview(writes)
+        } else {
+            self.target.writer.write(writes)
+        }?;
         for ((counter, rehearsed, source), outcome) in expected.into_iter().zip(outcomes) {
             let effect = rehearsed.filter(|_| outcome.effect != Effect::Forgotten).unwrap_or(outcome.effect);
             let report = &mut self.report;
@@ -288,20 +293,20 @@ impl<'a> Sink<'a> {
             }
             report.redacted += if effect == Effect::Unchanged { 0 } else { outcome.redacted as u64 };
         }
-        let head = self.store.log.read()?.head()?;
+        let head = self.target.log.read()?.head()?;
         if !self.options.is_dry_run && head.seq() > Seq::default() {
             for (path, entry) in entries {
                 let forgotten = self.forgotten.remove(&*path.to_string_lossy()).unwrap_or_default();
                 self.ledger.put(&path, Entry { forgotten, ..entry }, head)?;
             }
         }
-        self.store.progress.report("reading", Unit::Bytes, self.done.min(self.total), self.total);
+        self.target.progress.report("reading", Unit::Bytes, self.done.min(self.total), self.total);
         Ok(())
     }
 
     /// An exported episode keeps its id, unless another episode of its user has that id.
     fn keep_ids(&self, writes: &mut [Write], ids: Vec<(usize, EpisodeId)>) -> Result<()> {
-        let (log, mut taken) = (self.store.log.read()?, HashSet::new());
+        let (log, mut taken) = (self.target.log.read()?, HashSet::new());
         log.expect_keys(&mut ids.iter().filter_map(|&(index, id)| match &writes[index] {
             Write::Episode(Draft { episode, .. }, _) => Some(Key::id(&episode.user, id)),
             _ => None,

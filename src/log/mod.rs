@@ -5,6 +5,7 @@
 
 pub(crate) mod codec;
 mod copy;
+mod edits;
 mod embedded;
 mod key;
 mod rehearsal;
@@ -20,7 +21,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 pub(crate) use copy::{Destination, compare, copy};
-pub(crate) use embedded::{EmbeddedLog, IncomingLog};
+pub(crate) use edits::edits;
+pub(crate) use embedded::{EmbeddedLog, IncomingLog, remove_stray_logs};
 pub(crate) use key::Key;
 pub(crate) use rehearsal::Rehearsal;
 pub(crate) use salvage::salvage;
@@ -103,6 +105,11 @@ pub(crate) trait Log: Send + Sync {
 
     /// Checks the storage beneath the events, as far as the backend can.
     fn check(&self) -> Result<()>;
+
+    /// Whether nothing has been written, in which case no operation should create files.
+    fn is_empty(&self) -> Result<bool> {
+        Ok(self.read()?.last()? == Seq::default())
+    }
 
     /// What else the backend keeps, if the log is shared by hosts that have no folder in common.
     fn shared(&self) -> Option<&dyn Shared> {

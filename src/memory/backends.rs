@@ -38,14 +38,14 @@ pub struct BackendStatus {
 /// The log's, then the index's. The embedded index has `embedded` episodes, and `pending` to come.
 pub(super) fn statuses(store: &Store, embedded: usize, pending: usize) -> Result<Vec<BackendStatus>> {
     let events = || store.log.read()?.last().map(|seq| seq.0);
-    let (remote, vectors) = (store.remote()?, store.descriptor()?.vectors);
+    let (remote, vectors) = (store.remote.current()?, store.descriptor.read()?.vectors);
     let extent = || match &remote {
         Some(remote) => {
-            store.remote_extent(remote).and_then(|it| Ok((it.points, events()?.saturating_sub(it.through.0))))
+            store.remote.extent(remote).and_then(|it| Ok((it.points, events()?.saturating_sub(it.through.0))))
         }
         None => Ok((embedded as u64, pending as u64)),
     };
-    let log = status(store, failures::LOG, store.placement.clone(), || Ok((events()?, 0)))?;
+    let log = status(store, failures::LOG, store.descriptor.placement.clone(), || Ok((events()?, 0)))?;
     Ok(vec![log, status(store, failures::VECTORS, vectors, extent)?])
 }
 
@@ -61,7 +61,7 @@ fn status(
         answer => (Some(answer?), None),
     };
     let latency_ms = (answer.is_some() && !placement.is_embedded()).then(|| started.elapsed().as_micros() as f64 / 1e3);
-    let failures = failures::of(&store.path, part)?;
+    let failures = failures::of(&store.folder, part)?;
     let ((count, lag), (last_error, last_error_time)) = (answer.unzip(), failure.or(failures.last).unzip());
     let (Placement { backend, target }, reachable, errors) = (placement, answer.is_some(), failures.count);
     Ok(BackendStatus { part, backend, target, reachable, count, lag, latency_ms, errors, last_error, last_error_time })

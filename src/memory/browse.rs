@@ -16,8 +16,8 @@ impl UserMemory {
     /// The last `limit` of the selected episodes, in the order written.
     pub async fn log(&self, selection: Selection, limit: usize) -> Result<Vec<Episode>> {
         self.blocking(move |store, user| {
-            let seqs = store.select(user, &selection)?;
-            store.episodes(user, seqs[seqs.len().saturating_sub(limit)..].iter().copied()).map(without_seqs)
+            let seqs = store.indexes.select(user, &selection)?;
+            store.indexes.episodes(user, seqs[seqs.len().saturating_sub(limit)..].iter().copied()).map(without_seqs)
         })
         .await
     }
@@ -25,14 +25,14 @@ impl UserMemory {
     /// An episode with up to `turns` turns of its session on either side, in order.
     pub async fn around(&self, id: EpisodeId, turns: usize) -> Result<Vec<Episode>> {
         self.blocking(move |store, user| {
-            let found = store.select(user, &Selection::Episodes(vec![id]))?;
-            let catalog = store.catalog.current(&*store.log)?;
+            let found = store.indexes.select(user, &Selection::Episodes(vec![id]))?;
+            let catalog = store.indexes.catalog()?;
             let shelf = catalog.shelf(user);
             let rows = found.into_iter().filter_map(|seq| shelf.row_of(seq)).flat_map(|row| {
                 let (before, after) = shelf.around(row);
                 [&before[before.len().saturating_sub(turns)..], &[row], &after[..turns.min(after.len())]].concat()
             });
-            store.episodes(user, rows.map(|row| shelf.rows[row as usize].seq)).map(without_seqs)
+            store.indexes.episodes(user, rows.map(|row| shelf.rows[row as usize].seq)).map(without_seqs)
         })
         .await
     }

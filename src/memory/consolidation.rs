@@ -17,7 +17,7 @@ use serde::Serialize;
 use super::{Memory, UserMemory};
 use crate::error::{Error, ErrorKind, Result};
 use crate::progress::Unit;
-use crate::projection::graph::Timeline;
+use crate::projection::graph::IndexedTimeline;
 use crate::store::{ConsolidationTurn, Scope, Store};
 
 /// What one call of [`Memory::consolidate`] did. Whatever another process read meanwhile is not counted.
@@ -64,7 +64,7 @@ pub struct ConsolidationStatus {
 impl ConsolidationStatus {
     pub(super) fn of(store: &Store, backlog: usize) -> Result<Self> {
         let Tally { episodes, seconds, rejected, failures, last_error, last_error_time, .. } =
-            store.consolidation_progress()?.tally;
+            store.unread.history()?.tally;
         Ok(Self {
             backlog,
             episodes,
@@ -109,7 +109,7 @@ impl Memory {
         let Store { settings, models, .. } = &*self.store;
         let settings = &settings.consolidation;
         let threads = settings.threads.unwrap_or(default_threads);
-        let extractor: Arc<dyn Extractor> = match (&models.extractor, settings.extractor) {
+        let extractor: Arc<dyn Extractor> = match (&self.extractor, settings.extractor) {
             (Some(own), _) => own.clone(),
             (None, ExtractorKind::Local) => Arc::new(LocalExtractor::new(models.hub.clone(), settings, threads)),
             (None, _) => Arc::new(Generative::new(settings)),
@@ -122,7 +122,7 @@ impl Memory {
             .blocking(move |store| {
                 let redo_through = if redo { store.log.read()?.last()? } else { Seq::default() };
                 let scope = Scope { user, redo_through, only: None };
-                store.count_unread(&scope).map(|total| (scope, total as u64))
+                store.unread.count(&scope).map(|total| (scope, total as u64))
             })
             .await?;
         let before = Timelines::default();
@@ -138,7 +138,7 @@ impl Memory {
             let mut done = Consolidated { episodes, failed: failures, last_error, ..Consolidated::default() };
             (done.rejected, done.rejections) = (rejected.values().sum(), rejected);
             for (user, before) in &*before.lock() {
-                let difference = store.timeline(user)?.since(before);
+                let difference = store.indexes.timeline(user)?.since(before);
                 done.new_facts += difference.new;
                 done.expired += difference.expired;
             }
@@ -186,7 +186,7 @@ fn stopped(cause: BoxError) -> Error {
 }
 
 /// Each user's facts as they were before a consolidator first wrote for them.
-type Timelines = Arc<Mutex<HashMap<UserId, Arc<Timeline>>>>;
+type Timelines = Arc<Mutex<HashMap<UserId, Arc<IndexedTimeline>>>>;
 
 /// The store, as one consolidator sees it.
 struct Unread {
@@ -201,12 +201,12 @@ impl Backlog for Unread {
     type Turn = Arc<ConsolidationTurn>;
 
     async fn take_turn(&self) -> Result<Option<Self::Turn>, BoxError> {
-        Ok(self.memory.blocking(Store::consolidation_turn).await?.map(Arc::new))
+        Ok(self.memory.blocking(|store| store.unread.take_turn()).await?.map(Arc::new))
     }
 
     async fn unread(&self, limit: usize, turn: Option<&Self::Turn>) -> Result<Vec<Seq>, BoxError> {
         let (scope, turn) = (self.scope.clone(), turn.cloned());
-        Ok(self.memory.blocking(move |store| store.newest_unread(&scope, limit, turn.as_deref())).await?)
+        Ok(self.memory.blocking(move |store| store.unread.newest(&scope, limit, turn.as_deref())).await?)
     }
 
     async fn episode(&self, source: Seq) -> Result<Option<Episode>, BoxError> {
@@ -220,20 +220,20 @@ impl Backlog for Unread {
             if let Some(before) = before {
                 for Extraction { user, .. } in &extractions {
                     if let Entry::Vacant(place) = before.lock().entry(user.clone()) {
-                        place.insert(store.timeline(user)?);
+                        place.insert(store.indexes.timeline(user)?);
                     }
                 }
             }
-            store.record_extractions(&scope, extractions)
+            store.unread.record(&scope, extractions)
         });
         Ok(commit.await?)
     }
 
     async fn progress(&self) -> Result<Progress, BoxError> {
-        Ok(self.memory.blocking(Store::consolidation_progress).await?)
+        Ok(self.memory.blocking(|store| store.unread.history()).await?)
     }
 
     async fn publish(&self, progress: Progress) -> Result<(), BoxError> {
-        Ok(self.memory.blocking(move |store| store.publish_consolidation_progress(&progress)).await?)
+        Ok(self.memory.blocking(move |store| store.unread.publish(&progress)).await?)
     }
 }

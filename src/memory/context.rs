@@ -1,5 +1,5 @@
-use super::UserMemory;
 use super::wings::unknown_wing;
+use super::{UserMemory, parts};
 use crate::error::Result;
 use crate::recall::{self, Context, ContextQuery};
 
@@ -19,7 +19,7 @@ impl UserMemory {
     pub async fn context(&self, query: impl Into<ContextQuery>) -> Result<Context> {
         let query = query.into();
         self.blocking(move |store, user| {
-            let mut context = recall::context(store, user, &query)?;
+            let mut context = recall::context(&parts::recall(store), user, &query)?;
             if context.episodes.is_empty() && context.facts.iter().all(|fact| fact.wing.is_none()) {
                 context.notices.extend(unknown_wing(store, user, query.only_wing())?);
             }

@@ -69,7 +69,7 @@ impl UserMemory {
             let (subject, predicate) = (entity(&new.subject), Assertion::predicate_named(&new.predicate));
             let vocabulary = Vocabulary::new(&store.settings.consolidation.predicates);
             let takes_one = vocabulary.get(&predicate).is_some_and(|it| it.takes_one_value(new.qualifier.is_some()));
-            let timeline = store.timeline(user)?;
+            let timeline = store.indexes.timeline(user)?;
             let rivals = timeline.facts_of(subject).filter(|fact| fact.predicate == predicate);
             let assertion = Assertion {
                 time: new.time.unwrap_or(now_after(store, rivals)),
@@ -86,7 +86,7 @@ impl UserMemory {
             assertion.validate()?;
             state(store, user, assertion.clone())?;
             let overtaken = || Error::new(ErrorKind::NotFound, "the fact was stated, and has already been retracted");
-            store.timeline(user)?.fact_for(&assertion).cloned().ok_or_else(overtaken)
+            store.indexes.timeline(user)?.fact_for(&assertion).cloned().ok_or_else(overtaken)
         })
         .await
     }
@@ -96,7 +96,7 @@ impl UserMemory {
     /// Nothing said before this call brings it back, however often that is read again.
     pub async fn end_fact(&self, id: FactId, time: Option<Time>) -> Result<Fact> {
         self.blocking(move |store, user| {
-            let timeline = store.timeline(user)?;
+            let timeline = store.indexes.timeline(user)?;
             let fact = timeline.fact(id).ok_or_else(|| no_such_fact(user, id))?;
             let now = now_after(store, [fact]).max(fact.valid_from);
             let time = time.unwrap_or(now);
@@ -109,7 +109,7 @@ impl UserMemory {
             }
             let ending = fact.assertion(Stance::Ended, time);
             state(store, user, ending.clone())?;
-            store.timeline(user)?.fact_for(&ending).cloned().ok_or_else(|| no_such_fact(user, id))
+            store.indexes.timeline(user)?.fact_for(&ending).cloned().ok_or_else(|| no_such_fact(user, id))
         })
         .await
     }
@@ -119,7 +119,7 @@ impl UserMemory {
     /// Nothing said before this call brings it back, however often that is read again.
     pub async fn retract_fact(&self, id: FactId) -> Result<Fact> {
         self.blocking(move |store, user| {
-            let fact = store.timeline(user)?.fact(id).cloned().ok_or_else(|| no_such_fact(user, id))?;
+            let fact = store.indexes.timeline(user)?.fact(id).cloned().ok_or_else(|| no_such_fact(user, id))?;
             let last_said = fact.evidence.last().map_or(fact.valid_from, |evidence| evidence.said);
             state(store, user, fact.assertion(Stance::Retracted, last_said)).map(|()| fact)
         })
@@ -132,10 +132,10 @@ impl UserMemory {
         check_line("alias", &name, MAX_NAME_BYTES)?;
         check_line("entity", &target, MAX_NAME_BYTES)?;
         self.blocking(move |store, user| {
-            if store.timeline(user)?.stands_for(&target, &name) {
+            if store.indexes.timeline(user)?.stands_for(&target, &name) {
                 return Err(Error::new(ErrorKind::Invalid, format!("{target:?} already stands for {name:?}")));
             }
-            store.write(vec![Write::Alias(Alias { user: user.clone(), name, entity: Some(target) })]).map(drop)
+            store.writer.write(vec![Write::Alias(Alias { user: user.clone(), name, entity: Some(target) })]).map(drop)
         })
         .await
     }
@@ -144,27 +144,27 @@ impl UserMemory {
     pub async fn remove_alias(&self, name: impl Into<String>) -> Result<()> {
         let name = entity(&name.into()).to_owned();
         self.blocking(move |store, user| {
-            if !store.timeline(user)?.aliases().keys().any(|alias| normal(alias) == normal(&name)) {
+            if !store.indexes.timeline(user)?.aliases().keys().any(|alias| normal(alias) == normal(&name)) {
                 return Err(Error::new(ErrorKind::NotFound, format!("the user {user} has no alias {name:?}")));
             }
-            store.write(vec![Write::Alias(Alias { user: user.clone(), name, entity: None })]).map(drop)
+            store.writer.write(vec![Write::Alias(Alias { user: user.clone(), name, entity: None })]).map(drop)
         })
         .await
     }
 
     /// Each alias, and what it stands for.
     pub async fn aliases(&self) -> Result<BTreeMap<String, String>> {
-        self.blocking(|store, user| Ok(store.timeline(user)?.aliases())).await
+        self.blocking(|store, user| Ok(store.indexes.timeline(user)?.aliases())).await
     }
 }
 
 /// The present, or the time of the facts' last episode if its writer's clock was ahead: a correction must come last.
 fn now_after<'a>(store: &Store, facts: impl IntoIterator<Item = &'a Fact>) -> Time {
     let episodes = facts.into_iter().flat_map(|fact| &fact.evidence).filter(|evidence| evidence.episode.is_some());
-    episodes.map(|evidence| evidence.said).fold(store.now(), Time::max)
+    episodes.map(|evidence| evidence.said).fold(store.clock.now(), Time::max)
 }
 
 fn state(store: &Store, user: &UserId, assertion: Assertion) -> Result<()> {
     let statement = Statement { user: user.clone(), assertion, origin: Origin::Stated, key: None, source: None };
-    store.write(vec![Write::Statement(statement, IfForgotten::Write)]).map(drop)
+    store.writer.write(vec![Write::Statement(statement, IfForgotten::Write)]).map(drop)
 }

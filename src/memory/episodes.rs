@@ -34,12 +34,12 @@ impl UserMemory {
     pub async fn add_all(&self, episodes: impl IntoIterator<Item: Into<NewEpisode>>) -> Result<Vec<Added>> {
         let episodes: Vec<NewEpisode> = episodes.into_iter().map(Into::into).collect();
         self.blocking(move |store, user| {
-            let now = store.now();
+            let now = store.clock.now();
             let drafts = episodes.into_iter().map(|new| Draft::new(new, user.clone(), now));
             let drafts = drafts.collect::<Result<Vec<_>, _>>()?;
             let ids: Vec<EpisodeId> = drafts.iter().map(|draft| draft.episode.id).collect();
             let outcomes =
-                store.write(drafts.into_iter().map(|it| Write::Episode(it, IfForgotten::Write)).collect())?;
+                store.writer.write(drafts.into_iter().map(|it| Write::Episode(it, IfForgotten::Write)).collect())?;
             let added = ids.into_iter().zip(outcomes).map(|(new_id, outcome)| Added {
                 id: outcome.episode.unwrap_or(new_id),
                 duplicate: outcome.effect == Effect::Unchanged,

@@ -31,17 +31,18 @@ impl UserMemory {
 
     /// Like [`export`](Self::export), with each episode's vector. A long episode's is the mean of its chunks'.
     pub async fn export_with_embeddings(&self, output: impl Write + Send + 'static) -> Result<usize> {
-        self.blocking(|store, user| store.embed_all().and_then(|_| export(store, user, output, true))).await
+        self.blocking(|store, user| store.embeddings.embed_all().and_then(|_| export(store, user, output, true))).await
     }
 }
 
 fn export(store: &Store, user: &UserId, output: impl Write, with_embeddings: bool) -> Result<usize> {
     let failed = |cause: io::Error| Error::new(ErrorKind::Storage, format!("cannot write the export: {cause}"));
-    let model = store.descriptor()?.embedding.filter(|_| with_embeddings);
+    let model = store.descriptor.read()?.embedding.filter(|_| with_embeddings);
     let (mut output, mut count) = (BufWriter::new(output), 0);
-    for page in store.select(user, &Selection::All)?.chunks(PAGE) {
-        for (seq, episode) in store.episodes(user, page.iter().copied())? {
-            let vectors = model.as_ref().map(|model| store.joined_vectors(&model.file(&store.path))).transpose()?;
+    for page in store.indexes.select(user, &Selection::All)?.chunks(PAGE) {
+        for (seq, episode) in store.indexes.episodes(user, page.iter().copied())? {
+            let vectors =
+                model.as_ref().map(|model| store.embeddings.vectors(&model.file(&store.folder))).transpose()?;
             let embedding = vectors.and_then(|vectors| mean_direction(&vectors.chunks(user, seq)));
             let embedding_model = embedding.as_ref().and(model.as_ref()).map(|model| model.name.as_str());
             let line = Line { episode: &episode, embedding, embedding_model };

@@ -9,7 +9,7 @@ use annals_schemas::{Assertion, Change, Explanation, Fact, FactId, Time, UserId}
 use super::UserMemory;
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::Key;
-use crate::projection::graph::Timeline;
+use crate::projection::graph::IndexedTimeline;
 use crate::store::Store;
 
 /// Which facts are wanted. The default is all that hold now.
@@ -70,10 +70,10 @@ impl FactQuery {
     }
 
     /// The timeline that the query asks about, and the test of which of its facts count.
-    fn open(&self, store: &Store, user: &UserId) -> Result<(Arc<Timeline>, impl Fn(&Fact) -> bool)> {
+    fn open(&self, store: &Store, user: &UserId) -> Result<(Arc<IndexedTimeline>, impl Fn(&Fact) -> bool)> {
         let (timeline, now) = match self.known_at {
-            Some(time) => (store.graph.current(&*store.log)?.timeline_known_at(user, time)?, time.min(store.now())),
-            None => (store.timeline(user)?, store.now()),
+            Some(time) => (store.indexes.graph()?.timeline_known_at(user, time)?, time.min(store.clock.now())),
+            None => (store.indexes.timeline(user)?, store.clock.now()),
         };
         let (time, wing) = (self.as_of.unwrap_or(timeline.present(now)), self.wing.as_deref().map(normal));
         let counts = move |fact: &Fact| {
@@ -129,7 +129,7 @@ impl UserMemory {
     /// Why a fact is believed, and what ended it.
     pub async fn why(&self, id: FactId) -> Result<Explanation> {
         self.blocking(move |store, user| {
-            let mut explanation = store.timeline(user)?.explain(id).ok_or_else(|| no_such_fact(user, id))?;
+            let mut explanation = store.indexes.timeline(user)?.explain(id).ok_or_else(|| no_such_fact(user, id))?;
             let Fact { evidence, ended_by, .. } = &explanation.fact;
             let evidence = evidence.iter().chain(ended_by.as_ref().map(|ending| &ending.evidence));
             let view = store.log.read()?;

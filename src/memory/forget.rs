@@ -4,7 +4,8 @@ use annals_schemas::FactId;
 use annals_workers::{BoxError, Expiring};
 use async_trait::async_trait;
 
-use super::{Memory, UserMemory};
+use super::{Memory, UserMemory, parts};
+use crate::disk::{Lock, lock_path};
 use crate::erasure::{self, Forgotten, ForgottenFact, Mentions, Plan};
 use crate::error::Result;
 use crate::store::Selection;
@@ -18,18 +19,18 @@ impl UserMemory {
     /// [`Selection::All`] also revokes the user's [`Tokens`](crate::Tokens).
     pub async fn forget(&self, selection: Selection) -> Result<Forgotten> {
         self.blocking(move |store, user| {
-            let forgotten = Plan::of_selection(store, user, &selection)?.bury(store)?;
+            let forgotten = Plan::of_selection(&*store.log, user, &selection)?.bury(&store.writer)?;
             if selection == Selection::All {
-                erasure::remove_files_of(store, user)?;
+                erasure::remove_files_of(&store.folder, user)?;
             }
-            erasure::scrub(store, Some((user, &selection))).map(|()| forgotten)
+            erasure::scrub(&parts::holders(store), Some((user, &selection))).map(|()| forgotten)
         })
         .await
     }
 
     /// What [`forget`](Self::forget) would erase now.
     pub async fn preview_forget(&self, selection: Selection) -> Result<Forgotten> {
-        self.blocking(move |store, user| Ok(Plan::of_selection(store, user, &selection)?.forgotten)).await
+        self.blocking(move |store, user| Ok(Plan::of_selection(&*store.log, user, &selection)?.forgotten)).await
     }
 
     /// Erases a fact for good, even a retracted one, with its corrections; what it had ended holds again.
@@ -47,16 +48,17 @@ impl UserMemory {
     /// ```
     pub async fn forget_fact(&self, id: FactId, mentions: Mentions) -> Result<ForgottenFact> {
         self.blocking(move |store, user| {
-            let (plan, still_in) = erasure::plan_fact(store, user, id, mentions)?;
-            let forgotten = plan.bury(store)?;
-            erasure::scrub(store, None).map(|()| ForgottenFact { forgotten, still_in })
+            let (plan, still_in) = erasure::plan_fact(&*store.log, user, id, mentions)?;
+            let forgotten = plan.bury(&store.writer)?;
+            erasure::scrub(&parts::holders(store), None).map(|()| ForgottenFact { forgotten, still_in })
         })
         .await
     }
 
     /// What [`forget_fact`](Self::forget_fact) would erase now.
     pub async fn preview_forget_fact(&self, id: FactId, mentions: Mentions) -> Result<ForgottenFact> {
-        let (plan, still_in) = self.blocking(move |store, user| erasure::plan_fact(store, user, id, mentions)).await?;
+        let (plan, still_in) =
+            self.blocking(move |store, user| erasure::plan_fact(&*store.log, user, id, mentions)).await?;
         Ok(ForgottenFact { forgotten: plan.forgotten, still_in })
     }
 }
@@ -67,25 +69,33 @@ impl Memory {
     /// An unread episode whose facts are to be kept is first [consolidated](Self::consolidate). If that fails, it is
     /// [postponed](Forgotten::postponed) for up to `retention.grace_days`. The runtime must have its timer enabled.
     pub async fn forget_expired(&self) -> Result<Forgotten> {
-        let unread = self.blocking(erasure::expired_and_unread).await?;
+        let unread = self.blocking(|store| erasure::expired_and_unread(&parts::expiry(store))).await?;
         if !unread.is_empty()
             && let Err(error) = self.read_revisions(unread).await
         {
             tracing::warn!("expired episodes could not be read for the facts that are to be kept: {error}");
         }
-        self.blocking(erasure::forget_expired).await
+        self.blocking(|store| {
+            if !store.settings.retention.is_on() || store.log.is_empty()? {
+                return Ok(Forgotten::default());
+            }
+            let _turn = Lock::acquire(&lock_path(&store.folder, "retention"))?;
+            let forgotten = erasure::forget_expired(&parts::expiry(store), &store.writer)?;
+            erasure::scrub(&parts::holders(store), None).map(|()| forgotten)
+        })
+        .await
     }
 
     /// What [`forget_expired`](Self::forget_expired) would erase now.
     pub async fn preview_forget_expired(&self) -> Result<Forgotten> {
-        self.blocking(erasure::preview_expired).await
+        self.blocking(|store| erasure::preview_expired(&parts::expiry(store))).await
     }
 
     /// Finishes the work of a [`forget`](UserMemory::forget) that was killed, unless another process is doing so.
     ///
     /// What was forgotten is hidden all along; this takes it out of the files. The workers do it too.
     pub async fn finish_forgetting(&self) -> Result<()> {
-        self.blocking(erasure::try_scrub).await
+        self.blocking(|store| erasure::try_scrub(&parts::holders(store))).await
     }
 }
 

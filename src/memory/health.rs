@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::Memory;
 use super::backends::{self, BackendStatus};
 use super::consolidation::ConsolidationStatus;
+use super::{Memory, parts};
 use crate::disk;
 use crate::erasure::UnfinishedForgetting;
 use crate::error::{ErrorKind, Result};
 use crate::log;
-use crate::store::{Salvaged, Store};
+use crate::salvage::{Salvaged, salvage};
+use crate::store::Store;
 
 /// A store's size, and how far its derived parts have come.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -83,7 +84,7 @@ impl Memory {
 
     /// What a `forget` has yet to clear, if it failed, was killed or is under way.
     pub async fn unfinished_forgetting(&self) -> Result<Option<UnfinishedForgetting>> {
-        self.blocking(UnfinishedForgetting::of).await
+        self.blocking(|store| UnfinishedForgetting::of(&parts::holders(store))).await
     }
 
     /// Reads the whole log, and checks everything derived against it. It repairs nothing.
@@ -96,29 +97,29 @@ impl Memory {
     /// This store is only read. Its embeddings are reused, and `new` embeds whatever they lack as it would any backlog.
     pub async fn salvage(&self, new: &Memory) -> Result<Salvaged> {
         let new = new.store.clone();
-        self.blocking(move |store| store.salvage_into(&new)).await
+        self.blocking(move |store| salvage(store, &new)).await
     }
 }
 
 fn status(store: &Store) -> Result<Status> {
-    store.fetch_embeddings()?;
-    let census = store.census()?;
-    let (descriptor, events) = (store.descriptor()?, store.log.read()?.last()?.0);
-    let projections = store.projections().map(|projection| {
+    store.embeddings.fetch_all()?;
+    let census = store.census.take()?;
+    let (descriptor, events) = (store.descriptor.read()?, store.log.read()?.last()?.0);
+    let projections = store.indexes.all().map(|projection| {
         let checkpoint = projection.committed()?.seq().0;
         Ok(ProjectionStatus { name: projection.name(), checkpoint, lag: events.saturating_sub(checkpoint) })
     });
     Ok(Status {
-        folder: store.path.clone(),
+        folder: store.folder.clone(),
         format: descriptor.format,
         events,
         users: census.users(),
         episodes: census.episodes,
-        bytes: disk::size(&store.path),
-        embedding_model: store.embedding_model(&descriptor),
+        bytes: disk::size(&store.folder),
+        embedding_model: store.models.embedding_model(&descriptor),
         pending_embeddings: census.pending_embeddings,
         consolidation: ConsolidationStatus::of(store, census.unread(store.settings.consolidation.roles()))?,
-        unfinished_forgetting: UnfinishedForgetting::of(store)?,
+        unfinished_forgetting: UnfinishedForgetting::of(&parts::holders(store))?,
         projections: projections.into_iter().collect::<Result<_>>()?,
         backends: backends::statuses(
             store,
@@ -134,15 +135,15 @@ fn verify(store: &Store) -> Result<Verification> {
         verdict => Ok(Check { part, damage: verdict.err().map(|damage| damage.explain()) }),
     };
     let mut checks = vec![check("log", log::verify(&*store.log))?];
-    if checks[0].damage.is_none() && !store.is_empty()? {
-        for projection in store.projections() {
+    if checks[0].damage.is_none() && !store.log.is_empty()? {
+        for projection in store.indexes.all() {
             checks.push(check(projection.name(), projection.verify(&*store.log))?);
         }
-        checks.push(check("embeddings", store.verify_embeddings())?);
-        if let Some(remote) = store.remote()? {
-            checks.push(check("remote", store.verify_remote(&remote))?);
+        checks.push(check("embeddings", store.embeddings.verify())?);
+        if let Some(remote) = store.remote.current()? {
+            checks.push(check("remote", store.remote.verify(&remote))?);
         }
-        checks.extend(Some(check("census", store.verify_census())?).filter(|check| check.damage.is_some()));
+        checks.extend(Some(check("census", store.census.verify())?).filter(|check| check.damage.is_some()));
     }
     Ok(Verification { ok: checks.iter().all(|check| check.damage.is_none()), checks })
 }

@@ -1,6 +1,6 @@
 //! Bringing in history.
 
-use super::Memory;
+use super::{Memory, parts};
 use crate::error::Result;
 use crate::import::{self, ImportOptions, ImportReport, ImportSource};
 
@@ -29,6 +29,6 @@ impl Memory {
         options: ImportOptions,
     ) -> Result<ImportReport> {
         let sources = sources.into_iter().map(Into::into).collect();
-        self.blocking(move |store| import::import(store, sources, &options)).await
+        self.blocking(move |store| import::import(&parts::import_target(store), sources, &options)).await
     }
 }

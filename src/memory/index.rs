@@ -15,7 +15,7 @@ impl Memory {
         self.blocking(|store| {
             let view = store.log.read()?;
             let (mut slowest, mut bytes) = (view.last()?, 0);
-            for projection in store.projections() {
+            for projection in store.indexes.all() {
                 let checkpoint = projection.committed()?;
                 slowest = slowest.min(if view.holds(&checkpoint)? { checkpoint.seq() } else { Seq::default() });
             }
@@ -37,7 +37,7 @@ impl Memory {
     /// [`ErrorKind::Model`]: crate::ErrorKind::Model
     /// [`ErrorKind::ModelMismatch`]: crate::ErrorKind::ModelMismatch
     pub async fn index(&self) -> Result<usize> {
-        self.blocking(|store| store.commit_projections().and_then(|()| finish(store))).await
+        self.blocking(|store| store.indexes.commit().and_then(|()| finish(store))).await
     }
 
     /// Builds every projection anew from the log while searches go on, then does what [`index`](Self::index) does.
@@ -46,9 +46,9 @@ impl Memory {
     /// offered again.
     pub async fn rebuild(&self) -> Result<usize> {
         self.blocking(|store| {
-            store.rebuild_projections()?;
-            store.repair_embeddings()?;
-            store.empty_remote()?;
+            store.indexes.rebuild()?;
+            store.embeddings.repair()?;
+            store.remote.empty()?;
             finish(store)
         })
         .await
@@ -59,11 +59,14 @@ impl Memory {
     /// Searches use the old model until the new vectors are complete. If it is interrupted, calling it again resumes.
     pub async fn reembed(&self, model: impl Into<String>) -> Result<usize> {
         let model = model.into();
-        self.blocking(move |store| store.reembed(&model).and_then(|embedded| store.feed_all().map(|()| embedded))).await
+        self.blocking(move |store| {
+            store.embeddings.reembed(&model).and_then(|embedded| store.remote.feed_all().map(|()| embedded))
+        })
+        .await
     }
 }
 
 fn finish(store: &Store) -> Result<usize> {
-    let embedded = store.embed_all();
-    store.renew_census().and(embedded).and_then(|embedded| store.feed_all().map(|()| embedded))
+    let embedded = store.embeddings.embed_all();
+    store.census.renew().and(embedded).and_then(|embedded| store.remote.feed_all().map(|()| embedded))
 }

@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use super::options::Options;
-use super::unblock;
+use super::{parts, unblock};
 use crate::backend::LOG_FILE;
 use crate::erasure;
 use crate::error::{IoContext, Result};
+use crate::migration::{self, Migrated};
 use crate::settings::Settings;
-use crate::store::{Migrated, Store};
+use crate::store::CheckedLog;
+use crate::store::descriptor::is_store;
 
 impl Options {
     /// Moves the store in `folder` to the backends that the settings `backend` and `vectors` name.
@@ -24,15 +26,15 @@ impl Options {
     fn migrate_store(self, folder: PathBuf) -> Result<Migrated> {
         let mut settings = Settings { is_migrating: true, ..self.settings(&folder)? };
         if settings.backend.is_some() || folder.join(LOG_FILE).exists() {
-            Store::discard_unreadable_descriptor(&folder)?;
+            migration::discard_unreadable_descriptor(&folder)?;
         }
         let (backend, vectors) = (settings.backend.clone(), settings.vectors.take());
         // A folder that says nothing of itself can only belong to the log that is named.
-        if Store::is_in(&folder) {
+        if is_store(&folder) {
             settings.backend = None;
         }
-        let store = self.open_with(folder, settings)?;
-        let _no_erasure = erasure::scrub_and_hold(&store)?;
-        store.migrate(backend.as_deref(), vectors.as_deref())
+        let store = self.open_store(&folder, settings, CheckedLog::open)?;
+        let _no_erasure = erasure::scrub_and_hold(&parts::holders(&store))?;
+        migration::migrate(&store, backend.as_deref(), vectors.as_deref())
     }
 }

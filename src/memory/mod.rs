@@ -15,12 +15,13 @@ mod import;
 mod index;
 mod migrate;
 pub(crate) mod options;
+mod parts;
 pub(crate) mod relabel;
 mod search;
 #[cfg(test)]
 #[cfg(unix)]
 mod simulation;
-mod snapshot;
+pub(crate) mod snapshot;
 pub(crate) mod wings;
 pub(crate) mod workers;
 
@@ -28,11 +29,12 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use annals_facts::Extractor;
 use annals_schemas::UserId;
 
+use crate::erasure::SCRATCH_FOLDER;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::Store;
-use options::Options;
 
 /// A store of memories in a folder. Clones are cheap, and share its open files and loaded models.
 ///
@@ -50,22 +52,19 @@ use options::Options;
 #[derive(Clone)]
 pub struct Memory {
     store: Arc<Store>,
+    /// The program's own extractor. Without one, each consolidator makes the one that the settings name.
+    extractor: Option<Arc<dyn Extractor>>,
 }
 
 impl Memory {
-    /// Opens the store in `folder` with the default [`Options`]. The first write creates it.
-    pub async fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        Options::default().open(folder).await
-    }
-
     /// The store's folder.
     pub fn folder(&self) -> &Path {
-        &self.store.path
+        &self.store.folder
     }
 
     /// A place in the store for a program's own files that are derived from memories. Forgetting deletes it.
     pub fn scratch_folder(&self) -> PathBuf {
-        self.store.scratch_folder()
+        self.store.folder.join(SCRATCH_FOLDER)
     }
 
     /// One user's memories. It fails only if `name` is not a valid name.
@@ -81,7 +80,7 @@ impl Memory {
 
 impl fmt::Debug for Memory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Memory").field(&self.store.path).finish()
+        f.debug_tuple("Memory").field(&self.store.folder).finish()
     }
 }
 

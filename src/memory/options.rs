@@ -9,10 +9,11 @@ use annals_schemas::Time;
 
 use super::{Memory, unblock};
 use crate::backend::{Backends, OwnIndex, VectorIndex};
+use crate::clock::Clock;
 use crate::error::{IoContext, Result};
 use crate::progress::{Progress, Reporter, Unit};
 use crate::settings::{self, Override, Settings};
-use crate::store::{Clock, Store};
+use crate::store::{CheckedLog, Store};
 
 /// How to open a [`Memory`].
 ///
@@ -29,7 +30,7 @@ pub struct Options {
     model_cache: Option<PathBuf>,
     hub_token: Option<String>,
     progress: Reporter,
-    clock: Option<Clock>,
+    clock: Clock,
     extractor: Option<Arc<dyn Extractor>>,
     own_index: Option<OwnIndex>,
     is_hurried: bool,
@@ -89,25 +90,29 @@ impl Options {
 
     /// Replaces the system clock, for tests and simulations.
     pub fn clock(self, now: impl Fn() -> Time + Send + Sync + 'static) -> Self {
-        Self { clock: Some(Arc::new(now)), ..self }
+        Self { clock: Clock(Some(Arc::new(now))), ..self }
     }
 
     /// Opens the store in `folder`. The first write creates it.
     pub async fn open(self, folder: impl AsRef<Path>) -> Result<Memory> {
         let folder = std::path::absolute(&folder).at("open the store", folder.as_ref())?;
-        unblock(move || self.open_store(folder)).await.map(|store| Memory { store: Arc::new(store) })
-    }
-
-    pub(crate) fn open_store(self, folder: PathBuf) -> Result<Store> {
-        let settings = self.settings(&folder)?;
-        self.open_with(folder, settings)
+        unblock(move || {
+            let (settings, extractor) = (self.settings(&folder)?, self.extractor.clone());
+            Ok(Memory { store: Arc::new(self.open_store(&folder, settings, CheckedLog::open)?), extractor })
+        })
+        .await
     }
 
     pub(super) fn settings(&self, folder: &Path) -> Result<Settings> {
         Ok(Settings { is_hurried: self.is_hurried, ..Settings::load(folder, &self.overrides)? })
     }
 
-    pub(super) fn open_with(self, folder: PathBuf, settings: Settings) -> Result<Store> {
+    pub(super) fn open_store(
+        self,
+        folder: &Path,
+        settings: Settings,
+        log: impl FnOnce(&Path, &Settings, &Backends) -> Result<CheckedLog>,
+    ) -> Result<Store> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let cache = variable("HF_HUB_CACHE").or_else(|| Some(variable("HF_HOME")?.join("hub"))).or(self.model_cache);
         let progress = self.progress.clone();
@@ -119,11 +124,15 @@ impl Options {
                 progress.report(&format!("downloading {file}"), Unit::Bytes, done, total);
             }),
         };
-        let clock = self.clock.unwrap_or_else(|| Arc::new(Time::now));
         let backends = Backends { timeout: settings.server_timeout(), own_index: self.own_index };
-        let mut store = Store::open(folder, settings, backends, hub, self.progress, clock)?;
-        store.models.extractor = self.extractor;
-        Ok(store)
+        Store::open(log(folder, &settings, &backends)?, settings, backends, hub, self.progress, self.clock)
+    }
+}
+
+impl Memory {
+    /// Opens the store in `folder` with the default [`Options`]. The first write creates it.
+    pub async fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        Options::default().open(folder).await
     }
 }
 

@@ -75,11 +75,16 @@ impl UserMemory {
     pub async fn relabel(&self, selection: Selection, labels: Labels) -> Result<usize> {
         self.blocking(move |store, user| {
             let mut changed = 0;
-            for seqs in store.select(user, &selection)?.chunks(RELABEL_BATCH) {
+            for seqs in store.indexes.select(user, &selection)?.chunks(RELABEL_BATCH) {
                 let relabel = |(seq, episode)| Ok(Write::Relabel { seq, episode: labels.applied_to(episode)? });
-                let writes =
-                    store.episodes(user, seqs.iter().copied())?.into_iter().map(relabel).collect::<Result<_>>()?;
-                changed += store.write(writes)?.iter().filter(|outcome| outcome.effect == Effect::Updated).count();
+                let writes = store
+                    .indexes
+                    .episodes(user, seqs.iter().copied())?
+                    .into_iter()
+                    .map(relabel)
+                    .collect::<Result<_>>()?;
+                changed +=
+                    store.writer.write(writes)?.iter().filter(|outcome| outcome.effect == Effect::Updated).count();
             }
             Ok(changed)
         })

@@ -1,5 +1,5 @@
-use super::UserMemory;
 use super::wings::unknown_wing;
+use super::{UserMemory, parts};
 use crate::error::Result;
 use crate::recall::{self, Query, Results};
 
@@ -21,7 +21,7 @@ impl UserMemory {
     pub async fn search(&self, query: impl Into<Query>) -> Result<Results> {
         let query = query.into();
         self.blocking(move |store, user| {
-            let mut results = recall::search(store, user, &query)?;
+            let mut results = recall::search(&parts::recall(store), user, &query)?;
             if results.hits.is_empty() {
                 results.notices.extend(unknown_wing(store, user, query.only_wing())?);
             }

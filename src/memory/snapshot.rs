@@ -5,11 +5,26 @@ use std::path::{Path, PathBuf};
 use annals_schemas::{Manifest, Time};
 use annals_workers::{Archive, Archived, BoxError};
 use async_trait::async_trait;
+use serde::Serialize;
 
-use super::Memory;
-use crate::error::Result;
-use crate::snapshot::{self, Restored, SnapshotOptions, schedule};
+use super::{Memory, parts};
+use crate::error::{ErrorKind, Result};
+use crate::snapshot::{self, SnapshotOptions, Snapshots, schedule};
 use crate::store::Store;
+
+/// What a restore brought back.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Restored {
+    /// Events in the log.
+    pub events: u64,
+    /// Episodes, of all users.
+    pub episodes: usize,
+    /// Episodes that the snapshots held no vectors for, and that were embedded anew.
+    pub embedded: usize,
+    /// Episodes that are found by keyword only, because the model could not be had to embed them.
+    pub pending_embeddings: usize,
+}
 
 impl Memory {
     /// Writes the store as it is at one moment to `target`: a folder that is new or empty, or an `s3://` URL.
@@ -33,7 +48,7 @@ impl Memory {
     /// ```
     pub async fn snapshot(&self, target: impl AsRef<Path>, options: SnapshotOptions) -> Result<Manifest> {
         let target = target.as_ref().to_owned();
-        self.blocking(move |store| snapshot::take(store, &target, &options)).await
+        self.blocking(move |store| snapshot::take(&parts::snapshots(store), &target, &options)).await
     }
 
     /// Fills this store, which must be empty, from a full snapshot and any increments of it, and indexes it.
@@ -43,8 +58,31 @@ impl Memory {
     /// stored vectors are kept, so searches and facts are what they were.
     pub async fn restore(&self, snapshots: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Restored> {
         let snapshots: Vec<PathBuf> = snapshots.into_iter().map(|name| name.as_ref().to_owned()).collect();
-        self.blocking(move |store| snapshot::restore(store, &snapshots)).await
+        self.blocking(move |store| index_restored(store, snapshot::restore(&parts::snapshots(store), &snapshots)?))
+            .await
     }
+}
+
+fn index_restored(store: &Store, events: u64) -> Result<Restored> {
+    store.indexes.commit()?;
+    let embedded = match store.embeddings.embed_all() {
+        Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::ModelMismatch) => {
+            tracing::warn!(
+                "everything is restored, but not all of it can be found by meaning yet: {}",
+                error.explain()
+            );
+            0
+        }
+        embedded => embedded?,
+    };
+    match store.remote.feed_all() {
+        Err(error) if error.kind() == ErrorKind::Unavailable => {
+            tracing::warn!("everything is restored, but found by keyword only until it is back: {error}");
+        }
+        fed => fed?,
+    }
+    let episodes = store.indexes.catalog()?.shelves().map(|shelf| shelf.episodes).sum();
+    Ok(Restored { events, episodes, embedded, pending_embeddings: store.embeddings.pending()? })
 }
 
 /// The store, as the snapshot worker sees it.
@@ -53,16 +91,16 @@ pub(super) struct Scheduled(pub Memory);
 impl Scheduled {
     async fn with<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Snapshots) -> Result<T> + Send + 'static,
     ) -> Result<T, BoxError> {
-        Ok(self.0.blocking(work).await.map_err(|error| error.explain())?)
+        Ok(self.0.blocking(|store| work(&parts::snapshots(store))).await.map_err(|error| error.explain())?)
     }
 }
 
 #[async_trait]
 impl Archive for Scheduled {
     fn now(&self) -> Time {
-        self.0.store.now()
+        self.0.store.clock.now()
     }
 
     async fn list(&self) -> Result<Vec<Archived>, BoxError> {

@@ -62,7 +62,7 @@ fn wing(store: &Store, user: &UserId, name: &str) -> Result<Wing> {
     if let Some(wing) = wings.iter().find(|wing| wing.name.as_deref().is_some_and(|it| same(it, name))) {
         return Ok(wing.clone());
     }
-    let timeline = store.timeline(user)?;
+    let timeline = store.indexes.timeline(user)?;
     let of_facts: BTreeSet<_> = timeline.facts().filter_map(|fact| fact.wing.as_deref()).collect();
     if let Some(&name) = of_facts.iter().find(|it| same(it, name)) {
         return Ok(Wing { name: Some(name.to_owned()), episodes: 0, rooms: Vec::new() });
@@ -76,7 +76,7 @@ fn wing(store: &Store, user: &UserId, name: &str) -> Result<Wing> {
 
 fn wings(store: &Store, user: &UserId) -> Result<Vec<Wing>> {
     let mut places = HashMap::default();
-    for (order, row) in store.catalog.current(&*store.log)?.shelf(user).live_rows().enumerate() {
+    for (order, row) in store.indexes.catalog()?.shelf(user).live_rows().enumerate() {
         places.entry((row.wing, row.room)).or_insert((order, row.seq, 0)).2 += 1;
     }
     // The catalog holds digests, so each place's names are read from its earliest episode.
@@ -84,7 +84,9 @@ fn wings(store: &Store, user: &UserId) -> Result<Vec<Wing>> {
     places.sort_unstable();
     let counts: HashMap<Seq, usize> = places.iter().map(|&(_, seq, count)| (seq, count)).collect();
     let mut wings = BTreeMap::new();
-    for (seq, Episode { wing: name, room, .. }) in store.episodes(user, places.iter().map(|&(_, seq, _)| seq))? {
+    for (seq, Episode { wing: name, room, .. }) in
+        store.indexes.episodes(user, places.iter().map(|&(_, seq, _)| seq))?
+    {
         let wing = wings.entry(name.as_deref().map(normal)).or_insert(Wing { name, episodes: 0, rooms: Vec::new() });
         wing.episodes += counts[&seq];
         wing.rooms.push(Room { name: room, episodes: counts[&seq] });

@@ -40,7 +40,7 @@ impl Memory {
     /// Outside a tokio runtime. The runtime must have its timer enabled.
     pub fn start_workers(&self) -> Workers {
         let mut workers = annals_workers::Workers::default();
-        workers.start(Indexer(self.clone()), &self.store.written);
+        workers.start(Indexer(self.clone()), &self.store.writer.written);
         workers.start(Scrubber(self.clone()), &Wake::default());
         if let Some(snapshotter) = Snapshotter::new(Scheduled(self.clone()), &self.store.settings.snapshots) {
             workers.start(snapshotter, &Wake::default());
@@ -49,7 +49,7 @@ impl Memory {
             workers.start(Purger(Retained(self.clone())), &Wake::default());
         }
         if self.store.settings.consolidation.background {
-            workers.start(self.background_consolidator(), &self.store.written);
+            workers.start(self.background_consolidator(), &self.store.writer.written);
         }
         Workers(workers)
     }
@@ -70,11 +70,11 @@ impl Worker for Indexer {
 
     async fn step(&mut self) -> Result<Step, BoxError> {
         let step = self.0.blocking(|store| {
-            drop(store.catalog.current(&*store.log)?);
-            drop(store.keywords.current(&*store.log)?);
-            drop(store.graph.current(&*store.log)?);
-            let has_embedded = store.embed_step()?;
-            match store.feed_step() {
+            drop(store.indexes.catalog()?);
+            drop(store.indexes.keywords()?);
+            drop(store.indexes.graph()?);
+            let has_embedded = store.embeddings.embed_step()?;
+            match store.remote.feed_step() {
                 // Searches and `status` tell of it, and backing off would hold up the rest.
                 Err(error) if error.kind() == ErrorKind::Unavailable => Ok(has_embedded),
                 has_fed => Ok(has_fed? || has_embedded),

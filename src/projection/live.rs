@@ -14,9 +14,6 @@ use crate::log::{self, Log, Position};
 const TAIL_BYTES: usize = 256 << 10;
 
 /// One projection of a store.
-///
-/// A thread that holds several guards takes them in the order of [`Store`](crate::store::Store)'s fields, and never
-/// two of one projection.
 pub(crate) struct Live<P> {
     files: Files<P>,
     state: RwLock<State<P>>,

@@ -18,14 +18,16 @@ use super::{cores, pool, relevance, rerank, shortlist};
 use crate::error::{Error, ErrorKind, Result};
 use crate::projection::catalog::RowId;
 use crate::projection::vector::{Quantized, Vectors};
+use crate::recall::Recall;
+use crate::store::Space;
 use crate::store::remote::Shortlist;
-use crate::store::{Space, Store};
 
-pub(crate) fn search(store: &Store, user: &UserId, query: &Query) -> Result<Results> {
+pub(crate) fn search(parts: &Recall, user: &UserId, query: &Query) -> Result<Results> {
     let started = Instant::now();
     query.validate()?;
-    let mut search = Search { store, user, query, notices: Vec::new() };
-    let hits = if query.mode == Mode::Keyword { search.run() } else { store.while_loading_vectors(|| search.run()) }?;
+    let mut search = Search { parts, user, query, notices: Vec::new() };
+    let hits =
+        if query.mode == Mode::Keyword { search.run() } else { parts.embeddings.while_loading(|| search.run()) }?;
     Ok(Results { hits, notices: search.notices, took_ms: milliseconds_since(started) })
 }
 
@@ -34,7 +36,7 @@ pub(super) fn milliseconds_since(start: Instant) -> f64 {
 }
 
 struct Search<'a> {
-    store: &'a Store,
+    parts: &'a Recall<'a>,
     user: &'a UserId,
     query: &'a Query,
     notices: Vec<String>,
@@ -60,28 +62,30 @@ struct Ranked {
 
 impl Search<'_> {
     fn run(&mut self) -> Result<Vec<Hit>> {
-        let Self { store, user, query, .. } = *self;
+        let Self { parts, user, query, .. } = *self;
         let Some(intent) = self.intent()? else { return Ok(Vec::new()) };
         let probe = self.probe(if query.mode == Mode::Vector { query.wording() } else { &intent.wording })?;
         let depth = if query.rerank { query.limit.max(rerank::DEPTH) } else { query.limit };
         let ranked = self.rank(&intent, probe.as_ref(), depth)?;
         // A change of model that ends during a search takes the old vectors away, which looks like a backlog.
-        let is_retired = |Probe { space, .. }: &Probe| !store.space().is_ok_and(|current| current.file == space.file);
+        let is_retired =
+            |Probe { space, .. }: &Probe| !parts.models.space().is_ok_and(|current| current.file == space.file);
         if !self.notices.is_empty() && probe.as_ref().is_some_and(is_retired) {
             self.notices.clear();
             return self.run();
         }
 
-        let mut episodes = store.episodes(user, ranked.iter().map(|it| it.seq))?.into_iter().peekable();
+        let mut episodes = parts.indexes.episodes(user, ranked.iter().map(|it| it.seq))?.into_iter().peekable();
         let read = ranked.into_iter().filter_map(|Ranked { seq, score, signals, basis, question }| {
             let (_, episode) = episodes.next_if(|&(found, _)| found == seq)?;
             Some((Hit { episode, score, signals, basis }, question))
         });
         let (mut hits, questions): (Vec<_>, Vec<_>) = read.unzip();
         if query.rerank && !hits.is_empty() {
-            let text = |&seq: &Option<Seq>| Ok(store.episodes(user, seq)?.pop().map(|(_, episode)| episode.text));
+            let text =
+                |&seq: &Option<Seq>| Ok(parts.indexes.episodes(user, seq)?.pop().map(|(_, episode)| episode.text));
             let questions = questions.iter().take(rerank::DEPTH).map(text).collect::<Result<Vec<_>>>()?;
-            match store.reranker() {
+            match parts.models.reranker() {
                 Ok(model) => rerank::rerank(&model, query.wording(), &mut hits, &questions)?,
                 Err(error) => self.notices.push(format!("did not rerank: {}", error.explain())),
             }
@@ -92,24 +96,24 @@ impl Search<'_> {
 
     /// None if the user has no episodes, so that no model is loaded for nothing.
     fn intent(&mut self) -> Result<Option<Intent>> {
-        let Self { store, user, query, .. } = *self;
+        let Self { parts, user, query, .. } = *self;
         if query.text.trim().len() > Query::MAX_BYTES {
             self.notices.push(format!("only the first {} bytes of the query were read", Query::MAX_BYTES));
         }
-        let catalog = store.catalog.current(&*store.log)?;
-        let (shelf, now) = (catalog.shelf(user), query.now.unwrap_or_else(|| store.now()));
+        let catalog = parts.indexes.catalog()?;
+        let (shelf, now) = (catalog.shelf(user), query.now.unwrap_or_else(|| parts.clock.now()));
         Ok((shelf.episodes > 0).then(|| Intent::of(query.wording(), now, |name| shelf.has_speaker(name))))
     }
 
     /// None if the search goes by keyword alone.
     fn probe(&mut self, wording: &str) -> Result<Option<Probe>> {
-        let Self { store, user, query, .. } = *self;
+        let Self { parts, user, query, .. } = *self;
         let embed = || {
-            let space = store.space()?;
+            let space = parts.models.space()?;
             let vector = Quantized::new(&space.embedder().embed_query(wording)?);
-            store.embed_for_search(&space, Some(user))?;
-            let ask = |remote: Arc<_>| store.shortlist(&remote, &space, &vector, &query.filter.for_remote(user));
-            let shortlist = store.remote()?.map(ask).transpose()?;
+            parts.embeddings.embed_for_search(&space, Some(user))?;
+            let ask = |remote: Arc<_>| parts.remote.shortlist(&remote, &space, &vector, &query.filter.for_remote(user));
+            let shortlist = parts.remote.current()?.map(ask).transpose()?;
             Ok(Some(Probe { space, vector, shortlist }))
         };
         match self.query.mode {
@@ -126,17 +130,17 @@ impl Search<'_> {
     }
 
     fn rank(&mut self, intent: &Intent, probe: Option<&Probe>, depth: usize) -> Result<Vec<Ranked>> {
-        let Self { store, user, query, .. } = *self;
+        let Self { parts, user, query, .. } = *self;
         let unrelated = probe.filter(|_| query.only_relevant).map(|it| it.space.unrelated_cosine()).transpose()?;
-        let leads = store.timeline(user)?.leads(query.wording());
-        let catalog = store.catalog.current(&*store.log)?;
+        let leads = parts.indexes.timeline(user)?.leads(query.wording());
+        let catalog = parts.indexes.catalog()?;
         let shelf = catalog.shelf(user);
-        let keywords = store.keywords.current(&*store.log)?;
+        let keywords = parts.indexes.keywords()?;
         let mut sieve = query.filter.sieve(shelf);
         for (key, value) in &query.filter.metadata {
             sieve.require_metadata(&keywords, user, key, value)?;
         }
-        let vectors = probe.map(|it| store.joined_vectors(&it.space.file)).transpose()?;
+        let vectors = probe.map(|it| parts.embeddings.vectors(&it.space.file)).transpose()?;
         let scan = vectors.as_deref().zip(probe.map(|it| &it.vector));
         let find = || Matches::find(&keywords, user, shelf, &intent.terms);
         let shortlist = probe.and_then(|it| it.shortlist.as_ref()).filter(|it| shortlist::is_enough(it, &sieve, depth));
@@ -156,7 +160,7 @@ impl Search<'_> {
         let leads = leads.iter().filter_map(|lead| Some((shelf.row_ever_of(lead.source)?, lead.hops))).collect();
         let evidence = Evidence { shelf, intent, matches: &matches, cosines: &cosines, leads };
         let (ranker, mut ranking) = cores::install(|| {
-            let ranker = Ranker::new(&evidence, &sieve, query.mode, store.settings.search_candidates);
+            let ranker = Ranker::new(&evidence, &sieve, query.mode, parts.settings.search_candidates);
             let ranking = ranker.ranking(&sieve);
             (ranker, ranking)
         });

@@ -6,6 +6,7 @@
 mod archive;
 mod contents;
 mod manifest;
+mod parts;
 mod place;
 mod restore;
 mod rewrite;
@@ -14,7 +15,7 @@ mod survivors;
 mod table;
 mod take;
 
-pub use restore::Restored;
+pub(crate) use parts::Snapshots;
 pub(crate) use restore::restore;
 pub(crate) use survivors::Request;
 pub use take::SnapshotOptions;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use annals_schemas::table::EmbeddingRow;
 use annals_schemas::{EmbeddingModel, Manifest, Seq};
-use serde::Serialize;
 
+use super::Snapshots;
 use super::contents::Contents;
 use super::manifest::{self, damaged};
 use super::place::{self, Place};
@@ -13,24 +13,10 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::log::Verdict;
 use crate::progress::Unit;
 use crate::projection::vector::{Chunk, Content, Quantized};
-use crate::store::{ModelRecord, Store};
+use crate::store::ModelRecord;
 
 /// Chunks that are held before they are stored.
 const CHUNKS_A_WRITE: usize = 16_384;
-
-/// What a restore brought back.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Restored {
-    /// Events in the log.
-    pub events: u64,
-    /// Episodes, of all users.
-    pub episodes: usize,
-    /// Episodes that the snapshots held no vectors for, and that were embedded anew.
-    pub embedded: usize,
-    /// Episodes that are found by keyword only, because the model could not be had to embed them.
-    pub pending_embeddings: usize,
-}
 
 /// A snapshot that has passed its checks.
 struct Source {
@@ -45,33 +31,14 @@ impl Source {
     }
 }
 
-/// Restores a full snapshot and its increments, which may be in any order, and indexes them.
-pub(crate) fn restore(store: &Store, snapshots: &[PathBuf]) -> Result<Restored> {
-    if !store.is_empty()? {
+/// Restores a full snapshot and its increments, which may be in any order, and gives how many events they held.
+pub(crate) fn restore(store: &Snapshots, snapshots: &[PathBuf]) -> Result<u64> {
+    if !store.log.is_empty()? {
         return Err(occupied(store));
     }
     let chain = chain(snapshots)?.into_iter().map(Source::open).collect::<Result<Vec<_>>>()?;
     let events = restore_log(store, &chain)?;
-    restore_embeddings(store, &chain)?;
-    store.commit_projections()?;
-    let embedded = match store.embed_all() {
-        Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::ModelMismatch) => {
-            tracing::warn!(
-                "everything is restored, but not all of it can be found by meaning yet: {}",
-                error.explain()
-            );
-            0
-        }
-        embedded => embedded?,
-    };
-    match store.feed_all() {
-        Err(error) if error.kind() == ErrorKind::Unavailable => {
-            tracing::warn!("everything is restored, but found by keyword only until it is back: {error}");
-        }
-        fed => fed?,
-    }
-    let episodes = store.catalog.current(&*store.log)?.shelves().map(|shelf| shelf.episodes).sum();
-    Ok(Restored { events, episodes, embedded, pending_embeddings: store.pending_embeddings()? })
+    restore_embeddings(store, &chain).map(|()| events)
 }
 
 /// The snapshots in order, if the first is a full one and each of the others continues the one before.
@@ -99,10 +66,10 @@ fn chain(snapshots: &[PathBuf]) -> Result<Vec<(Box<dyn Place>, Manifest)>> {
 }
 
 /// Writes every event under its own number, in one transaction, and gives how many there were.
-fn restore_log(store: &Store, chain: &[Source]) -> Result<u64> {
+fn restore_log(store: &Snapshots, chain: &[Source]) -> Result<u64> {
     let total = chain.iter().map(|source| source.contents.events.rows).fold(0, u64::saturating_add);
     let mut count = 0;
-    store.record_descriptor()?;
+    store.descriptor.prepare_to_write()?;
     store.log.write(&mut |transaction| {
         let mut last = transaction.last()?;
         if last != Seq::default() {
@@ -127,11 +94,11 @@ fn restore_log(store: &Store, chain: &[Source]) -> Result<u64> {
 }
 
 /// Gives the store the last snapshot's model, and every vector that was made by it.
-fn restore_embeddings(store: &Store, chain: &[Source]) -> Result<()> {
+fn restore_embeddings(store: &Snapshots, chain: &[Source]) -> Result<()> {
     let Some(model) = chain.last().and_then(|last| last.manifest.embedding_model.as_ref()) else { return Ok(()) };
     let EmbeddingModel { name, probe, .. } = model.clone();
     let record = ModelRecord { name, probe };
-    store.update_descriptor(|descriptor| descriptor.embedding = Some(record.clone()))?;
+    store.descriptor.update(|descriptor| descriptor.embedding = Some(record.clone()))?;
 
     let is_by_model =
         |source: &&Source| source.manifest.embedding_model.as_ref().is_some_and(|it| it.probe == model.probe);
@@ -153,7 +120,7 @@ fn restore_embeddings(store: &Store, chain: &[Source]) -> Result<()> {
     Ok(())
 }
 
-fn keep(store: &Store, model: &ModelRecord, rows: &[EmbeddingRow]) -> Result<()> {
+fn keep(store: &Snapshots, model: &ModelRecord, rows: &[EmbeddingRow]) -> Result<()> {
     let chunk = |EmbeddingRow { span, vector, .. }: &EmbeddingRow| Chunk {
         span: span.start as usize..span.end as usize,
         vector: Quantized::from_values(vector.clone()),
@@ -165,10 +132,10 @@ fn keep(store: &Store, model: &ModelRecord, rows: &[EmbeddingRow]) -> Result<()>
         entries
             .extend(view.revision(chunks[0].seq)?.map(|it| (Content::digest(&it), chunks.iter().map(chunk).collect())));
     }
-    store.keep_embeddings(model, &entries, view.lineage())
+    store.embeddings.keep(model, &entries, view.lineage())
 }
 
-fn occupied(store: &Store) -> Error {
-    Error::new(ErrorKind::Invalid, format!("the store {} already holds memories", store.path.display()))
+fn occupied(store: &Snapshots) -> Error {
+    Error::new(ErrorKind::Invalid, format!("the store {} already holds memories", store.folder.display()))
         .with_hint("a restore never overwrites: name a new folder with --store")
 }

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use annals_schemas::table::{EmbeddingRow, EpisodeRow};
 use annals_schemas::{Change, EmbeddingModel, LogPosition, Manifest, Record, Revision, Seq, UserId};
 
+use super::Snapshots;
 use super::contents::{Contents, ContentsWriter};
 use super::manifest;
 use super::place::{self, Draft, Place};
-use crate::erasure;
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Key, View};
 use crate::progress::Unit;
 use crate::projection::vector::{Chunk, EmbeddingFile};
-use crate::store::{ModelRecord, Store};
+use crate::store::ModelRecord;
 
 /// What a snapshot is to hold. The default is the whole store.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -38,17 +38,17 @@ impl SnapshotOptions {
 }
 
 /// Writes a snapshot to a folder or an `s3://` URL, where there must be nothing yet.
-pub(crate) fn take(store: &Store, target: &Path, options: &SnapshotOptions) -> Result<Manifest> {
+pub(crate) fn take(store: &Snapshots, target: &Path, options: &SnapshotOptions) -> Result<Manifest> {
     take_to(store, &*place::named(target, Path::new(""))?, options)
 }
 
-pub(super) fn take_to(store: &Store, target: &dyn Place, options: &SnapshotOptions) -> Result<Manifest> {
+pub(super) fn take_to(store: &Snapshots, target: &dyn Place, options: &SnapshotOptions) -> Result<Manifest> {
     let base = options.base.as_deref().map(|base| place::named(base, Path::new(""))).transpose()?;
     let view = store.log.read()?;
-    let mut manifest = Manifest::new(store.now(), view.head()?.into());
+    let mut manifest = Manifest::new(store.clock.now(), view.head()?.into());
     manifest.user = options.user.clone();
     manifest.erased_through = view.last_erasure()?.map(Into::into);
-    manifest.home = if store.is_empty()? { Vec::new() } else { store.home()?.stamp() };
+    manifest.home = if store.log.is_empty()? { Vec::new() } else { store.descriptor.home()?.stamp() };
     manifest.base = base.map(|base| continuation(&*view, &*base, options)).transpose()?;
 
     let mut draft = target.draft()?;
@@ -79,15 +79,15 @@ fn continuation(view: &dyn View, base: &dyn Place, options: &SnapshotOptions) ->
     Err(Error::new(ErrorKind::Invalid, format!("cannot continue from {base}: {why}")).with_hint("take a full snapshot"))
 }
 
-fn write_tables(store: &Store, view: &dyn View, draft: &mut dyn Draft, manifest: &mut Manifest) -> Result<()> {
-    store.fetch_embeddings()?;
-    let model = store.descriptor()?.embedding;
-    let vectors = model.as_ref().map(|model| model.file(&store.path));
+fn write_tables(store: &Snapshots, view: &dyn View, draft: &mut dyn Draft, manifest: &mut Manifest) -> Result<()> {
+    store.embeddings.fetch_all()?;
+    let model = store.descriptor.read()?.embedding;
+    let vectors = model.as_ref().map(|model| model.file(store.folder));
     manifest.embedding_model = model.map(|ModelRecord { name, probe }| EmbeddingModel::new(name, probe));
     let after = manifest.base.as_ref().map(|base| base.seq).unwrap_or_default();
 
     // What is hidden but not yet scrubbed must not get out.
-    let (mut edits, mut tables) = (erasure::edits(view)?, ContentsWriter::create(draft)?);
+    let (mut edits, mut tables) = (log::edits(view)?, ContentsWriter::create(draft)?);
     for batch in log::batches_after(view, Seq::default()) {
         let log::Batch { records, end, .. } = batch?;
         let mut records: Vec<_> = records.into_iter().filter_map(|record| log::edited(record, &mut edits)).collect();
@@ -123,8 +123,8 @@ fn live_episodes(view: &dyn View, records: Vec<Record>) -> Result<Vec<EpisodeRow
     Ok(live)
 }
 
-fn embeddings_of(store: &Store, file: &EmbeddingFile, episodes: &[EpisodeRow]) -> Result<Vec<EmbeddingRow>> {
-    let vectors = store.joined_vectors(file)?;
+fn embeddings_of(store: &Snapshots, file: &EmbeddingFile, episodes: &[EpisodeRow]) -> Result<Vec<EmbeddingRow>> {
+    let vectors = store.embeddings.vectors(file)?;
     let rows = episodes.iter().flat_map(|EpisodeRow { seq, episode }| {
         vectors.chunks(&episode.user, *seq).into_iter().map(|Chunk { span, vector }| EmbeddingRow {
             episode: episode.id,

@@ -5,16 +5,20 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use annals_schemas::{Change, Role, Seq};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{ModelRecord, Store};
+use super::descriptor::ModelRecord;
+use super::descriptor_file::DescriptorFile;
+use super::embeddings::Embeddings;
+use super::indexes::Indexes;
 use crate::digest::Digest;
 use crate::disk::{self, Lock};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::Position;
+use crate::log::{Log, Position};
 use crate::projection::vector::Content;
 
 /// Below this many events, counting takes a few milliseconds, and no census is kept.
@@ -45,9 +49,17 @@ impl Census {
     }
 }
 
-impl Store {
-    pub fn census(&self) -> Result<Census> {
-        let updated = self.kept_census().and_then(|kept| kept.map_or(Ok(None), |kept| self.updated(kept)));
+pub(crate) struct CensusTaker {
+    pub(super) folder: PathBuf,
+    pub(super) log: Arc<dyn Log>,
+    pub(super) descriptor: Arc<DescriptorFile>,
+    pub(super) indexes: Arc<Indexes>,
+    pub(super) embeddings: Arc<Embeddings>,
+}
+
+impl CensusTaker {
+    pub fn take(&self) -> Result<Census> {
+        let updated = self.kept().and_then(|kept| kept.map_or(Ok(None), |kept| self.updated(kept)));
         match updated {
             Ok(Some(census)) => Ok(census),
             Err(error) if error.kind() != ErrorKind::Damaged => Err(error),
@@ -56,17 +68,17 @@ impl Store {
     }
 
     /// Replaces the kept census, if the store is large enough to have one.
-    pub fn renew_census(&self) -> Result<()> {
+    pub fn renew(&self) -> Result<()> {
         if self.log.read()?.last()? < KEPT_FROM { Ok(()) } else { self.recount().map(drop) }
     }
 
-    pub fn verify_census(&self) -> Result<()> {
-        self.kept_census().map(drop)
+    pub fn verify(&self) -> Result<()> {
+        self.kept().map(drop)
     }
 
-    pub fn remove_census(&self) -> Result<()> {
-        let _lock = Lock::acquire(&self.lock_path(NAME))?;
-        disk::remove(&self.census_path())
+    pub fn remove(&self) -> Result<()> {
+        let _lock = Lock::acquire(&disk::lock_path(&self.folder, NAME))?;
+        disk::remove(&self.path())
     }
 
     fn recount(&self) -> Result<Census> {
@@ -82,21 +94,21 @@ impl Store {
     fn count(&self) -> Result<Census> {
         let (position, embeddings) = self.extent()?;
         let mut census = Census { position, embeddings, ..Census::default() };
-        census.pending_embeddings = self.while_loading_vectors(|| {
-            for (user, shelf) in self.catalog.current(&*self.log)?.shelves_by_user() {
+        census.pending_embeddings = self.embeddings.while_loading(|| {
+            for (user, shelf) in self.indexes.catalog()?.shelves_by_user() {
                 census.users.extend((shelf.episodes > 0).then_some(user.0));
                 census.episodes += shelf.episodes;
                 let unread = shelf.live_rows().filter(|row| row.extracted == Seq::default());
                 unread.for_each(|row| census.unread[row.role as usize] += 1);
             }
-            self.pending_embeddings()
+            self.embeddings.pending()
         })?;
         Ok(census)
     }
 
     /// `census` as of now, if that follows from the events since.
     fn updated(&self, mut census: Census) -> Result<Option<Census>> {
-        let (view, record) = (self.log.read()?, self.descriptor()?.embedding);
+        let (view, record) = (self.log.read()?, self.descriptor.read()?.embedding);
         let is_same_model = census.embeddings.map(|(model, _)| model) == record.as_ref().map(|it| it.digest().0);
         if !is_same_model || !view.holds(&census.position)? {
             return Ok(None);
@@ -121,7 +133,7 @@ impl Store {
         census.episodes += contents.len();
         unread.into_values().for_each(|role| census.unread[role as usize] += 1);
         if let Some((record, (_, length))) = record.zip(census.embeddings) {
-            let file = record.file(&self.path);
+            let file = record.file(&self.folder);
             if census.pending_embeddings > 0 && file.length()? != length {
                 return Ok(None);
             }
@@ -134,22 +146,22 @@ impl Store {
 
     /// How far the log and the embeddings have come.
     fn extent(&self) -> Result<(Position, Option<(u64, u64)>)> {
-        let extent = |record: ModelRecord| record.file(&self.path).length().map(|length| (record.digest().0, length));
-        Ok((self.log.read()?.head()?, self.descriptor()?.embedding.map(extent).transpose()?))
+        let extent = |record: ModelRecord| record.file(&self.folder).length().map(|length| (record.digest().0, length));
+        Ok((self.log.read()?.head()?, self.descriptor.read()?.embedding.map(extent).transpose()?))
     }
 
     /// Does nothing if the store changed while it was counted, so a census is exact, and none outlives an erasure.
     fn keep(&self, census: &Census) -> Result<()> {
-        let _lock = Lock::acquire(&self.lock_path(NAME))?;
+        let _lock = Lock::acquire(&disk::lock_path(&self.folder, NAME))?;
         if self.extent()? != (census.position, census.embeddings) {
             return Ok(());
         }
         let json = serde_json::to_vec(census).map_err(|cause| Error::new(ErrorKind::Storage, cause))?;
-        disk::replace(&self.census_path(), &[&crc32fast::hash(&json).to_le_bytes()[..], &json].concat())
+        disk::replace(&self.path(), &[&crc32fast::hash(&json).to_le_bytes()[..], &json].concat())
     }
 
-    fn kept_census(&self) -> Result<Option<Census>> {
-        match disk::read_if_present(&self.census_path())?.as_deref().map(<[u8]>::split_first_chunk) {
+    fn kept(&self) -> Result<Option<Census>> {
+        match disk::read_if_present(&self.path())?.as_deref().map(<[u8]>::split_first_chunk) {
             None => Ok(None),
             // One that another version wrote is as good as none.
             Some(Some((&sum, json))) if u32::from_le_bytes(sum) == crc32fast::hash(json) => {
@@ -159,7 +171,7 @@ impl Store {
         }
     }
 
-    fn census_path(&self) -> PathBuf {
-        self.path.join("checkpoints").join(NAME)
+    fn path(&self) -> PathBuf {
+        self.folder.join("checkpoints").join(NAME)
     }
 }

@@ -8,18 +8,15 @@ use annals_schemas::FORMAT_VERSION;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::Store;
 use crate::backend::{LOG_FILE, Placement};
 use crate::digest::Digest;
 use crate::disk::{self, Lock};
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
-use crate::log::{Shared, Verdict};
+use crate::log::Shared;
 use crate::projection::vector::{EmbeddingFile, Quantized};
 
-pub(super) const FILE: &str = "store.json";
-/// Files that a store would replace or delete, if they were in its folder before it.
-const RESERVED_NAMES: [&str; 3] = ["backends.json", "consolidation.json", "incoming.redb"];
+pub(crate) const FILE: &str = "store.json";
 /// Runs of one model on different CPUs agree far better than this, and different models far worse.
 const SAME_MODEL_COSINE: f32 = 0.99;
 
@@ -79,7 +76,7 @@ impl ModelRecord {
 
 impl Descriptor {
     /// That of a store which has only its log.
-    pub(super) fn of_log(log: Placement) -> Self {
+    pub fn of_log(log: Placement) -> Self {
         Self {
             format: FORMAT_VERSION,
             log,
@@ -96,26 +93,26 @@ impl Descriptor {
         !self.home.is_empty() && !home.made(&self.home)
     }
 
-    pub(super) fn read(folder: &Path) -> Result<Option<Self>> {
+    pub fn read(folder: &Path) -> Result<Option<Self>> {
         let path = folder.join(FILE);
         disk::read_if_present(&path)?.map(|json| Self::parse(&json, &path.display())).transpose()
     }
 
     /// Replaces the folder's file by what `revise` makes of it.
-    pub(super) fn revise(folder: &Path, revise: impl FnOnce(Option<Self>) -> Result<Self>) -> Result<()> {
-        let _lock = Lock::acquire(&folder.join("locks").join("descriptor"))?;
+    pub fn revise(folder: &Path, revise: impl FnOnce(Option<Self>) -> Result<Self>) -> Result<()> {
+        let _lock = Lock::acquire(&disk::lock_path(folder, "descriptor"))?;
         disk::replace(&folder.join(FILE), revise(Self::read(folder)?)?.to_json()?.as_bytes())
     }
 
-    pub(super) fn read_shared(shared: &dyn Shared) -> Result<Option<Self>> {
+    pub fn read_shared(shared: &dyn Shared) -> Result<Option<Self>> {
         Self::parse_shared(shared.record()?.as_deref())
     }
 
-    pub(super) fn to_json(&self) -> Result<String> {
+    pub fn to_json(&self) -> Result<String> {
         serde_json::to_string(self).map_err(Error::damaged)
     }
 
-    fn parse_shared(json: Option<&str>) -> Result<Option<Self>> {
+    pub fn parse_shared(json: Option<&str>) -> Result<Option<Self>> {
         json.map(|json| Self::parse(json.as_bytes(), &"the record in the database")).transpose()
     }
 
@@ -141,69 +138,21 @@ impl Descriptor {
     }
 }
 
-impl Store {
-    /// What the store records or, if it is new, what it would.
-    pub fn descriptor(&self) -> Result<Descriptor> {
-        self.recorded_descriptor()?.map_or_else(|| self.new_descriptor(), Ok)
-    }
+/// Whether a folder has a log, or records where one is.
+pub(crate) fn is_store(folder: &Path) -> bool {
+    [FILE, LOG_FILE].iter().any(|file| folder.join(file).exists())
+}
 
-    pub fn home(&self) -> Result<Home> {
-        Home::of(&self.path, self.placement.target.as_deref())
-    }
+/// A part of a store, and the flag that says where it is.
+type Part = (&'static str, &'static str);
+pub(super) const LOG: Part = ("log", "--backend");
+pub(super) const VECTORS: Part = ("vector index", "--vectors");
 
-    /// Makes the descriptor say the current format, as it must before any event is written.
-    pub fn record_descriptor(&self) -> Result<()> {
-        match self.recorded_descriptor()? {
-            Some(Descriptor { format: FORMAT_VERSION, .. }) => Ok(()),
-            _ => self.check_vectors(&self.update_descriptor(|it| it.format = FORMAT_VERSION)?.vectors),
-        }
-    }
-
-    /// Gives the descriptor as `change` leaves it.
-    pub fn update_descriptor(&self, mut change: impl FnMut(&mut Descriptor)) -> Result<Descriptor> {
-        self.create()?;
-        let home = self.home()?;
-        let mut updated = Descriptor::of_log(self.placement.clone());
-        let mut revise = |recorded: Option<Descriptor>| -> Result<Descriptor> {
-            updated = recorded.map_or_else(|| self.new_descriptor(), Ok)?;
-            if updated.home.is_empty() {
-                updated.home = home.stamp();
-            }
-            change(&mut updated);
-            Ok(updated.clone())
-        };
-        match self.log.shared() {
-            Some(shared) => shared.revise_record(&mut |json| revise(Descriptor::parse_shared(json)?)?.to_json())?,
-            None => Descriptor::revise(&self.path, revise)?,
-        }
-        Ok(updated)
-    }
-
-    pub(super) fn recorded_descriptor(&self) -> Result<Option<Descriptor>> {
-        self.log.shared().map_or_else(|| Descriptor::read(&self.path), Descriptor::read_shared)
-    }
-
-    /// Makes the folder and its log, if need be. They come first, so that a descriptor without a log tells of a loss.
-    fn create(&self) -> Result<()> {
-        if self.log.shared().is_some() {
-            return disk::create_folder(&self.path);
-        }
-        if self.path.join(LOG_FILE).exists() {
-            return Ok(());
-        }
-        self.log.read()?;
-        // Checked in this order, since another process may be creating the store too.
-        match RESERVED_NAMES.iter().map(|name| self.path.join(name)).find(|path| path.exists()) {
-            Some(taken) if !Self::is_in(&self.path) => {
-                let message = format!("cannot create a store here, as it would overwrite {}", taken.display());
-                Err(Error::new(ErrorKind::Invalid, message).with_hint("name a folder of its own with --store"))
-            }
-            _ => self.log.write(&mut |_| Ok(Verdict::Discard)),
-        }
-    }
-
-    fn new_descriptor(&self) -> Result<Descriptor> {
-        let vectors = self.settings.vectors.as_deref().map(|name| self.backends.index(name, "")).transpose()?;
-        Ok(Descriptor { vectors: vectors.unwrap_or_default().0, ..Descriptor::of_log(self.placement.clone()) })
-    }
+pub(super) fn mismatch((part, flag): Part, recorded: &Placement, named: &dyn std::fmt::Display) -> Error {
+    let named = named.to_string();
+    let backend = named.split(' ').next().unwrap_or_default();
+    Error::new(ErrorKind::BackendMismatch, format!("backend mismatch: this store's {part} is {recorded}, not {named}"))
+        .with_hint(format!(
+            "`annals migrate {flag} {backend}` moves it there; to use it where it is, change the setting"
+        ))
 }

@@ -27,7 +27,7 @@ pub(crate) fn of(folder: &Path, part: &str) -> Result<Failures> {
 /// Counts a failure, if there is a store in the folder.
 pub(super) fn note(folder: &Path, part: &str, error: &Error) {
     let count = || {
-        let _lock = Lock::acquire(&folder.join("locks").join("failures"))?;
+        let _lock = Lock::acquire(&disk::lock_path(folder, "failures"))?;
         let mut all = read(folder)?;
         let failures = all.entry(part.to_owned()).or_default();
         *failures = Failures { count: failures.count + 1, last: Some((error.to_string(), Time::now())) };
@@ -40,7 +40,7 @@ pub(super) fn note(folder: &Path, part: &str, error: &Error) {
     }
 }
 
-pub(super) fn clear(folder: &Path) -> Result<()> {
+pub(crate) fn clear(folder: &Path) -> Result<()> {
     disk::remove(&folder.join(FILE))
 }
 

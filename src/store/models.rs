@@ -3,15 +3,15 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use annals_facts::Extractor;
 use annals_infer::{Embedder, Hub, LocalEmbedder, ModelError, Reranker};
 use annals_workers::with_causes;
 use parking_lot::Mutex;
 
-use super::descriptor::Descriptor;
-use super::{ModelRecord, Store};
+use super::descriptor::{Descriptor, ModelRecord};
+use super::descriptor_file::DescriptorFile;
 use crate::error::{Error, ErrorKind, Result};
 use crate::projection::vector::{EmbeddingFile, Quantized};
+use crate::settings::Settings;
 
 /// The model that embeds a new store, unless a setting names another.
 pub const DEFAULT_EMBEDDING_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
@@ -38,20 +38,14 @@ impl From<ModelError> for Error {
 
 pub(crate) struct Models {
     pub hub: Hub,
-    /// The program's own extractor. Without one, each consolidator makes the one that the settings name.
-    pub extractor: Option<Arc<dyn Extractor>>,
+    settings: Arc<Settings>,
+    descriptor: Arc<DescriptorFile>,
     embedder: Lazy<Probed>,
     reranker: Lazy<Reranker>,
 }
 
-impl Models {
-    pub fn new(hub: Hub) -> Self {
-        Self { hub, extractor: None, embedder: Lazy::default(), reranker: Lazy::default() }
-    }
-}
-
 /// The last model that was asked for by name, or why it could not be had.
-pub(crate) struct Lazy<T>(Mutex<Option<Attempt<T>>>);
+struct Lazy<T>(Mutex<Option<Attempt<T>>>);
 
 struct Attempt<T> {
     name: String,
@@ -81,9 +75,9 @@ struct Probed {
 }
 
 impl Probed {
-    fn load(store: &Store, name: &str) -> Result<Self> {
+    fn load(models: &Models, name: &str) -> Result<Self> {
         let embedder: Box<dyn Embedder> = match name.strip_prefix(REMOTE) {
-            None => Box::new(LocalEmbedder::load(&store.models.hub, name).map_err(|cause| match cause {
+            None => Box::new(LocalEmbedder::load(&models.hub, name).map_err(|cause| match cause {
                 ModelError::Unsupported { .. } => Error::from(cause).with_hint(format!(
                     "`annals reembed {DEFAULT_EMBEDDING_MODEL}` changes a store to one, and loses no memory; \
                     unset embedding_model if it names this one"
@@ -91,7 +85,7 @@ impl Probed {
                 cause => cause.into(),
             })?),
             #[cfg(feature = "remote-embedder")]
-            Some(model) => Box::new(crate::backend::embedder::RemoteEmbedder::new(model, &store.settings)?),
+            Some(model) => Box::new(crate::backend::embedder::RemoteEmbedder::new(model, &models.settings)?),
             #[cfg(not(feature = "remote-embedder"))]
             Some(model) => {
                 let source = "this program was built without the feature remote-embedder".into();
@@ -134,7 +128,11 @@ impl Space {
     }
 }
 
-impl Store {
+impl Models {
+    pub(super) fn new(hub: Hub, settings: Arc<Settings>, descriptor: Arc<DescriptorFile>) -> Self {
+        Self { hub, settings, descriptor, embedder: Lazy::default(), reranker: Lazy::default() }
+    }
+
     /// The name of the embedding model in use, without loading it.
     pub fn embedding_model(&self, descriptor: &Descriptor) -> String {
         let recorded = descriptor.embedding.as_ref().map(|record| &record.name);
@@ -143,13 +141,13 @@ impl Store {
 
     /// The store's embedding model. The first call for a store records it, and later ones refuse any other.
     pub fn space(&self) -> Result<Space> {
-        let descriptor = self.descriptor()?;
+        let descriptor = self.descriptor.read()?;
         let name = self.embedding_model(&descriptor);
-        let model = self.models.embedder.get(&name, || Probed::load(self, &name))?;
+        let model = self.embedder.get(&name, || Probed::load(self, &name))?;
         let record = match descriptor.embedding {
             Some(record) => record,
             None => {
-                let updated = self.update_descriptor(|it| _ = it.embedding.get_or_insert(model.record.clone()))?;
+                let updated = self.descriptor.update(|it| _ = it.embedding.get_or_insert(model.record.clone()))?;
                 updated.embedding.unwrap_or(model.record.clone())
             }
         };
@@ -162,19 +160,19 @@ impl Store {
             let hint = format!("`annals reembed {name}` changes the store to it");
             return Err(Error::new(ErrorKind::ModelMismatch, message).with_hint(hint));
         }
-        Ok(Space { model, file: record.file(&self.path), record })
+        Ok(Space { model, file: record.file(&self.descriptor.folder), record })
     }
 
     pub fn reranker(&self) -> Result<Arc<Reranker>> {
         let name = &self.settings.rerank_model;
-        self.models.reranker.get(name, || Ok(Reranker::load(&self.models.hub, name)?))
+        self.reranker.get(name, || Ok(Reranker::load(&self.hub, name)?))
     }
 
     /// A model that the store may be about to change to.
     pub(super) fn other_space(&self, name: &str) -> Result<Space> {
         let model = Arc::new(Probed::load(self, name)?);
-        let recorded = self.descriptor()?.embedding.filter(|record| record.is_same_model(&model.record));
+        let recorded = self.descriptor.read()?.embedding.filter(|record| record.is_same_model(&model.record));
         let record = ModelRecord { name: name.to_owned(), probe: recorded.unwrap_or(model.record.clone()).probe };
-        Ok(Space { model, file: record.file(&self.path), record })
+        Ok(Space { model, file: record.file(&self.descriptor.folder), record })
     }
 }

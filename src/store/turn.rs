@@ -1,13 +1,13 @@
 //! Taking turns at a job with every other process of a store, on whatever host.
 
+use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
-use super::Store;
 use crate::digest::Digest;
-use crate::disk::Lock;
+use crate::disk::{Lock, lock_path};
 use crate::error::Result;
-use crate::log::Claims;
+use crate::log::{Claims, Log};
 
 /// How often another host's turn is asked for.
 const POLL: Duration = Duration::from_millis(50);
@@ -19,26 +19,26 @@ pub(super) struct Turn {
     _on_this_host: Lock,
 }
 
-impl Store {
-    pub(super) fn turn(&self, job: &str) -> Result<Turn> {
-        let (lock, claims) = (Lock::acquire(&self.lock_path(job))?, self.claims()?);
+impl Turn {
+    pub fn take(folder: &Path, log: &dyn Log, job: &str) -> Result<Self> {
+        let (lock, claims) = (Lock::acquire(&lock_path(folder, job))?, claims(log)?);
         while !try_claim(claims.as_deref(), job)? {
             thread::sleep(POLL);
         }
-        Ok(Turn { _among_hosts: claims, _on_this_host: lock })
+        Ok(Self { _among_hosts: claims, _on_this_host: lock })
     }
 
     /// Gives `None` at once if another has the turn.
-    pub(super) fn try_turn(&self, job: &str) -> Result<Option<Turn>> {
-        let Some(lock) = Lock::try_acquire(&self.lock_path(job))? else { return Ok(None) };
-        let claims = self.claims()?;
-        Ok(try_claim(claims.as_deref(), job)?.then_some(Turn { _among_hosts: claims, _on_this_host: lock }))
+    pub fn try_take(folder: &Path, log: &dyn Log, job: &str) -> Result<Option<Self>> {
+        let Some(lock) = Lock::try_acquire(&lock_path(folder, job))? else { return Ok(None) };
+        let claims = claims(log)?;
+        Ok(try_claim(claims.as_deref(), job)?.then_some(Self { _among_hosts: claims, _on_this_host: lock }))
     }
+}
 
-    /// None if there are no other hosts.
-    pub(super) fn claims(&self) -> Result<Option<Box<dyn Claims>>> {
-        self.log.shared().map(|shared| shared.claims()).transpose()
-    }
+/// None if there are no other hosts.
+pub(super) fn claims(log: &dyn Log) -> Result<Option<Box<dyn Claims>>> {
+    log.shared().map(|shared| shared.claims()).transpose()
 }
 
 /// Users are claimed by their names' digests, and no user's name holds a NUL.

@@ -4,18 +4,23 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use annals_schemas::{Extraction, Seq, UserId};
 use annals_workers::Progress;
 use foldhash::{HashMap, HashSet};
 
+use super::indexes::Indexes;
+use super::turn::claims;
+use super::write::Write;
+use super::writer::Writer;
 use crate::digest::Digest;
 use crate::disk::{self, Lock};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{Claims, Key};
+use crate::log::{Claims, Key, Log};
 use crate::projection::catalog::Row;
-use crate::store::{Store, Write};
+use crate::settings::Settings;
 
 /// Counts and errors for `status`. It holds nothing of any episode, and losing it loses no fact.
 const PROGRESS_FILE: &str = "consolidation.json";
@@ -37,14 +42,22 @@ pub(crate) struct ConsolidationTurn {
     _lock: Lock,
 }
 
-impl Store {
+pub(crate) struct Unread {
+    pub(super) folder: PathBuf,
+    pub(super) log: Arc<dyn Log>,
+    pub(super) indexes: Arc<Indexes>,
+    pub(super) writer: Arc<Writer>,
+    pub(super) settings: Arc<Settings>,
+}
+
+impl Unread {
     /// None if another consolidator has it.
-    pub fn consolidation_turn(&self) -> Result<Option<ConsolidationTurn>> {
-        let lock = Lock::try_acquire(&self.lock_path(TURN))?;
-        lock.map(|lock| Ok(ConsolidationTurn { users: self.claims()?, _lock: lock })).transpose()
+    pub fn take_turn(&self) -> Result<Option<ConsolidationTurn>> {
+        let lock = Lock::try_acquire(&disk::lock_path(&self.folder, TURN))?;
+        lock.map(|lock| Ok(ConsolidationTurn { users: claims(&*self.log)?, _lock: lock })).transpose()
     }
 
-    pub fn count_unread(&self, scope: &Scope) -> Result<usize> {
+    pub fn count(&self, scope: &Scope) -> Result<usize> {
         let mut count = 0;
         self.visit_unread(scope, |_, _| count += 1)?;
         Ok(count)
@@ -52,7 +65,7 @@ impl Store {
 
     /// The `limit` most recently said revisions that wait to be read, newest first. With a turn, they are of users
     /// whom no other host reads until the next call.
-    pub fn newest_unread(&self, scope: &Scope, limit: usize, turn: Option<&ConsolidationTurn>) -> Result<Vec<Seq>> {
+    pub fn newest(&self, scope: &Scope, limit: usize, turn: Option<&ConsolidationTurn>) -> Result<Vec<Seq>> {
         let claims = turn.and_then(|turn| turn.users.as_deref());
         // The backlog is read after the claim, so that it lacks whatever the last holder has read.
         let claimed = claims.map(|claims| self.claim_users(claims, scope, limit)).transpose()?;
@@ -93,7 +106,7 @@ impl Store {
     }
 
     fn visit_unread(&self, scope: &Scope, mut visit: impl FnMut(Digest, &Row)) -> Result<()> {
-        let catalog = self.catalog.current(&*self.log)?;
+        let catalog = self.indexes.catalog()?;
         let shelves = match &scope.user {
             Some(user) => vec![(Digest::of(user), catalog.shelf(user))],
             None => catalog.shelves_by_user().collect(),
@@ -111,7 +124,7 @@ impl Store {
     }
 
     /// Appends the extractions, except any whose episode was meanwhile changed, erased or read by someone else.
-    pub fn record_extractions(&self, scope: &Scope, extractions: Vec<Extraction>) -> Result<()> {
+    pub fn record(&self, scope: &Scope, extractions: Vec<Extraction>) -> Result<()> {
         let view = self.log.read()?;
         let mut writes = Vec::new();
         for extraction in extractions {
@@ -121,17 +134,17 @@ impl Store {
             }
         }
         drop(view);
-        self.write(writes).map(drop)
+        self.writer.write(writes).map(drop)
     }
 
     /// What the last consolidator published. If that is unreadable, the counts start again.
-    pub fn consolidation_progress(&self) -> Result<Progress> {
-        let bytes = disk::read_if_present(&self.path.join(PROGRESS_FILE))?;
+    pub fn history(&self) -> Result<Progress> {
+        let bytes = disk::read_if_present(&self.folder.join(PROGRESS_FILE))?;
         Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default())
     }
 
-    pub fn publish_consolidation_progress(&self, progress: &Progress) -> Result<()> {
+    pub fn publish(&self, progress: &Progress) -> Result<()> {
         let json = serde_json::to_vec(progress).map_err(|cause| Error::new(ErrorKind::Storage, cause))?;
-        disk::replace(&self.path.join(PROGRESS_FILE), &json)
+        disk::replace(&self.folder.join(PROGRESS_FILE), &json)
     }
 }

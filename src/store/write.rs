@@ -1,15 +1,11 @@
-//! Writing to the log: idempotently, without secrets, and with concurrent writes sharing a commit.
-
-use std::sync::mpsc;
+//! What can be written to the log, and what may become of it.
 
 use annals_schemas::{Alias, Episode, EpisodeId, Extraction, Seq, Statement, UserId};
-use parking_lot::Mutex;
 
-use super::Store;
-use super::record::{Burial, Draft, Recorder};
-use crate::error::{Error, ErrorKind, Result};
-use crate::log::{Key, Rehearsal, Verdict};
+use super::record::Draft;
+use crate::log::Key;
 use crate::redact::{redact, redact_fields};
+use crate::tombstone::Reading;
 
 /// Something to be recorded, unless the log already says it.
 pub(crate) enum Write {
@@ -45,6 +41,26 @@ pub(crate) enum IfForgotten {
     Skip,
 }
 
+/// What a [`Tombstone`](annals_schemas::Tombstone) is to name.
+pub(crate) struct Burial {
+    pub user: UserId,
+    pub is_whole_user: bool,
+    pub episodes: Vec<EpisodeId>,
+    pub events: Vec<Seq>,
+    /// Extractions from `episodes` that stay, without quotes.
+    pub kept: Vec<Seq>,
+    /// What other episodes are no longer to assert, however often they are read.
+    pub readings: Vec<Reading>,
+}
+
+impl Burial {
+    /// One that names nothing yet.
+    pub fn of(user: &UserId, is_whole_user: bool) -> Self {
+        let (episodes, events, kept, readings) = Default::default();
+        Self { user: user.clone(), is_whole_user, episodes, events, kept, readings }
+    }
+}
+
 impl Write {
     /// The keys that recording it will look up.
     pub(super) fn keys(&self) -> Vec<Key> {
@@ -65,7 +81,7 @@ impl Write {
     }
 
     /// Replaces the secrets in all that a caller wrote freely, and counts them. An extraction only quotes the log.
-    fn redact(&mut self) -> usize {
+    pub(super) fn redact(&mut self) -> usize {
         match self {
             Self::Episode(Draft { episode, .. }, _) | Self::Relabel { episode, .. } => {
                 redact(&mut episode.text) + redact_fields(&mut episode.metadata)
@@ -101,91 +117,6 @@ pub(crate) enum Effect {
     Unchanged,
     /// Its key had been erased; no event was written.
     Forgotten,
-}
-
-/// The writers of this process. Whoever gets the turn commits for all who are waiting.
-#[derive(Default)]
-pub(super) struct Writers {
-    waiting: Mutex<Vec<Waiting>>,
-    turn: Mutex<()>,
-}
-
-struct Waiting {
-    writes: Vec<Write>,
-    reply: mpsc::Sender<Result<Vec<Outcome>>>,
-}
-
-impl Store {
-    /// Records the writes in order, all or none, and returns once they are durable.
-    pub fn write(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
-        self.without_secrets(writes, |writes| self.commit_in_group(writes))
-    }
-
-    fn commit_in_group(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
-        let (reply, answer) = mpsc::channel();
-        self.writers.waiting.lock().push(Waiting { writes, reply });
-        let turn = self.writers.turn.lock();
-        if let Ok(answer) = answer.try_recv() {
-            return answer;
-        }
-        let group = std::mem::take(&mut *self.writers.waiting.lock());
-        let mut outcomes = self.transact(&group.iter().flat_map(|it| &it.writes).collect::<Vec<_>>(), Verdict::Commit);
-        let is_shared = group.len() > 1;
-        for Waiting { writes, reply } in group {
-            let share = match &mut outcomes {
-                Ok(all) => Ok(all.drain(..writes.len()).collect()),
-                // The fault may be one writer's, so each tries alone. A server that is away is away for all.
-                Err(error) if is_shared && error.kind() != ErrorKind::Unavailable => {
-                    self.transact(&writes.iter().collect::<Vec<_>>(), Verdict::Commit)
-                }
-                Err(error) => Err(error.clone()),
-            };
-            // The receiver is gone only if its thread has panicked.
-            reply.send(share).ok();
-        }
-        drop(turn);
-        self.written.wake();
-        answer.recv().map_err(|_| Error::new(ErrorKind::Storage, "the thread that had taken up this write panicked"))?
-    }
-
-    /// What [`write`](Self::write) would answer now. Nothing is changed or created.
-    pub fn preview(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
-        self.without_secrets(writes, |writes| self.rehearse(writes))
-    }
-
-    fn rehearse(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
-        let mut transaction = Rehearsal::on(self.log.read()?);
-        let mut recorder = Recorder::new(&mut transaction, self.now())?;
-        recorder.expect(&writes.iter().collect::<Vec<_>>())?;
-        writes.iter().map(|write| recorder.record(write)).collect()
-    }
-
-    /// Redacts the writes before `record` sees them, and so before any lock is taken.
-    fn without_secrets(
-        &self,
-        mut writes: Vec<Write>,
-        record: impl FnOnce(Vec<Write>) -> Result<Vec<Outcome>>,
-    ) -> Result<Vec<Outcome>> {
-        let counts: Vec<_> = writes.iter_mut().map(|it| if self.settings.redact { it.redact() } else { 0 }).collect();
-        let outcomes = record(writes)?.into_iter().zip(counts);
-        Ok(outcomes.map(|(outcome, redacted)| Outcome { redacted, ..outcome }).collect())
-    }
-
-    fn transact(&self, writes: &[&Write], verdict: Verdict) -> Result<Vec<Outcome>> {
-        let mut outcomes = Vec::new();
-        if writes.is_empty() {
-            return Ok(outcomes);
-        }
-        self.record_descriptor()?;
-        self.log.write(&mut |transaction| {
-            let mut recorder = Recorder::new(transaction, self.now())?;
-            let before = recorder.last;
-            recorder.expect(writes)?;
-            outcomes = writes.iter().map(|write| recorder.record(write)).collect::<Result<_>>()?;
-            Ok(if recorder.last == before { Verdict::Discard } else { verdict })
-        })?;
-        Ok(outcomes)
-    }
 }
 
 impl Outcome {

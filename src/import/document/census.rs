@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use annals_schemas::{Role, Seq, UserId};
 
 use crate::error::Result;
+use crate::import::ImportTarget;
 use crate::import::sink::Sink;
 use crate::import::walk::Listing;
 use crate::log;
-use crate::store::Store;
 use crate::store::traces::{PassageKey, whereabouts};
 
 /// One user's files that have live passages, as an import finds them and goes through them.
@@ -41,16 +41,16 @@ struct File {
 impl Census {
     /// The census in `place`, which is taken now if there is none.
     pub fn once<'a>(place: &'a mut Option<Self>, sink: &Sink) -> Result<&'a mut Self> {
-        let census = place.take().map_or_else(|| Self::take(sink.store, &sink.options.user), Ok)?;
+        let census = place.take().map_or_else(|| Self::take(sink.target, &sink.options.user), Ok)?;
         Ok(place.insert(census))
     }
 
-    fn take(store: &Store, user: &UserId) -> Result<Self> {
+    fn take(target: &ImportTarget, user: &UserId) -> Result<Self> {
         let documents: Vec<_> = {
-            let catalog = store.catalog.current(&*store.log)?;
+            let catalog = target.indexes.catalog()?;
             catalog.shelf(user).live_rows().filter(|row| row.role == Role::Document).map(|row| row.seq).collect()
         };
-        let (log, mut files) = (store.log.read()?, BTreeMap::<_, File>::new());
+        let (log, mut files) = (target.log.read()?, BTreeMap::<_, File>::new());
         for read in log::revisions(&*log, &documents) {
             let (seq, revision) = read?;
             if let Some((path, root)) = whereabouts(&revision).filter(|_| revision.episode.user == *user) {
@@ -153,7 +153,13 @@ impl Census {
 
     fn texts(&self, path: &Path, sink: &Sink) -> Result<Vec<String>> {
         let seqs = self.files.get(path).into_iter().flat_map(|file| file.seqs.iter().copied());
-        Ok(sink.store.episodes(&sink.options.user, seqs)?.into_iter().map(|(_, episode)| episode.text).collect())
+        Ok(sink
+            .target
+            .indexes
+            .episodes(&sink.options.user, seqs)?
+            .into_iter()
+            .map(|(_, episode)| episode.text)
+            .collect())
     }
 
     fn relocate(&mut self, old: &Path, new: PathBuf, root: &Path) {

@@ -42,13 +42,13 @@ pub(super) fn read(
         tally.skip(Skip::Empty, 1);
     }
     // Before it is split, or a private key could be cut into pieces that no longer look like one.
-    let mut secrets = if sink.store.settings.redact { redact::redact_keeping_lines(&mut text) } else { 0 };
+    let mut secrets = if sink.target.writer.redacts { redact::redact_keeping_lines(&mut text) } else { 0 };
     tally.skip(Skip::Recalled, recalled::blank_out(&mut text).into());
 
     let (user, keys) = (&sink.options.user, census.keys(&source.path, root, &text));
     let roots = census.places(root);
     let names = names_of(source.path.strip_prefix(root).unwrap_or(&source.path), roots, &keys);
-    let log = sink.store.log.read()?;
+    let log = sink.target.log.read()?;
     let erased = Erased::of(&*log)?;
     let stored = Stored::of(&*log, &erased, user, &source.path, &names, &keys)?;
     let stored_texts: Vec<_> = stored.passages.iter().map(|it| it.episode.text.as_str()).collect();

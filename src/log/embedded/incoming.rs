@@ -43,3 +43,9 @@ impl Destination for IncomingLog {
         disk::rename(&self.log.file.path, &self.home)
     }
 }
+
+/// Removes any log file that a migration has left, finished or not: the one at `home` too, unless it `is_in_use`.
+pub(crate) fn remove_stray_logs(home: &Path, is_in_use: bool) -> Result<()> {
+    IncomingLog::new(home).discard()?;
+    if is_in_use { Ok(()) } else { disk::remove(home) }
+}

@@ -22,7 +22,7 @@ use crate::disk::{self, Lock};
 use crate::error::{ErrorKind, IoContext, Result};
 use errors::{Distrusted, InLog, distrusting};
 use file::{LogFile, builder};
-pub(crate) use incoming::IncomingLog;
+pub(crate) use incoming::{IncomingLog, remove_stray_logs};
 use tables::{EVENTS, Empty, KEYS, Tables};
 
 pub(crate) struct EmbeddedLog {

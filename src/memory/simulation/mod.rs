@@ -19,6 +19,7 @@ use fastrand::Rng;
 use tempfile::TempDir;
 
 use crate::log::Verdict;
+use crate::store::CheckedLog;
 use crate::{Error, ErrorKind, FactQuery, Memory, Mode, Options, Query, Result, Selection};
 use disk::{Disk, Fault};
 use model::{AUTHOR, Home, Model, Sight, Sights, TOPICS, USERS};
@@ -253,13 +254,15 @@ impl World {
 
     fn options(&self) -> Options {
         let options = Options::default().set("offline", true).set("embedding_model", "no/model");
-        options.set("snapshots.target", self.target.display()).extractor(Scripted)
+        options.set("snapshots.target", self.target.display())
     }
 
     fn open(&self, options: Options) -> Memory {
-        let mut store = options.open_store(self.store.clone()).unwrap();
-        store.replace_log(self.disk.log(&self.store.join("log.redb")));
-        Memory { store: Arc::new(store) }
+        let (log, settings) =
+            (Box::new(self.disk.log(&self.store.join("log.redb"))), options.settings(&self.store).unwrap());
+        let store = options
+            .open_store(&self.store, settings, |folder, _, _| CheckedLog::around(log, folder, Default::default()));
+        Memory { store: Arc::new(store.unwrap()), extractor: Some(Arc::new(Scripted)) }
     }
 
     fn new_path(&self) -> PathBuf {

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::disk::Fault;
 use super::model::{AUTHOR, Model, Note, TOPICS, USERS};
 use super::{World, files};
+use crate::memory::parts;
 use crate::snapshot::schedule;
 use crate::store::Write;
 use crate::{ImportOptions, ImportSource, NewEpisode, Result, Selection, SnapshotOptions, Time, UserId};
@@ -140,7 +141,11 @@ impl World {
                 let (moved, stale) = (self.new_path(), self.memory());
                 fs::rename(&self.store, &moved).unwrap();
                 assert!(
-                    stale.store.write(vec![Write::Withdraw { user: UserId::default(), key: "any".into() }]).is_err()
+                    stale
+                        .store
+                        .writer
+                        .write(vec![Write::Withdraw { user: UserId::default(), key: "any".into() }])
+                        .is_err()
                 );
                 assert!(!std::mem::replace(&mut self.store, moved).exists());
                 drop(stale);
@@ -201,7 +206,7 @@ impl World {
                 memory.user(AUTHOR)?.forget(Selection::Episodes(ids)).await.map(drop)
             }
             Work::Schedule if !self.target_elsewhere().exists() => {
-                let store = &memory.store;
+                let store = &parts::snapshots(&memory.store);
                 schedule::add(store, schedule::list(store)?.last())?;
                 schedule::list(store)?.iter().rev().skip(2).try_for_each(|old| schedule::remove(store, &old.name))
             }
@@ -211,7 +216,7 @@ impl World {
             }
             Work::ToggleTarget if self.target_elsewhere().exists() => {
                 fs::rename(self.target_elsewhere(), &self.target).unwrap();
-                schedule::catch_up(&memory.store)
+                schedule::catch_up(&parts::snapshots(&memory.store))
             }
             Work::ForgetInCopy if self.target.exists() => {
                 let (copy, originals) = (self.new_path(), files::contents(&self.target));

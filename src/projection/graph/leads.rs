@@ -1,14 +1,15 @@
 //! What the graph can tell a search: where a query's names lead, which facts bear on it, and what is out of date.
 
 use std::cmp::Reverse;
+use std::ops::Deref;
+use std::sync::OnceLock;
 
-use annals_schemas::name::{fold, normal};
+use annals_facts::timeline::{Timeline, words};
+use annals_schemas::name::fold;
 use annals_schemas::{Assertion, EpisodeId, Fact, Seq, Time};
 use foldhash::{HashMap, HashSet};
 use petgraph::graph::{EdgeIndex, NodeIndex};
 
-use super::Timeline;
-use super::names::words;
 use crate::projection::keyword::analysis::{Kind, tokens};
 
 /// An entity in more facts than this says nothing about which of them is meant. Nor does the user, ever.
@@ -27,8 +28,28 @@ pub(crate) struct Lead {
     pub hops: u8,
 }
 
-/// The indexes that only searches need.
-pub(super) struct Lexicon {
+/// A timeline, with the indexes that only searches need. They are made when a search first asks.
+#[derive(Default)]
+pub(crate) struct IndexedTimeline {
+    timeline: Timeline,
+    lexicon: OnceLock<Lexicon>,
+}
+
+impl From<Timeline> for IndexedTimeline {
+    fn from(timeline: Timeline) -> Self {
+        Self { timeline, lexicon: OnceLock::new() }
+    }
+}
+
+impl Deref for IndexedTimeline {
+    type Target = Timeline;
+
+    fn deref(&self) -> &Timeline {
+        &self.timeline
+    }
+}
+
+struct Lexicon {
     /// Entities by the words of their names and aliases.
     names: HashMap<String, Vec<NodeIndex>>,
     /// Facts by the terms of their predicates, qualifiers and objects.
@@ -40,14 +61,13 @@ pub(super) struct Lexicon {
 
 impl Lexicon {
     fn of(timeline: &Timeline) -> Self {
-        let graph = &timeline.graph;
+        let graph = timeline.graph();
         let crowded = graph.node_indices().filter(|&node| timeline.links(node).nth(HUB_FACTS).is_some());
         let hubs = crowded.chain(timeline.entity(Assertion::USER)).collect();
         let mut lexicon =
             Self { names: HashMap::default(), terms: HashMap::default(), ended: HashMap::default(), hubs };
 
-        let aliases = timeline.aliases.iter().filter_map(|(name, _)| Some((normal(name), timeline.entity(name)?)));
-        for (name, node) in timeline.entities.iter().map(|(name, &node)| (name.clone(), node)).chain(aliases) {
+        for (name, node) in timeline.names() {
             lexicon.names.entry(words(&name).collect::<Vec<_>>().join(" ")).or_default().push(node);
         }
         for edge in graph.edge_indices() {
@@ -64,7 +84,7 @@ impl Lexicon {
     }
 }
 
-impl Timeline {
+impl IndexedTimeline {
     /// The episodes behind the facts one and two hops from the entities that `query` names, each once, by source.
     pub fn leads(&self, query: &str) -> Vec<Lead> {
         let mut leads = Vec::new();
@@ -72,7 +92,7 @@ impl Timeline {
         for hops in 1..=2 {
             frontier.retain(|node| !self.lexicon().hubs.contains(node));
             for (edge, other) in std::mem::take(&mut frontier).into_iter().flat_map(|node| self.links(node)) {
-                let edge = &self.graph[edge];
+                let edge = &self.graph()[edge];
                 leads.extend(edge.sources.iter().chain(&edge.ended_in).map(|&source| Lead { source, hops }));
                 frontier.push(other);
             }
@@ -85,7 +105,7 @@ impl Timeline {
     /// Up to `limit` facts that `count` and that name an entity of `query` or share a term with it, best first.
     pub fn relevant(&self, query: &str, limit: usize, counts: impl Fn(&Fact) -> bool) -> Vec<&Fact> {
         let lexicon = self.lexicon();
-        let mut scores = vec![0.0; self.graph.edge_count()];
+        let mut scores = vec![0.0; self.graph().edge_count()];
         let facts = scores.len() as f32;
         for edges in telling_terms(query).iter().filter_map(|term| lexicon.terms.get(term)) {
             let rarity = (facts / edges.len() as f32).ln_1p();
@@ -110,9 +130,9 @@ impl Timeline {
     /// The facts of an episode that something else had ended by `time`, unless their values have come back.
     pub fn outdated(&self, episode: EpisodeId, time: Time) -> impl Iterator<Item = &Fact> {
         self.lexicon().ended.get(&episode).into_iter().flatten().filter_map(move |&edge| {
-            let edge = &self.graph[edge];
+            let edge = &self.graph()[edge];
             let by_another = edge.fact.ended_by.as_ref()?.evidence.episode != Some(episode);
-            let is_over = edge.fact.valid_to? <= time && !self.graph[edge.latest].fact.holds_at(time);
+            let is_over = edge.fact.valid_to? <= time && !self.graph()[edge.latest].fact.holds_at(time);
             (by_another && is_over).then_some(&edge.fact)
         })
     }

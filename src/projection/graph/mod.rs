@@ -4,16 +4,12 @@
 //! is computed when it is first asked for and kept until they change.
 
 mod leads;
-mod names;
-mod rules;
-mod testimony;
 #[cfg(test)]
 mod tests;
-mod timeline;
-mod walk;
 
 use std::sync::{Arc, OnceLock};
 
+use annals_facts::timeline::{LiveAssertions, Timeline};
 use annals_schemas::{Change, EpisodeId, Event, Record, Seq, Time, UserId};
 use bytemuck::{Pod, Zeroable};
 use foldhash::{HashMap, HashSet};
@@ -22,11 +18,10 @@ use super::journal::{Fold, split};
 use crate::digest::Digest;
 use crate::error::{Error, ErrorKind, Result};
 use crate::tombstone::Eraser;
-pub(crate) use names::overlap;
-pub(crate) use testimony::AssertionId;
-use testimony::{EpisodeBytes, Standing};
-pub(crate) use timeline::{Grounds, Timeline, id_begun_by};
-pub use walk::to_dot;
+pub(crate) use leads::IndexedTimeline;
+
+/// An episode's id as the journal holds it.
+type EpisodeBytes = [u8; 16];
 
 #[derive(Default)]
 pub(crate) struct Graph {
@@ -40,34 +35,34 @@ struct Ledger {
     entries: Vec<(Seq, Header, Arc<[u8]>)>,
     /// The episodes whose latest extraction asserts something.
     asserting: HashSet<EpisodeBytes>,
-    timeline: OnceLock<Result<Arc<Timeline>>>,
+    timeline: OnceLock<Result<Arc<IndexedTimeline>>>,
 }
 
 impl Graph {
     /// All that is known of one user. It can outlive the guard on the graph.
-    pub fn timeline(&self, user: &UserId) -> Result<Arc<Timeline>> {
+    pub fn timeline(&self, user: &UserId) -> Result<Arc<IndexedTimeline>> {
         let Some(ledger) = self.ledgers.get(&Digest::of(user)) else { return Ok(Arc::default()) };
         ledger.timeline.get_or_init(|| ledger.timeline(user, i64::MAX)).clone()
     }
 
     /// The timeline as it stood at `time`, before anything that was recorded later.
-    pub fn timeline_known_at(&self, user: &UserId, time: Time) -> Result<Arc<Timeline>> {
+    pub fn timeline_known_at(&self, user: &UserId, time: Time) -> Result<Arc<IndexedTimeline>> {
         let ledger = self.ledgers.get(&Digest::of(user));
         ledger.map_or_else(|| Ok(Arc::default()), |ledger| ledger.timeline(user, time.unix_micros()))
     }
 }
 
 impl Ledger {
-    fn timeline(&self, user: &UserId, recorded_by: i64) -> Result<Arc<Timeline>> {
-        let mut standing = Standing::default();
+    fn timeline(&self, user: &UserId, recorded_by: i64) -> Result<Arc<IndexedTimeline>> {
+        let mut live = LiveAssertions::default();
         for (seq, header, json) in self.entries.iter().filter(|(_, header, _)| header.recorded <= recorded_by) {
             if json.is_empty() {
-                standing.drop_episode(header.episode);
+                live.drop_episode(EpisodeId::from_bytes(header.episode));
                 continue;
             }
-            standing.take_in(*seq, parse(*seq, json)?);
+            live.take_in(*seq, parse(*seq, json)?);
         }
-        Ok(Arc::new(Timeline::of(user, standing)))
+        Ok(Arc::new(Timeline::of(user, live).into()))
     }
 
     fn bury(&mut self, at: Seq, event: Event) -> Result<()> {

@@ -1,3 +1,4 @@
+use annals_facts::timeline::{Difference, to_dot};
 use annals_schemas::{
     Alias, Assertion, EpisodeId, ErasedKeys, Event, Extraction, Fact, FactId, Origin, Stance, Statement, Tombstone,
     Withdrawal,
@@ -6,7 +7,6 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::leads::Lead;
-use super::timeline::Difference;
 use super::*;
 use crate::projection::Projection;
 
@@ -122,7 +122,7 @@ impl Story {
         self.log(Change::Alias(Alias { user: UserId::default(), name: name.into(), entity: entity.map(Into::into) }));
     }
 
-    fn timeline(&self) -> Arc<Timeline> {
+    fn timeline(&self) -> Arc<IndexedTimeline> {
         self.graph.timeline(&UserId::default()).unwrap()
     }
 

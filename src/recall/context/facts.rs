@@ -8,19 +8,19 @@ use annals_schemas::{EpisodeId, Fact, Time};
 use foldhash::HashSet;
 
 use super::{ContextQuery, Excerpt};
-use crate::projection::graph::Timeline;
+use crate::projection::graph::IndexedTimeline;
 use crate::recall::Query;
 
 /// One user's facts as they stand now.
 pub(super) struct Beliefs<'a> {
-    timeline: &'a Timeline,
+    timeline: &'a IndexedTimeline,
     present: Time,
     query: &'a ContextQuery,
     wing: Option<String>,
 }
 
 impl<'a> Beliefs<'a> {
-    pub fn new(timeline: &'a Timeline, now: Time, query: &'a ContextQuery) -> Self {
+    pub fn new(timeline: &'a IndexedTimeline, now: Time, query: &'a ContextQuery) -> Self {
         Self { timeline, present: timeline.present(now), query, wing: query.wing.as_deref().map(normal) }
     }
 

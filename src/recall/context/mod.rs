@@ -18,7 +18,8 @@ use super::query::Query;
 use super::rank::{milliseconds_since, search};
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::store::{Selection, Store};
+use crate::recall::Recall;
+use crate::store::Selection;
 use facts::Beliefs;
 use layout::Section;
 pub use query::ContextQuery;
@@ -63,10 +64,10 @@ pub struct Excerpt {
     pub outdated: Vec<Fact>,
 }
 
-pub(crate) fn context(store: &Store, user: &UserId, query: &ContextQuery) -> Result<Context> {
+pub(crate) fn context(parts: &Recall, user: &UserId, query: &ContextQuery) -> Result<Context> {
     let (started, mut notices) = (Instant::now(), Vec::new());
-    let timeline = store.timeline(user)?;
-    let beliefs = Beliefs::new(&timeline, store.now(), query);
+    let timeline = parts.indexes.timeline(user)?;
+    let beliefs = Beliefs::new(&timeline, parts.clock.now(), query);
     let excerpt = |(episode, basis): (Episode, Basis)| Excerpt {
         passage: quoting::fit(layout::passage_tokens(query.budget), |bytes| basis.passage(&episode, bytes).to_string()),
         outdated: beliefs.outdated(episode.id),
@@ -74,12 +75,12 @@ pub(crate) fn context(store: &Store, user: &UserId, query: &ContextQuery) -> Res
     };
 
     let is_wanted = |(episode, _): &(Episode, Basis)| !query.without_episodes.contains(&episode.id);
-    let working: Vec<_> = latest_turns(store, user, query)?.into_iter().filter(is_wanted).map(excerpt).collect();
+    let working: Vec<_> = latest_turns(parts, user, query)?.into_iter().filter(is_wanted).map(excerpt).collect();
     let working = Section::new("This conversation so far", working, quoting::episode);
     let mut working = working.within(layout::working_tokens(query.budget));
 
     let most = layout::most_items(query.budget);
-    let found = recall(store, user, query, 2 * most + working.items().count(), &mut notices)?;
+    let found = recall(parts, user, query, 2 * most + working.items().count(), &mut notices)?;
     let (found, left_out): (Vec<_>, Vec<_>) = found.into_iter().partition(is_wanted);
     let known = working.items().map(|it| &it.episode).chain(left_out.iter().map(|(episode, _)| episode));
     let mut seen: HashSet<_> = known.map(|episode| gist(&episode.text)).collect();
@@ -105,15 +106,15 @@ pub(crate) fn context(store: &Store, user: &UserId, query: &ContextQuery) -> Res
 }
 
 /// The latest first.
-fn latest_turns(store: &Store, user: &UserId, query: &ContextQuery) -> Result<Vec<(Episode, Basis)>> {
+fn latest_turns(parts: &Recall, user: &UserId, query: &ContextQuery) -> Result<Vec<(Episode, Basis)>> {
     let Some(session) = &query.session else { return Ok(Vec::new()) };
-    let turns = store.select(user, &Selection::Session(session.clone()))?;
-    Ok(store.episodes(user, turns.into_iter().rev().take(WORKING_TURNS))?.into_iter().map(unsought).collect())
+    let turns = parts.indexes.select(user, &Selection::Session(session.clone()))?;
+    Ok(parts.indexes.episodes(user, turns.into_iter().rev().take(WORKING_TURNS))?.into_iter().map(unsought).collect())
 }
 
 /// Up to `limit` episodes besides those left out by id, the best first.
 fn recall(
-    store: &Store,
+    parts: &Recall,
     user: &UserId,
     query: &ContextQuery,
     limit: usize,
@@ -123,11 +124,11 @@ fn recall(
     let filter =
         Filter { wing: query.wing.clone(), without_session: query.without_session.clone(), ..Filter::default() };
     if query.is_brief() {
-        let latest = brief::latest(&filter.sieve(store.catalog.current(&*store.log)?.shelf(user)), limit);
-        return Ok(store.episodes(user, latest)?.into_iter().map(unsought).collect());
+        let latest = brief::latest(&filter.sieve(parts.indexes.catalog()?.shelf(user)), limit);
+        return Ok(parts.indexes.episodes(user, latest)?.into_iter().map(unsought).collect());
     }
     let results =
-        search(store, user, &Query { limit, filter, now: query.now, only_relevant: true, ..Query::new(&query.text) })?;
+        search(parts, user, &Query { limit, filter, now: query.now, only_relevant: true, ..Query::new(&query.text) })?;
     notices.extend(results.notices);
     Ok(results.hits.into_iter().map(|hit| (hit.episode, hit.basis)).collect())
 }

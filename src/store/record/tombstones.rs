@@ -1,32 +1,12 @@
 //! Recording that something is forgotten.
 
-use annals_schemas::{Change, EpisodeId, ErasedKeys, Seq, Tombstone, UserId};
+use annals_schemas::{Change, EpisodeId, ErasedKeys, Seq, Tombstone};
 
 use super::Recorder;
 use crate::error::Result;
 use crate::log::Key;
-use crate::store::write::Effect;
-use crate::tombstone::{Reading, user_hash};
-
-/// What a [`Tombstone`] is to name.
-pub(crate) struct Burial {
-    pub user: UserId,
-    pub is_whole_user: bool,
-    pub episodes: Vec<EpisodeId>,
-    pub events: Vec<Seq>,
-    /// Extractions from `episodes` that stay, without quotes.
-    pub kept: Vec<Seq>,
-    /// What other episodes are no longer to assert, however often they are read.
-    pub readings: Vec<Reading>,
-}
-
-impl Burial {
-    /// One that names nothing yet.
-    pub fn of(user: &UserId, is_whole_user: bool) -> Self {
-        let (episodes, events, kept, readings) = Default::default();
-        Self { user: user.clone(), is_whole_user, episodes, events, kept, readings }
-    }
-}
+use crate::store::write::{Burial, Effect};
+use crate::tombstone::user_hash;
 
 impl Recorder<'_> {
     /// Episodes are looked up here, and not when the burial was planned, since they may have been revised meanwhile.

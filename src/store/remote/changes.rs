@@ -5,7 +5,7 @@ use annals_schemas::{Change, Episode, EpisodeId, Record, Revision, Seq, Time, Us
 use uuid::Uuid;
 
 use super::Remote;
-use super::mark::Mark;
+use super::position::IndexPosition;
 use crate::backend::{Payload, Point};
 use crate::digest::Digest;
 use crate::error::Result;
@@ -36,8 +36,14 @@ pub(super) struct Changes {
 }
 
 impl Changes {
-    /// Takes in the next event after `mark`. Gives `false`, and does not, if it is a revision that has no vector yet.
-    pub fn take_in(&mut self, record: &Record, mark: &Mark, vectors: &Vectors, view: &dyn View) -> Result<bool> {
+    /// Takes in the next event after `position`. Gives `false`, and does not, if it is a revision that has no vector yet.
+    pub fn take_in(
+        &mut self,
+        record: &Record,
+        position: &IndexPosition,
+        vectors: &Vectors,
+        view: &dyn View,
+    ) -> Result<bool> {
         let Change::Episode(revision @ Revision { episode, replaces, .. }) = &record.event.change else {
             self.take_in_removal(&record.event.change);
             return Ok(true);
@@ -50,7 +56,7 @@ impl Changes {
             return Ok(false);
         }
         let chunks = vectors.chunks(&episode.user, record.seq);
-        let indexed = replaces.filter(|&earlier| earlier <= mark.seq && record.seq > mark.skipped);
+        let indexed = replaces.filter(|&earlier| earlier <= position.seq && record.seq > position.skipped);
         match indexed.map(|seq| view.get(seq)).transpose()?.flatten().map(|record| record.event.change) {
             Some(Change::Episode(earlier)) if Content::digest(&earlier) == Content::digest(revision) => {
                 self.relabelled.extend(points(record.seq, episode, &chunks));

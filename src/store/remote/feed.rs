@@ -1,64 +1,77 @@
-//! Bringing a remote index level with the log. Its mark moves only after its points, so any step can be made twice.
+//! Bringing a remote index level with the log. Its position moves only after its points, so any step can be made twice.
+
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use annals_schemas::{Change, Seq};
 
 use super::Remote;
 use super::changes::Changes;
-use super::mark::Mark;
+use super::position::IndexPosition;
 use crate::error::Result;
-use crate::log::{self, Key};
-use crate::progress::Unit;
+use crate::log::{self, Key, Log};
+use crate::progress::{Reporter, Unit};
 use crate::store::turn::Turn;
-use crate::store::{ModelRecord, Store};
+use crate::store::{DescriptorFile, Embeddings, ModelRecord};
 
 pub(super) const JOB: &str = "feeding";
 /// How many events a search will wait to have sent.
 pub(super) const EVENTS_A_SEARCH: usize = 500;
 
+/// What an index is filled from.
+pub(crate) struct FeedSource {
+    pub folder: PathBuf,
+    pub log: Arc<dyn Log>,
+    pub descriptor: Arc<DescriptorFile>,
+    pub embeddings: Arc<Embeddings>,
+    pub progress: Reporter,
+}
+
 /// The one writer of an index.
-pub(in crate::store) struct Feeder<'a> {
-    store: &'a Store,
+pub(super) struct Feeder<'a> {
+    source: &'a FeedSource,
     remote: &'a Remote,
     model: ModelRecord,
-    mark: Mark,
+    position: IndexPosition,
     _turn: Turn,
 }
 
 impl<'a> Feeder<'a> {
     /// Waits for the turn. None if the store has never had a vector.
-    pub fn in_turn(store: &'a Store, remote: &'a Remote) -> Result<Option<Self>> {
-        Self::start(store, remote, store.turn(JOB)?)
+    pub fn in_turn(source: &'a FeedSource, remote: &'a Remote) -> Result<Option<Self>> {
+        Self::start(source, remote, Turn::take(&source.folder, &*source.log, JOB)?)
     }
 
     /// None, too, if another has the turn.
-    pub fn if_free(store: &'a Store, remote: &'a Remote) -> Result<Option<Self>> {
-        store.try_turn(JOB)?.map_or(Ok(None), |turn| Self::start(store, remote, turn))
+    pub fn if_free(source: &'a FeedSource, remote: &'a Remote) -> Result<Option<Self>> {
+        Turn::try_take(&source.folder, &*source.log, JOB)?.map_or(Ok(None), |turn| Self::start(source, remote, turn))
     }
 
-    /// Empties an index whose mark is missing or no longer true.
-    fn start(store: &'a Store, remote: &'a Remote, turn: Turn) -> Result<Option<Self>> {
-        let Some(model) = store.descriptor()?.embedding else { return Ok(None) };
-        let mark = Mark::of(remote, &*store.log, &model)?.map_or_else(|| empty(store, remote, &model), Ok)?;
-        Ok(Some(Self { store, remote, model, mark, _turn: turn }))
+    /// Empties an index whose position is missing or no longer true.
+    fn start(source: &'a FeedSource, remote: &'a Remote, turn: Turn) -> Result<Option<Self>> {
+        let Some(model) = source.descriptor.read()?.embedding else { return Ok(None) };
+        let position =
+            IndexPosition::of(remote, &*source.log, &model)?.map_or_else(|| empty(source, remote, &model), Ok)?;
+        Ok(Some(Self { source, remote, model, position, _turn: turn }))
     }
 
     pub fn through(&self) -> Seq {
-        self.mark.seq
+        self.position.seq
     }
 
     pub fn reset(&mut self) -> Result<()> {
-        empty(self.store, self.remote, &self.model).map(|mark| self.mark = mark)
+        empty(self.source, self.remote, &self.model).map(|position| self.position = position)
     }
 
     /// Sends up to `limit` events, or a batch, and stops before a revision that has no vector. Says whether it sent any.
     pub fn step(&mut self, limit: usize) -> Result<bool> {
-        let store = self.store;
-        let view = store.log.read()?;
-        // An erasure since the mark was judged may have taken tombstones that the index has not had.
-        if !self.mark.is_true_of(&*view)? {
+        let source = self.source;
+        let view = source.log.read()?;
+        // An erasure since the position was judged may have taken tombstones that the index has not had.
+        if !self.position.is_true_of(&*view)? {
             return self.reset().map(|()| true);
         }
-        let mut records = match view.batch_after(self.mark.seq) {
+        let mut records = match view.batch_after(self.position.seq) {
             Err(error) if error.is_outdated() => return Ok(true),
             batch => batch?.records,
         };
@@ -68,34 +81,34 @@ impl<'a> Feeder<'a> {
             _ => None,
         }))?;
 
-        let (mut changes, mut reached) = (Changes::default(), self.mark.seq);
+        let (mut changes, mut reached) = (Changes::default(), self.position.seq);
         if !records.is_empty() {
-            let vectors = store.joined_vectors(&self.model.file(&store.path))?;
+            let vectors = source.embeddings.vectors(&self.model.file(&source.folder))?;
             for record in &records {
-                if !changes.take_in(record, &self.mark, &vectors, &*view)? {
+                if !changes.take_in(record, &self.position, &vectors, &*view)? {
                     break;
                 }
                 reached = record.seq;
             }
         }
-        let mut mark = self.mark.at(reached, &*view)?;
+        let mut position = self.position.at(reached, &*view)?;
         drop(view);
         if changes.has_skipped {
-            mark.skipped = store.log.read()?.last()?;
+            position.skipped = source.log.read()?.last()?;
         }
-        let has_moved = reached > self.mark.seq;
-        self.commit(&changes, mark).map(|()| has_moved)
+        let has_moved = reached > self.position.seq;
+        self.commit(&changes, position).map(|()| has_moved)
     }
 
     /// Sends all that is embedded.
     pub fn finish(&mut self) -> Result<()> {
-        let (first, last) = (self.mark.seq.0, self.store.log.read()?.last()?.0);
+        let (first, last) = (self.position.seq.0, self.source.log.read()?.last()?.0);
         let report = |seq: u64| {
             let [done, total] = [seq.min(last), last].map(|seq| seq.saturating_sub(first));
-            self.store.progress.report("filling the vector index", Unit::Events, done, total);
+            self.source.progress.report("filling the vector index", Unit::Events, done, total);
         };
-        while self.mark.seq.0 < last && self.step(usize::MAX)? {
-            report(self.mark.seq.0);
+        while self.position.seq.0 < last && self.step(usize::MAX)? {
+            report(self.position.seq.0);
         }
         report(last);
         Ok(())
@@ -104,37 +117,37 @@ impl<'a> Feeder<'a> {
     /// Deletes what tombstones name, ahead of the events before them, which may wait long for their vectors.
     pub fn purge(&mut self) -> Result<()> {
         log::across_erasures(|| {
-            let view = self.store.log.read()?;
-            if !self.mark.is_true_of(&*view)? {
+            let view = self.source.log.read()?;
+            if !self.position.is_true_of(&*view)? {
                 return self.reset();
             }
             let mut changes = Changes::default();
-            if view.seq_of(&Key::tombstone())? > Some(self.mark.purged) {
-                for batch in log::batches_after(&*view, self.mark.purged) {
+            if view.seq_of(&Key::tombstone())? > Some(self.position.purged) {
+                for batch in log::batches_after(&*view, self.position.purged) {
                     let removals = batch?.records.into_iter().map(|record| record.event.change);
                     removals
                         .filter(|it| matches!(it, Change::Tombstone(_)))
                         .for_each(|it| changes.take_in_removal(&it));
                 }
             }
-            let mut mark = self.mark.at(self.mark.seq, &*view)?;
-            mark.purged = view.last()?;
-            self.commit(&changes, mark)
+            let mut position = self.position.at(self.position.seq, &*view)?;
+            position.purged = view.last()?;
+            self.commit(&changes, position)
         })
     }
 
-    fn commit(&mut self, changes: &Changes, mark: Mark) -> Result<()> {
+    fn commit(&mut self, changes: &Changes, position: IndexPosition) -> Result<()> {
         changes.send(self.remote)?;
-        if mark != self.mark {
-            mark.save(self.remote)?;
-            self.mark = mark;
+        if position != self.position {
+            position.save(self.remote)?;
+            self.position = position;
         }
         Ok(())
     }
 }
 
-fn empty(store: &Store, remote: &Remote, model: &ModelRecord) -> Result<Mark> {
-    let mark = Mark::new(&*store.log.read()?, model)?;
+fn empty(source: &FeedSource, remote: &Remote, model: &ModelRecord) -> Result<IndexPosition> {
+    let position = IndexPosition::new(&*source.log.read()?, model)?;
     remote.call(|index| index.reset(model.dimensions()))?;
-    mark.save(remote).map(|()| mark)
+    position.save(remote).map(|()| position)
 }

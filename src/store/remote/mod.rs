@@ -4,37 +4,25 @@
 
 mod changes;
 mod feed;
-mod mark;
+mod position;
+mod server;
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
 
 use annals_schemas::Seq;
-use annals_workers::with_causes;
 use parking_lot::Mutex;
 use uuid::Uuid;
 
-use super::{Space, Store, failures};
-use crate::backend::{Filter, IndexResult, Neighbour, Placement, VectorIndex};
+use super::models::Space;
+use super::turn::Turn;
+use crate::backend::{Filter, Neighbour, Placement, VectorIndex};
 use crate::error::{Error, ErrorKind, Result};
 use crate::projection::vector::Quantized;
 pub(crate) use changes::{label, seconds};
-pub(super) use feed::Feeder;
-use mark::Mark;
-
-/// After a failure an index is left alone for this many times as long as the failure took, so that a server which hangs
-/// holds up few searches.
-const REST_FACTOR: u32 = 3;
-
-pub(crate) struct Remote {
-    pub placement: Placement,
-    pub collection: String,
-    /// An error if this process has not been told how to reach it.
-    index: Result<Arc<dyn VectorIndex>>,
-    folder: PathBuf,
-    resting: Mutex<Option<(Instant, Error)>>,
-}
+pub(super) use feed::FeedSource;
+use feed::Feeder;
+use position::IndexPosition;
+pub(crate) use server::Remote;
 
 /// What an index finds, and how much of the log it speaks for.
 pub(crate) struct Shortlist {
@@ -53,41 +41,29 @@ pub(crate) struct Extent {
     pub through: Seq,
 }
 
-impl Remote {
-    pub(super) fn is(&self, other: &Self) -> bool {
-        self.collection == other.collection && self.placement == other.placement
-    }
-
-    /// Whatever goes wrong in `call`, the index is [unavailable](ErrorKind::Unavailable).
-    pub(super) fn call<T>(&self, call: impl FnOnce(&dyn VectorIndex) -> IndexResult<T>) -> Result<T> {
-        let unavailable =
-            |cause| Error::new(ErrorKind::Unavailable, format!("the vector index is unavailable: {cause}"));
-        let index = self.index.as_ref().map_err(|error| unavailable(error.explain()))?;
-        let started = Instant::now();
-        if let Some((_, error)) = self.resting.lock().as_ref().filter(|(until, _)| started < *until) {
-            return Err(error.clone());
-        }
-        call(&**index).map_err(|cause| {
-            let error = unavailable(with_causes(&*cause));
-            *self.resting.lock() = Some((Instant::now() + started.elapsed() * REST_FACTOR, error.clone()));
-            failures::note(&self.folder, failures::VECTORS, &error);
-            error
-        })
-    }
+/// Whichever index on a server the store has, if any.
+pub(crate) struct RemoteIndex {
+    source: FeedSource,
+    last: Mutex<Option<Arc<Remote>>>,
+    is_hurried: bool,
 }
 
-impl Store {
+impl RemoteIndex {
+    pub(super) fn new(source: FeedSource, is_hurried: bool) -> Self {
+        Self { source, last: Mutex::default(), is_hurried }
+    }
+
     /// The store's vector index, unless it is the embedded one.
-    pub fn remote(&self) -> Result<Option<Arc<Remote>>> {
-        let recorded = self.descriptor()?.vectors;
-        let mut last = self.remote.lock();
+    pub fn current(&self) -> Result<Option<Arc<Remote>>> {
+        let recorded = self.source.descriptor.read()?.vectors;
+        let mut last = self.last.lock();
         if last.as_ref().map_or(&Placement::default(), |remote| &remote.placement) != &recorded {
             // An empty log has no id yet, and so no collection.
-            if self.is_empty()? {
+            if self.source.log.is_empty()? {
                 return Ok(None);
             }
-            self.check_vectors(&recorded)?;
-            *last = self.remote_at(recorded, &self.placement)?.map(Arc::new);
+            self.source.descriptor.check_vectors(&recorded)?;
+            *last = self.at(recorded, &self.source.descriptor.placement)?.map(Arc::new);
         }
         Ok(last.clone())
     }
@@ -95,27 +71,40 @@ impl Store {
     /// The index at `placement`, for this store with its log in `log`.
     ///
     /// A log that is migrated out of a server goes on there too, so the two need an index each.
-    pub(super) fn remote_at(&self, placement: Placement, log: &Placement) -> Result<Option<Remote>> {
-        let id = Uuid::from_bytes(self.log.read()?.lineage().store);
-        let collection = format!("annals_{:.16}_{}", id.simple().to_string(), log.backend);
-        let index = self.backends.index(&placement.backend, &collection).and_then(|(reached, index)| {
-            let elsewhere = || Error::new(ErrorKind::BackendMismatch, format!("it is {placement}, not {reached}"));
-            if reached == placement { Ok(index) } else { Err(elsewhere()) }
-        });
-        let remote =
-            |index| Remote { placement, collection, index, folder: self.path.clone(), resting: Mutex::default() };
+    pub fn at(&self, placement: Placement, log: &Placement) -> Result<Option<Remote>> {
+        let id = Uuid::from_bytes(self.source.log.read()?.lineage().store);
+        let mut collection = format!("annals_{:.16}_{}", id.simple().to_string(), log.backend);
+        // A copy of the store has its id, and must not write to its index.
+        let (descriptor, home) = (&self.source.descriptor, self.source.descriptor.home()?);
+        if *log == descriptor.placement && descriptor.read()?.is_copied_to(&home) {
+            collection = format!("annals_{:.8}{}_{}", id.simple().to_string(), home.tag(), log.backend);
+        }
+        let index =
+            self.source.descriptor.backends.index(&placement.backend, &collection).and_then(|(reached, index)| {
+                let elsewhere = || Error::new(ErrorKind::BackendMismatch, format!("it is {placement}, not {reached}"));
+                if reached == placement { Ok(index) } else { Err(elsewhere()) }
+            });
+        let remote = |index| Remote {
+            placement,
+            collection,
+            index,
+            folder: self.source.folder.clone(),
+            resting: Mutex::default(),
+        };
         Ok(index.transpose().map(remote))
     }
 
     /// The revisions nearest to `query`. On the way, it brings the index a little nearer to the log, if it is behind.
     pub fn shortlist(&self, remote: &Remote, space: &Space, query: &Quantized, filter: &Filter) -> Result<Shortlist> {
-        let mut through = Mark::of(remote, &*self.log, &space.record)?.map(|mark| mark.seq).unwrap_or_default();
-        if through < self.log.read()?.last()?
-            && !self.settings.is_hurried
-            && let Some(mut feeder) = Feeder::if_free(self, remote)?
+        let mut through = IndexPosition::of(remote, &*self.source.log, &space.record)?
+            .map(|position| position.seq)
+            .unwrap_or_default();
+        if through < self.source.log.read()?.last()?
+            && !self.is_hurried
+            && let Some(mut feeder) = Feeder::if_free(&self.source, remote)?
         {
             // Any user's episode that has no vector holds the index back.
-            self.embed_for_search(space, None)?;
+            self.source.embeddings.embed_for_search(space, None)?;
             feeder.step(feed::EVENTS_A_SEARCH)?;
             through = feeder.through();
         }
@@ -123,28 +112,28 @@ impl Store {
         Ok(Shortlist { neighbours: if through.0 > 0 { remote.call(search)? } else { Vec::new() }, through })
     }
 
-    pub fn remote_extent(&self, remote: &Remote) -> Result<Extent> {
-        let mark = match self.descriptor()?.embedding {
-            Some(model) => Mark::of(remote, &*self.log, &model)?,
+    pub fn extent(&self, remote: &Remote) -> Result<Extent> {
+        let position = match self.source.descriptor.read()?.embedding {
+            Some(model) => IndexPosition::of(remote, &*self.source.log, &model)?,
             None => remote.call(|index| index.position()).map(|_| None)?,
         };
-        let points = mark.as_ref().map(|_| remote.call(|index| index.stats())).transpose()?;
+        let points = position.as_ref().map(|_| remote.call(|index| index.stats())).transpose()?;
         Ok(Extent {
             points: points.map_or(0, |stats| stats.points),
-            through: mark.map(|it| it.seq).unwrap_or_default(),
+            through: position.map(|it| it.seq).unwrap_or_default(),
         })
     }
 
     /// Takes one step towards the log, unless another process is at it, and says whether there was one to take.
     pub fn feed_step(&self) -> Result<bool> {
-        let Some(remote) = self.remote()? else { return Ok(false) };
-        Feeder::if_free(self, &remote)?.map_or(Ok(false), |mut feeder| feeder.step(usize::MAX))
+        let Some(remote) = self.current()? else { return Ok(false) };
+        Feeder::if_free(&self.source, &remote)?.map_or(Ok(false), |mut feeder| feeder.step(usize::MAX))
     }
 
     /// Runs `work` with the turn at the store's remote index, if it has one and any vectors.
-    pub(super) fn with_feeder(&self, work: impl FnOnce(&mut Feeder) -> Result<()>) -> Result<()> {
-        let Some(remote) = self.remote()? else { return Ok(()) };
-        Feeder::in_turn(self, &remote)?.map_or(Ok(()), |mut feeder| work(&mut feeder))
+    fn with_feeder(&self, work: impl FnOnce(&mut Feeder) -> Result<()>) -> Result<()> {
+        let Some(remote) = self.current()? else { return Ok(()) };
+        Feeder::in_turn(&self.source, &remote)?.map_or(Ok(()), |mut feeder| work(&mut feeder))
     }
 
     /// Brings a remote index level with all that is embedded.
@@ -152,23 +141,42 @@ impl Store {
         self.with_feeder(|feeder| feeder.finish())
     }
 
-    pub fn empty_remote(&self) -> Result<()> {
+    pub fn empty(&self) -> Result<()> {
         self.with_feeder(|feeder| feeder.reset())
     }
 
     /// Returns once a remote index holds nothing that was forgotten before the call.
-    pub fn purge_remote(&self) -> Result<()> {
+    pub fn purge(&self) -> Result<()> {
         self.with_feeder(|feeder| feeder.purge())
     }
 
+    /// Fills `remote`, from nothing if what it holds fails the check, and gives how many points it then has.
+    pub fn fill(&self, remote: &Remote) -> Result<u64> {
+        let fill = |from_nothing: bool| {
+            if let Some(mut feeder) = Feeder::in_turn(&self.source, remote)? {
+                if from_nothing {
+                    feeder.reset()?;
+                }
+                feeder.finish()?;
+            }
+            self.verify(remote)
+        };
+        fill(false).or_else(|error| if error.kind() == ErrorKind::Damaged { fill(true) } else { Err(error) })?;
+        Ok(self.extent(remote)?.points)
+    }
+
     /// Checks that a remote index which is level with the log has as many points as it should.
-    pub fn verify_remote(&self, remote: &Remote) -> Result<()> {
-        let Some(model) = self.descriptor()?.embedding else { return Ok(()) };
-        let _turn = self.turn(feed::JOB)?;
-        let Extent { points, through } = self.remote_extent(remote)?;
-        let expected = self.joined_vectors(&model.file(&self.path)).map(|it| (it.pending(None), it.chunk_count()))?;
+    pub fn verify(&self, remote: &Remote) -> Result<()> {
+        let Some(model) = self.source.descriptor.read()?.embedding else { return Ok(()) };
+        let _turn = Turn::take(&self.source.folder, &*self.source.log, feed::JOB)?;
+        let Extent { points, through } = self.extent(remote)?;
+        let expected = self
+            .source
+            .embeddings
+            .vectors(&model.file(&self.source.folder))
+            .map(|it| (it.pending(None), it.chunk_count()))?;
         match expected {
-            (0, expected) if points != expected && through == self.log.read()?.last()? => {
+            (0, expected) if points != expected && through == self.source.log.read()?.last()? => {
                 Err(Error::damaged(format!("it holds {points} vectors, and the log gives {expected}")))
             }
             _ => Ok(()),

@@ -1,6 +1,6 @@
-//! Holding a store to the backends that it records.
+//! Holding a process to the log that a store records.
 //!
-//! They are checked when it is opened, and the log again at every use, since another process may migrate the store.
+//! That is checked at every use, since another process may migrate the store, and an operator may move it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,8 +10,8 @@ use std::time::SystemTime;
 use parking_lot::Mutex;
 use uuid::Uuid;
 
-use super::descriptor::{self, Descriptor};
-use super::{Store, failures};
+use super::descriptor::{self, Descriptor, LOG, mismatch};
+use super::failures;
 use crate::backend::{Backends, LOG_FILE, Placement};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{Edits, Lineage, Log, Shared, Transaction, Verdict, View};
@@ -20,9 +20,9 @@ use crate::projection::catalog::Catalog;
 use crate::settings::Settings;
 
 /// A log that refuses to be used once it is not the folder's.
-pub(super) struct Bound {
+pub(crate) struct CheckedLog {
     log: Box<dyn Log>,
-    folder: PathBuf,
+    pub folder: PathBuf,
     pub placement: Placement,
     /// Whether this process has ever found an embedded log's file.
     has_seen_file: AtomicBool,
@@ -32,7 +32,7 @@ pub(super) struct Bound {
 
 type Stamp = Option<(SystemTime, u64)>;
 
-impl Bound {
+impl CheckedLog {
     /// The log that the folder records or, if it is new, that the settings name.
     pub fn open(folder: &Path, settings: &Settings, backends: &Backends) -> Result<Self> {
         let recorded = Descriptor::read(folder)?.map(|descriptor| descriptor.log);
@@ -48,12 +48,13 @@ impl Bound {
             Some(recorded) => return Err(mismatch(LOG, &recorded, &reached)),
             None => reached,
         };
-        let bound = Self::around(log, folder, placement);
-        bound.check_present().map(|()| bound)
+        Self::around(log, folder, placement)
     }
 
-    pub fn around(log: Box<dyn Log>, folder: &Path, placement: Placement) -> Self {
-        Self { log, folder: folder.to_owned(), placement, has_seen_file: false.into(), approved: Mutex::default() }
+    pub fn around(log: Box<dyn Log>, folder: &Path, placement: Placement) -> Result<Self> {
+        let (has_seen_file, approved) = Default::default();
+        let checked = Self { log, folder: folder.to_owned(), placement, has_seen_file, approved };
+        checked.check_present().map(|()| checked)
     }
 
     /// Fails if an embedded log's file is gone, which must not pass for a store that is new.
@@ -127,7 +128,7 @@ impl Bound {
     }
 }
 
-impl Log for Bound {
+impl Log for CheckedLog {
     fn read(&self) -> Result<Box<dyn View>> {
         let view = self.counted(self.log.read())?;
         // Only the view of a file that is not there has no lineage.
@@ -166,44 +167,4 @@ impl Log for Bound {
     fn shared(&self) -> Option<&dyn Shared> {
         self.log.shared()
     }
-}
-
-impl Store {
-    /// Checks the settings against the backends that the store records.
-    pub(super) fn check_backends(&self) -> Result<()> {
-        if self.log.shared().is_some() {
-            self.log.read()?;
-        }
-        match self.recorded_descriptor()? {
-            _ if self.settings.is_migrating => Ok(()),
-            Some(recorded) => self.check_vectors(&recorded.vectors),
-            None if self.placement.is_embedded() && !self.is_empty().unwrap_or(false) => {
-                self.check_vectors(&Placement::default())
-            }
-            None => self.descriptor().map(drop),
-        }
-    }
-
-    /// An index whose address is not given is no mismatch: it is out of reach, which stops no write.
-    pub(super) fn check_vectors(&self, recorded: &Placement) -> Result<()> {
-        match (&self.settings.vectors, self.backends.index(&recorded.backend, "")) {
-            (Some(name), _) if *name != recorded.backend => Err(mismatch(VECTORS, recorded, name)),
-            (_, Ok((reached, _))) if reached != *recorded => Err(mismatch(VECTORS, recorded, &reached)),
-            _ => Ok(()),
-        }
-    }
-}
-
-/// A part of a store, and the flag that says where it is.
-type Part = (&'static str, &'static str);
-const LOG: Part = ("log", "--backend");
-const VECTORS: Part = ("vector index", "--vectors");
-
-fn mismatch((part, flag): Part, recorded: &Placement, named: &dyn std::fmt::Display) -> Error {
-    let named = named.to_string();
-    let backend = named.split(' ').next().unwrap_or_default();
-    Error::new(ErrorKind::BackendMismatch, format!("backend mismatch: this store's {part} is {recorded}, not {named}"))
-        .with_hint(format!(
-            "`annals migrate {flag} {backend}` moves it there; to use it where it is, change the setting"
-        ))
 }

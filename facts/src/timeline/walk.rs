@@ -39,7 +39,7 @@ impl Timeline {
     }
 
     /// Each fact that names an entity, with the entity at its other end.
-    pub(super) fn links(&self, node: NodeIndex) -> impl Iterator<Item = (EdgeIndex, NodeIndex)> {
+    pub fn links(&self, node: NodeIndex) -> impl Iterator<Item = (EdgeIndex, NodeIndex)> {
         let outgoing = self.graph.edges_directed(node, Outgoing).map(|edge| (edge.id(), edge.target()));
         outgoing.chain(self.graph.edges_directed(node, Incoming).map(|edge| (edge.id(), edge.source())))
     }

@@ -2,14 +2,10 @@
 
 use std::path::{self, Path, PathBuf};
 
-use annals_schemas::{Assertion, EpisodeId, Origin, Revision, Seq, Statement, Time, UserId, name};
+use annals_schemas::{Assertion, EpisodeId, Origin, Revision, Statement, Time, UserId, name};
 use foldhash::HashSet;
 
-use super::Store;
-use crate::digest::Digest;
-use crate::error::{Error, ErrorKind, Result};
-use crate::log::{self, Key};
-use crate::projection::catalog::Row;
+use crate::error::{Error, ErrorKind};
 
 /// Some of one user's episodes.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -82,44 +78,6 @@ fn is_in_wing(own: Option<&str>, wing: &str) -> bool {
 
 fn is_under(source: Option<&str>, root: &Path) -> bool {
     source.is_some_and(|source| Path::new(source).starts_with(root))
-}
-
-impl Store {
-    /// The latest revisions of the selected episodes that are live, in the order in which they were first written.
-    pub fn select(&self, user: &UserId, selection: &Selection) -> Result<Vec<Seq>> {
-        let catalog = self.catalog.current(&*self.log)?;
-        let shelf = catalog.shelf(user);
-        let rows =
-            |wanted: &dyn Fn(&Row) -> bool| shelf.live_rows().filter(|row| wanted(row)).map(|row| row.seq).collect();
-        Ok(match selection {
-            Selection::Episodes(ids) => {
-                let view = self.log.read()?;
-                let row_of = |&id| {
-                    let seq = view.seq_of(&Key::id(user, id))?;
-                    seq.and_then(|seq| shelf.row_of(seq)).ok_or_else(|| no_episode(user, id))
-                };
-                let found: std::collections::BTreeSet<_> = ids.iter().map(row_of).collect::<Result<_>>()?;
-                found.into_iter().map(|id| shelf.rows[id as usize].seq).collect()
-            }
-            Selection::Session(name) => {
-                let turns = shelf.session_id(name).into_iter().flat_map(|id| &shelf.sessions[id as usize].turns);
-                turns.map(|&id| shelf.rows[id as usize].seq).collect()
-            }
-            Selection::Wing(name) => {
-                let wing = Digest::of_name(name);
-                rows(&|row| row.wing == wing)
-            }
-            Selection::Import(_) => {
-                let (view, covers) = (self.log.read()?, selection.matcher());
-                let live: Vec<_> = rows(&|_| true);
-                let covered =
-                    log::revisions(&*view, &live).filter(|read| read.as_ref().map_or(true, |(_, it)| covers(it)));
-                covered.map(|read| read.map(|(seq, _)| seq)).collect::<Result<_>>()?
-            }
-            Selection::Before(time) => rows(&|row| row.time < time.unix_micros()),
-            Selection::All => rows(&|_| true),
-        })
-    }
 }
 
 pub(crate) fn no_episode(user: &UserId, id: EpisodeId) -> Error {

@@ -12,7 +12,7 @@ use crate::store::ModelRecord;
 const VERSION: u32 = 1;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Mark {
+pub(super) struct IndexPosition {
     #[serde(default)]
     version: u32,
     /// The digest of the model that made the vectors.
@@ -28,7 +28,7 @@ pub(super) struct Mark {
     pub skipped: Seq,
 }
 
-impl Mark {
+impl IndexPosition {
     /// That of an empty index.
     pub fn new(view: &dyn View, model: &ModelRecord) -> Result<Self> {
         let (seq, purged) = (Seq::default(), view.last()?);
@@ -38,22 +38,23 @@ impl Mark {
 
     /// None if the index must be filled anew.
     pub fn of(remote: &Remote, log: &dyn Log, model: &ModelRecord) -> Result<Option<Self>> {
-        let position = remote.call(|index| index.position())?;
-        let Some(mark) = position.and_then(|json| serde_json::from_str::<Self>(&json).ok()) else { return Ok(None) };
-        // Taken second, so that it is no older than the mark.
+        let saved = remote.call(|index| index.position())?;
+        let Some(position) = saved.and_then(|json| serde_json::from_str::<Self>(&json).ok()) else { return Ok(None) };
+        // Taken second, so that it is no older than the position.
         let view = log.read()?;
-        if mark.lineage.store != view.lineage().store {
+        if position.lineage.store != view.lineage().store {
             let message = format!("the vector index {} holds another store's vectors", remote.placement);
             return Err(
                 Error::new(ErrorKind::BackendMismatch, message).with_hint("give each store an index of its own")
             );
         }
-        Ok((mark.version == VERSION && mark.model == model.digest().0 && mark.is_true_of(&*view)?).then_some(mark))
+        Ok((position.version == VERSION && position.model == model.digest().0 && position.is_true_of(&*view)?)
+            .then_some(position))
     }
 
-    /// The same mark, having come to `seq` of `view`.
+    /// The same position, having come to `seq` of `view`.
     pub fn at(&self, seq: Seq, view: &dyn View) -> Result<Self> {
-        let checksum = view.position(seq)?.map(|position| position.checksum());
+        let checksum = view.position(seq)?.map(|event| event.checksum());
         Ok(Self { lineage: view.lineage(), seq, checksum, purged: self.purged.max(seq), ..self.clone() })
     }
 

@@ -1,32 +1,30 @@
 //! One user's facts through all of time, as a graph: entities are its nodes, and facts its edges.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
 
 use annals_schemas::name::normal;
 use annals_schemas::{Assertion, Ending, Explanation, Fact, FactId, Seq, Time, UserId};
 use foldhash::HashMap;
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 
-use super::leads::Lexicon;
+use super::claims::{AssertionId, Claim, LiveAssertions, Order, Topic};
 use super::names::Aliases;
 use super::rules::{self, Span};
-use super::testimony::{AssertionId, Claim, Order, Standing, Topic};
-use crate::digest::Digest;
 
+/// One user's facts through all of time.
 #[derive(Default)]
-pub(crate) struct Timeline {
+pub struct Timeline {
     /// Edges are in the order in which their facts began.
     pub(super) graph: DiGraph<String, Edge>,
-    pub(super) entities: HashMap<String, NodeIndex>,
-    pub(super) aliases: Aliases,
-    pub(super) lexicon: OnceLock<Lexicon>,
+    entities: HashMap<String, NodeIndex>,
+    aliases: Aliases,
     ids: HashMap<FactId, EdgeIndex>,
     last_said: Option<Time>,
 }
 
 /// A fact, and where in the log it comes from.
-pub(super) struct Edge {
+pub struct Edge {
+    /// The fact itself.
     pub fact: Fact,
     grounds: Grounds,
     /// The revisions that assert it.
@@ -38,7 +36,8 @@ pub(super) struct Edge {
 }
 
 /// The assertions that make a fact what it is.
-pub(crate) struct Grounds {
+pub struct Grounds {
+    /// Those that assert it.
     pub support: Vec<AssertionId>,
     /// The one that ends it, outright or by asserting another value.
     pub ending: Option<AssertionId>,
@@ -46,15 +45,17 @@ pub(crate) struct Grounds {
 
 /// What became of the facts between two timelines.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Difference {
+pub struct Difference {
+    /// Facts that were not there before.
     pub new: usize,
     /// Facts that have an end and had none, including new ones that a later fact had already replaced.
     pub expired: usize,
 }
 
 impl Timeline {
-    pub(super) fn of(user: &UserId, standing: Standing) -> Self {
-        let (testimonies, aliases) = standing.into_parts();
+    /// What the rules make of a user's assertions.
+    pub fn of(user: &UserId, live: LiveAssertions) -> Self {
+        let (testimonies, aliases) = live.into_parts();
         let claims: Vec<_> = testimonies.iter().flat_map(|testimony| testimony.claims(&aliases)).collect();
         let mut topics: HashMap<&Topic, Vec<&Claim>> = HashMap::default();
         for claim in &claims {
@@ -97,10 +98,12 @@ impl Timeline {
         self.graph.raw_edges().iter().map(|edge| &edge.weight.fact)
     }
 
+    /// Every fact, with the assertions that make it what it is.
     pub fn facts_with_grounds(&self) -> impl Iterator<Item = (&Fact, &Grounds)> {
         self.graph.edge_weights().map(|edge| (&edge.fact, &edge.grounds))
     }
 
+    /// The fact with this id, ended or not.
     pub fn fact(&self, id: FactId) -> Option<&Fact> {
         self.ids.get(&id).map(|&edge| &self.graph[edge].fact)
     }
@@ -136,6 +139,7 @@ impl Timeline {
         Some(explanation)
     }
 
+    /// What has become of the facts since an earlier timeline.
     pub fn since(&self, before: &Self) -> Difference {
         let was_ended = |fact: &Fact| before.fact(fact.id).is_some_and(|earlier| earlier.valid_to.is_some());
         Difference {
@@ -159,7 +163,19 @@ impl Timeline {
         self.aliases.key(name)
     }
 
-    pub(super) fn entity(&self, name: &str) -> Option<NodeIndex> {
+    /// The entities and their facts, which are in the order in which they began.
+    pub fn graph(&self) -> &DiGraph<String, Edge> {
+        &self.graph
+    }
+
+    /// Every name of every entity, aliases too, in its normal form.
+    pub fn names(&self) -> impl Iterator<Item = (String, NodeIndex)> {
+        let aliases = self.aliases.iter().filter_map(|(name, _)| Some((normal(name), self.entity(name)?)));
+        self.entities.iter().map(|(name, &node)| (name.clone(), node)).chain(aliases)
+    }
+
+    /// The entity that has this name or alias.
+    pub fn entity(&self, name: &str) -> Option<NodeIndex> {
         self.entities.get(&self.aliases.key(name)).copied()
     }
 }
@@ -192,9 +208,10 @@ fn id_of(user: &UserId, span: &Span) -> FactId {
 }
 
 /// The id of a fact whose first claim to arrive is `assertion`. The recipe is part of the store's format.
-pub(crate) fn id_begun_by(user: &UserId, assertion: &Assertion) -> FactId {
+pub fn id_begun_by(user: &UserId, assertion: &Assertion) -> FactId {
     let Assertion { subject, predicate, object, qualifier, wing, time, .. } = assertion;
     let [qualifier, wing] = [qualifier, wing].map(|name| name.as_deref().unwrap_or_default());
     let names = [subject, &Assertion::predicate_named(predicate), object, qualifier, wing].map(normal).join("\0");
-    FactId::from(Digest::of(format!("{user}\0{names}\0{}", time.unix_micros())).0)
+    let hash = blake3::hash(format!("{user}\0{names}\0{}", time.unix_micros()).as_bytes());
+    FactId::from(u64::from_le_bytes(hash.as_bytes().as_chunks().0[0]))
 }

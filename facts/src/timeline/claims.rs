@@ -1,7 +1,7 @@
 //! Which assertions survive, and the order in which the rules take them.
 
 use annals_schemas::name::normal;
-use annals_schemas::{Assertion, Change, Event, Evidence, Origin, Seq, Time};
+use annals_schemas::{Assertion, Change, EpisodeId, Event, Evidence, Origin, Seq, Time};
 use foldhash::HashMap;
 
 use super::names::Aliases;
@@ -20,34 +20,32 @@ pub(super) struct Testimony {
 }
 
 /// An event, and the place of an assertion among its own.
-pub(crate) type AssertionId = (Seq, usize);
-
-/// An episode's id as the journal holds it.
-pub(super) type EpisodeBytes = [u8; 16];
+pub type AssertionId = (Seq, usize);
 
 /// A later testimony from the same source supersedes an earlier one.
 #[derive(PartialEq, Eq, Hash)]
 enum Source {
-    Episode(EpisodeBytes),
+    Episode(EpisodeId),
     Keyed(String),
     Unkeyed(Seq),
 }
 
 /// What is left standing of one user's events, which are taken in the log's order.
 #[derive(Default)]
-pub(super) struct Standing {
+pub struct LiveAssertions {
     testimonies: HashMap<Source, Testimony>,
     aliases: Aliases,
 }
 
-impl Standing {
+impl LiveAssertions {
+    /// Takes in the next event.
     pub fn take_in(&mut self, seq: Seq, Event { recorded, change }: Event) {
         let (from, source, witness, assertions) = match change {
             Change::Extraction(it) => {
                 let origin = if it.is_kept { Origin::Kept } else { Origin::Extracted { by: it.extractor } };
                 let mut witness = Evidence::new(origin, it.said, recorded);
                 witness.episode = (!it.is_kept).then_some(it.episode);
-                (Source::Episode(*it.episode.as_bytes()), it.source, witness, it.assertions)
+                (Source::Episode(it.episode), it.source, witness, it.assertions)
             }
             Change::Statement(it) => {
                 let witness = Evidence::new(it.origin, it.assertion.time, recorded);
@@ -60,11 +58,12 @@ impl Standing {
         self.testimonies.insert(from, Testimony { event: seq, source, arrived, witness, assertions });
     }
 
-    pub fn drop_episode(&mut self, episode: EpisodeBytes) {
+    /// Takes in that an episode now asserts nothing.
+    pub fn drop_episode(&mut self, episode: EpisodeId) {
         self.testimonies.remove(&Source::Episode(episode));
     }
 
-    pub fn into_parts(self) -> (Vec<Testimony>, Aliases) {
+    pub(super) fn into_parts(self) -> (Vec<Testimony>, Aliases) {
         (self.testimonies.into_values().collect(), self.aliases)
     }
 }

@@ -3,8 +3,8 @@
 use annals_schemas::{Stance, Time};
 use foldhash::{HashMap, HashSet};
 
+use super::claims::{Claim, Order};
 use super::names::overlap;
-use super::testimony::{Claim, Order};
 
 /// One value's unbroken stay in one slot.
 pub(super) struct Span<'a> {

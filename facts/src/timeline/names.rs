@@ -6,13 +6,13 @@ use annals_schemas::name::normal;
 use foldhash::HashMap;
 
 /// The words of a text, less the punctuation around them. `C++` and `Node.js` are one word each, and not `C` or `Node`.
-pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
     let is_punctuation = |c| ",.;:!?'\"`“”‘()[]".contains(c);
     text.split_whitespace().map(move |word| word.trim_matches(is_punctuation)).filter(|word| !word.is_empty())
 }
 
 /// Whether one normal name is the other, or lies in it as whole words.
-pub(crate) fn overlap(a: &str, b: &str) -> bool {
+pub fn overlap(a: &str, b: &str) -> bool {
     let within = |part: &str, whole: &str| {
         whole.contains(part) && {
             let (part, whole): (Vec<_>, Vec<_>) = (words(part).collect(), words(whole).collect());

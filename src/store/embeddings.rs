@@ -1,15 +1,23 @@
-//! Working off the vector index's backlog, newest first.
+//! A store's vectors: making those that are missing, newest first, keeping them, and dropping those not needed.
+
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use annals_schemas::{EpisodeId, Revision, UserId};
 use foldhash::HashSet;
 use parking_lot::MappedRwLockReadGuard;
 
-use super::{ModelRecord, Space, Store, failures};
+use super::descriptor::ModelRecord;
+use super::descriptor_file::DescriptorFile;
+use super::failures;
+use super::indexes::Indexes;
+use super::models::{Models, Space};
+use super::turn::Turn;
 use crate::digest::Digest;
-use crate::disk::Lock;
+use crate::disk::{Lock, lock_path};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{self, Lineage};
-use crate::progress::Unit;
+use crate::log::{self, Lineage, Log};
+use crate::progress::{Reporter, Unit};
 use crate::projection::Live;
 use crate::projection::vector::{self, Chunk, Content, EmbeddingFile, Quantized, Vectors};
 
@@ -34,18 +42,28 @@ impl Budget {
     const SEARCH_WHILE_BUSY: Self = Self { bytes: 1 << 10, takes_oversized: false };
 }
 
-impl Store {
+pub(crate) struct Embeddings {
+    pub(super) folder: PathBuf,
+    pub(super) log: Arc<dyn Log>,
+    pub(super) descriptor: Arc<DescriptorFile>,
+    pub(super) indexes: Arc<Indexes>,
+    pub(super) models: Arc<Models>,
+    pub(super) progress: Reporter,
+    pub(super) is_hurried: bool,
+}
+
+impl Embeddings {
     /// The vector index, level with both the log and `file`.
-    pub fn joined_vectors(&self, file: &EmbeddingFile) -> Result<MappedRwLockReadGuard<'_, Vectors>> {
-        self.join(&self.vectors, file)
+    pub fn vectors(&self, file: &EmbeddingFile) -> Result<MappedRwLockReadGuard<'_, Vectors>> {
+        self.join(&self.indexes.vectors, file)
     }
 
     /// Runs `work`. If this process has yet to load the vector index, another thread does so meanwhile.
-    pub fn while_loading_vectors<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub fn while_loading<T>(&self, work: impl FnOnce() -> T) -> T {
         std::thread::scope(|scope| {
-            if self.vectors.is_cold() {
+            if self.indexes.vectors.is_cold() {
                 // Whoever needs the index meets any failure again.
-                std::thread::Builder::new().spawn_scoped(scope, || drop(self.pending_embeddings())).ok();
+                std::thread::Builder::new().spawn_scoped(scope, || drop(self.pending())).ok();
             }
             work()
         })
@@ -53,99 +71,101 @@ impl Store {
 
     /// Embeds as much of one user's backlog, or of all, as a search can wait for. The caller holds no projection.
     pub fn embed_for_search(&self, space: &Space, user: Option<&UserId>) -> Result<()> {
-        let limit = if self.settings.is_hurried { BATCH_EPISODES } else { usize::MAX };
-        self.fetch(&self.vectors, &space.record, user, limit)?;
-        if self.joined_vectors(&space.file)?.pending(user) > 0 {
-            let turn = Lock::try_acquire(&self.lock_path(TURN))?;
-            let has_time = turn.is_some() && !self.settings.is_hurried;
+        let limit = if self.is_hurried { BATCH_EPISODES } else { usize::MAX };
+        self.fetch(&self.indexes.vectors, &space.record, user, limit)?;
+        if self.vectors(&space.file)?.pending(user) > 0 {
+            let turn = Lock::try_acquire(&lock_path(&self.folder, TURN))?;
+            let has_time = turn.is_some() && !self.is_hurried;
             let budget = if has_time { Budget::SEARCH } else { Budget::SEARCH_WHILE_BUSY };
-            self.embed_batch(&self.vectors, space, user, budget)?;
+            // Where vectors cannot be kept, the search says how many it lacks.
+            let embedded = self.embed_batch(&self.indexes.vectors, space, user, budget);
+            embedded.map(drop).or_else(|error| if error.is_unwritable() { Ok(()) } else { Err(error) })?;
         }
         Ok(())
     }
 
     /// Embeds one batch, unless another process is at it, and says whether there was anything to do.
     pub fn embed_step(&self) -> Result<bool> {
-        if self.pending_embeddings()? == 0 {
+        if self.pending()? == 0 {
             return Ok(false);
         }
-        let space = self.space()?;
-        if self.fetch(&self.vectors, &space.record, None, BATCH_EPISODES)? {
+        let space = self.models.space()?;
+        if self.fetch(&self.indexes.vectors, &space.record, None, BATCH_EPISODES)? {
             return Ok(true);
         }
-        let Some(_turn) = self.try_turn(TURN)? else { return Ok(false) };
-        Ok(self.embed_batch(&self.vectors, &space, None, Budget::BATCH)? > 0)
+        let Some(_turn) = Turn::try_take(&self.folder, &*self.log, TURN)? else { return Ok(false) };
+        Ok(self.embed_batch(&self.indexes.vectors, &space, None, Budget::BATCH)? > 0)
     }
 
     /// Embeds the whole backlog, and gives how many episodes that was. No model is loaded if it is empty.
     pub fn embed_all(&self) -> Result<usize> {
-        self.fetch_embeddings()?;
-        if self.pending_embeddings()? == 0 { Ok(0) } else { self.drain(&self.vectors, &self.space()?) }
+        self.fetch_all()?;
+        if self.pending()? == 0 { Ok(0) } else { self.drain(&self.indexes.vectors, &self.models.space()?) }
     }
 
     /// Embeds everything with another model while searches go on with the present one, then changes the store to it.
     pub fn reembed(&self, model: &str) -> Result<usize> {
-        let (space, vectors) = (self.other_space(model)?, Live::new(&self.path));
+        let (space, vectors) = (self.models.other_space(model)?, Live::new(&self.folder));
         let embedded = self.drain(&vectors, &space)?;
-        self.update_descriptor(|descriptor| descriptor.embedding = Some(space.record.clone()))?;
-        self.prune_embeddings()?;
+        self.descriptor.update(|descriptor| descriptor.embedding = Some(space.record.clone()))?;
+        self.prune()?;
         Ok(embedded)
     }
 
     /// Takes in the vectors that other hosts have made, and this one lacks.
-    pub fn fetch_embeddings(&self) -> Result<()> {
-        let model = if self.log.shared().is_some() { self.descriptor()?.embedding } else { None };
-        model.map_or(Ok(()), |model| self.fetch(&self.vectors, &model, None, usize::MAX).map(drop))
+    pub fn fetch_all(&self) -> Result<()> {
+        let model = if self.log.shared().is_some() { self.descriptor.read()?.embedding } else { None };
+        model.map_or(Ok(()), |model| self.fetch(&self.indexes.vectors, &model, None, usize::MAX).map(drop))
     }
 
     /// Stores contents' vectors, for every host, unless the log has been rewritten since their texts were read from it:
     /// the erasure may have taken one of them, and has already swept.
-    pub fn keep_embeddings(&self, model: &ModelRecord, entries: &[(Digest, Vec<Chunk>)], read: Lineage) -> Result<()> {
+    pub fn keep(&self, model: &ModelRecord, entries: &[(Digest, Vec<Chunk>)], read: Lineage) -> Result<()> {
         let entries: Vec<_> =
             entries.iter().map(|(content, chunks)| (*content, vector::encode(*content, chunks))).collect();
         if let Some(shared) = self.log.shared().filter(|_| !entries.is_empty()) {
             shared.add_embeddings(model.digest(), &entries, read)?;
         }
-        self.append_embeddings(model, &entries.into_iter().flat_map(|(_, entry)| entry).collect::<Vec<_>>(), read)
+        self.append(model, &entries.into_iter().flat_map(|(_, entry)| entry).collect::<Vec<_>>(), read)
     }
 
     /// Drops every stored vector that no live episode needs, and those of every other model.
-    pub fn prune_embeddings(&self) -> Result<()> {
-        self.prune_embeddings_and(&HashSet::default())
+    pub fn prune(&self) -> Result<()> {
+        self.prune_also(&HashSet::default())
     }
 
-    fn prune_embeddings_and(&self, unwanted: &HashSet<Digest>) -> Result<()> {
-        let Some(record) = self.descriptor()?.embedding else {
-            return EmbeddingFile::remove_all(&self.path);
+    fn prune_also(&self, unwanted: &HashSet<Digest>) -> Result<()> {
+        let Some(record) = self.descriptor.read()?.embedding else {
+            return EmbeddingFile::remove_all(&self.folder);
         };
-        let needed = &HashSet::from_iter(self.vectors.current(&*self.log)?.contents()) - unwanted;
+        let needed = &HashSet::from_iter(self.indexes.vectors.current(&*self.log)?.contents()) - unwanted;
         if let Some(shared) = self.log.shared() {
             shared.retain_embeddings(record.digest(), &Vec::from_iter(needed.iter().copied()))?;
         }
-        record.file(&self.path).retain_only(|content| needed.contains(&content))
+        record.file(&self.folder).retain_only(|content| needed.contains(&content))
     }
 
     /// Checks the stored vectors' checksums and length.
-    pub fn verify_embeddings(&self) -> Result<()> {
-        self.descriptor()?.embedding.map_or(Ok(()), |record| record.file(&self.path).verify())
+    pub fn verify(&self) -> Result<()> {
+        self.descriptor.read()?.embedding.map_or(Ok(()), |record| record.file(&self.folder).verify())
     }
 
     /// Returns to the backlog the texts whose stored vectors are damaged or lost, and those that a server refused.
-    pub fn repair_embeddings(&self) -> Result<()> {
-        match self.verify_embeddings() {
-            Err(error) if error.kind() == ErrorKind::Damaged => self.prune_embeddings()?,
+    pub fn repair(&self) -> Result<()> {
+        match self.verify() {
+            Err(error) if error.kind() == ErrorKind::Damaged => self.prune()?,
             verdict => verdict?,
         }
-        let Some(record) = self.descriptor()?.embedding else { return Ok(()) };
-        let refused = HashSet::from_iter(self.joined_vectors(&record.file(&self.path))?.refused());
-        if refused.is_empty() { Ok(()) } else { self.prune_embeddings_and(&refused) }
+        let Some(record) = self.descriptor.read()?.embedding else { return Ok(()) };
+        let refused = HashSet::from_iter(self.vectors(&record.file(&self.folder))?.refused());
+        if refused.is_empty() { Ok(()) } else { self.prune_also(&refused) }
     }
 
     /// How many live episodes have no vectors yet.
-    pub fn pending_embeddings(&self) -> Result<usize> {
-        Ok(match self.descriptor()?.embedding {
-            Some(record) => self.joined_vectors(&record.file(&self.path))?.pending(None),
-            None => self.vectors.current(&*self.log)?.contents().count(),
+    pub fn pending(&self) -> Result<usize> {
+        Ok(match self.descriptor.read()?.embedding {
+            Some(record) => self.vectors(&record.file(&self.folder))?.pending(None),
+            None => self.indexes.vectors.current(&*self.log)?.contents().count(),
         })
     }
 
@@ -158,22 +178,22 @@ impl Store {
         let Some(shared) = self.log.shared() else { return Ok(false) };
         let lineage = self.log.read()?.lineage();
         let (backlog, mut seen) =
-            (self.join(vectors, &model.file(&self.path))?.backlog(user, limit), HashSet::default());
+            (self.join(vectors, &model.file(&self.folder))?.backlog(user, limit), HashSet::default());
         let contents: Vec<_> = backlog.into_iter().rev().map(|(_, it)| it).filter(|&it| seen.insert(it)).collect();
         let mut has_found = false;
         for contents in contents.chunks(BATCH_EPISODES) {
             let entries = shared.embeddings(model.digest(), contents)?;
             has_found |= !entries.is_empty();
-            self.append_embeddings(model, &entries, lineage)?;
+            self.append(model, &entries, lineage)?;
         }
         Ok(has_found)
     }
 
-    fn append_embeddings(&self, model: &ModelRecord, entries: &[u8], read: Lineage) -> Result<()> {
+    fn append(&self, model: &ModelRecord, entries: &[u8], read: Lineage) -> Result<()> {
         if entries.is_empty() {
             return Ok(());
         }
-        model.file(&self.path).append(entries, || Ok(self.log.read()?.lineage() == read))
+        model.file(&self.folder).append(entries, || Ok(self.log.read()?.lineage() == read))
     }
 
     fn drain(&self, vectors: &Live<Vectors>, space: &Space) -> Result<usize> {
@@ -185,7 +205,7 @@ impl Store {
             if pending == 0 {
                 return Ok(total);
             }
-            let _turn = self.turn(TURN)?;
+            let _turn = Turn::take(&self.folder, &*self.log, TURN)?;
             if !self.fetch(vectors, &space.record, None, BATCH_EPISODES)? {
                 self.embed_batch(vectors, space, None, Budget::BATCH)?;
             }
@@ -235,7 +255,7 @@ impl Store {
         }
         // Oldest first, as a scan reads them: memory is faster forwards.
         entries.reverse();
-        self.keep_embeddings(&space.record, &entries, lineage).map(|()| entries.len())
+        self.keep(&space.record, &entries, lineage).map(|()| entries.len())
     }
 
     /// A refused text leaves the backlog like any other, with fewer chunks or none, so that it holds up nothing.
@@ -243,7 +263,7 @@ impl Store {
         let part = if is_whole { "" } else { "part of " };
         let message = format!("the embedding server refused {part}episode {episode}, which only keywords will find");
         tracing::warn!("{message}");
-        failures::note(&self.path, failures::VECTORS, &Error::new(ErrorKind::Model, message));
+        failures::note(&self.folder, failures::VECTORS, &Error::new(ErrorKind::Model, message));
     }
 }
 

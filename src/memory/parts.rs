@@ -1,0 +1,31 @@
+//! Hands each larger job the parts of a store that it may use.
+
+use crate::erasure::{Expiry, Holders};
+use crate::import::ImportTarget;
+use crate::recall::Recall;
+use crate::snapshot::Snapshots;
+use crate::store::Store;
+
+pub(super) fn recall(store: &Store) -> Recall<'_> {
+    let Store { indexes, models, embeddings, remote, settings, clock, .. } = store;
+    Recall { indexes, models, embeddings, remote, settings, clock }
+}
+
+pub(super) fn import_target(store: &Store) -> ImportTarget<'_> {
+    let Store { folder, log, indexes, writer, clock, progress, .. } = store;
+    ImportTarget { folder, log: &**log, indexes, writer, clock, progress }
+}
+
+pub(super) fn snapshots(store: &Store) -> Snapshots<'_> {
+    let Store { folder, log, descriptor, embeddings, settings, clock, progress, .. } = store;
+    Snapshots { folder, log: &**log, descriptor, embeddings, schedule: &settings.snapshots, clock, progress }
+}
+
+pub(super) fn holders(store: &Store) -> Holders<'_> {
+    let Store { folder, log, indexes, embeddings, remote, census, clock, .. } = store;
+    Holders { folder, log: &**log, indexes, embeddings, remote, census, snapshots: snapshots(store), clock }
+}
+
+pub(super) fn expiry(store: &Store) -> Expiry<'_> {
+    Expiry { log: &*store.log, indexes: &store.indexes, settings: &store.settings, now: store.clock.now() }
+}

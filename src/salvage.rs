@@ -1,0 +1,70 @@
+//! Making a sound store from a damaged one.
+
+use std::fs::File;
+use std::ops::RangeInclusive;
+
+use annals_schemas::{Change, Record};
+use serde::Serialize;
+
+use crate::backend::LOG_FILE;
+use crate::disk;
+use crate::error::{Error, ErrorKind, IoContext, Result};
+use crate::log::{self, Key, Verdict, View};
+use crate::settings;
+use crate::store::Store;
+
+/// What a salvage saved, and what it could not.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Salvaged {
+    /// How many events were copied.
+    pub events: usize,
+    /// The numbers of the events that are known to be lost. The very newest can be lost without a trace.
+    pub lost: Vec<RangeInclusive<u64>>,
+}
+
+pub(crate) fn salvage(store: &Store, new: &Store) -> Result<Salvaged> {
+    let path = store.folder.join(LOG_FILE);
+    if !store.descriptor.placement.is_embedded() {
+        return Err(Error::new(
+            ErrorKind::Invalid,
+            format!("the log is {}, and not a file", store.descriptor.placement),
+        )
+        .with_hint("restore the database from its backup, or a snapshot into a new store"));
+    }
+    if new.folder.join(LOG_FILE).exists() || !new.log.is_empty()? {
+        return Err(Error::new(ErrorKind::Invalid, format!("{} already holds a store", new.folder.display())));
+    }
+    let file = File::open(&path).and_then(|file| annals_infer::map_file(&file)).at("read", &path)?;
+    let remains = log::salvage(&file);
+
+    let embedding = store.descriptor.read()?.embedding;
+    if let Some(model) = &embedding {
+        model.file(&store.folder).copy_to(&model.file(&new.folder))?;
+    }
+    new.descriptor.update(|descriptor| descriptor.embedding.clone_from(&embedding))?;
+    if let Some(settings) = disk::read_if_present(&store.folder.join(settings::FILE))? {
+        disk::replace(&new.folder.join(settings::FILE), &settings)?;
+    }
+    new.log.write(&mut |transaction| {
+        for record in remains.records() {
+            transaction.put(&relinked(record?, transaction)?)?;
+        }
+        Ok(Verdict::Commit)
+    })?;
+    new.indexes.commit()?;
+    new.embeddings.prune()?;
+    Ok(Salvaged { events: remains.records().len(), lost: remains.losses(store.indexes.all()[0].committed()?.seq()) })
+}
+
+/// Points a record at the latest surviving event of its episode, in case the one that it superseded is lost.
+fn relinked(mut record: Record, log: &dyn View) -> Result<Record> {
+    match &mut record.event.change {
+        Change::Episode(it) if it.replaces.is_some() => {
+            it.replaces = log.seq_of(&Key::id(&it.episode.user, it.episode.id))?
+        }
+        Change::Withdrawal(it) => it.replaces = log.seq_of(&Key::id(&it.user, it.episode))?.unwrap_or(it.replaces),
+        _ => {}
+    }
+    Ok(record)
+}
