@@ -66,11 +66,13 @@ class Crate:
 
     def imports(self, module: Module) -> set[Module]:
         """The modules whose items it uses. A re-export is no use."""
-        code = re.sub(USE + r"|\bmod \w+;", "", self.code[module])
-        named = {tuple(path.split("::")) for path in re.findall(r"(?<![\w.:])\w+(?:::\w+)*", code)}
-        heads = {path[-1] for path in self.uses[module]}
-        private = [path for tree in re.findall(r"^\s*use ([^;]+);", self.code[module], re.MULTILINE) for path in paths(tree)]
-        used = [path for path in named if len(path) > 1 or path[0] in heads] + [it for it in private if it[-1][0].isupper()]
+        code = re.sub(USE + r"|\bmod \w+;|pub\(in [\w:]+\)", "", self.code[module])
+        # Paths, types, constants and calls; a variable may have the name of a function.
+        mentions = re.findall(r"(?<![\w.:])(?:\w+(?:::\w+)+|[A-Z]\w*|\w+(?=\())", code)
+        # A trait is used without being mentioned.
+        private = re.findall(r"(?m)^ *use ([^;]+);", self.code[module])
+        used = [tuple(path.split("::")) for path in mentions]
+        used += [path for tree in private for path in paths(tree) if path[-1][0].isupper()]
         return {found for path in used if (found := self.definer(module, path)) is not None} - {module}
 
 

@@ -131,7 +131,7 @@ impl Lock {
         match lock.file.iter().try_for_each(File::try_lock) {
             Ok(()) => Ok(Some(lock)),
             Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(cause)) => Err(Error::io("lock", path, &cause)),
+            Err(TryLockError::Error(cause)) => Err(Error::io("lock", path, cause)),
         }
     }
 

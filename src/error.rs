@@ -1,21 +1,24 @@
 use std::fmt;
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use annals_schemas::Invalid;
+use annals_workers::{BoxError, with_causes};
 
 /// The result of an operation on a store.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an operation failed, and often what to do about it.
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("{message}")]
+///
+/// Its message stands alone. Any [`source`](std::error::Error::source) is for programs, and says no more.
+#[derive(Debug, Clone)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
     hint: Option<String>,
     is_outdated: bool,
-    io_kind: Option<io::ErrorKind>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 /// The kinds of failure that a caller may treat differently.
@@ -46,7 +49,17 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), hint: None, is_outdated: false, io_kind: None }
+        Self { kind, message: message.to_string(), hint: None, is_outdated: false, source: None }
+    }
+
+    /// One that says what `source` and its own sources say.
+    pub(crate) fn caused_by(kind: ErrorKind, source: impl Into<BoxError>) -> Self {
+        let source = source.into();
+        Self::new(kind, with_causes(&*source)).with_source(source)
+    }
+
+    pub(crate) fn with_source(self, source: impl Into<BoxError>) -> Self {
+        Self { source: Some(source.into().into()), ..self }
     }
 
     /// The log was rewritten under a view that cannot outlive that. A new view will do.
@@ -64,9 +77,9 @@ impl Error {
     }
 
     /// A failure of `doing` something, such as "write", to `path`.
-    pub(crate) fn io(doing: &str, path: &Path, cause: &io::Error) -> Self {
+    pub(crate) fn io(doing: &str, path: &Path, cause: io::Error) -> Self {
         let error = Self::new(ErrorKind::Storage, format!("cannot {doing} {}: {cause}", path.display()));
-        let error = Self { io_kind: Some(cause.kind()), ..error };
+        let error = error.with_source(cause);
         if error.is_out_of_room() {
             error.with_hint("make room and try again; nothing that was acknowledged is lost")
         } else if error.is_read_only() {
@@ -82,12 +95,16 @@ impl Error {
     }
 
     pub(crate) fn is_read_only(&self) -> bool {
-        matches!(self.io_kind, Some(io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem))
+        matches!(self.io_kind(), Some(io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem))
+    }
+
+    fn io_kind(&self) -> Option<io::ErrorKind> {
+        Some(self.source.as_ref()?.downcast_ref::<io::Error>()?.kind())
     }
 
     fn is_out_of_room(&self) -> bool {
         use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
-        matches!(self.io_kind, Some(StorageFull | QuotaExceeded | FileTooLarge))
+        matches!(self.io_kind(), Some(StorageFull | QuotaExceeded | FileTooLarge))
     }
 
     pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
@@ -110,9 +127,21 @@ impl Error {
     }
 }
 
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source.as_deref().map(|source| source as _)
+    }
+}
+
 impl From<Invalid> for Error {
     fn from(invalid: Invalid) -> Self {
-        Self::new(ErrorKind::Invalid, invalid)
+        Self::caused_by(ErrorKind::Invalid, invalid)
     }
 }
 
@@ -124,6 +153,6 @@ pub(crate) trait IoContext<T> {
 
 impl<T> IoContext<T> for io::Result<T> {
     fn at(self, doing: &str, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::io(doing, path, &cause))
+        self.map_err(|cause| Error::io(doing, path, cause))
     }
 }

@@ -29,6 +29,7 @@ mod home;
 mod import;
 mod log;
 mod memory;
+mod memory_tag;
 mod migration;
 mod progress;
 mod projection;

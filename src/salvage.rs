@@ -36,7 +36,7 @@ pub(crate) fn salvage(store: &Store, new: &Store) -> Result<Salvaged> {
         return Err(Error::new(ErrorKind::Invalid, format!("{} already holds a store", new.folder.display())));
     }
     let file = File::open(&path).and_then(|file| annals_infer::map_file(&file)).at("read", &path)?;
-    let remains = log::salvage(&file);
+    let intact = log::salvage(&file);
 
     let embedding = store.descriptor.read()?.embedding;
     if let Some(model) = &embedding {
@@ -47,14 +47,14 @@ pub(crate) fn salvage(store: &Store, new: &Store) -> Result<Salvaged> {
         disk::replace(&new.folder.join(settings::FILE), &settings)?;
     }
     new.log.write(&mut |transaction| {
-        for record in remains.records() {
+        for record in intact.records() {
             transaction.put(&relinked(record?, transaction)?)?;
         }
         Ok(Verdict::Commit)
     })?;
     new.indexes.commit()?;
     new.embeddings.prune()?;
-    Ok(Salvaged { events: remains.records().len(), lost: remains.losses(store.indexes.all()[0].committed()?.seq()) })
+    Ok(Salvaged { events: intact.records().len(), lost: intact.losses(store.indexes.all()[0].committed()?.seq()) })
 }
 
 /// Points a record at the latest surviving event of its episode, in case the one that it superseded is lost.

@@ -54,7 +54,7 @@ impl Tokens {
     pub fn create(&self, user: UserId, name: Option<String>) -> Result<(String, Grant)> {
         let secret = Self::secret()?;
         let grant = Grant { id: hash(&secret)[..ID_DIGITS].to_owned(), user, name, created: Time::now() };
-        let json = serde_json::to_vec(&grant).map_err(|cause| Error::new(ErrorKind::Invalid, cause))?;
+        let json = serde_json::to_vec(&grant).map_err(|cause| Error::caused_by(ErrorKind::Invalid, cause))?;
         disk::replace(&self.path_of(&secret), &json).map(|()| (secret, grant))
     }
 

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 /// Any number of one user's tombstones.
 #[derive(Default)]
 pub(crate) struct Eraser {
-    /// Each buried episode's last tombstone.
+    /// Each forgotten episode's last tombstone.
     episodes: HashMap<EpisodeId, Seq>,
     events: HashSet<Seq>,
     /// Extractions, each with the tombstone that keeps it.
@@ -32,13 +32,13 @@ impl Eraser {
 
     /// What is left of the event at `seq`, if anything.
     pub fn apply(&self, seq: Seq, mut change: Change) -> Option<Change> {
-        let buried_by = change.episode().and_then(|id| self.episodes.get(&id)).filter(|&&tombstone| seq < tombstone);
-        if self.events.contains(&seq) || buried_by.is_some_and(|&tombstone| !self.kept.contains(&(seq, tombstone))) {
+        let forgotten_by = change.episode().and_then(|id| self.episodes.get(&id)).filter(|&&tombstone| seq < tombstone);
+        if self.events.contains(&seq) || forgotten_by.is_some_and(|&tombstone| !self.kept.contains(&(seq, tombstone))) {
             return None;
         }
         if let Change::Extraction(extraction) = &mut change {
             let episode = extraction.episode;
-            if buried_by.is_some() {
+            if forgotten_by.is_some() {
                 extraction.is_kept = true;
                 extraction.assertions.iter_mut().for_each(|assertion| assertion.quote = None);
             }

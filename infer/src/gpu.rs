@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use candle_core::{D, Device, Result, Tensor};
 
-use crate::bert::{Config, Pooling};
+use crate::bert_config::{Config, Pooling, root};
 use crate::kernels::Gelu;
 use crate::tokenizer::Sequence;
 use crate::weights::Weights;
@@ -86,7 +86,7 @@ impl Affine {
 
 impl Network {
     fn load(config: &Config, gelu: Gelu, weights: &Weights, device: Device) -> Result<Self> {
-        let root = super::bert::root(weights);
+        let root = root(weights);
         let tensor = |name: String| weights.tensor(&format!("{root}{name}"))?.to_device(&device);
         let affine = |name: &str| -> Result<_> {
             Ok(Affine { weight: tensor(format!("{name}.weight"))?, bias: tensor(format!("{name}.bias"))? })

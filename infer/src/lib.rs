@@ -4,6 +4,7 @@
 //! crate is internal: depend on `annals`.
 
 mod bert;
+mod bert_config;
 mod chunking;
 mod embedder;
 mod error;

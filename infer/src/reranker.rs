@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use crate::bert::{Bert, Config, Pooling};
+use crate::bert::Bert;
+use crate::bert_config::{Config, Pooling};
 use crate::error::{ModelError, Result};
 use crate::hub::Hub;
 use crate::layers::Linear;

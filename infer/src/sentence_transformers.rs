@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::bert::Pooling;
+use crate::bert_config::Pooling;
 use crate::error::{ModelError, Result};
 use crate::hub::ModelFiles;
 

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use crate::Invalid;
 use crate::invalid::excerpt;
-use crate::{Invalid, Metadata};
 
 /// Bytes in an episode's text.
 pub const MAX_TEXT_BYTES: usize = 16 << 20;
@@ -52,7 +52,7 @@ pub fn check_name(field: &'static str, value: &str) -> Result<(), Invalid> {
     Ok(())
 }
 
-pub(crate) fn check_metadata(metadata: &Metadata) -> Result<(), Invalid> {
+pub(crate) fn check_metadata(metadata: &serde_json::Map<String, serde_json::Value>) -> Result<(), Invalid> {
     if metadata.is_empty() {
         return Ok(());
     }
@@ -78,6 +78,7 @@ fn nests_within(value: &Value, levels: usize) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Metadata;
 
     #[test]
     fn names_are_not_paths() {

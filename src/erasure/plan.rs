@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::survey::{Entry, Source, Survey};
 use crate::error::Result;
 use crate::log::{self, Log};
-use crate::store::{Burial, IfForgotten, Selection, Write, Writer, no_episode};
+use crate::store::{IfForgotten, NewTombstone, Selection, Write, Writer, no_episode};
 use crate::tombstone::Reading;
 
 /// Episodes or readings in one tombstone, which keeps each event small.
@@ -94,7 +94,7 @@ impl Plan {
     }
 
     /// Hides it all, durably and at once. It stays in the files until the next scrub.
-    pub fn bury(self, writer: &Writer) -> Result<Forgotten> {
+    pub fn hide(self, writer: &Writer) -> Result<Forgotten> {
         writer.write(self.writes).map(|_| self.forgotten)
     }
 
@@ -104,27 +104,27 @@ impl Plan {
         self.forgotten.facts += survey.timeline.facts_with_grounds().filter(|(_, it)| split.takes(it)).count();
 
         let is_whole_user = target.cause == Cause::WholeUser;
-        let nothing = || Burial::of(&survey.user, is_whole_user);
-        let mut burials = Vec::new();
+        let nothing = || NewTombstone::of(&survey.user, is_whole_user);
+        let mut tombstones = Vec::new();
         for episodes in Vec::from_iter(target.episodes.iter().copied()).chunks(NAMED_BY_A_TOMBSTONE) {
             let kept = episodes.iter().filter(|id| target.keep_facts.contains(id));
             let kept = kept.filter_map(|&id| survey.extraction_of(id)).collect();
-            burials.push(Burial { episodes: episodes.to_vec(), kept, ..nothing() });
+            tombstones.push(NewTombstone { episodes: episodes.to_vec(), kept, ..nothing() });
         }
         let is_buried = |entry: &&Entry| entry.episode().is_some_and(|id| target.episodes.contains(&id));
         let readings = split.going.iter().filter(|entry| !is_buried(entry)).filter_map(Entry::reading);
         let readings: BTreeSet<_> = readings.chain(target.barred.iter().cloned()).collect();
         for readings in Vec::from_iter(readings).chunks(NAMED_BY_A_TOMBSTONE) {
-            burials.push(Burial { readings: readings.to_vec(), ..nothing() });
+            tombstones.push(NewTombstone { readings: readings.to_vec(), ..nothing() });
         }
         let statements = split.going.iter().filter(|it| matches!(it.source, Source::Statement(_))).map(|it| it.id.0);
         let aliases =
             if is_whole_user { survey.aliases().map(|(seq, _)| seq).collect() } else { split.needless_aliases() };
         let events: Vec<_> = statements.chain(aliases).collect();
         if !events.is_empty() || (is_whole_user && survey.has_events) {
-            burials.push(Burial { events, ..nothing() });
+            tombstones.push(NewTombstone { events, ..nothing() });
         }
-        self.writes.extend(burials.into_iter().map(Write::Bury));
+        self.writes.extend(tombstones.into_iter().map(Write::Tombstone));
 
         if target.cause == Cause::Expiry {
             self.writes.extend(split.reopened().filter_map(|fact| {

@@ -35,11 +35,11 @@ pub(crate) fn expired_and_unread(store: &Expiry) -> Result<HashSet<Seq>> {
     Ok(expired(store)?.into_iter().filter_map(|episode| episode.unread).collect())
 }
 
-/// Buries every user's expired episodes, except unread ones in their grace.
+/// Hides every user's expired episodes, except unread ones in their grace.
 pub(crate) fn forget_expired(store: &Expiry, writer: &Writer) -> Result<Forgotten> {
     let (waiting, due): (Vec<_>, Vec<_>) =
         expired(store)?.into_iter().partition(|it| it.unread.is_some() && it.is_in_grace);
-    let forgotten = plan(store, &due)?.bury(writer)?;
+    let forgotten = plan(store, &due)?.hide(writer)?;
     if let unread @ 1.. = due.iter().filter(|episode| episode.unread.is_some()).count() {
         tracing::warn!(
             "expired episodes that could not be read for facts within retention.grace_days are erased: {unread}"
@@ -79,10 +79,10 @@ fn expired(store: &Expiry) -> Result<Vec<Expired>> {
     }
     let (catalog, view) = (store.indexes.catalog()?, store.log.read()?);
     let roles = store.settings.consolidation.roles();
-    for shelf in catalog.shelves() {
-        let Some(any) = shelf.rows.first().map(|row| view.get(row.seq)).transpose()?.flatten() else { continue };
+    for catalog in catalog.users().map(|(_, catalog)| catalog) {
+        let Some(any) = catalog.rows.first().map(|row| view.get(row.seq)).transpose()?.flatten() else { continue };
         let (user, mut terms) = (any.event.change.user(), HashMap::default());
-        for row in shelf.rows {
+        for row in catalog.rows {
             let term = || retention.term(user, |wing| Digest::of_name(wing) == row.wing, now);
             if let Some(term) = terms.entry(row.wing).or_insert_with(term).filter(|term| row.time < term.cutoff)
                 && let Some((episode, written)) = episode_at(&*view, row.seq)?
@@ -102,7 +102,7 @@ fn expired(store: &Expiry) -> Result<Vec<Expired>> {
     Ok(expired)
 }
 
-/// The episode of a catalog's row, live or withdrawn, and when it was written. A buried row has none.
+/// The episode of a catalog's row, live or withdrawn, and when it was written. A forgotten row has none.
 fn episode_at(view: &dyn View, seq: Seq) -> Result<Option<(Episode, Time)>> {
     match view.get(seq)?.map(|record| (record.event.change, record.event.recorded)) {
         Some((Change::Episode(revision), written)) => Ok(Some((revision.episode, written))),

@@ -83,7 +83,7 @@ fn take(store: &Holders, step: Step, request: Option<Request>) -> Result<()> {
             revoke_tokens_of_forgotten_users(store.folder, store.log)?;
             store.census.remove()?;
             log::remove_stray_logs(&store.folder.join(LOG_FILE), store.log.shared().is_none())?;
-            import::forget_places(store.folder)?;
+            import::clear_ledger(store.folder)?;
             disk::remove(&store.folder.join(SCRATCH_FOLDER))
         }
         Step::Projections => store.indexes.rebuild(),

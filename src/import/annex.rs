@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use annals_schemas::{NewEpisode, Role};
 
 use super::format::first_folder;
+use super::input::{InputFile, Refusal, Text, has_extension};
 use super::report::{Skip, Tally};
 use super::sink::Sink;
-use super::source::{Refusal, Source, Text, has_extension};
-use super::{Format, document, project_wing, recalled};
+use super::{Format, input, project_wing, recalled};
 
 /// The transcript of which `file` is one result, if it is one: `SESSION/tool-results/CALL.txt` beside `SESSION.jsonl`.
 pub(super) fn transcript_of(file: &Path) -> Option<PathBuf> {
@@ -21,11 +21,11 @@ pub(super) fn transcript_of(file: &Path) -> Option<PathBuf> {
 /// Reads a result that was too long for its transcript, which holds only its beginning.
 pub(super) fn read_result(
     text: Text<impl Read>,
-    source: &Source,
+    source: &InputFile,
     transcript: &Path,
     sink: &mut Sink,
 ) -> Result<Tally, Refusal> {
-    let text = document::whole(text, source)?;
+    let text = input::whole(text, source)?;
     sink.advance(text.len() as u64);
     if text.trim().is_empty() {
         return Ok(Tally::of(Skip::Empty));

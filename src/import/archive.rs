@@ -7,10 +7,10 @@ use std::path::Path;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
+use super::input::{self, InputFile, Refusal};
 use super::records;
 use super::report::{Skip, Tally};
 use super::sink::Sink;
-use super::source::{self, Refusal, Source};
 
 pub(super) const MAGIC: &[u8] = b"PK\x03\x04";
 /// How many times its packed size an entry, or all of them, may unpack to. Exports reach about ten.
@@ -19,7 +19,7 @@ const MAX_RATIO: u64 = 250;
 const ALWAYS_ALLOWED: u64 = 16 << 20;
 
 /// Reads each JSON entry that has a known format.
-pub(super) fn read(file: &File, source: &Source, sink: &mut Sink) -> Result<Tally, Refusal> {
+pub(super) fn read(file: &File, source: &InputFile, sink: &mut Sink) -> Result<Tally, Refusal> {
     let allowance = |packed: u64| packed.saturating_mul(MAX_RATIO).max(ALWAYS_ALLOWED);
     // Entries can share their packed bytes, so the whole archive has an allowance too.
     let mut left = allowance(file.metadata()?.len());
@@ -28,12 +28,12 @@ pub(super) fn read(file: &File, source: &Source, sink: &mut Sink) -> Result<Tall
     for index in 0..archive.len() {
         let entry = archive.by_index(index)?;
         let name = entry.name()?.replace(char::is_control, " ");
-        if !source::has_extension(Path::new(&name), &["json", "jsonl"]) || name.starts_with("__MACOSX/") {
+        if !input::has_extension(Path::new(&name), &["json", "jsonl"]) || name.starts_with("__MACOSX/") {
             tally.skip(Skip::UnknownFormat, u64::from(entry.is_file()));
             continue;
         }
         let shown = format!("{}/{name}", source.shown.display()).into();
-        let inner = Source { shown, path: source.path.clone(), is_named: false, ..*source };
+        let inner = InputFile { shown, path: source.path.clone(), is_named: false, ..*source };
         let size = entry.size();
         sink.entry = name;
         let read = if size > allowance(entry.compressed_size()).min(left) {
@@ -42,7 +42,7 @@ pub(super) fn read(file: &File, source: &Source, sink: &mut Sink) -> Result<Tall
         } else {
             left -= size;
             // An entry that understates its size gets no further than it said.
-            let text = source::decode(entry.take(size + 1)).map_err(Refusal::from);
+            let text = input::decode(entry.take(size + 1)).map_err(Refusal::from);
             text.and_then(|text| records::read(text, &inner, sink))
         };
         is_export |= read.as_ref().map_or_else(|it| !it.is_unsuitable(), |it| it.tally != Tally::of(Skip::Empty));

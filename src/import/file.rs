@@ -6,19 +6,19 @@ use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
 
-use super::document::{self, Census};
+use super::document::{self, KnownFiles};
+use super::input::{self, InputFile, Refusal, Text};
 use super::ledger::{self, Entry, Resume};
 use super::records::{self, Summary};
 use super::report::{Skip, Tally};
 use super::sink::Sink;
-use super::source::{self, Refusal, Source, Text};
 use super::{Format, annex, archive, json, palace};
 
 /// `root` is the folder of the project that the file belongs to.
 pub(super) fn import(
-    source: &Source,
+    source: &InputFile,
     root: &Path,
-    census: &mut Option<Census>,
+    known_files: &mut Option<KnownFiles>,
     sink: &mut Sink,
 ) -> Result<Tally, Refusal> {
     let mut file = File::open(&source.path)?;
@@ -28,7 +28,7 @@ pub(super) fn import(
     let known = sink.ledger.get(&source.path, &*sink.target.log.read()?)?;
     let known = known.filter(|entry| !sink.options.is_forced && (!source.is_named || entry.resume.is_some()));
     // A folder that was moved away and back, or ignored for a while, looks unchanged.
-    let is_level = |entry: &Entry| census.as_ref().is_some_and(|it| it.has(&source.path, entry.tally.episodes));
+    let is_level = |entry: &Entry| known_files.as_ref().is_some_and(|it| it.has(&source.path, entry.tally.episodes));
     let known = known.filter(|entry| !entry.is_document || is_level(entry));
     let forgotten = known.as_ref().map_or(0, |entry| entry.forgotten);
     let resume = match known {
@@ -42,15 +42,15 @@ pub(super) fn import(
         return Ok(Tally::of(Skip::Postponed));
     }
 
-    let head = source::head_of(&file)?;
+    let head = input::head_of(&file)?;
     // Places are counted in the decoded text, which is the file's own bytes only in UTF-8.
     let start = Encoding::for_bom(&head).map_or(Some(0), |(encoding, mark)| (encoding == UTF_8).then_some(mark as u64));
     let mut is_document = false;
-    let Summary { tally, mark } = match resume.zip(start) {
-        Some((Resume { mark, proof }, start)) if ledger::proof(&file, start + mark.place.bytes)? == proof => {
-            file.seek(SeekFrom::Start(start + mark.place.bytes))?;
-            sink.pass_over(mark.tally.episodes, forgotten);
-            records::resume(BufReader::with_capacity(64 << 10, &file), source, mark, sink)?
+    let Summary { tally, point } = match resume.zip(start) {
+        Some((Resume { point, proof }, start)) if ledger::proof(&file, start + point.place.bytes)? == proof => {
+            file.seek(SeekFrom::Start(start + point.place.bytes))?;
+            sink.pass_over(point.tally.episodes, forgotten);
+            records::resume(BufReader::with_capacity(64 << 10, &file), source, point, sink)?
         }
         _ if head.starts_with(archive::MAGIC) && (source.is_named || source.has_extension(&["zip"])) => {
             archive::read(&file, source, sink)?.into()
@@ -63,24 +63,24 @@ pub(super) fn import(
         _ if let Some(transcript) = annex::transcript_of(&source.path) => {
             want(Format::ClaudeCode, sink)?;
             file.rewind()?;
-            annex::read_result(source::decode(&file)?, source, &transcript, sink)?.into()
+            annex::read_result(input::decode(&file)?, source, &transcript, sink)?.into()
         }
         _ => {
             file.rewind()?;
-            let text = source::decode(&file)?;
+            let text = input::decode(&file)?;
             is_document = !is_json(&text, source, sink.options.format);
             match is_document {
-                true => read_document(text, source, root, census, sink)?.into(),
+                true => read_document(text, source, root, known_files, sink)?.into(),
                 false => {
-                    census.as_mut().map_or(Ok(()), |census| census.withdraw(&source.path, sink))?;
+                    known_files.as_mut().map_or(Ok(()), |known_files| known_files.withdraw(&source.path, sink))?;
                     records::read(text, source, sink)?
                 }
             }
         }
     };
-    let resume = mark
+    let resume = point
         .zip(start)
-        .map(|(mark, start)| ledger::proof(&file, start + mark.place.bytes).map(|proof| Resume { mark, proof }));
+        .map(|(point, start)| ledger::proof(&file, start + point.place.bytes).map(|proof| Resume { point, proof }));
     let stamp = stamp.filter(|_| !tally.skipped.contains_key(&Skip::Postponed));
     // A file with faults is read and reported again, until it is mended. Nobody mends a transcript.
     if resume.is_some() || sink.report.failed == failed_before {
@@ -91,15 +91,15 @@ pub(super) fn import(
 }
 
 /// Imports JSON that can be read only once.
-pub(super) fn import_stream(stream: impl Read, source: &Source, sink: &mut Sink) -> Result<Tally, Refusal> {
-    let text = source::decode(stream)?;
+pub(super) fn import_stream(stream: impl Read, source: &InputFile, sink: &mut Sink) -> Result<Tally, Refusal> {
+    let text = input::decode(stream)?;
     if text.head.starts_with(archive::MAGIC) {
         return Err(Refusal::unsuitable(Skip::UnknownFormat, "a zip file cannot be read from a stream; name the file"));
     }
     Ok(records::read(text, source, sink)?.tally)
 }
 
-fn is_json(text: &Text<impl Read>, source: &Source, wanted: Option<Format>) -> bool {
+fn is_json(text: &Text<impl Read>, source: &InputFile, wanted: Option<Format>) -> bool {
     match wanted {
         Some(Format::Text) => false,
         Some(_) if source.is_named => true,
@@ -109,17 +109,17 @@ fn is_json(text: &Text<impl Read>, source: &Source, wanted: Option<Format>) -> b
 
 fn read_document(
     text: Text<impl Read>,
-    source: &Source,
+    source: &InputFile,
     root: &Path,
-    census: &mut Option<Census>,
+    known_files: &mut Option<KnownFiles>,
     sink: &mut Sink,
 ) -> Result<Tally, Refusal> {
     want(Format::Text, sink)?;
-    let census = Census::once(census, sink)?;
-    let read = document::read(text, source, root, census, sink);
+    let known_files = KnownFiles::once(known_files, sink)?;
+    let read = document::read(text, source, root, known_files, sink);
     // If it was text before, that text is gone.
     if matches!(&read, Err(Refusal::Unsuitable { reason, .. }) if *reason != Skip::Generated) {
-        census.withdraw(&source.path, sink)?;
+        known_files.withdraw(&source.path, sink)?;
     }
     read
 }

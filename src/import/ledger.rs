@@ -12,7 +12,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::fingerprint::Fingerprint;
-use super::records::Mark;
+use super::format::Thread;
+use super::json::LineOffset;
 use super::report::Tally;
 use super::{Format, ImportOptions};
 use crate::disk;
@@ -42,9 +43,19 @@ pub(super) struct Entry {
 /// Where to go on in a transcript that has grown.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Resume {
-    pub mark: Mark,
+    pub point: ResumePoint,
     /// The [`proof`] of all before the mark.
     pub proof: Fingerprint,
+}
+
+/// A place in a transcript, and all that is needed to go on from it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct ResumePoint {
+    pub place: LineOffset,
+    pub format: Format,
+    pub thread: Thread,
+    /// What came before the place.
+    pub tally: Tally,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -102,7 +113,7 @@ impl Ledger {
 
     /// One tool's transcript is read the same whether or not its format is named, so hooks and imports share entries.
     fn is_read_alike(&self, stored: &Stored) -> bool {
-        let found = stored.entry.resume.as_ref().map(|it| it.mark.format).filter(|format| !format.is_generic());
+        let found = stored.entry.resume.as_ref().map(|it| it.point.format).filter(|format| !format.is_generic());
         stored.options == self.options && stored.format.or(found) == self.format.or(found)
     }
 
@@ -112,7 +123,7 @@ impl Ledger {
 }
 
 /// Drops every entry, since their hashes are derived from text.
-pub(crate) fn forget_places(store: &Path) -> Result<()> {
+pub(crate) fn clear_ledger(store: &Path) -> Result<()> {
     let folder = store.join(FOLDER);
     // An entry is known by its name and, unless a crash left it empty, by how it begins after its checksum.
     disk::remove_ours(&folder, |name| {

@@ -11,15 +11,17 @@ mod document;
 mod file;
 mod fingerprint;
 mod format;
+mod found;
+mod input;
 mod json;
 mod ledger;
 mod options;
 mod palace;
+mod project;
 mod recalled;
 mod records;
 mod report;
 mod sink;
-mod source;
 mod target;
 mod walk;
 
@@ -30,14 +32,15 @@ use std::path::{Path, PathBuf};
 use annals_schemas::limits::check_name;
 
 use crate::error::Result;
-use document::Census;
-pub use format::{Format, project_wing};
-pub(crate) use ledger::forget_places;
+use document::KnownFiles;
+pub use format::Format;
+use input::{InputFile, Refusal};
+pub(crate) use ledger::clear_ledger;
 pub use options::{ImportOptions, ImportSource};
+pub use project::project_wing;
 use report::Tally;
 pub use report::{ImportProblem, ImportReport, Skip};
 use sink::Sink;
-use source::{Refusal, Source};
 pub(crate) use target::ImportTarget;
 
 pub(crate) fn import(
@@ -48,15 +51,15 @@ pub(crate) fn import(
     for (field, name) in [("wing", &options.wing), ("room", &options.room)] {
         name.as_deref().map_or(Ok(()), |name| check_name(field, name))?;
     }
-    let mut importer = Importer { sink: Sink::new(target, options), census: None };
+    let mut importer = Importer { sink: Sink::new(target, options), known_files: None };
     for source in sources {
         match source {
             ImportSource::Path(path) => importer.path(&path)?,
             ImportSource::Stream(stream) => importer.stream(stream, Path::new("-"))?,
         }
     }
-    let Importer { mut sink, census } = importer;
-    census.map_or(Ok(()), |census| census.withdraw_the_rest(&mut sink))?;
+    let Importer { mut sink, known_files } = importer;
+    known_files.map_or(Ok(()), |known_files| known_files.withdraw_the_rest(&mut sink))?;
     sink.commit()?;
     Ok(sink.report)
 }
@@ -79,7 +82,7 @@ fn locate(path: &Path) -> io::Result<Located> {
 struct Importer<'a> {
     sink: Sink<'a>,
     /// Taken once a folder or a text file needs it.
-    census: Option<Census>,
+    known_files: Option<KnownFiles>,
 }
 
 impl Importer<'_> {
@@ -92,7 +95,7 @@ impl Importer<'_> {
         if metadata.is_dir() {
             self.folder(named, &path)?;
         } else {
-            let source = Source::new(named.to_owned(), path.clone(), true, &metadata);
+            let source = InputFile::new(named.to_owned(), path.clone(), true, &metadata);
             self.files(&[source], path.parent().unwrap_or(&path))?;
         }
         palace::graph_outside(&path).map_or(Ok(()), |graph| self.path(&graph))
@@ -106,17 +109,17 @@ impl Importer<'_> {
         }
         self.sink.count(&listing.tally);
         if self.sink.options.format.is_none_or(|format| format == Format::Text) {
-            Census::once(&mut self.census, &self.sink)?.walk(root, &listing, &self.sink)?;
+            KnownFiles::once(&mut self.known_files, &self.sink)?.walk(root, &listing, &self.sink)?;
         }
         self.files(&listing.files, root)
     }
 
-    fn files(&mut self, sources: &[Source], root: &Path) -> Result<()> {
+    fn files(&mut self, sources: &[InputFile], root: &Path) -> Result<()> {
         self.sink.total += sources.iter().map(|source| source.bytes).sum::<u64>();
         for source in sources {
             let done = self.sink.done + source.bytes;
             self.sink.reading(Some(&source.path));
-            let read = file::import(source, root, &mut self.census, &mut self.sink);
+            let read = file::import(source, root, &mut self.known_files, &mut self.sink);
             self.sink.done = done;
             self.settle(source, read)?;
         }
@@ -131,8 +134,8 @@ impl Importer<'_> {
     }
 
     /// A source that is not a file on disk.
-    fn unstored(&self, name: &Path) -> Source {
-        Source {
+    fn unstored(&self, name: &Path) -> InputFile {
+        InputFile {
             shown: name.into(),
             path: name.into(),
             is_named: true,
@@ -142,7 +145,7 @@ impl Importer<'_> {
     }
 
     /// Puts what became of a file in the report.
-    fn settle(&mut self, source: &Source, read: Result<Tally, Refusal>) -> Result<()> {
+    fn settle(&mut self, source: &InputFile, read: Result<Tally, Refusal>) -> Result<()> {
         self.sink.report.files += u64::from(read.is_ok());
         let tally = read.or_else(|refusal| self.sink.refuse(source, refusal))?;
         self.sink.count(&tally);

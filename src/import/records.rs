@@ -5,50 +5,41 @@ use std::io::{BufRead, Read};
 use std::ops::ControlFlow;
 
 use annals_schemas::UserId;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::fingerprint::Fingerprint;
 use super::format::{Format, Reader, Thread, Transcript};
-use super::json::{self, Place, Record};
+use super::found::{Found, Naming};
+use super::input::{InputFile, Refusal, Text};
+use super::json::{self, LineOffset, Record};
+use super::ledger::ResumePoint;
 use super::report::{Skip, Tally};
-use super::sink::{Found, Naming, Sink};
-use super::source::{Refusal, Source, Text};
+use super::sink::Sink;
 use crate::error::Result;
 
 /// How far a file is read in search of a record that shows its format.
 const PROBE_RECORDS: usize = 100;
 const PROBE_BYTES: u64 = 4 << 20;
 
-/// A place in a transcript, and all that is needed to go on from it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Mark {
-    pub place: Place,
-    pub format: Format,
-    thread: Thread,
-    /// What came before the place.
-    pub tally: Tally,
-}
-
 /// What a whole file gave.
 #[derive(Default)]
 pub(super) struct Summary {
     pub tally: Tally,
-    pub mark: Option<Mark>,
+    pub point: Option<ResumePoint>,
 }
 
 impl From<Tally> for Summary {
     fn from(tally: Tally) -> Self {
-        Self { tally, mark: None }
+        Self { tally, point: None }
     }
 }
 
 /// Reads from the start, in the format that was asked for or in whichever a record shows.
-pub(super) fn read(text: Text<impl Read>, source: &Source, sink: &mut Sink) -> Result<Summary, Refusal> {
+pub(super) fn read(text: Text<impl Read>, source: &InputFile, sink: &mut Sink) -> Result<Summary, Refusal> {
     let wanted = sink.options.format;
     let mut pass = Pass { source, wanted, sink, probed: Vec::new(), reading: None, refusal: None };
     let read = match json::is_lines(&text.head) {
-        true => json::read_lines(text.into_reader(), Place::default(), |record| pass.take(record)),
+        true => json::read_lines(text.into_reader(), LineOffset::default(), |record| pass.take(record)),
         false => json::read_values(text.into_reader(), |record| pass.take(record)),
     };
     let summary = pass.finish();
@@ -56,18 +47,23 @@ pub(super) fn read(text: Text<impl Read>, source: &Source, sink: &mut Sink) -> R
     summary
 }
 
-/// Reads the lines after `mark`, which is where `input` stands.
-pub(super) fn resume(input: impl BufRead, source: &Source, mark: Mark, sink: &mut Sink) -> Result<Summary, Refusal> {
-    let mut reading = Reading::new(mark.format, source, mark.thread.clone(), mark.tally.clone())?;
+/// Reads the lines after `point`, which is where `input` stands.
+pub(super) fn resume(
+    input: impl BufRead,
+    source: &InputFile,
+    point: ResumePoint,
+    sink: &mut Sink,
+) -> Result<Summary, Refusal> {
+    let mut reading = Reading::new(point.format, source, point.thread.clone(), point.tally.clone())?;
     reading.keys = None;
-    let place = reading.mark.insert(mark).place;
+    let place = reading.point.insert(point).place;
     let mut pass = Pass { source, wanted: None, sink, probed: Vec::new(), reading: Some(reading), refusal: None };
     json::read_lines(input, place, |record| pass.take(record))?;
     pass.finish()
 }
 
 struct Pass<'a, 's> {
-    source: &'a Source,
+    source: &'a InputFile,
     wanted: Option<Format>,
     sink: &'a mut Sink<'s>,
     /// The records that came while the format was unknown.
@@ -85,8 +81,8 @@ impl Pass<'_, '_> {
             None => self.probe(record),
         };
         self.refusal = taken.err();
-        if let Some(Reading { mark: Some(mark), transcript, .. }) = &mut self.reading
-            && Some(mark.place) == end
+        if let Some(Reading { point: Some(point), transcript, .. }) = &mut self.reading
+            && Some(point.place) == end
             && self.sink.has_read_enough()
         {
             transcript.tally.skip(Skip::Postponed, 1);
@@ -137,7 +133,7 @@ impl Pass<'_, '_> {
         let Some(mut reading) = self.reading else { return Ok(Tally::of(Skip::Empty).into()) };
         let rest = reading.transcript.finish();
         reading.write(rest, self.source, self.sink)?;
-        Ok(Summary { tally: reading.transcript.tally, mark: reading.mark })
+        Ok(Summary { tally: reading.transcript.tally, point: reading.point })
     }
 }
 
@@ -153,21 +149,21 @@ struct Reading {
     format: Format,
     reader: Box<dyn Reader>,
     transcript: Transcript,
-    mark: Option<Mark>,
+    point: Option<ResumePoint>,
     /// The keys so far that are not exact, if the file is being read from its start.
     keys: Option<HashSet<Fingerprint>>,
 }
 
 impl Reading {
-    fn new(format: Format, source: &Source, thread: Thread, tally: Tally) -> Result<Self, Refusal> {
+    fn new(format: Format, source: &InputFile, thread: Thread, tally: Tally) -> Result<Self, Refusal> {
         let not_json =
             || Refusal::unsuitable(Skip::UnknownFormat, format!("the format {format} cannot be read from it"));
         let reader = format.reader(&source.path).ok_or_else(not_json)?;
         let transcript = Transcript::new(format, source.modified, thread, tally);
-        Ok(Self { format, reader, transcript, mark: None, keys: Some(HashSet::new()) })
+        Ok(Self { format, reader, transcript, point: None, keys: Some(HashSet::new()) })
     }
 
-    fn take(&mut self, record: Record, source: &Source, sink: &mut Sink) -> Result<()> {
+    fn take(&mut self, record: Record, source: &InputFile, sink: &mut Sink) -> Result<()> {
         let Self { format, reader, transcript, .. } = self;
         transcript.line = record.line;
         let read = match record.value {
@@ -185,12 +181,12 @@ impl Reading {
         self.write(complete, source, sink)?;
         if let Some(place) = record.end.filter(|_| self.format.is_appended_to() && self.transcript.waiting() == 0) {
             let Transcript { thread, tally, .. } = &self.transcript;
-            self.mark = Some(Mark { place, format: self.format, thread: thread.clone(), tally: tally.clone() });
+            self.point = Some(ResumePoint { place, format: self.format, thread: thread.clone(), tally: tally.clone() });
         }
         Ok(())
     }
 
-    fn write(&mut self, found: Vec<Found>, source: &Source, sink: &mut Sink) -> Result<()> {
+    fn write(&mut self, found: Vec<Found>, source: &InputFile, sink: &mut Sink) -> Result<()> {
         found.into_iter().try_for_each(|mut found| {
             if self.format != Format::Episodes {
                 sink.prefer_given_labels(&mut found.episode);

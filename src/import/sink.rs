@@ -5,66 +5,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use annals_schemas::limits::{MAX_KEY_BYTES, check_line};
-use annals_schemas::{
-    Assertion, Episode, EpisodeId, Invalid, NewEpisode, Origin, Seq, Stance, Statement, UserId, name,
-};
+use annals_schemas::{Assertion, Episode, EpisodeId, Invalid, NewEpisode, Origin, Seq, Stance, Statement, name};
 
 use super::ImportTarget;
 use super::fingerprint::Fingerprint;
+use super::found::{Found, Naming};
+use super::input::{InputFile, Refusal};
 use super::ledger::{Entry, Ledger};
 use super::report::{MAX_PROBLEMS, Skip, Tally};
-use super::source::{Refusal, Source};
 use super::{Format, ImportOptions, ImportProblem, ImportReport};
 use crate::error::Result;
 use crate::log::Key;
 use crate::progress::Unit;
-use crate::store::{Draft, Effect, Given, IfForgotten, SharedKey, Write};
+use crate::store::{Draft, Effect, IfForgotten, SharedKey, Write};
 
 /// A commit is made at either size: large enough to hide its cost, and small enough that other writers barely wait.
 const BATCH_WRITES: usize = 8192;
 const BATCH_BYTES: u64 = 8 << 20;
-
-/// An episode as a reader found it.
-#[derive(Debug, PartialEq)]
-pub(super) struct Found {
-    pub episode: NewEpisode,
-    /// What the source states, as against what was inferred. Only that changes an episode that is already stored.
-    pub given: Given,
-    pub naming: Naming,
-    /// Whether it is known to be the first in its file with that key.
-    pub is_first: bool,
-    pub line: Option<u64>,
-    /// The user that the source names, if it names one.
-    pub user: Option<UserId>,
-    /// The id that it had in the store that exported it.
-    pub id: Option<EpisodeId>,
-}
-
-/// How far an episode's key tells it from every other.
-#[derive(Debug, PartialEq)]
-pub(super) enum Naming {
-    Exact,
-    /// The key is a row's id, which another file may use too.
-    RowId,
-    /// The key is derived from words that another source may have too.
-    Derived,
-    /// Format 1 gave it this other key.
-    Formerly(String),
-}
-
-impl From<NewEpisode> for Found {
-    fn from(episode: NewEpisode) -> Self {
-        Self {
-            episode,
-            given: Given::default(),
-            naming: Naming::Exact,
-            is_first: true,
-            line: None,
-            user: None,
-            id: None,
-        }
-    }
-}
 
 /// Which count of the report a write goes to.
 #[derive(Clone, Copy)]
@@ -241,7 +198,7 @@ impl<'a> Sink<'a> {
     }
 
     /// Counts or reports a file that was turned down. Only the store's own failure is an error.
-    pub fn refuse(&mut self, source: &Source, refusal: Refusal) -> Result<Tally> {
+    pub fn refuse(&mut self, source: &InputFile, refusal: Refusal) -> Result<Tally> {
         let mut tally = Tally::default();
         match refusal {
             Refusal::Store(error) => return Err(error),

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 
+use super::input::InputFile;
 use super::report::{Skip, Tally};
-use super::source::Source;
 
 #[derive(Default)]
 pub(super) struct Listing {
     /// In the order of their names, which puts a session's subagents before the session.
-    pub files: Vec<Source>,
+    pub files: Vec<InputFile>,
     /// Those that were gone through.
     pub folders: Vec<PathBuf>,
     pub tally: Tally,
@@ -42,7 +42,7 @@ pub(super) fn list(named: &Path, root: &Path, store: Option<PathBuf>) -> Listing
             listing.folders.push(entry.into_path());
         } else if metadata.is_file() {
             let shown = named.join(entry.path().strip_prefix(root).unwrap_or(entry.path()));
-            listing.files.push(Source::new(shown, entry.into_path(), false, &metadata));
+            listing.files.push(InputFile::new(shown, entry.into_path(), false, &metadata));
         } else {
             listing.tally.skip(Skip::Binary, 1);
         }

@@ -3,7 +3,6 @@
 use annals_schemas::{Record, Seq};
 use bytemuck::{Pod, Zeroable};
 
-use super::damaged_log;
 use crate::error::{Error, ErrorKind, Result};
 
 /// How the JSON of every event begins.
@@ -35,12 +34,18 @@ impl Header {
     }
 }
 
+/// The error for a log that fails a check. Unlike a projection, it cannot be rebuilt.
+pub(crate) fn damaged_log(cause: impl std::fmt::Display) -> Error {
+    Error::damaged(format!("the log is damaged: {cause}"))
+        .with_hint("`annals salvage NEW_STORE` copies what is readable, or restore a snapshot")
+}
+
 pub(crate) fn encode(record: &Record, previous: Seq) -> Result<Vec<u8>> {
     let skipped = record.seq.0.checked_sub(previous.0 + 1).and_then(|skipped| skipped.try_into().ok());
     let skipped = skipped.ok_or_else(|| Error::damaged(format!("event {} cannot follow {previous}", record.seq)))?;
     let mut bytes = Vec::with_capacity(1024);
     bytes.extend(bytemuck::bytes_of(&Header { checksum: 0, skipped, seq: record.seq.0 }));
-    serde_json::to_writer(&mut bytes, &record.event).map_err(|cause| Error::new(ErrorKind::Invalid, cause))?;
+    serde_json::to_writer(&mut bytes, &record.event).map_err(|cause| Error::caused_by(ErrorKind::Invalid, cause))?;
     let (checksum, rest) = bytes.split_at_mut(size_of::<u32>());
     checksum.copy_from_slice(&crc32fast::hash(rest).to_ne_bytes());
     Ok(bytes)

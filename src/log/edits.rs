@@ -23,7 +23,7 @@ pub(crate) fn edits(view: &dyn View) -> Result<Edits> {
     })?;
     log::for_each(view, |Record { seq, event: Event { change, .. } }| {
         // A user who is forgotten whole leaves not even a name.
-        if departed.get(change.user()).is_some_and(|&buried| seq <= buried)
+        if departed.get(change.user()).is_some_and(|&forgotten| seq <= forgotten)
             && let Some(keys) = change.erased_keys()
         {
             edits.insert(seq, Some(Change::Erasure(Erasure { user: UserId::default(), keys: keys.clone() })));

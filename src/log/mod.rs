@@ -8,6 +8,7 @@ mod copy;
 mod edits;
 mod embedded;
 mod key;
+mod position;
 mod rehearsal;
 mod salvage;
 mod shared;
@@ -16,14 +17,14 @@ mod verify;
 use std::collections::HashMap;
 
 use annals_schemas::{Change, Record, Revision, Seq};
-use bytemuck::{Pod, Zeroable};
-use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+pub(crate) use codec::damaged_log;
 pub(crate) use copy::{Destination, compare, copy};
 pub(crate) use edits::edits;
 pub(crate) use embedded::{EmbeddedLog, IncomingLog, remove_stray_logs};
 pub(crate) use key::Key;
+pub(crate) use position::{Lineage, Position};
 pub(crate) use rehearsal::Rehearsal;
 pub(crate) use salvage::salvage;
 pub(crate) use shared::{Claims, Shared};
@@ -33,52 +34,6 @@ pub(crate) use verify::verify;
 pub(crate) const BATCH_BYTES: usize = 1 << 20;
 /// Events that are [expected](View::expect_events) at once.
 const EXPECTED_EVENTS: usize = 256;
-
-/// One history of one store. Within it, a sequence number always means the same event.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
-#[repr(C)]
-pub(crate) struct Lineage {
-    /// Random, and chosen when the log is created.
-    pub store: [u8; 16],
-    /// How many times the log has been rewritten to erase events.
-    pub generation: u64,
-}
-
-impl Lineage {
-    /// That of a new store.
-    pub fn random() -> Self {
-        Self { store: uuid::Uuid::new_v4().into_bytes(), generation: 0 }
-    }
-}
-
-/// A point in a log: everything up to and including one event.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
-#[repr(C)]
-pub(crate) struct Position {
-    pub lineage: Lineage,
-    seq: u64,
-    /// The event's checksum, which tells this log from a backup of it that has since gone another way.
-    checksum: u64,
-}
-
-impl Position {
-    pub fn new(lineage: Lineage, seq: Seq, checksum: u64) -> Self {
-        Self { lineage, seq: seq.0, checksum }
-    }
-
-    /// The position after an encoded event.
-    pub fn of(lineage: Lineage, seq: Seq, event: &[u8]) -> Self {
-        Self::new(lineage, seq, codec::Header::of(event).checksum.into())
-    }
-
-    pub fn seq(&self) -> Seq {
-        Seq(self.seq)
-    }
-
-    pub fn checksum(&self) -> u64 {
-        self.checksum
-    }
-}
 
 /// Consecutive records, and the position of the last.
 #[derive(Default)]
@@ -188,7 +143,7 @@ pub(crate) trait View {
 
     /// The position after every event.
     fn head(&self) -> Result<Position> {
-        Ok(self.position(self.last()?)?.unwrap_or(Position { lineage: self.lineage(), ..Position::default() }))
+        Ok(self.position(self.last()?)?.unwrap_or(Position::new(self.lineage(), Seq::default(), 0)))
     }
 
     /// The position of the latest tombstone or erasure. No other history of the store has the same.
@@ -198,7 +153,7 @@ pub(crate) trait View {
 
     /// Whether `position` is a point of this very log.
     fn holds(&self, position: &Position) -> Result<bool> {
-        Ok(position.seq == 0 || self.position(position.seq())?.as_ref() == Some(position))
+        Ok(position.seq().0 == 0 || self.position(position.seq())?.as_ref() == Some(position))
     }
 
     /// The event at `seq`, unless it was erased.
@@ -286,10 +241,4 @@ fn check_nothing_lost(sought: Seq, found: &[u8]) -> Result<()> {
         previous if previous < sought => Ok(()),
         previous => Err(damaged_log(format!("event {previous} is missing"))),
     }
-}
-
-/// The error for a log that fails a check. Unlike a projection, it cannot be rebuilt.
-pub(crate) fn damaged_log(cause: impl std::fmt::Display) -> Error {
-    Error::damaged(format!("the log is damaged: {cause}"))
-        .with_hint("`annals salvage NEW_STORE` copies what is readable, or restore a snapshot")
 }

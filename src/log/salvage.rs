@@ -13,9 +13,9 @@ use super::codec::{self, Header, OPENING};
 use crate::error::Result;
 
 /// The intact events of a file.
-pub(crate) struct Remains<'a>(BTreeMap<Seq, (Time, &'a [u8])>);
+pub(crate) struct IntactEvents<'a>(BTreeMap<Seq, (Time, &'a [u8])>);
 
-pub(crate) fn salvage(file: &[u8]) -> Remains<'_> {
+pub(crate) fn salvage(file: &[u8]) -> IntactEvents<'_> {
     let mut events = BTreeMap::new();
     for bytes in memchr::memmem::find_iter(file, OPENING).filter_map(|opening| event_at(file, opening)) {
         if let Ok(Record { seq, event }) = codec::decode(Header::of(bytes).seq(), bytes) {
@@ -24,7 +24,7 @@ pub(crate) fn salvage(file: &[u8]) -> Remains<'_> {
             *latest = (*latest).max((event.recorded, bytes));
         }
     }
-    Remains(events)
+    IntactEvents(events)
 }
 
 fn event_at(file: &[u8], opening: usize) -> Option<&[u8]> {
@@ -33,7 +33,7 @@ fn event_at(file: &[u8], opening: usize) -> Option<&[u8]> {
     Some(&file[opening.checked_sub(size_of::<Header>())?..opening + json.byte_offset()])
 }
 
-impl Remains<'_> {
+impl IntactEvents<'_> {
     pub fn records(&self) -> impl ExactSizeIterator<Item = Result<Record>> {
         self.0.iter().map(|(&seq, (_, bytes))| codec::decode(seq, bytes))
     }

@@ -27,12 +27,12 @@ impl UserMemory {
         self.blocking(move |store, user| {
             let found = store.indexes.select(user, &Selection::Episodes(vec![id]))?;
             let catalog = store.indexes.catalog()?;
-            let shelf = catalog.shelf(user);
-            let rows = found.into_iter().filter_map(|seq| shelf.row_of(seq)).flat_map(|row| {
-                let (before, after) = shelf.around(row);
+            let catalog = catalog.of_user(user);
+            let rows = found.into_iter().filter_map(|seq| catalog.row_of(seq)).flat_map(|row| {
+                let (before, after) = catalog.around(row);
                 [&before[before.len().saturating_sub(turns)..], &[row], &after[..turns.min(after.len())]].concat()
             });
-            store.indexes.episodes(user, rows.map(|row| shelf.rows[row as usize].seq)).map(without_seqs)
+            store.indexes.episodes(user, rows.map(|row| catalog.rows[row as usize].seq)).map(without_seqs)
         })
         .await
     }

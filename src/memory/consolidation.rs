@@ -8,7 +8,7 @@ use std::thread::available_parallelism;
 
 use annals_facts::{Extractor, ExtractorKind, Generative, LocalExtractor};
 use annals_schemas::{Episode, Extraction, Seq, Time, UserId};
-use annals_workers::{Backlog, BoxError, Consolidator, Progress, Tally};
+use annals_workers::{Backlog, BoxError, Consolidator, History, Tally};
 use async_trait::async_trait;
 use foldhash::HashSet;
 use parking_lot::Mutex;
@@ -180,7 +180,7 @@ fn half_the_cores() -> NonZeroUsize {
 /// The store's own error, or else the extractor's.
 fn stopped(cause: BoxError) -> Error {
     cause.downcast().map(|error| *error).unwrap_or_else(|cause| {
-        Error::new(ErrorKind::Model, annals_workers::with_causes(&*cause))
+        Error::caused_by(ErrorKind::Model, cause)
             .with_hint("nothing is lost: unread episodes stay in the backlog; see [consolidation] in annals.toml")
     })
 }
@@ -229,11 +229,11 @@ impl Backlog for Unread {
         Ok(commit.await?)
     }
 
-    async fn progress(&self) -> Result<Progress, BoxError> {
+    async fn history(&self) -> Result<History, BoxError> {
         Ok(self.memory.blocking(|store| store.unread.history()).await?)
     }
 
-    async fn publish(&self, progress: Progress) -> Result<(), BoxError> {
-        Ok(self.memory.blocking(move |store| store.unread.publish(&progress)).await?)
+    async fn publish(&self, history: History) -> Result<(), BoxError> {
+        Ok(self.memory.blocking(move |store| store.unread.publish(&history)).await?)
     }
 }

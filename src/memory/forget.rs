@@ -19,7 +19,7 @@ impl UserMemory {
     /// [`Selection::All`] also revokes the user's [`Tokens`](crate::Tokens).
     pub async fn forget(&self, selection: Selection) -> Result<Forgotten> {
         self.blocking(move |store, user| {
-            let forgotten = Plan::of_selection(&*store.log, user, &selection)?.bury(&store.writer)?;
+            let forgotten = Plan::of_selection(&*store.log, user, &selection)?.hide(&store.writer)?;
             if selection == Selection::All {
                 erasure::remove_files_of(&store.folder, user)?;
             }
@@ -49,7 +49,7 @@ impl UserMemory {
     pub async fn forget_fact(&self, id: FactId, mentions: Mentions) -> Result<ForgottenFact> {
         self.blocking(move |store, user| {
             let (plan, still_in) = erasure::plan_fact(&*store.log, user, id, mentions)?;
-            let forgotten = plan.bury(&store.writer)?;
+            let forgotten = plan.hide(&store.writer)?;
             erasure::scrub(&parts::holders(store), None).map(|()| ForgottenFact { forgotten, still_in })
         })
         .await

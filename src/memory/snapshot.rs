@@ -81,7 +81,7 @@ fn index_restored(store: &Store, events: u64) -> Result<Restored> {
         }
         fed => fed?,
     }
-    let episodes = store.indexes.catalog()?.shelves().map(|shelf| shelf.episodes).sum();
+    let episodes = store.indexes.catalog()?.users().map(|(_, catalog)| catalog).map(|catalog| catalog.episodes).sum();
     Ok(Restored { events, episodes, embedded, pending_embeddings: store.embeddings.pending()? })
 }
 

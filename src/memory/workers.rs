@@ -28,7 +28,7 @@ impl Workers {
 }
 
 fn failed(failure: Failure) -> Error {
-    Error::new(ErrorKind::Worker, failure)
+    Error::caused_by(ErrorKind::Worker, failure)
 }
 
 impl Memory {

@@ -16,15 +16,15 @@ pub(crate) type RowId = u32;
 
 #[derive(Default)]
 pub(crate) struct Catalog {
-    shelves: HashMap<Digest, Holdings>,
+    users: HashMap<Digest, UserRows>,
     /// By the number of each event that wrote or withdrew an episode.
-    places: Vec<Place>,
+    row_refs: Vec<RowRef>,
 }
 
-/// Where an event's episode is on its user's shelf. It repeats what scoring a posting needs of the row, because rows
+/// Where an event's episode is in its user's catalog. It repeats what scoring a posting needs of the row, because rows
 /// are too far apart in memory to read one for each.
 #[derive(Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct RowRef {
     pub row: RowId,
     /// [`u32::MAX`] for none.
     session: u32,
@@ -32,7 +32,7 @@ pub(crate) struct Place {
     pub bytes: u32,
 }
 
-impl Place {
+impl RowRef {
     const NOWHERE: Self = Self { row: RowId::MAX, session: u32::MAX, bytes: 0 };
 
     #[inline]
@@ -43,7 +43,7 @@ impl Place {
 
 /// What the catalog keeps for one user.
 #[derive(Default)]
-struct Holdings {
+struct UserRows {
     rows: Vec<Row>,
     sessions: Vec<Session>,
     session_ids: HashMap<Digest, u32>,
@@ -86,7 +86,7 @@ pub(crate) struct Session {
 
 /// One user's part of the catalog.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Shelf<'a> {
+pub(crate) struct UserCatalog<'a> {
     /// Every episode, withdrawn ones too.
     pub rows: &'a [Row],
     pub sessions: &'a [Session],
@@ -95,27 +95,27 @@ pub(crate) struct Shelf<'a> {
     pub bytes: u64,
     session_ids: Option<&'a HashMap<Digest, u32>>,
     speakers: Option<&'a HashMap<Digest, u32>>,
-    places: &'a [Place],
+    row_refs: &'a [RowRef],
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> UserCatalog<'a> {
     /// The row whose live revision is the event at `seq`, if it is this user's.
     #[inline]
     pub fn row_of(&self, seq: Seq) -> Option<RowId> {
-        let id = self.places.get(seq.0 as usize)?.row;
+        let id = self.row_refs.get(seq.0 as usize)?.row;
         self.rows.get(id as usize).is_some_and(|row| row.seq == seq && row.is_live).then_some(id)
     }
 
     /// The row of the episode that the event at `seq`, one of this user's, wrote a revision of: live or not.
     #[inline]
     pub fn row_ever_of(&self, seq: Seq) -> Option<RowId> {
-        self.places.get(seq.0 as usize).map(|place| place.row).filter(|&id| (id as usize) < self.rows.len())
+        self.row_refs.get(seq.0 as usize).map(|place| place.row).filter(|&id| (id as usize) < self.rows.len())
     }
 
     /// The place of the event at `seq`, one of this user's, if it is a live revision.
     #[inline]
-    pub fn live(&self, seq: Seq) -> Option<Place> {
-        self.places.get(seq.0 as usize).copied().filter(|it| it.bytes > 0 && (it.row as usize) < self.rows.len())
+    pub fn live(&self, seq: Seq) -> Option<RowRef> {
+        self.row_refs.get(seq.0 as usize).copied().filter(|it| it.bytes > 0 && (it.row as usize) < self.rows.len())
     }
 
     pub fn live_rows(&self) -> impl DoubleEndedIterator<Item = &'a Row> + use<'a> {
@@ -138,28 +138,31 @@ impl<'a> Shelf<'a> {
 }
 
 impl Catalog {
-    pub fn shelf(&self, user: &UserId) -> Shelf<'_> {
-        self.shelves.get(&Digest::of(user)).map(|holdings| self.view(holdings)).unwrap_or_default()
+    pub fn of_user(&self, user: &UserId) -> UserCatalog<'_> {
+        self.users.get(&Digest::of(user)).map(|user_rows| self.view(user_rows)).unwrap_or_default()
     }
 
-    /// Every user's shelf, in no order. A user's name is in any of their events.
-    pub fn shelves(&self) -> impl Iterator<Item = Shelf<'_>> {
-        self.shelves_by_user().map(|(_, shelf)| shelf)
+    /// Every user's catalog, in no order, with the digest of their name. The name itself is in any of their events.
+    pub fn users(&self) -> impl Iterator<Item = (Digest, UserCatalog<'_>)> {
+        self.users.iter().map(|(&user, user_rows)| (user, self.view(user_rows)))
     }
 
-    /// Like [`shelves`](Self::shelves), with the digest of each user's name.
-    pub fn shelves_by_user(&self) -> impl Iterator<Item = (Digest, Shelf<'_>)> {
-        self.shelves.iter().map(|(&user, holdings)| (user, self.view(holdings)))
-    }
-
-    fn view<'a>(&'a self, holdings: &'a Holdings) -> Shelf<'a> {
-        let Holdings { rows, sessions, session_ids, speakers, episodes, bytes } = holdings;
-        let (episodes, bytes, places) = (*episodes, *bytes, &self.places);
-        Shelf { rows, sessions, episodes, bytes, session_ids: Some(session_ids), speakers: Some(speakers), places }
+    fn view<'a>(&'a self, user_rows: &'a UserRows) -> UserCatalog<'a> {
+        let UserRows { rows, sessions, session_ids, speakers, episodes, bytes } = user_rows;
+        let (episodes, bytes, row_refs) = (*episodes, *bytes, &self.row_refs);
+        UserCatalog {
+            rows,
+            sessions,
+            episodes,
+            bytes,
+            session_ids: Some(session_ids),
+            speakers: Some(speakers),
+            row_refs,
+        }
     }
 }
 
-impl Holdings {
+impl UserRows {
     fn session_id(&mut self, name: Digest) -> u32 {
         *self.session_ids.entry(name).or_insert_with(|| {
             self.sessions.push(Session::default());
@@ -182,12 +185,12 @@ impl Holdings {
         }
     }
 
-    fn retire(&mut self, id: RowId, places: &mut [Place]) {
+    fn retire(&mut self, id: RowId, row_refs: &mut [RowRef]) {
         let row = &mut self.rows[id as usize];
         if !std::mem::take(&mut row.is_live) {
             return;
         }
-        places[row.seq.0 as usize].bytes = 0;
+        row_refs[row.seq.0 as usize].bytes = 0;
         self.episodes -= 1;
         self.speakers.entry(row.speaker).and_modify(|episodes| *episodes -= 1);
         self.bytes -= u64::from(row.bytes);
@@ -201,8 +204,8 @@ impl Holdings {
 const WRITTEN: u8 = 0;
 const WITHDRAWN: u8 = 1;
 const EXTRACTED: u8 = 2;
-/// The entry goes on with the latest event of each buried episode.
-const BURIED: u8 = 3;
+/// The entry goes on with the latest event of each forgotten episode.
+const FORGOTTEN: u8 = 3;
 
 /// The start of every entry: what happened, to whom, and to which earlier event (0 for none).
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -253,7 +256,7 @@ impl Fold for Catalog {
             Change::Withdrawal(withdrawal) => push(WITHDRAWN, withdrawal.replaces),
             Change::Extraction(extraction) => push(EXTRACTED, extraction.source),
             Change::Tombstone(tombstone) => {
-                push(BURIED, Seq::default());
+                push(FORGOTTEN, Seq::default());
                 entry.extend(tombstone.episodes.iter().flat_map(|(_, latest)| latest.0.to_le_bytes()));
             }
             Change::Statement(_) | Change::Alias(_) | Change::Erasure(_) => {}
@@ -263,47 +266,47 @@ impl Fold for Catalog {
 
     fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()> {
         let (Entry { kind, user, target }, rest) = split(entry)?;
-        let holdings = self.shelves.entry(user).or_default();
-        let row_at = |places: &[Place], holdings: &Holdings, event: u64| {
-            let id = places.get(event as usize)?.row;
-            holdings.rows.get(id as usize).is_some_and(|row| row.seq == Seq(event)).then_some(id)
+        let user_rows = self.users.entry(user).or_default();
+        let row_at = |row_refs: &[RowRef], user_rows: &UserRows, event: u64| {
+            let id = row_refs.get(event as usize)?.row;
+            user_rows.rows.get(id as usize).is_some_and(|row| row.seq == Seq(event)).then_some(id)
         };
-        let earlier = row_at(&self.places, holdings, target);
+        let earlier = row_at(&self.row_refs, user_rows, target);
         let place = match (kind, earlier) {
             (WRITTEN, _) => {
                 let (Labels { time, session, wing, room, speaker, bytes, cues, role }, _) = split(rest)?;
                 let role = *Role::ALL.get(usize::from(role)).ok_or_else(|| Error::damaged("a role is unknown"))?;
-                let session = (session != Digest::NONE).then(|| holdings.session_id(session));
+                let session = (session != Digest::NONE).then(|| user_rows.session_id(session));
                 let id = earlier
-                    .inspect(|&id| holdings.retire(id, &mut self.places))
-                    .unwrap_or(holdings.rows.len() as RowId);
+                    .inspect(|&id| user_rows.retire(id, &mut self.row_refs))
+                    .unwrap_or(user_rows.rows.len() as RowId);
                 let extracted = Seq::default();
                 let row = Row { seq, time, wing, room, speaker, extracted, session, bytes, cues, role, is_live: true };
-                holdings.admit(id, row);
-                Place { row: id, session: session.unwrap_or(u32::MAX), bytes }
+                user_rows.admit(id, row);
+                RowRef { row: id, session: session.unwrap_or(u32::MAX), bytes }
             }
             (WITHDRAWN, Some(id)) => {
-                holdings.retire(id, &mut self.places);
-                holdings.rows[id as usize].seq = seq;
-                Place { row: id, ..Place::NOWHERE }
+                user_rows.retire(id, &mut self.row_refs);
+                user_rows.rows[id as usize].seq = seq;
+                RowRef { row: id, ..RowRef::NOWHERE }
             }
-            (BURIED, _) => {
+            (FORGOTTEN, _) => {
                 for &latest in rest.as_chunks().0 {
-                    let Some(id) = row_at(&self.places, holdings, u64::from_le_bytes(latest)) else { continue };
-                    holdings.retire(id, &mut self.places);
-                    holdings.rows[id as usize].seq = seq;
+                    let Some(id) = row_at(&self.row_refs, user_rows, u64::from_le_bytes(latest)) else { continue };
+                    user_rows.retire(id, &mut self.row_refs);
+                    user_rows.rows[id as usize].seq = seq;
                 }
                 return Ok(());
             }
             (EXTRACTED, Some(id)) => {
-                holdings.rows[id as usize].extracted = seq;
+                user_rows.rows[id as usize].extracted = seq;
                 return Ok(());
             }
             // The event concerns a revision that has since been superseded.
             _ => return Ok(()),
         };
-        self.places.resize(seq.0 as usize, Place::NOWHERE);
-        self.places.push(place);
+        self.row_refs.resize(seq.0 as usize, RowRef::NOWHERE);
+        self.row_refs.push(place);
         Ok(())
     }
 }

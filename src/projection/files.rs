@@ -12,7 +12,7 @@ use crate::log::{self, Log, Position, View};
 const BATCHES_A_COMMIT: usize = 64;
 
 /// What can be done to any projection without knowing its kind.
-pub(crate) trait Upkeep {
+pub(crate) trait ProjectionFiles {
     fn name(&self) -> &'static str;
 
     /// The checkpoint that was last committed, without opening the projection.
@@ -31,7 +31,7 @@ pub(crate) trait Upkeep {
 pub(super) struct Files<P> {
     folder: PathBuf,
     /// A copy of the last checkpoint, kept apart. It tells a folder that was lost or rolled back from one that is new.
-    mark: PathBuf,
+    committed_copy: PathBuf,
     lock: PathBuf,
     kind: PhantomData<P>,
 }
@@ -41,7 +41,7 @@ impl<P: Projection> Files<P> {
         let versioned = format!("{}-{}", P::NAME, P::VERSION);
         Self {
             folder: store.join("projections").join(&versioned),
-            mark: store.join("checkpoints").join(&versioned),
+            committed_copy: store.join("checkpoints").join(&versioned),
             lock: store.join("locks").join(P::NAME),
             kind: PhantomData,
         }
@@ -77,14 +77,14 @@ impl<P: Projection> Files<P> {
     pub fn catch_up(&self, checkpoint: Position, view: &dyn View) -> Result<Position> {
         let reached = advance::<P>(&self.folder, checkpoint, view)?;
         if reached != checkpoint {
-            disk::replace(&self.mark, bytemuck::bytes_of(&reached))?;
+            disk::replace(&self.committed_copy, bytemuck::bytes_of(&reached))?;
         }
         Ok(reached)
     }
 
     /// The folder's checkpoint, or `None` if erasure has outdated it.
     fn checkpoint(&self, view: &dyn View) -> Result<Option<Position>> {
-        let (checkpoint, mark, lineage) = (P::checkpoint(&self.folder)?, self.committed()?, view.lineage());
+        let (checkpoint, committed, lineage) = (P::checkpoint(&self.folder)?, self.committed()?, view.lineage());
         if checkpoint.lineage.store == lineage.store && checkpoint.lineage.generation < lineage.generation {
             return Ok(None);
         }
@@ -97,10 +97,10 @@ impl<P: Projection> Files<P> {
         if !view.holds(&checkpoint)? {
             return Err(Error::damaged("it was built from another log"));
         }
-        if mark.lineage == lineage && checkpoint.seq() < mark.seq() {
+        if committed.lineage == lineage && checkpoint.seq() < committed.seq() {
             return Err(Error::damaged(match checkpoint.seq().0 {
                 0 => "its files are missing".to_owned(),
-                seq => format!("it ends at event {seq}, though it was committed up to {}", mark.seq()),
+                seq => format!("it ends at event {seq}, though it was committed up to {}", committed.seq()),
             }));
         }
         Ok(Some(checkpoint))
@@ -111,12 +111,12 @@ impl<P: Projection> Files<P> {
         disk::create_folder(staging)?;
         disk::remove(&retired)?;
         // Or a kill between the two renames would look like a loss.
-        disk::remove(&self.mark)?;
+        disk::remove(&self.committed_copy)?;
         if self.folder.exists() {
             disk::rename(&self.folder, &retired)?;
         }
         disk::rename(staging, &self.folder)?;
-        disk::replace(&self.mark, bytemuck::bytes_of(&checkpoint))?;
+        disk::replace(&self.committed_copy, bytemuck::bytes_of(&checkpoint))?;
         disk::remove(&retired)
     }
 
@@ -131,14 +131,14 @@ impl<P: Projection> Files<P> {
     }
 }
 
-impl<P: Projection> Upkeep for Files<P> {
+impl<P: Projection> ProjectionFiles for Files<P> {
     fn name(&self) -> &'static str {
         P::NAME
     }
 
     fn committed(&self) -> Result<Position> {
-        let mark = disk::read_if_present(&self.mark)?;
-        Ok(mark.and_then(|bytes| bytemuck::try_pod_read_unaligned(&bytes).ok()).unwrap_or_default())
+        let committed_copy = disk::read_if_present(&self.committed_copy)?;
+        Ok(committed_copy.and_then(|bytes| bytemuck::try_pod_read_unaligned(&bytes).ok()).unwrap_or_default())
     }
 
     fn commit(&self, log: &dyn Log) -> Result<()> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::files::Files;
-use super::{Projection, Upkeep};
+use super::{Projection, ProjectionFiles};
 use crate::error::Result;
 use crate::log::{self, Log, Position};
 
@@ -67,7 +67,7 @@ impl<P: Projection> Live<P> {
         self.state.try_read().is_some_and(|state| state.applied == Position::default())
     }
 
-    pub fn upkeep(&self) -> &dyn Upkeep {
+    pub fn files(&self) -> &dyn ProjectionFiles {
         &self.files
     }
 

@@ -18,7 +18,7 @@ use annals_schemas::{Record, Seq};
 
 use crate::error::Result;
 use crate::log::{Batch, Position};
-pub(crate) use files::Upkeep;
+pub(crate) use files::ProjectionFiles;
 pub(crate) use live::Live;
 
 /// Consecutive batches of the log.

@@ -8,7 +8,7 @@ use annals_schemas::{Invalid, Role, Time, UserId};
 use crate::backend;
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::projection::catalog::{RowId, Shelf};
+use crate::projection::catalog::{RowId, UserCatalog};
 use crate::projection::keyword::{Keywords, metadata_term};
 use crate::store::remote::{label, seconds};
 
@@ -26,9 +26,9 @@ pub(super) struct Filter {
     pub until: Option<Time>,
 }
 
-/// A filter in the terms of one user's shelf.
-pub(super) struct Sieve<'a> {
-    pub shelf: Shelf<'a>,
+/// A filter in the terms of one user's catalog.
+pub(super) struct RowFilter<'a> {
+    pub catalog: UserCatalog<'a>,
     wing: Option<Digest>,
     room: Option<Digest>,
     session: Option<u32>,
@@ -61,30 +61,30 @@ impl Filter {
     }
 
     /// Applies all but the metadata, which the catalog does not hold.
-    pub fn sieve<'a>(&'a self, shelf: Shelf<'a>) -> Sieve<'a> {
-        Sieve {
+    pub fn for_rows<'a>(&'a self, catalog: UserCatalog<'a>) -> RowFilter<'a> {
+        RowFilter {
             wing: self.wing.as_ref().map(Digest::of_name),
             room: self.room.as_ref().map(Digest::of_name),
             // No row is in a session that does not exist.
-            session: self.session.as_ref().map(|name| shelf.session_id(name).unwrap_or(u32::MAX)),
+            session: self.session.as_ref().map(|name| catalog.session_id(name).unwrap_or(u32::MAX)),
             without_session: self
                 .without_session
                 .as_ref()
-                .and_then(|(name, since)| Some((shelf.session_id(name)?, since.map_or(i64::MIN, Time::unix_micros)))),
+                .and_then(|(name, since)| Some((catalog.session_id(name)?, since.map_or(i64::MIN, Time::unix_micros)))),
             roles: &self.roles,
             times: self.since.map_or(i64::MIN, Time::unix_micros)..=self.until.map_or(i64::MAX, Time::unix_micros),
             has_metadata: None,
-            admits_all: *self == Self::default() && shelf.episodes == shelf.rows.len(),
-            shelf,
+            admits_all: *self == Self::default() && catalog.episodes == catalog.rows.len(),
+            catalog,
         }
     }
 }
 
-impl Sieve<'_> {
+impl RowFilter<'_> {
     pub fn require_metadata(&mut self, keywords: &Keywords, user: &UserId, key: &str, value: &str) -> Result<()> {
-        let mut has = vec![false; self.shelf.rows.len()];
+        let mut has = vec![false; self.catalog.rows.len()];
         keywords.postings(user, &metadata_term(key, value), |seq, _| {
-            if let Some(row) = self.shelf.row_of(seq) {
+            if let Some(row) = self.catalog.row_of(seq) {
                 has[row as usize] = self.admits(row);
             }
         })?;
@@ -98,7 +98,7 @@ impl Sieve<'_> {
     }
 
     fn passes(&self, id: RowId) -> bool {
-        let row = &self.shelf.rows[id as usize];
+        let row = &self.catalog.rows[id as usize];
         row.is_live
             && self.wing.is_none_or(|wing| wing == row.wing)
             && self.room.is_none_or(|room| room == row.room)

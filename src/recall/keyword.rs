@@ -4,7 +4,7 @@ use annals_schemas::UserId;
 
 use super::intent::Term;
 use crate::error::Result;
-use crate::projection::catalog::{RowId, Shelf};
+use crate::projection::catalog::{RowId, UserCatalog};
 use crate::projection::keyword::Keywords;
 use crate::projection::keyword::analysis::Kind;
 
@@ -42,25 +42,25 @@ struct Occurrence {
 }
 
 impl Matches {
-    pub fn find(keywords: &Keywords, user: &UserId, shelf: Shelf, terms: &[Term]) -> Result<Self> {
+    pub fn find(keywords: &Keywords, user: &UserId, catalog: UserCatalog, terms: &[Term]) -> Result<Self> {
         let mut matches = Self {
             kinds: terms.iter().map(|term| term.kind).collect(),
-            rows: vec![Matched::default(); shelf.rows.len()],
-            session_scores: vec![0.0; shelf.sessions.len()],
+            rows: vec![Matched::default(); catalog.rows.len()],
+            session_scores: vec![0.0; catalog.sessions.len()],
             ..Self::default()
         };
-        let usual_length = shelf.bytes as f32 / shelf.episodes as f32;
-        let mut sessions = Sessions::of(shelf);
+        let usual_length = catalog.bytes as f32 / catalog.episodes as f32;
+        let mut sessions = Sessions::of(catalog);
         let mut postings = Vec::new();
         for (index, term) in (0..).zip(terms) {
-            keywords.postings(user, &term.text, |seq, count| postings.extend(shelf.live(seq).zip(Some(count))))?;
-            let rarity = rarity(postings.len(), shelf.episodes);
+            keywords.postings(user, &term.text, |seq, count| postings.extend(catalog.live(seq).zip(Some(count))))?;
+            let rarity = rarity(postings.len(), catalog.episodes);
             matches.occurrences.reserve(postings.len());
             for (place, count) in postings.drain(..) {
                 matches.add(place.row, index, rarity * saturated(count, place.bytes as f32 / usual_length));
                 place.session().into_iter().for_each(|session| sessions.count(session, count));
             }
-            sessions.score_term(shelf, &mut matches.session_scores);
+            sessions.score_term(catalog, &mut matches.session_scores);
             matches.rarities.push(rarity);
         }
         matches.best_session = matches.session_scores.iter().copied().fold(0.0, f32::max);
@@ -136,13 +136,13 @@ struct Sessions {
 }
 
 impl Sessions {
-    fn of(shelf: Shelf) -> Self {
-        let lengths = shelf.sessions.iter().map(|session| session.bytes).filter(|&bytes| bytes > 0);
+    fn of(catalog: UserCatalog) -> Self {
+        let lengths = catalog.sessions.iter().map(|session| session.bytes).filter(|&bytes| bytes > 0);
         let (live, bytes) = lengths.fold((0, 0), |(live, total), bytes| (live + 1, total + bytes));
         Self {
             live,
             usual_length: bytes as f32 / live as f32,
-            counts: vec![0; shelf.sessions.len()],
+            counts: vec![0; catalog.sessions.len()],
             holding: Vec::new(),
         }
     }
@@ -157,10 +157,10 @@ impl Sessions {
     }
 
     /// Adds the counted term to `scores`, and makes ready for the next.
-    fn score_term(&mut self, shelf: Shelf, scores: &mut [f32]) {
+    fn score_term(&mut self, catalog: UserCatalog, scores: &mut [f32]) {
         let rarity = rarity(self.holding.len(), self.live);
         for session in self.holding.drain(..).map(|session| session as usize) {
-            let length = shelf.sessions[session].bytes as f32 / self.usual_length;
+            let length = catalog.sessions[session].bytes as f32 / self.usual_length;
             scores[session] += rarity * saturated(std::mem::take(&mut self.counts[session]), length);
         }
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use annals_schemas::{Seq, UserId};
 use rayon::prelude::*;
 
-use crate::projection::catalog::{RowId, Shelf};
+use crate::projection::catalog::{RowId, UserCatalog};
 use crate::projection::vector::{Comparer, Quantized, Vectors};
 use crate::store::remote::Shortlist;
 
@@ -23,17 +23,17 @@ pub(super) struct Cosines<'a> {
     /// One over the distance from the mean to the best.
     scale: f32,
     /// If only some rows were compared, what compares any other that is asked about.
-    rest: Option<(Comparer<'a>, Shelf<'a>)>,
+    rest: Option<(Comparer<'a>, UserCatalog<'a>)>,
 }
 
 impl<'a> Cosines<'a> {
-    /// `vectors` must be no older than `shelf`, so that what is live there is live here.
-    pub fn scan(vectors: &Vectors, user: &UserId, shelf: Shelf, query: &Quantized) -> Self {
-        let cosines: Vec<_> = shelf.rows.iter().map(|_| AtomicU32::new(f32::NAN.to_bits())).collect();
+    /// `vectors` must be no older than `catalog`, so that what is live there is live here.
+    pub fn scan(vectors: &Vectors, user: &UserId, catalog: UserCatalog, query: &Quantized) -> Self {
+        let cosines: Vec<_> = catalog.rows.iter().map(|_| AtomicU32::new(f32::NAN.to_bits())).collect();
         let note = |block: Vec<(Seq, f32)>| {
             let (mut sum, mut count, mut best) = (0, 0, -1.0);
             for (seq, cosine) in block {
-                let Some(row) = shelf.row_ever_of(seq) else { continue };
+                let Some(row) = catalog.row_ever_of(seq) else { continue };
                 cosines[row as usize].store(cosine.to_bits(), Ordering::Relaxed);
                 (sum, count) = (sum + i64::from((cosine * FIXED_POINT) as i32), count + 1);
                 best = if cosine > best { cosine } else { best };
@@ -48,21 +48,21 @@ impl<'a> Cosines<'a> {
     }
 
     /// Those of a remote index's shortlist, and of all that it has yet to take in.
-    pub fn of_shortlist(shortlist: &Shortlist, comparer: Comparer<'a>, shelf: Shelf<'a>) -> Self {
+    pub fn of_shortlist(shortlist: &Shortlist, comparer: Comparer<'a>, catalog: UserCatalog<'a>) -> Self {
         let exactly = |seq, reported| (seq, comparer.cosine(seq).unwrap_or(reported));
         let listed = shortlist.neighbours.iter().map(|it| exactly(Seq(it.revision), it.cosine));
-        let mut cosines = vec![f32::NAN; shelf.rows.len()];
+        let mut cosines = vec![f32::NAN; catalog.rows.len()];
         for (seq, cosine) in listed.chain(comparer.after(shortlist.through)) {
             // Whatever a server says, only this user's live revisions have a row.
-            if let Some(row) = shelf.row_of(seq) {
+            if let Some(row) = catalog.row_of(seq) {
                 cosines[row as usize] = cosines[row as usize].max(cosine);
             }
         }
-        let sample = shelf.rows.iter().step_by(shelf.rows.len().div_ceil(SAMPLE).max(1));
+        let sample = catalog.rows.iter().step_by(catalog.rows.len().div_ceil(SAMPLE).max(1));
         let sample: Vec<_> = sample.filter_map(|row| comparer.cosine(row.seq)).collect();
         let mean = sample.iter().sum::<f32>() / sample.len().max(1) as f32;
         let best = cosines.iter().chain(&sample).copied().fold(-1.0, f32::max);
-        Self { rest: Some((comparer, shelf)), ..Self::new(cosines, mean, best) }
+        Self { rest: Some((comparer, catalog)), ..Self::new(cosines, mean, best) }
     }
 
     fn new(cosines: Vec<f32>, mean: f32, best: f32) -> Self {
@@ -72,7 +72,9 @@ impl<'a> Cosines<'a> {
     #[inline]
     pub fn cosine(&self, row: RowId) -> Option<f32> {
         let known = self.cosines.get(row as usize).copied().filter(|cosine| !cosine.is_nan());
-        known.or_else(|| self.rest.as_ref().and_then(|(comparer, shelf)| comparer.cosine(shelf.rows[row as usize].seq)))
+        known.or_else(|| {
+            self.rest.as_ref().and_then(|(comparer, catalog)| comparer.cosine(catalog.rows[row as usize].seq))
+        })
     }
 
     /// 1 for the user's nearest episode, and 0 for an average one or one with no vector. Unlike a cosine, this means

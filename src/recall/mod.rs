@@ -8,6 +8,7 @@ mod context;
 mod cores;
 mod exchange;
 mod filter;
+mod findings;
 mod hit;
 mod intent;
 mod keyword;
@@ -23,8 +24,8 @@ mod rerank;
 mod shortlist;
 mod signals;
 
+pub(crate) use context::context;
 pub use context::{Context, ContextQuery, Excerpt};
-pub(crate) use context::{TAG, context};
 pub use hit::{Hit, Results};
 pub(crate) use parts::Recall;
 pub use passage::Passage;

@@ -5,8 +5,8 @@ use std::cmp::Ordering;
 use rayon::prelude::*;
 
 use super::exchange::conclusion;
-use super::filter::Sieve;
-use super::signals::Evidence;
+use super::filter::RowFilter;
+use super::findings::Findings;
 use crate::projection::catalog::RowId;
 
 /// How many of the best episodes bring the turns around them into the pool.
@@ -23,29 +23,33 @@ pub(super) struct Pool {
     pub outcomes: Vec<(RowId, RowId)>,
 }
 
-/// The `count` episodes with the best [first impression](Evidence::first_impressions), and the turns around the best.
-pub(super) fn gather(evidence: &Evidence, sieve: &Sieve, count: usize) -> Pool {
-    let seeds = best_of_shelf(sieve, count, |first, scores| evidence.first_impressions(first, scores));
+/// The `count` episodes with the best [first impression](Findings::first_impressions), and the turns around the best.
+pub(super) fn gather(findings: &Findings, row_filter: &RowFilter, count: usize) -> Pool {
+    let seeds = best_of_shelf(row_filter, count, |first, scores| findings.first_impressions(first, scores));
     let best = seeds.iter().take(WITH_NEIGHBOURS).map(|&(row, _)| row);
-    let neighbours = best.clone().flat_map(|row| evidence.neighbours(row)).flatten();
+    let neighbours = best.clone().flat_map(|row| findings.neighbours(row)).flatten();
     let outcomes =
-        best.filter_map(|row| Some((row, conclusion(evidence.shelf, row).filter(|it| it.follows_work)?.row)));
-    let outcomes: Vec<_> = outcomes.filter(|&(_, outcome)| sieve.admits(outcome)).collect();
-    let leads = evidence.leads.keys().copied();
-    let mut rows: Vec<_> = neighbours.chain(leads).filter(|&row| sieve.admits(row)).collect();
+        best.filter_map(|row| Some((row, conclusion(findings.catalog, row).filter(|it| it.follows_work)?.row)));
+    let outcomes: Vec<_> = outcomes.filter(|&(_, outcome)| row_filter.admits(outcome)).collect();
+    let leads = findings.leads.keys().copied();
+    let mut rows: Vec<_> = neighbours.chain(leads).filter(|&row| row_filter.admits(row)).collect();
     rows.extend(seeds.iter().map(|&(row, _)| row).chain(outcomes.iter().map(|&(_, outcome)| outcome)));
     rows.sort_unstable();
     rows.dedup();
     Pool { rows, outcomes }
 }
 
-/// The [`best`] of all rows, with a part of the shelf for each thread. `fill` is given a row's number, and writes the
+/// The [`best`] of all rows, with a part of the catalog for each thread. `fill` is given a row's number, and writes the
 /// scores of that row and those after it; NaN leaves a row out.
-pub(super) fn best_of_shelf(sieve: &Sieve, count: usize, fill: impl Fn(usize, &mut [f32]) + Sync) -> Vec<(RowId, f32)> {
-    let rows = sieve.shelf.rows.len();
+pub(super) fn best_of_shelf(
+    row_filter: &RowFilter,
+    count: usize,
+    fill: impl Fn(usize, &mut [f32]) + Sync,
+) -> Vec<(RowId, f32)> {
+    let rows = row_filter.catalog.rows.len();
     let part = rows.div_ceil(rayon::current_num_threads()).max(SHARE);
     let of_part = |start: usize| {
-        let (end, mut leaders, mut scores) = (rows.min(start + part), Leaders::new(sieve, count), [0.0; BLOCK]);
+        let (end, mut leaders, mut scores) = (rows.min(start + part), Leaders::new(row_filter, count), [0.0; BLOCK]);
         for first in (start..end).step_by(BLOCK) {
             let scores = &mut scores[..BLOCK.min(end - first)];
             fill(first, scores);
@@ -61,28 +65,32 @@ pub(super) fn best_of_shelf(sieve: &Sieve, count: usize, fill: impl Fn(usize, &m
 }
 
 /// The first `count` of the admitted rows, in [`order`].
-pub(super) fn best(scored: impl Iterator<Item = (RowId, f32)>, sieve: &Sieve, count: usize) -> Vec<(RowId, f32)> {
-    let mut leaders = Leaders::new(sieve, count);
+pub(super) fn best(
+    scored: impl Iterator<Item = (RowId, f32)>,
+    row_filter: &RowFilter,
+    count: usize,
+) -> Vec<(RowId, f32)> {
+    let mut leaders = Leaders::new(row_filter, count);
     scored.for_each(|(row, score)| leaders.offer(row, score));
     sorted(leaders.rows, count)
 }
 
 /// The best `count` of the admitted rows offered so far, and some others, in no order.
 struct Leaders<'a> {
-    sieve: &'a Sieve<'a>,
+    row_filter: &'a RowFilter<'a>,
     count: usize,
     rows: Vec<(RowId, f32)>,
     least: f32,
 }
 
 impl<'a> Leaders<'a> {
-    fn new(sieve: &'a Sieve<'a>, count: usize) -> Self {
-        Self { sieve, count, rows: Vec::new(), least: f32::NEG_INFINITY }
+    fn new(row_filter: &'a RowFilter<'a>, count: usize) -> Self {
+        Self { row_filter, count, rows: Vec::new(), least: f32::NEG_INFINITY }
     }
 
     #[inline]
     fn offer(&mut self, row: RowId, score: f32) {
-        if score >= self.least && self.sieve.admits(row) {
+        if score >= self.least && self.row_filter.admits(row) {
             self.rows.push((row, score));
             if self.rows.len() / 2 == self.count {
                 self.least = self.rows.select_nth_unstable_by(self.count, order).1.1;

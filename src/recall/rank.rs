@@ -6,14 +6,15 @@ use std::time::Instant;
 
 use annals_schemas::{Role, Seq, UserId};
 
-use super::filter::Sieve;
+use super::filter::RowFilter;
+use super::findings::Findings;
 use super::hit::{Basis, Hit, Results};
 use super::intent::{Intent, Side};
 use super::keyword::Matches;
 use super::meaning::Cosines;
 use super::passage::Sought;
 use super::query::{Mode, Query};
-use super::signals::{Contribution, Evidence, Scorer};
+use super::signals::{Contribution, Scorer};
 use super::{cores, pool, relevance, rerank, shortlist};
 use crate::error::{Error, ErrorKind, Result};
 use crate::projection::catalog::RowId;
@@ -101,8 +102,8 @@ impl Search<'_> {
             self.notices.push(format!("only the first {} bytes of the query were read", Query::MAX_BYTES));
         }
         let catalog = parts.indexes.catalog()?;
-        let (shelf, now) = (catalog.shelf(user), query.now.unwrap_or_else(|| parts.clock.now()));
-        Ok((shelf.episodes > 0).then(|| Intent::of(query.wording(), now, |name| shelf.has_speaker(name))))
+        let (catalog, now) = (catalog.of_user(user), query.now.unwrap_or_else(|| parts.clock.now()));
+        Ok((catalog.episodes > 0).then(|| Intent::of(query.wording(), now, |name| catalog.has_speaker(name))))
     }
 
     /// None if the search goes by keyword alone.
@@ -134,49 +135,50 @@ impl Search<'_> {
         let unrelated = probe.filter(|_| query.only_relevant).map(|it| it.space.unrelated_cosine()).transpose()?;
         let leads = parts.indexes.timeline(user)?.leads(query.wording());
         let catalog = parts.indexes.catalog()?;
-        let shelf = catalog.shelf(user);
+        let catalog = catalog.of_user(user);
         let keywords = parts.indexes.keywords()?;
-        let mut sieve = query.filter.sieve(shelf);
+        let mut row_filter = query.filter.for_rows(catalog);
         for (key, value) in &query.filter.metadata {
-            sieve.require_metadata(&keywords, user, key, value)?;
+            row_filter.require_metadata(&keywords, user, key, value)?;
         }
         let vectors = probe.map(|it| parts.embeddings.vectors(&it.space.file)).transpose()?;
         let scan = vectors.as_deref().zip(probe.map(|it| &it.vector));
-        let find = || Matches::find(&keywords, user, shelf, &intent.terms);
-        let shortlist = probe.and_then(|it| it.shortlist.as_ref()).filter(|it| shortlist::is_enough(it, &sieve, depth));
+        let find = || Matches::find(&keywords, user, catalog, &intent.terms);
+        let shortlist =
+            probe.and_then(|it| it.shortlist.as_ref()).filter(|it| shortlist::is_enough(it, &row_filter, depth));
         let compare = || match (scan, shortlist) {
-            (Some((vectors, vector)), Some(it)) => Cosines::of_shortlist(it, vectors.comparer(user, vector), shelf),
-            (Some((vectors, vector)), None) => Cosines::scan(vectors, user, shelf, vector),
+            (Some((vectors, vector)), Some(it)) => Cosines::of_shortlist(it, vectors.comparer(user, vector), catalog),
+            (Some((vectors, vector)), None) => Cosines::scan(vectors, user, catalog, vector),
             (None, _) => Cosines::default(),
         };
         let (matches, cosines) = cores::install(|| rayon::join(find, compare));
         let matches = matches?;
         drop(keywords);
         if let Some(pending @ 1..) = vectors.as_ref().map(|vectors| vectors.pending(Some(user))) {
-            let all = shelf.episodes;
+            let all = catalog.episodes;
             self.notices.push(format!("indexing is under way: {pending} of {all} episodes are found only by keyword"));
         }
 
-        let leads = leads.iter().filter_map(|lead| Some((shelf.row_ever_of(lead.source)?, lead.hops))).collect();
-        let evidence = Evidence { shelf, intent, matches: &matches, cosines: &cosines, leads };
+        let leads = leads.iter().filter_map(|lead| Some((catalog.row_ever_of(lead.source)?, lead.hops))).collect();
+        let findings = Findings { catalog, intent, matches: &matches, cosines: &cosines, leads };
         let (ranker, mut ranking) = cores::install(|| {
-            let ranker = Ranker::new(&evidence, &sieve, query.mode, parts.settings.search_candidates);
-            let ranking = ranker.ranking(&sieve);
+            let ranker = Ranker::new(&findings, &row_filter, query.mode, parts.settings.search_candidates);
+            let ranking = ranker.ranking(&row_filter);
             (ranker, ranking)
         });
         if query.only_relevant {
-            ranking = relevance::relevant(&evidence, &sieve, unrelated.unwrap_or_default(), ranking);
+            ranking = relevance::relevant(&findings, &row_filter, unrelated.unwrap_or_default(), ranking);
         }
 
         let terms = intent.terms.iter().map(|term| term.text.clone());
         let sought = Arc::new(Sought::new(terms.zip(matches.rarities.iter().copied())));
         let wants_agent = intent.side == Some(Side::Agent);
         let ranked = ranking.into_iter().take(depth).map(|(row, score)| {
-            let seq = shelf.rows[row as usize].seq;
+            let seq = catalog.rows[row as usize].seq;
             let signals = if query.explain { ranker.signals(row, score) } else { Vec::new() };
             let focus = scan.and_then(|(vectors, vector)| nearest_chunk(vectors, user, seq, vector));
             let basis = Basis { sought: sought.clone(), focus: focus.unwrap_or_default() };
-            let previous = shelf.around(row).0.last().map(|&row| &shelf.rows[row as usize]);
+            let previous = catalog.around(row).0.last().map(|&row| &catalog.rows[row as usize]);
             let question = previous.filter(|it| it.cues.asks() || (wants_agent && it.role == Role::User));
             Ranked { seq, score, signals, basis, question: question.map(|it| it.seq) }
         });
@@ -192,28 +194,29 @@ enum Ranker<'a> {
 }
 
 impl<'a> Ranker<'a> {
-    fn new(evidence: &'a Evidence, sieve: &Sieve, mode: Mode, candidates: usize) -> Self {
+    fn new(findings: &'a Findings, row_filter: &RowFilter, mode: Mode, candidates: usize) -> Self {
         match mode {
-            Mode::Keyword => Self::Keyword(evidence.matches),
-            Mode::Vector => Self::Vector(evidence.cosines),
-            Mode::Hybrid => {
-                Self::Hybrid(Scorer::new(evidence, pool::gather(evidence, sieve, candidates.max(Query::MAX_LIMIT))))
-            }
+            Mode::Keyword => Self::Keyword(findings.matches),
+            Mode::Vector => Self::Vector(findings.cosines),
+            Mode::Hybrid => Self::Hybrid(Scorer::new(
+                findings,
+                pool::gather(findings, row_filter, candidates.max(Query::MAX_LIMIT)),
+            )),
         }
     }
 
-    fn ranking(&self, sieve: &Sieve) -> Vec<(RowId, f32)> {
+    fn ranking(&self, row_filter: &RowFilter) -> Vec<(RowId, f32)> {
         let count = Query::MAX_LIMIT;
         match self {
-            Self::Keyword(matches) => pool::best_of_shelf(sieve, count, |first, scores| {
+            Self::Keyword(matches) => pool::best_of_shelf(row_filter, count, |first, scores| {
                 let bm25 = (first as RowId..).map(|row| matches.bm25(row));
                 scores.iter_mut().zip(bm25).for_each(|(score, it)| *score = if it > 0.0 { it } else { f32::NAN });
             }),
-            Self::Vector(cosines) => pool::best_of_shelf(sieve, count, |first, scores| {
+            Self::Vector(cosines) => pool::best_of_shelf(row_filter, count, |first, scores| {
                 scores.fill(f32::NAN);
                 scores.iter_mut().zip(cosines.from(first)).for_each(|(score, &cosine)| *score = cosine);
             }),
-            Self::Hybrid(scorer) => pool::best(scorer.scores(), sieve, count),
+            Self::Hybrid(scorer) => pool::best(scorer.scores(), row_filter, count),
         }
     }
 

@@ -3,8 +3,8 @@
 use foldhash::HashSet;
 
 use super::exchange::conclusion;
-use super::filter::Sieve;
-use super::signals::Evidence;
+use super::filter::RowFilter;
+use super::findings::Findings;
 use crate::projection::catalog::RowId;
 use crate::projection::keyword::analysis::Kind;
 
@@ -18,19 +18,19 @@ const ANSWERED: usize = 3;
 
 /// The relevant part of a ranking, in order. `unrelated` is the model's cosine between texts on different topics.
 pub(super) fn relevant(
-    evidence: &Evidence,
-    sieve: &Sieve,
+    findings: &Findings,
+    row_filter: &RowFilter,
     unrelated: f32,
     ranking: Vec<(RowId, f32)>,
 ) -> Vec<(RowId, f32)> {
-    let Evidence { shelf, intent, matches, cosines, leads } = evidence;
+    let Findings { catalog, intent, matches, cosines, leads } = findings;
     if intent.is_courtesy() {
         return Vec::new();
     }
     let is_only_about_time = intent.is_only_about_time();
     let is_relevant = |&(row, _): &(RowId, f32)| {
         if is_only_about_time {
-            return intent.periods.nearness(shelf.rows[row as usize].time) >= 1.0;
+            return intent.periods.nearness(catalog.rows[row as usize].time) >= 1.0;
         }
         let terms = matches.coverage(row, &[Kind::Word, Kind::Literal]);
         let closeness = cosines.cosine(row).map(|cosine| ((cosine - unrelated) / (1.0 - unrelated)).max(0.0));
@@ -39,7 +39,8 @@ pub(super) fn relevant(
             || leads.contains_key(&row)
     };
     let with_answer = |(rank, (row, score)): (usize, (RowId, f32))| {
-        let answer = conclusion(*shelf, row).filter(|it| (it.follows_work || rank < ANSWERED) && sieve.admits(it.row));
+        let answer =
+            conclusion(*catalog, row).filter(|it| (it.follows_work || rank < ANSWERED) && row_filter.admits(it.row));
         [Some((row, score)), answer.map(|it| (it.row, score))].into_iter().flatten()
     };
     let mut seen = HashSet::default();

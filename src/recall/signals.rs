@@ -6,14 +6,13 @@ use annals_schemas::Role;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::intent::{Intent, Side};
-use super::keyword::Matches;
-use super::meaning::Cosines;
+use super::findings::Findings;
+use super::intent::Side;
 use super::pool::Pool;
-use crate::projection::catalog::{RowId, Shelf};
+use crate::projection::catalog::RowId;
 use crate::projection::keyword::analysis::Kind;
 
-/// What a term counts for in each of a turn's [neighbours](Evidence::neighbours), beside one in the turn itself.
+/// What a term counts for in each of a turn's [neighbours](Findings::neighbours), beside one in the turn itself.
 const NEIGHBOUR_WEIGHTS: [f32; 4] = [0.5, 0.7, 0.4, 0.2];
 /// Past the first of these lengths, a text is ever less likely to be something that a person said of themselves.
 const WORDY_BYTES: [u32; 2] = [500, 2000];
@@ -44,44 +43,8 @@ impl Contribution {
     }
 }
 
-/// All that is known of one query and one user's episodes.
-pub(super) struct Evidence<'a> {
-    pub shelf: Shelf<'a>,
-    pub intent: &'a Intent,
-    pub matches: &'a Matches,
-    pub cosines: &'a Cosines<'a>,
-    /// The episodes that the fact graph leads to, and in how many hops.
-    pub leads: HashMap<RowId, u8>,
-}
-
-impl Evidence<'_> {
-    /// A cheap score for each row from `first` on, which decides whether it is scored in full; NaN if nothing ties it
-    /// to the query. Each loop is plain enough to be vectorised.
-    pub fn first_impressions(&self, first: usize, scores: &mut [f32]) {
-        let (periods, cosines) = (&self.intent.periods, self.cosines);
-        scores.iter_mut().zip(self.matches.relatives(first)).for_each(|(score, keyword)| *score = keyword);
-        if !periods.is_empty() {
-            let rows = &self.shelf.rows[first..];
-            scores.iter_mut().zip(rows).for_each(|(score, row)| *score += periods.nearness(row.time));
-        }
-        let if_named = |score: f32| if score > 0.0 { score } else { f32::NAN };
-        match cosines.from(first) {
-            [] => scores.iter_mut().for_each(|score| *score = if_named(*score)),
-            known => scores.iter_mut().zip(known).for_each(|(score, &cosine)| {
-                *score = if cosine.is_nan() { if_named(*score) } else { *score + cosines.relative_of(cosine) };
-            }),
-        }
-    }
-
-    /// The two turns of a row's session before it and the two after, in the order said.
-    pub fn neighbours(&self, row: RowId) -> [Option<RowId>; 4] {
-        let (before, after) = self.shelf.around(row);
-        [before.iter().nth_back(1), before.last(), after.first(), after.get(1)].map(Option::<&_>::copied)
-    }
-}
-
 pub(super) struct Scorer<'a> {
-    evidence: &'a Evidence<'a>,
+    findings: &'a Findings<'a>,
     /// For each session, the meaning of its nearest turn in the pool.
     session_meanings: HashMap<u32, f32>,
     rows: Vec<RowId>,
@@ -90,15 +53,15 @@ pub(super) struct Scorer<'a> {
 }
 
 impl<'a> Scorer<'a> {
-    pub fn new(evidence: &'a Evidence<'a>, Pool { rows, outcomes }: Pool) -> Self {
+    pub fn new(findings: &'a Findings<'a>, Pool { rows, outcomes }: Pool) -> Self {
         let mut session_meanings = HashMap::default();
         for &row in &rows {
-            if let Some(session) = evidence.shelf.rows[row as usize].session {
+            if let Some(session) = findings.catalog.rows[row as usize].session {
                 let best: &mut f32 = session_meanings.entry(session).or_insert(-1.0);
-                *best = best.max(evidence.cosines.relative(row));
+                *best = best.max(findings.cosines.relative(row));
             }
         }
-        let mut scorer = Self { evidence, session_meanings, rows, outcomes: HashMap::default() };
+        let mut scorer = Self { findings, session_meanings, rows, outcomes: HashMap::default() };
         for (row, outcome) in outcomes {
             let gain = scorer.own_score(row) - OUTCOME_GAP - scorer.own_score(outcome);
             let best = scorer.outcomes.entry(outcome).or_default();
@@ -121,9 +84,9 @@ impl<'a> Scorer<'a> {
 
     /// `benches/recall/fit.py` fits the weights, except those of `exact` and `graph`, which its data does not exercise.
     fn signals(&self, id: RowId) -> [Contribution; 17] {
-        let Evidence { shelf, intent, matches, cosines, leads } = self.evidence;
-        let at = |row: RowId| &shelf.rows[row as usize];
-        let (row, neighbours @ [own_last, previous, next, _]) = (at(id), self.evidence.neighbours(id));
+        let Findings { catalog, intent, matches, cosines, leads } = self.findings;
+        let at = |row: RowId| &catalog.rows[row as usize];
+        let (row, neighbours @ [own_last, previous, next, _]) = (at(id), self.findings.neighbours(id));
         let (keyword, meaning) = (matches.relative(id), cosines.relative(id));
 
         // An agent touches on so much that its words say little about the turns around them.

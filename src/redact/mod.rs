@@ -12,8 +12,7 @@ use std::ops::Range;
 use annals_schemas::Metadata;
 use serde_json::Value;
 
-/// What stands where a secret stood. Nothing takes it for a secret, so redacting twice changes nothing.
-const MARK: &str = "[REDACTED]";
+use words::MARK;
 
 /// Replaces each secret in `text` with [`MARK`], and returns how many there were.
 pub(crate) fn redact(text: &mut String) -> usize {

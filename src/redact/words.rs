@@ -1,6 +1,7 @@
 //! Tells what a machine drew at random from what a person wrote.
 
-use super::MARK;
+/// What stands where a secret stood. Nothing takes it for a secret, so redacting twice changes nothing.
+pub(super) const MARK: &str = "[REDACTED]";
 
 /// The words of a name: `dbPassword_prod2` has `db`, `Password`, `prod` and `2`.
 pub(super) fn words(name: &str) -> impl Iterator<Item = &str> {

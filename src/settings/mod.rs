@@ -1,22 +1,19 @@
 //! A store's settings: `annals.toml`, under whatever the program or the environment overrides.
 
+mod load;
 mod suggestions;
 
 use std::num::NonZeroU16;
-use std::path::Path;
 use std::time::Duration;
 
+use figment::Provider;
 use figment::providers::Serialized;
-use figment::{Figment, Provider};
 use serde::Deserialize;
-use toml::{Table, Value};
+use toml::Value;
 
-use crate::disk;
-use crate::error::{Error, ErrorKind, Result};
+pub(crate) use load::FILE;
 pub(crate) use suggestions::warn_of_variables;
-use suggestions::with_suggestion;
 
-pub(crate) const FILE: &str = "annals.toml";
 const PREFIX: &str = "ANNALS_";
 /// The settings outside any table, and the tables. Only these are looked for in the environment.
 const PLAIN: [&str; 9] = [
@@ -105,41 +102,13 @@ impl Override {
     }
 
     /// A list, a table or a quoted text is read as TOML. Any other value takes the type of its setting.
-    fn layer(&self) -> impl Provider {
+    pub(super) fn layer(&self) -> impl Provider {
         let literal = self.value.starts_with(['[', '{', '"', '\'']).then(|| self.value.parse().ok()).flatten();
         Serialized::default(&self.name, literal.unwrap_or_else(|| Value::String(self.value.clone())))
     }
 }
 
 impl Settings {
-    /// Later overrides win over earlier ones.
-    pub fn load(store: &Path, overrides: &[Override]) -> Result<Self> {
-        let path = store.join(FILE);
-        let bytes = disk::read_if_present(&path)?.unwrap_or_default();
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        // The file is first read alone, so that its faults are reported with their lines.
-        let in_file = toml::from_str::<Self>(&text).err().map(|cause| format!("{}: {cause}", path.display()));
-        let file = Figment::from(Serialized::defaults(text.parse::<Table>().unwrap_or_default()));
-        let layered = overrides.iter().fold(file, |layers, it| layers.merge(it.layer())).extract_lossy::<Self>();
-        let mut settings = match (layered, in_file) {
-            (Ok(settings), None) => settings,
-            (layered, Some(fault)) => {
-                return Err(with_suggestion(Error::new(ErrorKind::Invalid, fault), layered.err()));
-            }
-            (Err(cause), None) => {
-                let message = format!("invalid setting {}: {}", cause.path.join("."), cause.kind);
-                let error =
-                    Error::new(ErrorKind::Invalid, message).with_hint("check the flags and the ANNALS_* variables");
-                return Err(with_suggestion(error, Some(cause)));
-            }
-        };
-        [&mut settings.backend, &mut settings.vectors]
-            .into_iter()
-            .flatten()
-            .for_each(|name| name.make_ascii_lowercase());
-        Ok(settings)
-    }
-
     /// How long a server may take to answer a read.
     pub fn server_timeout(&self) -> Duration {
         let timeout = Duration::from_secs(self.server_timeout_seconds.get().into());
@@ -151,36 +120,4 @@ impl Settings {
 #[cfg(any(feature = "chroma", feature = "postgres", feature = "qdrant", feature = "remote-embedder"))]
 pub(crate) fn secret(variable: &str) -> Option<String> {
     std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn load(file: &[u8], variables: &[(&str, &str)]) -> Result<Settings> {
-        let store = tempfile::tempdir().unwrap();
-        std::fs::write(store.path().join(FILE), file).unwrap();
-        let overrides: Vec<_> =
-            variables.iter().filter_map(|(name, value)| Override::from_variable(name, value)).collect();
-        Settings::load(store.path(), &overrides)
-    }
-
-    #[test]
-    fn variables_win_over_the_file() {
-        let file = b"\xef\xbb\xbfembedding_model = 'a/b'\r\n\r\nredact = false\r\n";
-        let settings = load(file, &[("ANNALS_EMBEDDING_MODEL", "c/d"), ("ANNALS_OFFLINE", "1"), ("ANNALS_STORE", "x")]);
-        let Settings { embedding_model, offline, redact, .. } = settings.unwrap();
-        assert_eq!((embedding_model.as_deref(), offline, redact), (Some("c/d"), true, false));
-    }
-
-    #[test]
-    fn a_fault_names_its_place() {
-        let in_file = load(b"\nredakt = false", &[]).unwrap_err().to_string();
-        assert!(
-            in_file.contains("annals.toml") && in_file.contains("line 2") && in_file.contains("redakt"),
-            "{in_file}"
-        );
-        let in_variable = load(b"", &[("ANNALS_REDACT", "sometimes")]).unwrap_err().to_string();
-        assert!(in_variable.contains("sometimes") && in_variable.contains("redact"), "{in_variable}");
-    }
 }

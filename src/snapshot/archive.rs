@@ -5,7 +5,7 @@ use std::path::Path;
 
 use annals_schemas::{LogPosition, Manifest};
 
-use super::place::{self, Place};
+use super::location::{self, Location};
 use super::survivors::Request;
 use super::{manifest, rewrite};
 use crate::error::{ErrorKind, Result};
@@ -28,7 +28,7 @@ pub(super) struct Owner<'a> {
 }
 
 pub(super) struct Archive<'a> {
-    pub place: Box<dyn Place>,
+    pub location: Box<dyn Location>,
     /// Whether it is within the store's folder, and so was copied with the store if that is a copy.
     is_inside: bool,
     owner: Owner<'a>,
@@ -40,7 +40,7 @@ impl<'a> Archive<'a> {
     pub fn at(target: &Path, owner: Owner<'a>) -> Result<Self> {
         let [store, archive] = [owner.folder, &owner.folder.join(target)].map(|path| fs::canonicalize(path).ok());
         Ok(Self {
-            place: place::named(target, owner.folder)?,
+            location: location::named(target, owner.folder)?,
             is_inside: archive.zip(store).is_some_and(|(archive, store)| archive.starts_with(store)),
             store_id: LogPosition::from(owner.log.read()?.head()?).store,
             owner,
@@ -48,17 +48,17 @@ impl<'a> Archive<'a> {
     }
 
     /// Where the scheduled snapshot of a position is to go.
-    pub fn place_for(&self, LogPosition { generation, seq, checksum, .. }: &LogPosition) -> Result<Box<dyn Place>> {
+    pub fn place_for(&self, LogPosition { generation, seq, checksum, .. }: &LogPosition) -> Result<Box<dyn Location>> {
         let name = format!("{}{generation:04}-{:012}", self.prefix(), seq.0);
         // A store that was rolled back comes to the same numbers again.
-        let is_taken = self.place.names()?.contains(&name);
-        Ok(self.place.join(&if is_taken { format!("{name}.{checksum:08x}") } else { name }))
+        let is_taken = self.location.names()?.contains(&name);
+        Ok(self.location.join(&if is_taken { format!("{name}.{checksum:08x}") } else { name }))
     }
 
     /// Those that the schedule took. One whose manifest makes no sense is left out.
     pub fn scheduled(&self) -> Result<Vec<(String, Manifest)>> {
         let mut found = Vec::new();
-        for name in self.place.names()?.into_iter().filter(|name| name.starts_with(SCHEDULED)) {
+        for name in self.location.names()?.into_iter().filter(|name| name.starts_with(SCHEDULED)) {
             match self.manifest(&name) {
                 Ok(manifest) => found.extend(manifest.filter(|it| self.owns(it)).map(|manifest| (name, manifest))),
                 Err(error) if error.kind() == ErrorKind::Storage => return Err(error),
@@ -70,20 +70,20 @@ impl<'a> Archive<'a> {
 
     /// Completes or removes what a killed process left. The caller holds the lock, so nothing here is in progress.
     pub fn tidy(&self, with_unscheduled: bool) -> Result<()> {
-        for name in self.place.names()? {
-            let (entry, draft_of) = (self.place.join(&name), place::drafted(&name));
+        for name in self.location.names()? {
+            let (entry, draft_of) = (self.location.join(&name), location::drafted(&name));
             let finished = draft_of.unwrap_or(&name);
             let snapshot = rewrite::replaced(finished).unwrap_or(finished);
             let is_ours = self.is_named_by_us(snapshot);
             if snapshot == name {
-                if is_ours && entry.open(place::MANIFEST)?.is_none() {
+                if is_ours && entry.open(location::MANIFEST)?.is_none() {
                     entry.remove()?;
                 }
             } else if is_ours
                 || (with_unscheduled && self.is_inside)
                 || self.manifest(snapshot)?.is_some_and(|it| self.owns(&it))
             {
-                if draft_of.is_some() { entry.remove() } else { rewrite::finish(&*self.place, snapshot) }?;
+                if draft_of.is_some() { entry.remove() } else { rewrite::finish(&*self.location, snapshot) }?;
             }
         }
         Ok(())
@@ -94,8 +94,8 @@ impl<'a> Archive<'a> {
     pub fn erase(&self, with_unscheduled: bool, request: Option<Request>) -> Result<()> {
         self.tidy(with_unscheduled)?;
         let (mut outcome, mut of_copies) = (Ok(()), 0);
-        for name in self.place.names()? {
-            let is_hidden = rewrite::replaced(&name).or(place::drafted(&name)).is_some();
+        for name in self.location.names()? {
+            let is_hidden = rewrite::replaced(&name).or(location::drafted(&name)).is_some();
             if is_hidden || !(with_unscheduled || name.starts_with(SCHEDULED)) {
                 continue;
             }
@@ -112,15 +112,15 @@ impl<'a> Archive<'a> {
                     tracing::warn!(
                         "removing a snapshot that cannot be restored and may hold what was forgotten: {damage}"
                     );
-                    self.place.join(&name).remove()
+                    self.location.join(&name).remove()
                 }
                 erased => erased,
             });
         }
         if of_copies > 0 && request.is_some() {
-            let place = &self.place;
+            let location = &self.location;
             tracing::warn!(
-                "{place} has {of_copies} snapshots that another copy of this store took; they are left as they are"
+                "{location} has snapshots that another copy of this store took, which are left as they are: {of_copies}"
             );
         }
         outcome
@@ -132,7 +132,7 @@ impl<'a> Archive<'a> {
             if request.is_none() && manifest.erased_through == view.last_erasure()?.map(Into::into) {
                 return Ok(());
             }
-            rewrite::rewrite((&*self.place, name), manifest.clone(), &*view, request)
+            rewrite::rewrite((&*self.location, name), manifest.clone(), &*view, request)
         })
     }
 
@@ -146,7 +146,7 @@ impl<'a> Archive<'a> {
 
     /// What cannot be read is an error only if its name shows that it is this store's.
     fn manifest(&self, name: &str) -> Result<Option<Manifest>> {
-        let manifest = manifest::read_if_present(&*self.place.join(name));
+        let manifest = manifest::read_if_present(&*self.location.join(name));
         if self.is_named_by_us(name) { manifest } else { Ok(manifest.ok().flatten()) }
     }
 

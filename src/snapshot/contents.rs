@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use annals_schemas::table::{EmbeddingRow, EpisodeRow, FactRow};
 use annals_schemas::{Manifest, Record, UserId};
 
-use super::place::{Draft, Place};
+use super::location::{Draft, Location};
 use super::table::{Table, TableWriter};
 use crate::error::Result;
 use crate::projection::Projection;
@@ -19,10 +19,10 @@ pub(super) struct Contents {
 
 impl Contents {
     /// Checks every file against the manifest.
-    pub fn open(place: &dyn Place, manifest: &Manifest) -> Result<Self> {
-        Table::<EpisodeRow>::open(place, manifest)?;
-        Table::<FactRow>::open(place, manifest)?;
-        Ok(Self { events: Table::open(place, manifest)?, embeddings: Table::open(place, manifest)? })
+    pub fn open(location: &dyn Location, manifest: &Manifest) -> Result<Self> {
+        Table::<EpisodeRow>::open(location, manifest)?;
+        Table::<FactRow>::open(location, manifest)?;
+        Ok(Self { events: Table::open(location, manifest)?, embeddings: Table::open(location, manifest)? })
     }
 }
 

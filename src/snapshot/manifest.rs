@@ -7,7 +7,7 @@ use annals_schemas::{FORMAT_VERSION, LogPosition, Manifest};
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::place::{Draft, MANIFEST, Place};
+use super::location::{Draft, Location, MANIFEST};
 use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::log::Position;
 
@@ -28,21 +28,21 @@ pub(super) fn write(draft: &mut dyn Draft, manifest: &Manifest) -> Result<()> {
     json.and_then(|json| file.write_all(&json)).at("write the snapshot's", MANIFEST.as_ref())
 }
 
-pub(super) fn read(place: &dyn Place) -> Result<Manifest> {
-    read_if_present(place)?.ok_or_else(|| {
-        Error::new(ErrorKind::Invalid, format!("{place} is not a snapshot: it has no {MANIFEST}"))
+pub(super) fn read(location: &dyn Location) -> Result<Manifest> {
+    read_if_present(location)?.ok_or_else(|| {
+        Error::new(ErrorKind::Invalid, format!("{location} is not a snapshot: it has no {MANIFEST}"))
             .with_hint("name the folder of one snapshot")
     })
 }
 
-pub(super) fn read_if_present(place: &dyn Place) -> Result<Option<Manifest>> {
+pub(super) fn read_if_present(location: &dyn Location) -> Result<Option<Manifest>> {
     #[derive(Deserialize)]
     struct Version {
         version: u32,
     }
 
-    let Some(file) = place.open(MANIFEST)? else { return Ok(None) };
-    let (path, mut bytes) = (place.join(MANIFEST).to_string(), Vec::new());
+    let Some(file) = location.open(MANIFEST)? else { return Ok(None) };
+    let (path, mut bytes) = (location.join(MANIFEST).to_string(), Vec::new());
     file.take(MAX_BYTES).read_to_end(&mut bytes).at("read", path.as_ref())?;
     let (json, ..) = encoding_rs::UTF_8.decode(&bytes);
     let unreadable = |cause| damaged(&path, cause);
@@ -50,7 +50,7 @@ pub(super) fn read_if_present(place: &dyn Place) -> Result<Option<Manifest>> {
         Version { version: 1..=FORMAT_VERSION } => serde_json::from_str(&json).map(Some).map_err(unreadable),
         Version { version } => Err(Error::new(
             ErrorKind::Incompatible,
-            format!("{place} has format version {version}, and this version reads up to {FORMAT_VERSION}"),
+            format!("{location} has format version {version}, and this version reads up to {FORMAT_VERSION}"),
         )
         .with_hint("upgrade Annals")),
     }

@@ -5,9 +5,9 @@
 
 mod archive;
 mod contents;
+mod location;
 mod manifest;
 mod parts;
-mod place;
 mod restore;
 mod rewrite;
 pub(crate) mod schedule;

@@ -7,8 +7,8 @@ use annals_schemas::{EmbeddingModel, Manifest, Seq};
 
 use super::Snapshots;
 use super::contents::Contents;
+use super::location::{self, Location};
 use super::manifest::{self, damaged};
-use super::place::{self, Place};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::Verdict;
 use crate::progress::Unit;
@@ -19,15 +19,15 @@ use crate::store::ModelRecord;
 const CHUNKS_A_WRITE: usize = 16_384;
 
 /// A snapshot that has passed its checks.
-struct Source {
-    place: Box<dyn Place>,
+struct Checked {
+    location: Box<dyn Location>,
     manifest: Manifest,
     contents: Contents,
 }
 
-impl Source {
-    fn open((place, manifest): (Box<dyn Place>, Manifest)) -> Result<Self> {
-        Ok(Self { contents: Contents::open(&*place, &manifest)?, place, manifest })
+impl Checked {
+    fn open((location, manifest): (Box<dyn Location>, Manifest)) -> Result<Self> {
+        Ok(Self { contents: Contents::open(&*location, &manifest)?, location, manifest })
     }
 }
 
@@ -36,28 +36,28 @@ pub(crate) fn restore(store: &Snapshots, snapshots: &[PathBuf]) -> Result<u64> {
     if !store.log.is_empty()? {
         return Err(occupied(store));
     }
-    let chain = chain(snapshots)?.into_iter().map(Source::open).collect::<Result<Vec<_>>>()?;
+    let chain = chain(snapshots)?.into_iter().map(Checked::open).collect::<Result<Vec<_>>>()?;
     let events = restore_log(store, &chain)?;
     restore_embeddings(store, &chain).map(|()| events)
 }
 
 /// The snapshots in order, if the first is a full one and each of the others continues the one before.
-fn chain(snapshots: &[PathBuf]) -> Result<Vec<(Box<dyn Place>, Manifest)>> {
+fn chain(snapshots: &[PathBuf]) -> Result<Vec<(Box<dyn Location>, Manifest)>> {
     let read = |name: &PathBuf| {
-        let place = place::named(name, Path::new(""))?;
-        manifest::read(&*place).map(|manifest| (place, manifest))
+        let location = location::named(name, Path::new(""))?;
+        manifest::read(&*location).map(|manifest| (location, manifest))
     };
     let mut chain = snapshots.iter().map(read).collect::<Result<Vec<_>>>()?;
     chain.sort_by_key(|(_, manifest)| (manifest.base.as_ref().map(|base| base.seq), manifest.position.seq));
     let (_, first) = chain.first().ok_or_else(|| Error::new(ErrorKind::Invalid, "no snapshot was named"))?;
     let mut reached = None;
-    for (place, manifest) in &chain {
+    for (location, manifest) in &chain {
         if manifest.base.as_ref() != reached || manifest.user != first.user {
             let why = match &manifest.base {
                 Some(base) => format!("continues from event {}, where none of the others named ends", base.seq),
                 None => "is a second full snapshot".to_owned(),
             };
-            return Err(Error::new(ErrorKind::Invalid, format!("{place} {why}"))
+            return Err(Error::new(ErrorKind::Invalid, format!("{location} {why}"))
                 .with_hint("name one full snapshot, and every increment that follows it"));
         }
         reached = Some(&manifest.position);
@@ -66,7 +66,7 @@ fn chain(snapshots: &[PathBuf]) -> Result<Vec<(Box<dyn Place>, Manifest)>> {
 }
 
 /// Writes every event under its own number, in one transaction, and gives how many there were.
-fn restore_log(store: &Snapshots, chain: &[Source]) -> Result<u64> {
+fn restore_log(store: &Snapshots, chain: &[Checked]) -> Result<u64> {
     let total = chain.iter().map(|source| source.contents.events.rows).fold(0, u64::saturating_add);
     let mut count = 0;
     store.descriptor.prepare_to_write()?;
@@ -76,10 +76,10 @@ fn restore_log(store: &Snapshots, chain: &[Source]) -> Result<u64> {
             return Err(occupied(store));
         }
         count = 0;
-        for Source { place, manifest, contents } in chain {
+        for Checked { location, manifest, contents } in chain {
             contents.events.for_each(|record| {
                 if record.seq <= last || record.seq > manifest.position.seq {
-                    return Err(damaged(place, format!("event {} is out of order", record.seq)));
+                    return Err(damaged(location, format!("event {} is out of order", record.seq)));
                 }
                 (last, count) = (record.seq, count + 1);
                 if count % 4096 == 0 || count == total {
@@ -94,19 +94,19 @@ fn restore_log(store: &Snapshots, chain: &[Source]) -> Result<u64> {
 }
 
 /// Gives the store the last snapshot's model, and every vector that was made by it.
-fn restore_embeddings(store: &Snapshots, chain: &[Source]) -> Result<()> {
+fn restore_embeddings(store: &Snapshots, chain: &[Checked]) -> Result<()> {
     let Some(model) = chain.last().and_then(|last| last.manifest.embedding_model.as_ref()) else { return Ok(()) };
     let EmbeddingModel { name, probe, .. } = model.clone();
     let record = ModelRecord { name, probe };
     store.descriptor.update(|descriptor| descriptor.embedding = Some(record.clone()))?;
 
     let is_by_model =
-        |source: &&Source| source.manifest.embedding_model.as_ref().is_some_and(|it| it.probe == model.probe);
-    for Source { place, contents, .. } in chain.iter().filter(is_by_model) {
+        |source: &&Checked| source.manifest.embedding_model.as_ref().is_some_and(|it| it.probe == model.probe);
+    for Checked { location, contents, .. } in chain.iter().filter(is_by_model) {
         let mut held: Vec<EmbeddingRow> = Vec::new();
         contents.embeddings.for_each(|row| {
             if row.vector.len() != model.probe.len() {
-                return Err(damaged(place, format!("a vector of episode {} is not its model's", row.episode)));
+                return Err(damaged(location, format!("a vector of episode {} is not its model's", row.episode)));
             }
             // An episode's chunks are stored together.
             if held.len() >= CHUNKS_A_WRITE && held.last().is_some_and(|last| last.seq != row.seq) {

@@ -7,8 +7,8 @@ use annals_schemas::table::EpisodeRow;
 use annals_schemas::{Change, FORMAT_VERSION, Manifest, Seq};
 
 use super::contents::{Contents, ContentsWriter};
+use super::location::{Draft, FILES, Location, MANIFEST};
 use super::manifest;
-use super::place::{Draft, FILES, MANIFEST, Place};
 use super::survivors::{Request, Survivors};
 use crate::error::Result;
 use crate::log::{self, View};
@@ -22,7 +22,7 @@ pub(super) fn replaced(name: &str) -> Option<&str> {
 
 /// Rewrites the snapshot `name` in `parent`. If it holds nothing that was forgotten, only its manifest changes.
 pub(super) fn rewrite(
-    (parent, name): (&dyn Place, &str),
+    (parent, name): (&dyn Location, &str),
     mut manifest: Manifest,
     log: &dyn View,
     request: Option<Request>,
@@ -45,7 +45,7 @@ pub(super) fn rewrite(
 }
 
 /// Puts the files of a published replacement in place, and removes it, published or not.
-pub(super) fn finish(parent: &dyn Place, name: &str) -> Result<()> {
+pub(super) fn finish(parent: &dyn Location, name: &str) -> Result<()> {
     let (new, old) = (replacement(parent, name), parent.join(name));
     if new.open(MANIFEST)?.is_some() {
         for name in FILES.iter().rev() {
@@ -55,7 +55,7 @@ pub(super) fn finish(parent: &dyn Place, name: &str) -> Result<()> {
     new.remove()
 }
 
-fn replacement(parent: &dyn Place, name: &str) -> Box<dyn Place> {
+fn replacement(parent: &dyn Location, name: &str) -> Box<dyn Location> {
     parent.join(&format!(".{name}{SUFFIX}"))
 }
 

@@ -7,7 +7,7 @@ use annals_workers::{Archived, Schedule};
 
 use super::Snapshots;
 use super::archive::{Archive, LOCK, Owner};
-use super::place;
+use super::location;
 use super::survivors::Request;
 use super::take::{SnapshotOptions, take_to};
 use crate::disk::{self, Lock};
@@ -46,7 +46,7 @@ pub(crate) fn add(store: &Snapshots, newest: Option<&Archived>) -> Result<()> {
 }
 
 pub(crate) fn remove(store: &Snapshots, name: &str) -> Result<()> {
-    in_turn(store, |archive| archive.place.join(name).remove())
+    in_turn(store, |archive| archive.location.join(name).remove())
 }
 
 /// Clears any scheduled snapshot that a scrub has missed, as when its disk was not mounted or it was put back since.
@@ -78,8 +78,8 @@ pub(crate) fn erase(store: &Snapshots, request: Option<Request>) -> Result<()> {
 /// The schedule has written to this target, so if it is gone then its snapshots are out of reach, not deleted.
 fn erase_in_used(store: &Snapshots, used: &UsedTarget, request: Option<Request>) -> Result<()> {
     with_archive(store, &used.target, |archive| {
-        if !place::is_url(&used.target) && !store.folder.join(&used.target).exists() {
-            let message = format!("the folder {}, which holds scheduled snapshots, is missing", archive.place);
+        if !location::is_url(&used.target) && !store.folder.join(&used.target).exists() {
+            let message = format!("the folder {}, which holds scheduled snapshots, is missing", archive.location);
             return Err(
                 Error::new(ErrorKind::Storage, message).with_hint("put it back or, if it was deleted, create it empty")
             );

@@ -12,8 +12,8 @@ use parquet::basic::{Compression, ZstdLevel};
 use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 
+use super::location::{Draft, Location};
 use super::manifest::damaged;
-use super::place::{Draft, Place};
 use crate::error::{IoContext, Result};
 
 /// Bytes of rows, before compression, after which a row group is full.
@@ -78,11 +78,12 @@ pub(super) struct Table<R> {
 }
 
 impl<R: Row> Table<R> {
-    pub fn open(place: &dyn Place, manifest: &Manifest) -> Result<Self> {
+    pub fn open(location: &dyn Location, manifest: &Manifest) -> Result<Self> {
         let name = file_name::<R>();
-        let listed = manifest.tables.get(R::TABLE).ok_or_else(|| damaged(place, format!("it does not list {name}")))?;
-        let file = place.open(&name)?.ok_or_else(|| damaged(place, format!("{name} is missing")))?;
-        let path = place.join(&name).to_string();
+        let listed =
+            manifest.tables.get(R::TABLE).ok_or_else(|| damaged(location, format!("it does not list {name}")))?;
+        let file = location.open(&name)?.ok_or_else(|| damaged(location, format!("{name} is missing")))?;
+        let path = location.join(&name).to_string();
         match measure(&file, listed.rows).at("read", path.as_ref())? {
             TableFile { bytes, .. } if bytes != listed.bytes => {
                 Err(damaged(path, format!("it has {bytes} bytes, and should have {}", listed.bytes)))

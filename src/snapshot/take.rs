@@ -7,8 +7,8 @@ use annals_schemas::{Change, EmbeddingModel, LogPosition, Manifest, Record, Revi
 
 use super::Snapshots;
 use super::contents::{Contents, ContentsWriter};
+use super::location::{self, Draft, Location};
 use super::manifest;
-use super::place::{self, Draft, Place};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Key, View};
 use crate::progress::Unit;
@@ -39,11 +39,11 @@ impl SnapshotOptions {
 
 /// Writes a snapshot to a folder or an `s3://` URL, where there must be nothing yet.
 pub(crate) fn take(store: &Snapshots, target: &Path, options: &SnapshotOptions) -> Result<Manifest> {
-    take_to(store, &*place::named(target, Path::new(""))?, options)
+    take_to(store, &*location::named(target, Path::new(""))?, options)
 }
 
-pub(super) fn take_to(store: &Snapshots, target: &dyn Place, options: &SnapshotOptions) -> Result<Manifest> {
-    let base = options.base.as_deref().map(|base| place::named(base, Path::new(""))).transpose()?;
+pub(super) fn take_to(store: &Snapshots, target: &dyn Location, options: &SnapshotOptions) -> Result<Manifest> {
+    let base = options.base.as_deref().map(|base| location::named(base, Path::new(""))).transpose()?;
     let view = store.log.read()?;
     let mut manifest = Manifest::new(store.clock.now(), view.head()?.into());
     manifest.user = options.user.clone();
@@ -60,7 +60,7 @@ pub(super) fn take_to(store: &Snapshots, target: &dyn Place, options: &SnapshotO
 }
 
 /// Where the snapshot in `base` ends, if it is whole and the new one can go on from there.
-fn continuation(view: &dyn View, base: &dyn Place, options: &SnapshotOptions) -> Result<LogPosition> {
+fn continuation(view: &dyn View, base: &dyn Location, options: &SnapshotOptions) -> Result<LogPosition> {
     let manifest = manifest::read(base)?;
     let (position, head) = (&manifest.position, LogPosition::from(view.head()?));
     let is_outdated = position.generation < head.generation || view.seq_of(&Key::tombstone())? > Some(position.seq);

@@ -95,10 +95,10 @@ impl CensusTaker {
         let (position, embeddings) = self.extent()?;
         let mut census = Census { position, embeddings, ..Census::default() };
         census.pending_embeddings = self.embeddings.while_loading(|| {
-            for (user, shelf) in self.indexes.catalog()?.shelves_by_user() {
-                census.users.extend((shelf.episodes > 0).then_some(user.0));
-                census.episodes += shelf.episodes;
-                let unread = shelf.live_rows().filter(|row| row.extracted == Seq::default());
+            for (user, catalog) in self.indexes.catalog()?.users() {
+                census.users.extend((catalog.episodes > 0).then_some(user.0));
+                census.episodes += catalog.episodes;
+                let unread = catalog.live_rows().filter(|row| row.extracted == Seq::default());
                 unread.for_each(|row| census.unread[row.role as usize] += 1);
             }
             self.embeddings.pending()
@@ -156,7 +156,7 @@ impl CensusTaker {
         if self.extent()? != (census.position, census.embeddings) {
             return Ok(());
         }
-        let json = serde_json::to_vec(census).map_err(|cause| Error::new(ErrorKind::Storage, cause))?;
+        let json = serde_json::to_vec(census).map_err(|cause| Error::caused_by(ErrorKind::Storage, cause))?;
         disk::replace(&self.path(), &[&crc32fast::hash(&json).to_le_bytes()[..], &json].concat())
     }
 

@@ -70,7 +70,7 @@ impl CheckedLog {
             Some(Descriptor { format: 1, .. }) => file.with_extension("lock").exists(),
             recorded => recorded.is_some(),
         };
-        let was_indexed = Live::<Catalog>::new(&self.folder).upkeep().committed()?.seq().0 > 0;
+        let was_indexed = Live::<Catalog>::new(&self.folder).files().committed()?.seq().0 > 0;
         if !(had_log || was_indexed || self.has_seen_file.load(Relaxed)) || is_there() {
             Ok(())
         } else if recorded.is_some() || was_indexed {

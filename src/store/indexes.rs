@@ -14,7 +14,7 @@ use crate::projection::catalog::{Catalog, Row};
 use crate::projection::graph::{Graph, IndexedTimeline};
 use crate::projection::keyword::Keywords;
 use crate::projection::vector::Vectors;
-use crate::projection::{Live, Upkeep};
+use crate::projection::{Live, ProjectionFiles};
 
 /// A thread that holds several guards takes them in the order of these fields, and never two of one projection.
 pub(crate) struct Indexes {
@@ -49,8 +49,8 @@ impl Indexes {
     }
 
     /// The files of each projection, the catalog's first.
-    pub fn all(&self) -> [&dyn Upkeep; 4] {
-        [self.catalog.upkeep(), self.keywords.upkeep(), self.vectors.upkeep(), self.graph.upkeep()]
+    pub fn all(&self) -> [&dyn ProjectionFiles; 4] {
+        [self.catalog.files(), self.keywords.files(), self.vectors.files(), self.graph.files()]
     }
 
     /// Commits every projection up to the log's head.
@@ -75,22 +75,22 @@ impl Indexes {
     /// The latest revisions of the selected episodes that are live, in the order in which they were first written.
     pub fn select(&self, user: &UserId, selection: &Selection) -> Result<Vec<Seq>> {
         let catalog = self.catalog()?;
-        let shelf = catalog.shelf(user);
+        let catalog = catalog.of_user(user);
         let rows =
-            |wanted: &dyn Fn(&Row) -> bool| shelf.live_rows().filter(|row| wanted(row)).map(|row| row.seq).collect();
+            |wanted: &dyn Fn(&Row) -> bool| catalog.live_rows().filter(|row| wanted(row)).map(|row| row.seq).collect();
         Ok(match selection {
             Selection::Episodes(ids) => {
                 let view = self.log.read()?;
                 let row_of = |&id| {
                     let seq = view.seq_of(&Key::id(user, id))?;
-                    seq.and_then(|seq| shelf.row_of(seq)).ok_or_else(|| no_episode(user, id))
+                    seq.and_then(|seq| catalog.row_of(seq)).ok_or_else(|| no_episode(user, id))
                 };
                 let found: std::collections::BTreeSet<_> = ids.iter().map(row_of).collect::<Result<_>>()?;
-                found.into_iter().map(|id| shelf.rows[id as usize].seq).collect()
+                found.into_iter().map(|id| catalog.rows[id as usize].seq).collect()
             }
             Selection::Session(name) => {
-                let turns = shelf.session_id(name).into_iter().flat_map(|id| &shelf.sessions[id as usize].turns);
-                turns.map(|&id| shelf.rows[id as usize].seq).collect()
+                let turns = catalog.session_id(name).into_iter().flat_map(|id| &catalog.sessions[id as usize].turns);
+                turns.map(|&id| catalog.rows[id as usize].seq).collect()
             }
             Selection::Wing(name) => {
                 let wing = Digest::of_name(name);

@@ -41,7 +41,7 @@ pub(crate) use remote::RemoteIndex;
 pub use selection::Selection;
 pub(crate) use selection::no_episode;
 pub(crate) use unread::{ConsolidationTurn, Scope, Unread};
-pub(crate) use write::{Burial, Effect, IfForgotten, Write};
+pub(crate) use write::{Effect, IfForgotten, NewTombstone, Write};
 pub(crate) use writer::Writer;
 
 /// The parts, wired together. Each depends only on those above it.

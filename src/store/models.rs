@@ -4,7 +4,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use annals_infer::{Embedder, Hub, LocalEmbedder, ModelError, Reranker};
-use annals_workers::with_causes;
 use parking_lot::Mutex;
 
 use super::descriptor::{Descriptor, ModelRecord};
@@ -32,7 +31,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(30);
 
 impl From<ModelError> for Error {
     fn from(cause: ModelError) -> Self {
-        Self::new(ErrorKind::Model, with_causes(&cause))
+        Self::caused_by(ErrorKind::Model, cause)
     }
 }
 

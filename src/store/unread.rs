@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use annals_schemas::{Extraction, Seq, UserId};
-use annals_workers::Progress;
+use annals_workers::History;
 use foldhash::{HashMap, HashSet};
 
 use super::indexes::Indexes;
@@ -23,7 +23,7 @@ use crate::projection::catalog::Row;
 use crate::settings::Settings;
 
 /// Counts and errors for `status`. It holds nothing of any episode, and losing it loses no fact.
-const PROGRESS_FILE: &str = "consolidation.json";
+const HISTORY_FILE: &str = "consolidation.json";
 const TURN: &str = "consolidation";
 
 /// Which episodes a consolidator is to read. The default is every user's that were never read.
@@ -107,14 +107,14 @@ impl Unread {
 
     fn visit_unread(&self, scope: &Scope, mut visit: impl FnMut(Digest, &Row)) -> Result<()> {
         let catalog = self.indexes.catalog()?;
-        let shelves = match &scope.user {
-            Some(user) => vec![(Digest::of(user), catalog.shelf(user))],
-            None => catalog.shelves_by_user().collect(),
+        let users = match &scope.user {
+            Some(user) => vec![(Digest::of(user), catalog.of_user(user))],
+            None => catalog.users().collect(),
         };
         let roles = self.settings.consolidation.roles();
-        for (user, shelf) in shelves {
+        for (user, catalog) in users {
             let unread =
-                shelf.live_rows().filter(|row| row.extracted <= scope.redo_through && roles.contains(&row.role));
+                catalog.live_rows().filter(|row| row.extracted <= scope.redo_through && roles.contains(&row.role));
             unread
                 .filter(|row| scope.only.as_ref().is_none_or(|only| only.contains(&row.seq)))
                 .rev()
@@ -138,13 +138,13 @@ impl Unread {
     }
 
     /// What the last consolidator published. If that is unreadable, the counts start again.
-    pub fn history(&self) -> Result<Progress> {
-        let bytes = disk::read_if_present(&self.folder.join(PROGRESS_FILE))?;
+    pub fn history(&self) -> Result<History> {
+        let bytes = disk::read_if_present(&self.folder.join(HISTORY_FILE))?;
         Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default())
     }
 
-    pub fn publish(&self, progress: &Progress) -> Result<()> {
-        let json = serde_json::to_vec(progress).map_err(|cause| Error::new(ErrorKind::Storage, cause))?;
-        disk::replace(&self.folder.join(PROGRESS_FILE), &json)
+    pub fn publish(&self, history: &History) -> Result<()> {
+        let json = serde_json::to_vec(history).map_err(|cause| Error::caused_by(ErrorKind::Storage, cause))?;
+        disk::replace(&self.folder.join(HISTORY_FILE), &json)
     }
 }

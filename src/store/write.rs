@@ -29,7 +29,7 @@ pub(crate) enum Write {
     Statement(Statement, IfForgotten),
     Alias(Alias),
     /// Records a tombstone.
-    Bury(Burial),
+    Tombstone(NewTombstone),
     /// Erases keys under which nothing is stored, so that imports skip what they stand for.
     Erase(Vec<Key>),
 }
@@ -42,7 +42,7 @@ pub(crate) enum IfForgotten {
 }
 
 /// What a [`Tombstone`](annals_schemas::Tombstone) is to name.
-pub(crate) struct Burial {
+pub(crate) struct NewTombstone {
     pub user: UserId,
     pub is_whole_user: bool,
     pub episodes: Vec<EpisodeId>,
@@ -53,7 +53,7 @@ pub(crate) struct Burial {
     pub readings: Vec<Reading>,
 }
 
-impl Burial {
+impl NewTombstone {
     /// One that names nothing yet.
     pub fn of(user: &UserId, is_whole_user: bool) -> Self {
         let (episodes, events, kept, readings) = Default::default();
@@ -76,7 +76,7 @@ impl Write {
             }
             Self::Statement(it, _) => it.key.iter().map(|key| Key::statement(&it.user, key)).collect(),
             Self::Alias(_) | Self::Erase(_) => Vec::new(),
-            Self::Bury(it) => it.episodes.iter().map(|&id| Key::id(&it.user, id)).collect(),
+            Self::Tombstone(it) => it.episodes.iter().map(|&id| Key::id(&it.user, id)).collect(),
         }
     }
 
@@ -93,7 +93,7 @@ impl Write {
                 .map(redact)
                 .sum(),
             Self::Alias(Alias { name, entity, .. }) => entity.iter_mut().chain([name]).map(redact).sum(),
-            Self::Withdraw { .. } | Self::Extraction { .. } | Self::Bury(_) | Self::Erase(_) => 0,
+            Self::Withdraw { .. } | Self::Extraction { .. } | Self::Tombstone(_) | Self::Erase(_) => 0,
         }
     }
 }

@@ -9,7 +9,7 @@ mod retention;
 mod snapshots;
 
 pub use annals_facts::BoxError;
-pub use consolidation::{Backlog, Consolidator, Progress, Tally};
+pub use consolidation::{Backlog, Consolidator, History, Tally};
 pub use lifecycle::{Failure, Step, Wake, Worker, Workers, with_causes};
 pub use retention::{Expiring, Purger, Retention, Term};
 pub use snapshots::{Archive, Archived, Schedule, Snapshotter};

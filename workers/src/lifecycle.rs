@@ -157,9 +157,11 @@ async fn run(mut worker: impl Worker, wake: Wake, mut phase: watch::Receiver<Pha
     }
 }
 
-/// An error and its sources, on one line.
+/// An error and its sources, on one line. A source that is already quoted is left out.
 pub fn with_causes(error: &(dyn Error + 'static)) -> String {
-    iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect::<Vec<_>>().join(": ")
+    let sources = iter::successors(error.source(), |&error| error.source()).map(ToString::to_string);
+    sources
+        .fold(error.to_string(), |line, source| if line.contains(&source) { line } else { format!("{line}: {source}") })
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::names::Aliases;
 
 /// All that one episode or statement asserts.
-pub(super) struct Testimony {
+pub(super) struct AssertionGroup {
     /// The extraction or statement.
     event: Seq,
     /// The revision that was read, or the statement's own event.
@@ -15,16 +15,16 @@ pub(super) struct Testimony {
     /// The event that first told of it. Reading an episode again does not move this.
     pub arrived: Seq,
     /// Without the quote and confidence, which are each assertion's own.
-    pub witness: Evidence,
+    pub evidence: Evidence,
     assertions: Vec<Assertion>,
 }
 
 /// An event, and the place of an assertion among its own.
 pub type AssertionId = (Seq, usize);
 
-/// A later testimony from the same source supersedes an earlier one.
+/// A later group with the same key supersedes an earlier one.
 #[derive(PartialEq, Eq, Hash)]
-enum Source {
+enum GroupKey {
     Episode(EpisodeId),
     Keyed(String),
     Unkeyed(Seq),
@@ -33,46 +33,46 @@ enum Source {
 /// What is left standing of one user's events, which are taken in the log's order.
 #[derive(Default)]
 pub struct LiveAssertions {
-    testimonies: HashMap<Source, Testimony>,
+    groups: HashMap<GroupKey, AssertionGroup>,
     aliases: Aliases,
 }
 
 impl LiveAssertions {
     /// Takes in the next event.
     pub fn take_in(&mut self, seq: Seq, Event { recorded, change }: Event) {
-        let (from, source, witness, assertions) = match change {
+        let (from, source, evidence, assertions) = match change {
             Change::Extraction(it) => {
                 let origin = if it.is_kept { Origin::Kept } else { Origin::Extracted { by: it.extractor } };
-                let mut witness = Evidence::new(origin, it.said, recorded);
-                witness.episode = (!it.is_kept).then_some(it.episode);
-                (Source::Episode(it.episode), it.source, witness, it.assertions)
+                let mut evidence = Evidence::new(origin, it.said, recorded);
+                evidence.episode = (!it.is_kept).then_some(it.episode);
+                (GroupKey::Episode(it.episode), it.source, evidence, it.assertions)
             }
             Change::Statement(it) => {
-                let witness = Evidence::new(it.origin, it.assertion.time, recorded);
-                (it.key.map_or(Source::Unkeyed(seq), Source::Keyed), seq, witness, vec![it.assertion])
+                let evidence = Evidence::new(it.origin, it.assertion.time, recorded);
+                (it.key.map_or(GroupKey::Unkeyed(seq), GroupKey::Keyed), seq, evidence, vec![it.assertion])
             }
             Change::Alias(it) => return self.aliases.set(it.name, it.entity),
             _ => return,
         };
-        let arrived = self.testimonies.get(&from).map_or(seq, |earlier| earlier.arrived);
-        self.testimonies.insert(from, Testimony { event: seq, source, arrived, witness, assertions });
+        let arrived = self.groups.get(&from).map_or(seq, |earlier| earlier.arrived);
+        self.groups.insert(from, AssertionGroup { event: seq, source, arrived, evidence, assertions });
     }
 
     /// Takes in that an episode now asserts nothing.
     pub fn drop_episode(&mut self, episode: EpisodeId) {
-        self.testimonies.remove(&Source::Episode(episode));
+        self.groups.remove(&GroupKey::Episode(episode));
     }
 
-    pub(super) fn into_parts(self) -> (Vec<Testimony>, Aliases) {
-        (self.testimonies.into_values().collect(), self.aliases)
+    pub(super) fn into_parts(self) -> (Vec<AssertionGroup>, Aliases) {
+        (self.groups.into_values().collect(), self.aliases)
     }
 }
 
-impl Testimony {
+impl AssertionGroup {
     pub fn claims<'a>(&'a self, aliases: &Aliases) -> impl Iterator<Item = Claim<'a>> {
         self.assertions.iter().enumerate().map(move |(index, assertion)| Claim {
             assertion,
-            testimony: self,
+            group: self,
             index,
             topic: Topic {
                 subject: aliases.key(&assertion.subject),
@@ -96,7 +96,7 @@ pub(super) struct Topic {
 /// A surviving assertion, with its names in the form in which they compare.
 pub(super) struct Claim<'a> {
     pub assertion: &'a Assertion,
-    pub testimony: &'a Testimony,
+    pub group: &'a AssertionGroup,
     pub index: usize,
     pub topic: Topic,
     pub qualifier: Option<String>,
@@ -109,11 +109,11 @@ pub(super) struct Order(Time, bool, Seq, usize);
 
 impl Claim<'_> {
     pub fn id(&self) -> AssertionId {
-        (self.testimony.event, self.index)
+        (self.group.event, self.index)
     }
 
     pub fn order(&self) -> Order {
-        Order(self.assertion.time, self.is_a_persons(), self.testimony.source, self.index)
+        Order(self.assertion.time, self.is_a_persons(), self.group.source, self.index)
     }
 
     /// The slot within the topic, and the value.
@@ -122,26 +122,26 @@ impl Claim<'_> {
     }
 
     pub fn is_a_persons(&self) -> bool {
-        self.testimony.witness.origin == Origin::Stated
+        self.group.evidence.origin == Origin::Stated
     }
 
     /// Whether a model read it in an episode, which may have expired since.
     pub fn is_a_models(&self) -> bool {
-        matches!(self.testimony.witness.origin, Origin::Extracted { .. } | Origin::Kept)
+        matches!(self.group.evidence.origin, Origin::Extracted { .. } | Origin::Kept)
     }
 
     pub fn has_episode(&self) -> bool {
-        self.testimony.witness.episode.is_some()
+        self.group.evidence.episode.is_some()
     }
 
     /// Whether this was written or said before a person made `correction`, however late a model read it.
     pub fn predates(&self, correction: &Claim) -> bool {
-        let (this, correction) = (self.testimony, correction.testimony);
-        this.source < correction.source || (!self.is_a_persons() && this.witness.said <= correction.witness.recorded)
+        let (this, correction) = (self.group, correction.group);
+        this.source < correction.source || (!self.is_a_persons() && this.evidence.said <= correction.evidence.recorded)
     }
 
     pub fn evidence(&self) -> Evidence {
-        let mut evidence = self.testimony.witness.clone();
+        let mut evidence = self.group.evidence.clone();
         (evidence.quote, evidence.confidence) = (self.assertion.quote.clone(), self.assertion.confidence);
         evidence
     }

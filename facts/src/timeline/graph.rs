@@ -55,8 +55,8 @@ pub struct Difference {
 impl Timeline {
     /// What the rules make of a user's assertions.
     pub fn of(user: &UserId, live: LiveAssertions) -> Self {
-        let (testimonies, aliases) = live.into_parts();
-        let claims: Vec<_> = testimonies.iter().flat_map(|testimony| testimony.claims(&aliases)).collect();
+        let (groups, aliases) = live.into_parts();
+        let claims: Vec<_> = groups.iter().flat_map(|group| group.claims(&aliases)).collect();
         let mut topics: HashMap<&Topic, Vec<&Claim>> = HashMap::default();
         for claim in &claims {
             topics.entry(&claim.topic).or_default().push(claim);
@@ -72,7 +72,7 @@ impl Timeline {
             latest.insert((&span.first().topic, span.first().aim()), EdgeIndex::new(index));
         }
 
-        let last_said = claims.iter().filter(|claim| claim.has_episode()).map(|it| it.testimony.witness.said).max();
+        let last_said = claims.iter().filter(|claim| claim.has_episode()).map(|it| it.group.evidence.said).max();
         let mut timeline = Self { aliases, last_said, ..Self::default() };
         for (span, id) in spans.iter().zip(ids) {
             let first = span.first();
@@ -184,14 +184,14 @@ impl Edge {
     fn of(span: &Span, id: FactId, replaced_by: Option<FactId>, latest: EdgeIndex) -> Self {
         // An episode may assert a value twice, and is still one piece of evidence.
         let mut support = span.support.clone();
-        support.sort_by_key(|claim| (claim.testimony.witness.said, claim.testimony.source));
-        support.dedup_by_key(|claim| claim.testimony.source);
+        support.sort_by_key(|claim| (claim.group.evidence.said, claim.group.source));
+        support.dedup_by_key(|claim| claim.group.source);
 
         let mut fact = Fact::begun_by(id, span.first().assertion);
         fact.evidence = support.iter().map(|claim| claim.evidence()).collect();
         fact.valid_to = span.ended_by.map(|claim| claim.assertion.time);
         fact.ended_by = span.ended_by.map(|claim| Ending::new(replaced_by, claim.evidence()));
-        let revision = |claim: &Claim| claim.has_episode().then_some(claim.testimony.source);
+        let revision = |claim: &Claim| claim.has_episode().then_some(claim.group.source);
         let sources = support.into_iter().filter_map(revision).collect();
         let grounds =
             Grounds { support: span.support.iter().map(|it| it.id()).collect(), ending: span.ended_by.map(Claim::id) };
@@ -203,7 +203,7 @@ impl Edge {
 ///
 /// One value cannot be in two spans of one slot at one time, so no two facts get one name.
 fn id_of(user: &UserId, span: &Span) -> FactId {
-    let earliest = span.support.iter().min_by_key(|claim| (claim.testimony.arrived, claim.index));
+    let earliest = span.support.iter().min_by_key(|claim| (claim.group.arrived, claim.index));
     id_begun_by(user, earliest.unwrap_or(&span.first()).assertion)
 }
 

@@ -28,26 +28,26 @@ pub(super) fn spans<'a>(mut claims: Vec<&'a Claim<'a>>) -> Vec<Span<'a>> {
     claims.sort_unstable_by_key(|claim| claim.order());
     let is_a_correction = |claim: &&Claim| claim.is_a_persons() && claim.assertion.stance != Stance::Holds;
     let mut corrections: Vec<_> = claims.iter().copied().filter(is_a_correction).collect();
-    corrections.sort_unstable_by_key(|correction| correction.testimony.source);
+    corrections.sort_unstable_by_key(|correction| correction.group.source);
     for correction in corrections {
         let is_contested = |claim: &Claim| {
             claim.aim() == correction.aim() && claim.assertion.stance == Stance::Holds && claim.predates(correction)
         };
         if correction.assertion.stance == Stance::Retracted {
-            let support = retracted(weave(&claims), correction);
+            let support = retracted(build_spans(&claims), correction);
             claims.retain(|claim| !(is_contested(claim) && support.contains(&claim.order())));
         } else {
             // What was said before the person ended the fact cannot bring it back.
             claims.retain(|claim| !(is_contested(claim) && claim.assertion.time > correction.assertion.time));
         }
     }
-    weave(&claims)
+    build_spans(&claims)
 }
 
 /// The claims that a retraction means: those of the spans asserted at its time, or else of the one that held then.
 fn retracted(mut spans: Vec<Span>, retraction: &Claim) -> HashSet<Order> {
     let time = retraction.assertion.time;
-    let was_asserted = |span: &Span| span.support.iter().any(|claim| claim.testimony.witness.said == time);
+    let was_asserted = |span: &Span| span.support.iter().any(|claim| claim.group.evidence.said == time);
     spans.retain(|span| span.first().aim() == retraction.aim());
     if spans.iter().any(was_asserted) {
         spans.retain(was_asserted);
@@ -57,21 +57,21 @@ fn retracted(mut spans: Vec<Span>, retraction: &Claim) -> HashSet<Order> {
     spans.iter().flat_map(|span| &span.support).map(|claim| claim.order()).collect()
 }
 
-fn weave<'a>(claims: &[&'a Claim<'a>]) -> Vec<Span<'a>> {
-    let mut loom = Loom::default();
+fn build_spans<'a>(claims: &[&'a Claim<'a>]) -> Vec<Span<'a>> {
+    let mut builder = SpanBuilder::default();
     for claim in claims {
         match claim.assertion.stance {
-            Stance::Holds => loom.hold(claim),
-            Stance::Ended => loom.end(claim),
+            Stance::Holds => builder.hold(claim),
+            Stance::Ended => builder.end(claim),
             Stance::Retracted => {}
         }
     }
-    loom.spans
+    builder.spans
 }
 
 /// The spans so far, as the claims are taken in order.
 #[derive(Default)]
-struct Loom<'a> {
+struct SpanBuilder<'a> {
     spans: Vec<Span<'a>>,
     /// The last span of each slot and value.
     latest: HashMap<(Option<&'a str>, &'a str), usize>,
@@ -79,7 +79,7 @@ struct Loom<'a> {
     open: HashMap<Option<&'a str>, Vec<usize>>,
 }
 
-impl<'a> Loom<'a> {
+impl<'a> SpanBuilder<'a> {
     fn hold(&mut self, claim: &'a Claim<'a>) {
         let open = self.open.entry(claim.qualifier.as_deref()).or_default();
         if claim.assertion.exclusive {

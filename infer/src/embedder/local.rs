@@ -4,7 +4,8 @@ use candle_core::Tensor;
 use rayon::prelude::*;
 
 use super::{Chunk, Embedder, normalise};
-use crate::bert::{Bert, Config, Pooling};
+use crate::bert::Bert;
+use crate::bert_config::{Config, Pooling};
 use crate::chunking;
 use crate::error::{ModelError, Result};
 use crate::hub::Hub;

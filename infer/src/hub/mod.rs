@@ -2,21 +2,20 @@
 
 mod cache;
 mod remote;
+mod settings;
 #[cfg(test)]
 mod tests;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
 use self::cache::Repository;
 use self::remote::Remote;
+pub use self::settings::Hub;
+pub(super) use self::settings::WEIGHTS;
 use super::error::{ModelError, Result};
-
-/// Told the `model/file` being downloaded, its bytes so far and its size.
-type Progress = dyn Fn(&str, u64, u64) + Send + Sync;
 
 /// The default models, at the commits that Annals' own weights and thresholds were fitted to.
 const PINNED: [(&str, &str); 3] = [
@@ -24,23 +23,16 @@ const PINNED: [(&str, &str); 3] = [
     ("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a"),
     ("google/flan-t5-base", "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"),
 ];
-/// The file that is fetched last, so that a cache which has it has the whole model.
-pub(super) const WEIGHTS: &str = "model.safetensors";
 
-/// Where models are kept, and whether they may be downloaded.
-///
-/// `HF_ENDPOINT`, `HF_TOKEN` and `HF_HUB_OFFLINE` mean what they do to other clients. A default model is fetched at a fixed
-/// revision. Any other is used as it was first cached, with no check for a newer one.
-#[derive(Clone)]
-pub struct Hub {
-    /// A cache in the standard layout, which other processes and the Python clients may share.
-    pub cache: PathBuf,
-    /// Forbids downloads.
-    pub offline: bool,
-    /// The token to use if `HF_TOKEN` is not set.
-    pub token: Option<String>,
-    /// Told how far each download has come.
-    pub on_download: Arc<Progress>,
+fn pinned_commit(name: &str) -> Option<&'static str> {
+    PINNED.iter().find(|(id, _)| id.eq_ignore_ascii_case(name)).map(|&(_, commit)| commit)
+}
+
+pub(super) struct ModelFiles<'a> {
+    pub name: &'a str,
+    hub: &'a Hub,
+    /// `None` for a folder.
+    repository: Option<Repository<'a>>,
 }
 
 impl Hub {
@@ -53,17 +45,6 @@ impl Hub {
         };
         Ok(ModelFiles { name, hub: self, repository })
     }
-}
-
-fn pinned_commit(name: &str) -> Option<&'static str> {
-    PINNED.iter().find(|(id, _)| id.eq_ignore_ascii_case(name)).map(|&(_, commit)| commit)
-}
-
-pub(super) struct ModelFiles<'a> {
-    pub name: &'a str,
-    hub: &'a Hub,
-    /// `None` for a folder.
-    repository: Option<Repository<'a>>,
 }
 
 impl ModelFiles<'_> {

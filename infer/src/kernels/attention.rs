@@ -1,7 +1,8 @@
 //! Multi-head attention, with no padding and no mask.
 
 use super::Isa;
-use super::float::{LANES, Lanes, exp, larger, maximum, sum_by};
+use super::float::{exp, larger, maximum, sum_by};
+use super::shapes::{LANES, Lanes};
 
 /// How a row divides into attention heads.
 #[derive(Clone, Copy, Debug)]

@@ -1,10 +1,7 @@
 //! Element-wise and row-wise floating-point kernels.
 
 use super::Isa;
-
-/// Floats handled together: one AVX-512 register, two of AVX2, four of NEON.
-pub(super) const LANES: usize = 16;
-pub(super) type Lanes = [f32; LANES];
+use super::shapes::{LANES, Lanes};
 
 /// Adding this to a small float rounds it, and leaves the integer in the low bits.
 pub(super) const ROUNDER: f32 = (3 << 22) as f32;

@@ -2,8 +2,8 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::isa::{PANEL, QUAD, Quads, STRIP};
 use super::quantize::BLOCK;
+use super::shapes::{PANEL, QUAD, Quads, STRIP};
 use super::{Isa, QuantizedRows};
 
 /// Rows multiplied at once: six rows by four strips of sums fill 24 of the 32 vector registers.

@@ -10,6 +10,7 @@ mod float;
 mod isa;
 mod matmul;
 mod quantize;
+mod shapes;
 #[cfg(test)]
 mod tests;
 

@@ -13,6 +13,7 @@ use candle_core::Tensor;
 
 use self::decoder::{Decoder, Step};
 use self::network::{Config, MAX_TOKENS, Network};
+pub use self::search::Choice;
 use self::search::Search;
 use super::error::{ModelError, Result};
 use super::hub::Hub;
@@ -36,15 +37,6 @@ pub struct Question<'a> {
     pub prompt: String,
     /// What it may say.
     pub answers: Vec<&'a str>,
-}
-
-/// The answer that the model gave.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Choice {
-    /// Which of the question's answers.
-    pub index: usize,
-    /// How likely the model is to give it, when held to those answers.
-    pub probability: f32,
 }
 
 impl T5 {

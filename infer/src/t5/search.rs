@@ -1,7 +1,15 @@
 //! Holds greedy decoding to a few given answers.
 
-use super::Choice;
 use crate::tokenizer::Sequence;
+
+/// The answer that the model gave.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Choice {
+    /// Which of the question's answers.
+    pub index: usize,
+    /// How likely the model is to give it, when held to those answers.
+    pub probability: f32,
+}
 
 pub(super) struct Search {
     /// The answers that begin with the tokens taken so far, each with its index and ending in the end marker.

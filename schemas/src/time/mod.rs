@@ -57,8 +57,8 @@ impl Time {
     /// Parses the far end of a range: a plain date means that day's last moment, not its first.
     pub fn parse_inclusive_end(text: &str) -> Result<Self, Invalid> {
         match parse::parse(text)? {
-            (time, Precision::Day) => Self::from_unix_micros(time.unix_micros() + MICROS_A_DAY - 1, 0),
-            (time, Precision::Moment) => Ok(time),
+            ((micros, _), Precision::Day) => Self::from_unix_micros(micros + MICROS_A_DAY - 1, 0),
+            ((micros, offset), Precision::Moment) => Self::from_unix_micros(micros, offset),
         }
     }
 
@@ -110,7 +110,7 @@ impl FromStr for Time {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        parse::parse(text).map(|(time, _)| time)
+        parse::parse(text).and_then(|((micros, offset), _)| Self::from_unix_micros(micros, offset))
     }
 }
 

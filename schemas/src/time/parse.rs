@@ -5,7 +5,6 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
-use super::Time;
 use crate::Invalid;
 use crate::invalid::excerpt;
 
@@ -35,7 +34,8 @@ pub(super) enum Precision {
     Moment,
 }
 
-type Parsed = (Time, Precision);
+/// Microseconds since 1970, and seconds east of Greenwich.
+type Parsed = ((i64, i32), Precision);
 
 pub(super) fn parse(text: &str) -> Result<Parsed, Invalid> {
     let text = text.trim();
@@ -69,7 +69,7 @@ fn unix(text: &str) -> Option<Parsed> {
         1e11..1e14 => number * 1e3,
         _ => return None,
     };
-    Some((Time::from_unix_micros(micros.round() as i64, 0).ok()?, Precision::Moment))
+    Some(((micros.round() as i64, 0), Precision::Moment))
 }
 
 fn spelled(words: &str, dates: &[&str]) -> Option<Parsed> {
@@ -97,16 +97,14 @@ fn without_ornaments(text: &str) -> String {
 fn assemble(date: civil::Date, clock: Option<civil::Time>, offset: Option<Offset>) -> Option<Parsed> {
     let offset = offset.unwrap_or(Offset::UTC);
     let instant = offset.to_timestamp(date.to_datetime(clock.unwrap_or_default())).ok()?;
-    let time = Time::from_unix_micros(instant.as_microsecond(), offset.seconds()).ok()?;
+    let time = (instant.as_microsecond(), offset.seconds());
     Some((time, if clock.is_some() { Precision::Moment } else { Precision::Day }))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
     fn read(text: &str) -> String {
-        parse(text).map_or_else(|error| error.to_string(), |(time, _)| time.to_string())
+        text.parse::<crate::Time>().map_or_else(|error| error.to_string(), |time| time.to_string())
     }
 
     #[test]

@@ -41,7 +41,7 @@ pub async fn note_unknown_wing(user: &UserMemory, wing: Option<&str>) -> annals:
 
 /// An error, its causes and its hint, as one line.
 pub fn with_hint(error: &anyhow::Error) -> String {
-    hint(error).map_or_else(|| format!("{error:#}"), |hint| format!("{error:#}; {hint}"))
+    hint(error).map_or_else(|| describe(error), |hint| format!("{}; {hint}", describe(error)))
 }
 
 fn hint(error: &anyhow::Error) -> Option<&str> {
@@ -54,11 +54,17 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    eprintln!("error: {}", Inert(format!("{error:#}").trim_end()));
+    eprintln!("error: {}", Inert(describe(error).trim_end()));
     if let Some(hint) = hint(error) {
         eprintln!("hint: {}", Inert(hint));
     }
     ExitCode::FAILURE
+}
+
+/// An error and its causes, on one line. One of the library's says all that its own sources do.
+pub fn describe(error: &anyhow::Error) -> String {
+    let causes = error.chain().position(|cause| cause.is::<annals::Error>()).map_or(usize::MAX, |index| index + 1);
+    error.chain().take(causes).map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 /// Formats an event as `warning: what happened`.

@@ -21,15 +21,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-/// Long-term memory for AI agents.
-#[derive(Parser)]
-#[command(version, max_term_width = 120, after_help = "Examples:\n  annals demo\n  annals search \"where is home?\"")]
-struct Cli {
-    #[command(flatten)]
-    globals: app::Globals,
-    #[command(subcommand)]
-    command: commands::Command,
-}
+use commands::Cli;
 
 fn main() -> ExitCode {
     let Cli { globals, command } = match Cli::try_parse() {

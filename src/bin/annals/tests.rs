@@ -2,7 +2,7 @@
 
 use clap::{ArgMatches, Command, CommandFactory};
 
-use crate::Cli;
+use crate::commands::Cli;
 
 /// The words of each call of `annals` in a command's examples, which are lines of shell.
 fn examples(command: &Command) -> Vec<Vec<String>> {

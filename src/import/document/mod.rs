@@ -3,8 +3,8 @@
 //! A passage is known by its text, not by its place. It keeps its key, its id and its labels when lines are added
 //! around it and when its file or project moves, and it stays forgotten when they do.
 
-mod census;
 mod forgotten;
+mod known_files;
 mod split;
 mod stored;
 
@@ -13,27 +13,27 @@ use std::path::{Path, PathBuf};
 
 use annals_schemas::{NewEpisode, Revision, Role};
 
+use super::found::Found;
+use super::input::whole;
+use super::input::{InputFile, Refusal, Text};
 use super::report::{Skip, Tally};
-use super::sink::{Found, Sink};
-use super::source::{Refusal, Source, Text};
+use super::sink::Sink;
 use super::{Format, annex, project_wing, recalled};
 use crate::log::Key;
 use crate::redact;
 use crate::store::Given;
 use crate::store::traces::{Erased, PassageKey, whereabouts};
-pub(super) use census::Census;
 use forgotten::Forgotten;
+pub(super) use known_files::KnownFiles;
 use split::Piece;
 use stored::Stored;
-
-const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// Reads a file of the project whose folder is `root`, and makes the stored passages follow it.
 pub(super) fn read(
     text: Text<impl Read>,
-    source: &Source,
+    source: &InputFile,
     root: &Path,
-    census: &mut Census,
+    known_files: &mut KnownFiles,
     sink: &mut Sink,
 ) -> Result<Tally, Refusal> {
     let (mut text, mut tally) = (whole(text, source)?, Tally::default());
@@ -45,8 +45,8 @@ pub(super) fn read(
     let mut secrets = if sink.target.writer.redacts { redact::redact_keeping_lines(&mut text) } else { 0 };
     tally.skip(Skip::Recalled, recalled::blank_out(&mut text).into());
 
-    let (user, keys) = (&sink.options.user, census.keys(&source.path, root, &text));
-    let roots = census.places(root);
+    let (user, keys) = (&sink.options.user, known_files.keys(&source.path, root, &text));
+    let roots = known_files.places(root);
     let names = names_of(source.path.strip_prefix(root).unwrap_or(&source.path), roots, &keys);
     let log = sink.target.log.read()?;
     let erased = Erased::of(&*log)?;
@@ -131,30 +131,4 @@ fn names_of(relative: &Path, roots: &[PathBuf], keys: &[String]) -> Vec<String> 
         }
     }
     names
-}
-
-/// The file's text, with Unix line ends.
-pub(super) fn whole(text: Text<impl Read>, source: &Source) -> Result<String, Refusal> {
-    const GENERATED: [&str; 7] = [".lock", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".map", ".svg"];
-    let name = source.path.to_string_lossy();
-    if !source.is_named && GENERATED.iter().any(|ending| name.ends_with(ending)) {
-        return Err(Refusal::unsuitable(Skip::Generated, "it is generated"));
-    }
-    if text.head.contains(&0) || text.head.starts_with(b"%PDF-") {
-        return Err(Refusal::unsuitable(Skip::Binary, "unknown format: it is not text, a zipped export or a palace"));
-    }
-    let mut bytes = Vec::new();
-    text.into_reader().take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        let cause = format!("it is larger than the limit of {} MiB for a text file", MAX_FILE_BYTES >> 20);
-        return Err(Refusal::unsuitable(Skip::TooLarge, cause));
-    }
-    match std::str::from_utf8(&bytes) {
-        Ok(text) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
-        Err(error) => Err(Refusal::Unsuitable {
-            reason: Skip::UnknownEncoding,
-            line: Some(bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count() as u64),
-            cause: "it is not UTF-8; save the file as UTF-8".to_owned(),
-        }),
-    }
 }

@@ -29,7 +29,7 @@ enum Slot {
 
 impl Stored {
     /// Looks up the passages of the file at `path`, which keys spell as `names`, its present name first. `listed` has
-    /// the keys of those that the census found, which may have been elsewhere.
+    /// the keys of the known ones, which may have been elsewhere.
     pub fn of(
         log: &dyn View,
         erased: &Erased,
@@ -52,7 +52,7 @@ impl Stored {
         let mut stored = Self { passages: Vec::new(), untraced: Vec::new(), withdrawn: Vec::new(), unused: 1, name };
         let mut listed: BTreeSet<_> = listed.iter().map(String::as_str).collect();
         log.expect_keys(&mut listed.iter().map(|key| Key::episode(user, key)))?;
-        // The census may be behind another import, and does not know what is forgotten, so the numbers are tried too.
+        // The known files may be behind another import, and do not say what is forgotten, so the numbers are tried too.
         for (file, is_present) in names.iter().map(|file| (file, *file == names[0])) {
             for number in 1.. {
                 let key = PassageKey { file, number }.to_string();

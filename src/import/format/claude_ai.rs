@@ -3,6 +3,7 @@
 use annals_schemas::{Invalid, Role};
 use serde_json::Value;
 
+use super::blocks::read_blocks;
 use super::{Reader, Transcript, content};
 use crate::import::report::Skip;
 
@@ -28,7 +29,7 @@ impl Reader for ClaudeAi {
             // Older exports have only `text`. Newer ones keep it, flattened, beside the blocks.
             let blocks = content::items(&message["content"]);
             let is_blank = blocks.iter().all(|block| block["text"] == "");
-            content::read_blocks(role, &message[if is_blank { "text" } else { "content" }], out);
+            read_blocks(role, &message[if is_blank { "text" } else { "content" }], out);
             for (attachment, part) in content::items(&message["attachments"]).iter().zip(blocks.len().max(1)..) {
                 let text = attachment["extracted_content"].as_str().unwrap_or_default().to_owned();
                 if let Some(episode) = out.say(part, Role::Document, text) {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use annals_schemas::{Invalid, Role};
 use serde_json::Value;
 
+use super::blocks::read_blocks;
 use super::{Reader, Transcript, content, parent};
 use crate::import::report::Skip;
 
@@ -78,7 +79,7 @@ impl Reader for ClaudeCode {
                 episode.text.extend(["\n\n", &more]);
             }
         } else {
-            content::read_blocks(role, content, out);
+            read_blocks(role, content, out);
         }
         if out.waiting() > before {
             let ends_in_text = out.latest(1).all(|episode| episode.role == Some(Role::Assistant));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use annals_schemas::{Invalid, Role};
 use serde_json::Value;
 
+use super::blocks::read_blocks;
 use super::{Reader, Transcript, content, parent};
 use crate::import::fingerprint::Fingerprint;
 use crate::import::report::Skip;
@@ -56,7 +57,7 @@ impl Reader for Codex {
             "agent_message" if record["type"] == "event_msg" => {
                 message(Channel::Screen, Role::Assistant, &payload["message"], out);
             }
-            "agent_message" => content::read_blocks(Role::System, &payload["content"], out),
+            "agent_message" => read_blocks(Role::System, &payload["content"], out),
             "item_completed" if item["type"] == "UserMessage" => {
                 message(Channel::Screen, Role::User, &item["content"], out)
             }

@@ -1,9 +1,7 @@
 //! A message's content as the model APIs shape it: a string, or blocks of text, thinking, media and tool use.
 
-use annals_schemas::Role;
 use serde_json::Value;
 
-use super::Transcript;
 use crate::import::json;
 use crate::import::report::Skip;
 
@@ -16,37 +14,13 @@ pub(super) fn items(value: &Value) -> &[Value] {
     }
 }
 
-/// Adds a message's blocks in order: each run of text as one episode, and each tool call and result as its own.
-pub(super) fn read_blocks(role: Role, content: &Value, out: &mut Transcript) {
-    let kind =
-        |block: &Value| ["tool_use", "server_tool_use", "tool_result"].into_iter().find(|&it| block["type"] == it);
-    if items(content).is_empty() {
-        out.skip(Skip::Empty);
-    }
-    let runs = items(content).chunk_by(|one, next| kind(one).is_none() && kind(next).is_none());
-    for (part, run) in runs.enumerate() {
-        let block = &run[0];
-        match kind(block) {
-            Some("tool_result") => {
-                out.result(part, block["tool_use_id"].as_str(), &block["content"], block["is_error"] == true);
-            }
-            Some(_) => out.call(part, block["id"].as_str(), block["name"].as_str().unwrap_or("tool"), &block["input"]),
-            None => {
-                if let Some(text) = join(run, |reason| out.skip(reason)) {
-                    out.say(part, role, text);
-                }
-            }
-        }
-    }
-}
-
 /// The text of a string or of blocks. `skip` hears of each block that is not text.
 pub(super) fn text_of(content: &Value, skip: impl FnMut(Skip)) -> String {
     join(items(content), skip).unwrap_or_default()
 }
 
 /// The text of `blocks`, unless none of them is text.
-fn join(blocks: &[Value], mut skip: impl FnMut(Skip)) -> Option<String> {
+pub(super) fn join(blocks: &[Value], mut skip: impl FnMut(Skip)) -> Option<String> {
     let texts: Vec<_> = blocks.iter().filter_map(|block| block_text(block).map_err(&mut skip).ok()).collect();
     let written: Vec<_> = texts.iter().copied().filter(|text| !text.trim().is_empty()).collect();
     (!texts.is_empty()).then(|| written.join("\n\n"))

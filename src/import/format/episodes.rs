@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::fields::{self, Fields};
 use super::{Reader, Transcript};
 use crate::import::fingerprint::Fingerprint;
-use crate::import::sink::{Found, Naming};
+use crate::import::found::{Found, Naming};
 use crate::store::{DEFAULT_EMBEDDING_MODEL, Given};
 
 /// Bytes up to which a turn, such as "yes", is told from its like only by what it answers.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::content;
 use crate::import::report::Skip;
-use crate::recall::TAG as MEMORY;
+use crate::memory_tag::TAG as MEMORY;
 
 /// Tags around injected text: ours, then Claude Code's, Codex's and Gemini CLI's.
 const TAGS: &[&str] = &[

@@ -3,6 +3,7 @@
 use annals_schemas::{Invalid, Role};
 use serde_json::Value;
 
+use super::blocks::read_blocks;
 use super::fields::{self, Fields};
 use super::{Reader, Transcript, content};
 
@@ -70,7 +71,7 @@ impl Messages {
         let before = out.waiting();
         match body {
             Some(body) if role == Role::Tool => out.result(0, message.name("tool_call_id")?.as_deref(), &body, false),
-            Some(body) => content::read_blocks(role, &body, out),
+            Some(body) => read_blocks(role, &body, out),
             None => {}
         }
         for call in content::items(&calls) {

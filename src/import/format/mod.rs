@@ -1,5 +1,6 @@
-//! The JSON formats: one reader each, which turns records into episodes.
+//! The JSON formats: one reader each, which turns records into episodes, and the choice among them.
 
+mod blocks;
 mod chatgpt;
 mod claude_ai;
 mod claude_code;
@@ -10,77 +11,21 @@ mod fields;
 mod gemini;
 mod injected;
 mod messages;
+mod name;
 mod parent;
+mod reader;
 mod transcript;
 
-use std::fmt;
 use std::path::Path;
-use std::str::FromStr;
 
-use annals_schemas::Invalid;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use name::Format;
 pub(super) use parent::first_folder;
-pub use transcript::project_wing;
+pub(super) use reader::Reader;
 pub(super) use transcript::{Thread, Transcript};
 
-/// A kind of source that can be imported.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Format {
-    /// Episodes as `export` writes them.
-    Episodes,
-    /// Lists of `{role, content}` messages.
-    Messages,
-    /// A Claude Code session.
-    ClaudeCode,
-    /// A Codex CLI session.
-    Codex,
-    /// A Gemini CLI session.
-    Gemini,
-    /// A ChatGPT export.
-    #[serde(rename = "chatgpt")]
-    ChatGpt,
-    /// A Claude.ai export.
-    ClaudeAi,
-    /// Code, Markdown or plain text.
-    Text,
-    /// A MemPalace palace.
-    #[serde(rename = "mempalace")]
-    MemPalace,
-}
-
 impl Format {
-    /// Every format.
-    pub const ALL: &[Self] = &[
-        Self::Episodes,
-        Self::Messages,
-        Self::ClaudeCode,
-        Self::Codex,
-        Self::Gemini,
-        Self::ChatGpt,
-        Self::ClaudeAi,
-        Self::Text,
-        Self::MemPalace,
-    ];
-
-    /// The format's name, as JSON, `--format` and an episode's `source` spell it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Episodes => "episodes",
-            Self::Messages => "messages",
-            Self::ClaudeCode => "claude-code",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-            Self::ChatGpt => "chatgpt",
-            Self::ClaudeAi => "claude-ai",
-            Self::Text => "text",
-            Self::MemPalace => "mempalace",
-        }
-    }
-
     /// Tells a JSON format by one of its records.
     ///
     /// Much JSON has a `text`, so in a file that nobody named it makes an episode only among an episode's own fields.
@@ -98,16 +43,6 @@ impl Format {
         tests.into_iter().find_map(|(format, is_match)| is_match.then_some(format))
     }
 
-    /// Whether its files are written line by line while a conversation goes on, and so may be read in instalments.
-    pub(super) fn is_appended_to(self) -> bool {
-        matches!(self, Self::ClaudeCode | Self::Codex | Self::Gemini | Self::Messages)
-    }
-
-    /// Whether it is no one tool's, so that a record may look like another format and still be meant as this one.
-    pub(super) fn is_generic(self) -> bool {
-        matches!(self, Self::Episodes | Self::Messages)
-    }
-
     /// A reader for the file at `path`, unless the format is not JSON.
     pub(super) fn reader(self, path: &Path) -> Option<Box<dyn Reader>> {
         Some(match self {
@@ -120,37 +55,6 @@ impl Format {
             Self::ClaudeAi => Box::new(claude_ai::ClaudeAi),
             Self::Text | Self::MemPalace => return None,
         })
-    }
-}
-
-impl FromStr for Format {
-    type Err = Invalid;
-
-    fn from_str(name: &str) -> Result<Self, Invalid> {
-        Self::ALL.iter().copied().find(|format| format.as_str().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-            let names: Vec<_> = Self::ALL.iter().map(|format| format.as_str()).collect();
-            Invalid::new("format", format!("it must be one of {}", names.join(", ")))
-        })
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-/// Reads the records of one file, in order.
-///
-/// What a reader of an [appended](Format::is_appended_to) format must remember goes in the transcript's [`Thread`]:
-/// whenever it holds nothing back, a new reader with that thread goes on exactly as it would.
-pub(super) trait Reader {
-    /// Puts what `record` says into `out`, and counts there what it leaves out.
-    fn read(&mut self, record: Value, out: &mut Transcript) -> Result<(), Invalid>;
-
-    /// How many of the latest episodes a later record may still change.
-    fn held_back(&self) -> usize {
-        0
     }
 }
 

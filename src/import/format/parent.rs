@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::import::json::{self, Place};
+use crate::import::json::{self, LineOffset};
 
 /// How far a transcript is read in search of its working folder.
 const PROBE_BYTES: u64 = 4 << 20;
@@ -63,7 +63,7 @@ fn find(folder: &Path, ending: &str, depth: usize) -> Option<PathBuf> {
 /// What `pick` makes of the first record of a transcript that it makes something of.
 fn first_of<T>(transcript: &Path, pick: impl Fn(&Value) -> Option<T>) -> Option<T> {
     let (lines, mut picked) = (BufReader::new(File::open(transcript).ok()?.take(PROBE_BYTES)), None);
-    let read = json::read_lines(lines, Place::default(), |record| {
+    let read = json::read_lines(lines, LineOffset::default(), |record| {
         picked = record.value.ok().and_then(|record| pick(&record));
         if picked.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });

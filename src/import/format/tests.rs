@@ -1,5 +1,6 @@
 use std::ops::ControlFlow;
 
+use annals_schemas::Invalid;
 use annals_schemas::{NewEpisode, Time};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -7,7 +8,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::import::json::{self, Place, Record};
+use crate::import::json::{self, LineOffset, Record};
 use crate::import::report::Tally;
 
 const SAMPLES: [(&str, Format); 8] = [
@@ -29,7 +30,7 @@ fn sample(name: &str) -> Vec<Value> {
         ControlFlow::Continue(())
     };
     let read = match json::is_lines(&bytes) {
-        true => json::read_lines(&bytes[..], Place::default(), take),
+        true => json::read_lines(&bytes[..], LineOffset::default(), take),
         false => json::read_values(&bytes[..], take),
     };
     read.map(|()| records).unwrap()

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 
-use annals_schemas::limits::check_name;
 use annals_schemas::{NewEpisode, Role, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,30 +9,16 @@ use uuid::Uuid;
 
 use super::{Format, content, injected};
 use crate::import::fingerprint::Fingerprint;
+use crate::import::found::{Found, Naming};
+use crate::import::project_wing;
 use crate::import::recalled;
 use crate::import::report::{Skip, Tally};
-use crate::import::sink::{Found, Naming};
 use crate::store::Given;
 
 /// How many turns wait for a later neighbour's time before they take their file's.
 const MAX_UNDATED: usize = 1000;
 /// How many calls to Annals may await their results at once.
 const MAX_OPEN_RECALLS: usize = 64;
-
-/// The wing of work done in the folder `cwd`: the folder's own name, with either kind of separator. A worktree that
-/// Claude Code made belongs to its repository.
-///
-/// ```
-/// assert_eq!(annals::project_wing("/home/ana/orchard/"), Some("orchard"));
-/// assert_eq!(annals::project_wing(r"C:\code\orchard"), Some("orchard"));
-/// assert_eq!(annals::project_wing("/home/ana/orchard/.claude/worktrees/fix-pool"), Some("orchard"));
-/// assert_eq!(annals::project_wing("/"), None);
-/// ```
-pub fn project_wing(cwd: &str) -> Option<&str> {
-    let worktree = ["/.claude/worktrees/", r"\.claude\worktrees\"].iter().find_map(|folder| cwd.find(folder));
-    let cwd = &cwd[..worktree.unwrap_or(cwd.len())];
-    cwd.rsplit(['/', '\\']).find(|part| !part.is_empty()).filter(|name| check_name("wing", name).is_ok())
-}
 
 /// All that one record hands on to the next. It is saved between imports, so it holds nothing that was said.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -19,7 +19,7 @@ const MAX_RECORD_VALUES: usize = 2_000_000;
 
 /// A place between two lines.
 #[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize, Deserialize)]
-pub(super) struct Place {
+pub(super) struct LineOffset {
     pub bytes: u64,
     pub lines: u64,
 }
@@ -32,7 +32,7 @@ pub(super) struct Record {
     pub bytes: u64,
     pub value: Result<Value, Malformed>,
     /// Where reading could go on from later. Only a whole line has such a place.
-    pub end: Option<Place>,
+    pub end: Option<LineOffset>,
 }
 
 #[derive(Debug)]
@@ -68,7 +68,7 @@ pub(super) fn is_lines(head: &[u8]) -> bool {
 /// Hands `take` each line that is not blank. A bad line costs only itself.
 pub(super) fn read_lines(
     mut input: impl BufRead,
-    mut place: Place,
+    mut place: LineOffset,
     mut take: impl FnMut(Record) -> ControlFlow<()>,
 ) -> io::Result<()> {
     let mut buffer = Vec::new();
@@ -83,7 +83,7 @@ pub(super) fn read_lines(
             length += input.skip_until(b'\n')? as u64;
         }
         let (line, is_ended) = (place.lines + 1, is_too_long || buffer.ends_with(b"\n"));
-        place = Place { bytes: place.bytes + length, lines: place.lines + u64::from(is_ended) };
+        place = LineOffset { bytes: place.bytes + length, lines: place.lines + u64::from(is_ended) };
         // Files that were joined together have a byte-order mark where each began.
         let text = buffer.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&buffer).trim_ascii_end();
         let value = match std::str::from_utf8(text) {
@@ -250,7 +250,7 @@ fn too_long() -> String {
 /// The error without serde_json's line, which counts from the start of the record.
 fn describe(error: &serde_json::Error) -> String {
     let message = error.to_string();
-    match message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause) {
+    match message.trim_end_matches(&format!(" at line {} column {}", error.line(), error.column())) {
         "recursion limit exceeded" => "the record nests deeper than the limit of 127 levels".to_owned(),
         _ if error.is_eof() => "invalid JSON: it ends in the middle of a value".to_owned(),
         cause => format!("invalid JSON at column {}: {cause}", error.column()),

@@ -13,7 +13,7 @@ fn records(head: &[u8], rest: impl Read) -> Vec<(u64, Result<Value, String>)> {
         ControlFlow::Continue(())
     };
     let input = BufReader::new(head.chain(rest));
-    if is_lines(head) { read_lines(input, Place::default(), take) } else { read_values(input, take) }.unwrap();
+    if is_lines(head) { read_lines(input, LineOffset::default(), take) } else { read_values(input, take) }.unwrap();
     records
 }
 

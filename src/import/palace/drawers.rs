@@ -8,9 +8,9 @@ use serde::Deserialize;
 
 use crate::import::Format;
 use crate::import::fingerprint::Fingerprint;
+use crate::import::input::{InputFile, Refusal};
 use crate::import::report::{Skip, Tally};
 use crate::import::sink::Sink;
-use crate::import::source::{Refusal, Source};
 
 /// Each row of the drawers' collection, with its text and labels as one JSON object. Other collections are derived from
 /// this one, and Chroma's queue still holds what was deleted.
@@ -34,7 +34,12 @@ struct Drawer {
     rest: Metadata,
 }
 
-pub(super) fn read(database: &Connection, source: &Source, sink: &mut Sink, tally: &mut Tally) -> Result<(), Refusal> {
+pub(super) fn read(
+    database: &Connection,
+    source: &InputFile,
+    sink: &mut Sink,
+    tally: &mut Tally,
+) -> Result<(), Refusal> {
     let mut chunked = BTreeMap::<String, Vec<Drawer>>::new();
     let write = |id: &str, drawer: Drawer, sink: &mut Sink, tally: &mut Tally| {
         let place = format!("{}, drawer {id:?}", source.shown.display());

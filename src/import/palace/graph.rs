@@ -5,9 +5,9 @@ use annals_schemas::{Assertion, Invalid, Stance, Time};
 use rusqlite::{Connection, Row};
 
 use crate::import::Format;
+use crate::import::input::{InputFile, Refusal};
 use crate::import::report::Tally;
 use crate::import::sink::Sink;
-use crate::import::source::{Refusal, Source};
 
 const TRIPLES: &str = "
     SELECT t.id, coalesce(s.name, t.subject), t.predicate, coalesce(o.name, t.object), t.valid_from, t.valid_to,
@@ -25,7 +25,12 @@ struct Triple {
     extracted_at: Option<String>,
 }
 
-pub(super) fn read(database: &Connection, source: &Source, sink: &mut Sink, tally: &mut Tally) -> Result<(), Refusal> {
+pub(super) fn read(
+    database: &Connection,
+    source: &InputFile,
+    sink: &mut Sink,
+    tally: &mut Tally,
+) -> Result<(), Refusal> {
     let mut statement = database.prepare(TRIPLES)?;
     let mut rows = statement.query([])?;
     while let Some(row) = rows.next()? {

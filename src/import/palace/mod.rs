@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags};
 
+use super::input::{InputFile, Refusal};
 use super::report::{Skip, Tally};
 use super::sink::Sink;
-use super::source::{Refusal, Source};
 use crate::disk;
 
 pub(super) const MAGIC: &[u8] = b"SQLite format 3\0";
@@ -30,7 +30,7 @@ pub(super) fn graph_outside(path: &Path) -> Option<PathBuf> {
 }
 
 /// Reads either file of a palace, which begins with `head`.
-pub(super) fn read(head: &[u8], source: &Source, sink: &mut Sink) -> Result<Tally, Refusal> {
+pub(super) fn read(head: &[u8], source: &InputFile, sink: &mut Sink) -> Result<Tally, Refusal> {
     // Merely reading a database that has a write-ahead log writes files beside it, so a copy is read.
     let scratch = (head.get(18) == Some(&2)).then(|| copy_with_log(&source.path)).transpose()?;
     let path = scratch.as_ref().map_or_else(|| source.path.clone(), |folder| folder.path().join("private/copy"));

@@ -10,21 +10,21 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::log::damaged_log;
 
 /// Runs `work`, which uses redb. redb trusts its pages, and may panic on one that is damaged.
-pub(super) fn distrusting<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(super) fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(damaged_log("a page of its file makes no sense")))
 }
 
-/// A database that is closed with the same distrust, since closing reads its pages too.
-pub(super) struct Distrusted(Option<Database>);
+/// A database that is closed with the same guard against panics, since closing reads its pages too.
+pub(super) struct GuardedDatabase(Option<Database>);
 
-impl From<Database> for Distrusted {
+impl From<Database> for GuardedDatabase {
     fn from(database: Database) -> Self {
         Self(Some(database))
     }
 }
 
-impl Deref for Distrusted {
+impl Deref for GuardedDatabase {
     type Target = Database;
 
     fn deref(&self) -> &Database {
@@ -32,13 +32,13 @@ impl Deref for Distrusted {
     }
 }
 
-impl Drop for Distrusted {
+impl Drop for GuardedDatabase {
     fn drop(&mut self) {
         let close = || {
             self.0 = None;
             Ok(())
         };
-        if let Err(damage) = distrusting(close) {
+        if let Err(damage) = catching_panics(close) {
             tracing::warn!("{}", damage.explain());
         }
     }
@@ -52,14 +52,17 @@ impl<T, E: Into<redb::Error>> InLog<T> for Result<T, E> {
     fn in_log(self, path: &Path) -> Result<T> {
         use std::io::ErrorKind::{InvalidData, UnexpectedEof};
         self.map_err(|error| match error.into() {
-            redb::Error::Io(cause) if matches!(cause.kind(), InvalidData | UnexpectedEof) => damaged_log(cause),
-            redb::Error::Io(cause) => Error::io("use the log", path, &cause),
+            redb::Error::Io(cause) if matches!(cause.kind(), InvalidData | UnexpectedEof) => {
+                damaged_log(&cause).with_source(cause)
+            }
+            redb::Error::Io(cause) => Error::io("use the log", path, cause),
             cause @ (redb::Error::Corrupted(_)
             | redb::Error::TableDoesNotExist(_)
             | redb::Error::TableIsMultimap(_)
             | redb::Error::TableTypeMismatch(_)
-            | redb::Error::TypeDefinitionChanged(_)) => damaged_log(cause),
-            cause => Error::new(ErrorKind::Storage, format!("cannot use the log {}: {cause}", path.display())),
+            | redb::Error::TypeDefinitionChanged(_)) => damaged_log(&cause).with_source(cause),
+            cause => Error::new(ErrorKind::Storage, format!("cannot use the log {}: {cause}", path.display()))
+                .with_source(cause),
         })
     }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use redb::backends::FileBackend;
 use redb::{ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, StorageBackend, StorageError};
 
-use super::errors::{Distrusted, InLog, distrusting};
+use super::errors::{GuardedDatabase, InLog, catching_panics};
 use super::header::{Header, Presented};
 use crate::error::{ErrorKind, IoContext, Result};
 
@@ -42,11 +42,11 @@ impl LogFile {
         self.read_with(&builder())
     }
 
-    pub fn writer(&self) -> Result<Distrusted> {
+    pub fn writer(&self) -> Result<GuardedDatabase> {
         let length = self.open(false)?.len().map_err(StorageError::from).in_log(&self.path)?;
         if length <= CHECKED_WHOLE_BYTES { self.check() } else { self.check_bookkeeping() }?;
         let file = Presented::as_it_is(self.open(true)?);
-        distrusting(|| builder().create_with_backend(file).map(Distrusted::from).in_log(&self.path))
+        catching_panics(|| builder().create_with_backend(file).map(GuardedDatabase::from).in_log(&self.path))
     }
 
     /// Checks every page against its checksum.
@@ -59,7 +59,7 @@ impl LogFile {
         let header = self.header()?;
         let file = Presented::amended(self.open(false)?, header, header.recovered().of_bookkeeping());
         let check = || builder().set_check_integrity_on_open(true).open_read_only_with_backend(file).in_log(&self.path);
-        match distrusting(check) {
+        match catching_panics(check) {
             // No reader can keep those pages from being reused. But a writer that reused them has checked them.
             Err(error) if error.kind() == ErrorKind::Damaged && self.header()? != header => Ok(()),
             checked => checked.map(drop),
@@ -67,7 +67,7 @@ impl LogFile {
     }
 
     fn read_with(&self, builder: &redb::Builder) -> Result<ReadOnlyDatabase> {
-        distrusting(|| {
+        catching_panics(|| {
             let mut file = Presented::as_it_is(self.open(false)?);
             loop {
                 match builder.open_read_only_with_backend(file) {

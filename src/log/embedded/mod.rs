@@ -20,7 +20,7 @@ use same_file::Handle;
 use super::{Edits, Lineage, Log, Transaction, Verdict, View, batches_after, edited};
 use crate::disk::{self, Lock};
 use crate::error::{ErrorKind, IoContext, Result};
-use errors::{Distrusted, InLog, distrusting};
+use errors::{GuardedDatabase, InLog, catching_panics};
 use file::{LogFile, builder};
 pub(crate) use incoming::{IncomingLog, remove_stray_logs};
 use tables::{EVENTS, Empty, KEYS, Tables};
@@ -28,7 +28,7 @@ use tables::{EVENTS, Empty, KEYS, Tables};
 pub(crate) struct EmbeddedLog {
     file: LogFile,
     reader: Slot<ReadOnlyDatabase>,
-    writer: Slot<Distrusted>,
+    writer: Slot<GuardedDatabase>,
 }
 
 type Slot<D> = Mutex<Option<Arc<Opened<D>>>>;
@@ -64,7 +64,7 @@ impl EmbeddedLog {
         tables::lineage(&database, &self.file.path).map(|lineage| (database, lineage))
     }
 
-    fn open_writer(&self) -> Result<(Distrusted, Lineage)> {
+    fn open_writer(&self) -> Result<(GuardedDatabase, Lineage)> {
         let lineage = tables::lineage(&self.file.reader()?, &self.file.path)?;
         let database = self.file.writer()?;
         // The rename that put the file in place must be durable before a commit counts.
@@ -90,7 +90,7 @@ impl EmbeddedLog {
             }
             Ok(None)
         };
-        let attempt = || distrusting(|| current()?.map(&start).transpose());
+        let attempt = || catching_panics(|| current()?.map(&start).transpose());
         attempt().or_else(|error| {
             *slot.lock() = None;
             if error.kind() == ErrorKind::Storage { attempt() } else { Err(error) }
@@ -136,7 +136,7 @@ impl EmbeddedLog {
     fn write_to(
         &self,
         transaction: WriteTransaction,
-        writer: &Opened<Distrusted>,
+        writer: &Opened<GuardedDatabase>,
         work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>,
     ) -> Result<bool> {
         if self.identity()?.as_ref() != Some(&writer.identity) {
@@ -171,12 +171,13 @@ impl Log for EmbeddedLog {
 
     fn write(&self, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()> {
         loop {
-            let start =
-                |writer: Arc<Opened<Distrusted>>| Ok((writer.database.begin_write().in_log(&self.file.path)?, writer));
+            let start = |writer: Arc<Opened<GuardedDatabase>>| {
+                Ok((writer.database.begin_write().in_log(&self.file.path)?, writer))
+            };
             match self.begin(&self.writer, Self::open_writer, start)? {
                 None => self.create(Lineage::random())?,
                 Some((transaction, writer)) => {
-                    if distrusting(|| self.write_to(transaction, &writer, work))? {
+                    if catching_panics(|| self.write_to(transaction, &writer, work))? {
                         return Ok(());
                     }
                 }

@@ -8,7 +8,7 @@ use redb::{
     ReadOnlyDatabase, ReadableDatabase, ReadableTable, ReadableTableMetadata, Table, TableDefinition, WriteTransaction,
 };
 
-use super::errors::{InLog, distrusting};
+use super::errors::{InLog, catching_panics};
 use crate::error::Result;
 use crate::log::{Key, Lineage, Transaction, View, Visitor, damaged_log};
 
@@ -54,11 +54,11 @@ where
     }
 
     fn last(&self) -> Result<Seq> {
-        distrusting(|| Ok(Seq(self.events.last().in_log(&self.path)?.map_or(0, |(seq, _)| seq.value()))))
+        catching_panics(|| Ok(Seq(self.events.last().in_log(&self.path)?.map_or(0, |(seq, _)| seq.value()))))
     }
 
     fn scan(&self, first: Seq, visit: &mut Visitor) -> Result<()> {
-        distrusting(|| {
+        catching_panics(|| {
             for entry in self.events.range(first.0..).in_log(&self.path)? {
                 let (seq, bytes) = entry.in_log(&self.path)?;
                 if !visit(Seq(seq.value()), bytes.value())? {
@@ -70,7 +70,7 @@ where
     }
 
     fn seq_of(&self, key: &Key) -> Result<Option<Seq>> {
-        distrusting(|| Ok(self.keys.get(key.as_bytes()).in_log(&self.path)?.map(|seq| Seq(seq.value()))))
+        catching_panics(|| Ok(self.keys.get(key.as_bytes()).in_log(&self.path)?.map(|seq| Seq(seq.value()))))
     }
 }
 

@@ -25,12 +25,12 @@ type EpisodeBytes = [u8; 16];
 
 #[derive(Default)]
 pub(crate) struct Graph {
-    ledgers: HashMap<Digest, Ledger>,
+    users: HashMap<Digest, UserEvents>,
 }
 
 /// One user's events that bear on facts.
 #[derive(Default)]
-struct Ledger {
+struct UserEvents {
     /// Events stay JSON until a timeline is wanted, so that opening a store parses nothing.
     entries: Vec<(Seq, Header, Arc<[u8]>)>,
     /// The episodes whose latest extraction asserts something.
@@ -41,18 +41,18 @@ struct Ledger {
 impl Graph {
     /// All that is known of one user. It can outlive the guard on the graph.
     pub fn timeline(&self, user: &UserId) -> Result<Arc<IndexedTimeline>> {
-        let Some(ledger) = self.ledgers.get(&Digest::of(user)) else { return Ok(Arc::default()) };
-        ledger.timeline.get_or_init(|| ledger.timeline(user, i64::MAX)).clone()
+        let Some(events) = self.users.get(&Digest::of(user)) else { return Ok(Arc::default()) };
+        events.timeline.get_or_init(|| events.timeline(user, i64::MAX)).clone()
     }
 
     /// The timeline as it stood at `time`, before anything that was recorded later.
     pub fn timeline_known_at(&self, user: &UserId, time: Time) -> Result<Arc<IndexedTimeline>> {
-        let ledger = self.ledgers.get(&Digest::of(user));
-        ledger.map_or_else(|| Ok(Arc::default()), |ledger| ledger.timeline(user, time.unix_micros()))
+        let events = self.users.get(&Digest::of(user));
+        events.map_or_else(|| Ok(Arc::default()), |events| events.timeline(user, time.unix_micros()))
     }
 }
 
-impl Ledger {
+impl UserEvents {
     fn timeline(&self, user: &UserId, recorded_by: i64) -> Result<Arc<IndexedTimeline>> {
         let mut live = LiveAssertions::default();
         for (seq, header, json) in self.entries.iter().filter(|(_, header, _)| header.recorded <= recorded_by) {
@@ -65,15 +65,15 @@ impl Ledger {
         Ok(Arc::new(Timeline::of(user, live).into()))
     }
 
-    fn bury(&mut self, at: Seq, event: Event) -> Result<()> {
+    fn apply_tombstone(&mut self, at: Seq, event: Event) -> Result<()> {
         let Change::Tombstone(tombstone) = event.change else { return Err(Error::damaged("a tombstone is not one")) };
         let mut eraser = Eraser::default();
         eraser.add(at, &tombstone);
-        let buried: HashSet<_> = tombstone.episodes.iter().map(|(id, _)| id.as_bytes()).collect();
+        let forgotten: HashSet<_> = tombstone.episodes.iter().map(|(id, _)| id.as_bytes()).collect();
         let mut left = Vec::with_capacity(self.entries.len());
         for (seq, header, json) in &self.entries {
             if json.is_empty() {
-                left.extend((!buried.contains(&header.episode)).then(|| (*seq, *header, json.clone())));
+                left.extend((!forgotten.contains(&header.episode)).then(|| (*seq, *header, json.clone())));
             } else if !eraser.reaches(*seq, Some(EpisodeId::from_bytes(header.episode))) {
                 left.push((*seq, *header, json.clone()));
             } else {
@@ -94,7 +94,7 @@ fn write_unless_it_only_drops(event: &Event, json: &mut Vec<u8>) -> Result<()> {
     match &event.change {
         Change::Extraction(it) if it.assertions.is_empty() => Ok(()),
         Change::Withdrawal(_) => Ok(()),
-        _ => serde_json::to_writer(json, event).map_err(|cause| Error::new(ErrorKind::Invalid, cause)),
+        _ => serde_json::to_writer(json, event).map_err(|cause| Error::caused_by(ErrorKind::Invalid, cause)),
     }
 }
 
@@ -135,18 +135,18 @@ impl Fold for Graph {
 
     fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()> {
         let (header, json) = split::<Header>(entry)?;
-        let ledger = self.ledgers.entry(header.user).or_default();
+        let events = self.users.entry(header.user).or_default();
         if header.recorded == ALWAYS {
-            return ledger.bury(seq, parse(seq, json)?);
+            return events.apply_tombstone(seq, parse(seq, json)?);
         }
         if !json.is_empty() {
-            ledger.asserting.insert(header.episode);
-        } else if !ledger.asserting.remove(&header.episode) {
+            events.asserting.insert(header.episode);
+        } else if !events.asserting.remove(&header.episode) {
             // Most episodes hold no fact, so there is nothing to drop.
             return Ok(());
         }
-        ledger.entries.push((seq, header, json.into()));
-        ledger.timeline.take();
+        events.entries.push((seq, header, json.into()));
+        events.timeline.take();
         Ok(())
     }
 }

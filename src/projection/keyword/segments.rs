@@ -190,7 +190,7 @@ impl<T, E: Into<TantivyError>> InIndex<T> for Result<T, E> {
         self.map_err(|error| {
             let error = error.into();
             match REFUSAL.captures(&format!("{error:?}")).and_then(|found| found[1].parse().ok()) {
-                Some(code) => Error::io("use the keyword index", folder, &io::Error::from_raw_os_error(code)),
+                Some(code) => Error::io("use the keyword index", folder, io::Error::from_raw_os_error(code)),
                 None => Error::damaged(error),
             }
         })

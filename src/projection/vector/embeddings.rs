@@ -77,7 +77,7 @@ pub(crate) fn encode(content: Digest, chunks: &[Chunk]) -> Vec<u8> {
 pub(crate) struct EmbeddingFile {
     path: PathBuf,
     /// How long the file was after its last write, kept apart so that a loss can be told from a backlog.
-    mark: PathBuf,
+    length_file: PathBuf,
     lock: PathBuf,
 }
 
@@ -85,7 +85,7 @@ impl EmbeddingFile {
     pub fn new(store: &Path, model: Digest) -> Self {
         Self {
             path: store.join(FOLDER).join(model.to_string()),
-            mark: store.join("checkpoints").join(format!("embeddings-{model}")),
+            length_file: store.join("checkpoints").join(format!("embeddings-{model}")),
             lock: store.join("locks").join("embeddings"),
         }
     }
@@ -97,14 +97,14 @@ impl EmbeddingFile {
         if !still_wanted()? {
             return Ok(());
         }
-        // The mark spares a walk over every frame, unless a writer died or the file was tampered with.
-        let marked = self.marked_length()?;
+        // The recorded length spares a walk over every frame, unless a writer died or the file was tampered with.
+        let recorded = self.recorded_length()?;
         self.check_length().or_else(report)?;
-        let end = if marked == self.length()? { marked as usize } else { self.mend()? };
+        let end = if recorded == self.length()? { recorded as usize } else { self.mend()? };
         let mut file = Appender::open(&self.path, end)?;
         file.push(payload)?;
         file.finish()?;
-        self.mark_length()
+        self.record_length()
     }
 
     /// Rewrites the file with only the entries that `keep` wants, and deletes every other model's.
@@ -160,9 +160,9 @@ impl EmbeddingFile {
     }
 
     fn check_length(&self) -> Result<()> {
-        match (self.length()?, self.marked_length()?) {
-            (length, marked) if length < marked => {
-                Err(Error::damaged(format!("it has {length} bytes, though {marked} were written")))
+        match (self.length()?, self.recorded_length()?) {
+            (length, recorded) if length < recorded => {
+                Err(Error::damaged(format!("it has {length} bytes, though {recorded} were written")))
             }
             _ => Ok(()),
         }
@@ -191,22 +191,24 @@ impl EmbeddingFile {
             }
         }
         copy.finish()?;
-        // Or a kill before the new mark would make the shorter file look like a loss.
-        disk::remove(&self.mark)?;
+        // Or a kill before the new length is recorded would make the shorter file look like a loss.
+        disk::remove(&self.length_file)?;
         disk::rename(&staging, &self.path)?;
-        self.mark_length()
+        self.record_length()
     }
 
     pub fn length(&self) -> Result<u64> {
         Ok(disk::if_present(fs::metadata(&self.path)).at("read", &self.path)?.map_or(0, |file| file.len()))
     }
 
-    fn marked_length(&self) -> Result<u64> {
-        Ok(disk::read_if_present(&self.mark)?.and_then(|bytes| bytes.try_into().ok()).map_or(0, u64::from_le_bytes))
+    fn recorded_length(&self) -> Result<u64> {
+        Ok(disk::read_if_present(&self.length_file)?
+            .and_then(|bytes| bytes.try_into().ok())
+            .map_or(0, u64::from_le_bytes))
     }
 
-    fn mark_length(&self) -> Result<()> {
-        disk::replace(&self.mark, &self.length()?.to_le_bytes())
+    fn record_length(&self) -> Result<()> {
+        disk::replace(&self.length_file, &self.length()?.to_le_bytes())
     }
 
     fn identity(&self) -> Result<Option<Handle>> {

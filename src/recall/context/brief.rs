@@ -5,17 +5,17 @@ use std::cmp::Reverse;
 use annals_schemas::{Role, Seq};
 
 use crate::projection::catalog::RowId;
-use crate::recall::filter::Sieve;
+use crate::recall::filter::RowFilter;
 
 /// The latest `limit` of: each conversation's first and last two spoken turns, and the notes outside any conversation.
 /// Documents come last, since they were filed rather than said.
-pub(super) fn latest(sieve: &Sieve, limit: usize) -> Vec<Seq> {
-    let shelf = sieve.shelf;
-    let row = |id: RowId| &shelf.rows[id as usize];
-    let is_spoken = |&id: &RowId| !matches!(row(id).role, Role::Tool | Role::System) && sieve.admits(id);
+pub(super) fn latest(row_filter: &RowFilter, limit: usize) -> Vec<Seq> {
+    let catalog = row_filter.catalog;
+    let row = |id: RowId| &catalog.rows[id as usize];
+    let is_spoken = |&id: &RowId| !matches!(row(id).role, Role::Tool | Role::System) && row_filter.admits(id);
     let mut chosen: Vec<_> =
-        (0..shelf.rows.len() as RowId).filter(|&id| row(id).session.is_none()).filter(is_spoken).collect();
-    for session in shelf.sessions {
+        (0..catalog.rows.len() as RowId).filter(|&id| row(id).session.is_none()).filter(is_spoken).collect();
+    for session in catalog.sessions {
         let mut spoken = session.turns.iter().copied().filter(is_spoken);
         chosen.extend(spoken.next().into_iter().chain(spoken.rev().take(2)));
     }

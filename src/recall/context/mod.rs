@@ -1,6 +1,7 @@
 //! Context for a prompt: working memory, current facts and relevant episodes, within a budget of tokens.
 
 mod brief;
+mod excerpt;
 mod facts;
 mod layout;
 mod query;
@@ -20,12 +21,11 @@ use crate::digest::Digest;
 use crate::error::Result;
 use crate::recall::Recall;
 use crate::store::Selection;
+pub use excerpt::Excerpt;
 use facts::Beliefs;
 use layout::Section;
 pub use query::ContextQuery;
 
-/// The tag around a context, by which an import knows not to take it for something that was said.
-pub(crate) const TAG: &str = "memory";
 /// The most turns of working memory.
 const WORKING_TURNS: usize = 20;
 
@@ -48,20 +48,6 @@ pub struct Context {
     pub notices: Vec<String>,
     /// How long it took, with the embedding of the query.
     pub took_ms: f64,
-}
-
-/// An episode as a context shows it.
-#[derive(Debug, Clone, Serialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Excerpt {
-    /// The episode, whole.
-    #[serde(flatten)]
-    pub episode: Episode,
-    /// As much of its text as is shown.
-    pub passage: String,
-    /// The facts that it asserted and that have since ended.
-    pub outdated: Vec<Fact>,
 }
 
 pub(crate) fn context(parts: &Recall, user: &UserId, query: &ContextQuery) -> Result<Context> {
@@ -124,7 +110,7 @@ fn recall(
     let filter =
         Filter { wing: query.wing.clone(), without_session: query.without_session.clone(), ..Filter::default() };
     if query.is_brief() {
-        let latest = brief::latest(&filter.sieve(parts.indexes.catalog()?.shelf(user)), limit);
+        let latest = brief::latest(&filter.for_rows(parts.indexes.catalog()?.of_user(user)), limit);
         return Ok(parts.indexes.episodes(user, latest)?.into_iter().map(unsought).collect());
     }
     let results =

@@ -24,7 +24,9 @@ impl Recorder<'_> {
             Write::Extraction { extraction, previous } => self.extraction(extraction, *previous),
             Write::Statement(statement, if_forgotten) => self.statement(statement, *if_forgotten),
             Write::Alias(alias) => self.push(Change::Alias(alias.clone()), Effect::Added),
-            Write::Bury(burial) => self.trace(&burial.user, &burial.episodes).and_then(|_| self.bury(burial)),
+            Write::Tombstone(tombstone) => {
+                self.trace(&tombstone.user, &tombstone.episodes).and_then(|_| self.tombstone(tombstone))
+            }
             Write::Erase(keys) => self.erase(keys),
         };
         effect.map(Outcome::of)

@@ -5,13 +5,13 @@ use annals_schemas::{Change, EpisodeId, ErasedKeys, Seq, Tombstone};
 use super::Recorder;
 use crate::error::Result;
 use crate::log::Key;
-use crate::store::write::{Burial, Effect};
+use crate::store::write::{Effect, NewTombstone};
 use crate::tombstone::user_hash;
 
 impl Recorder<'_> {
-    /// Episodes are looked up here, and not when the burial was planned, since they may have been revised meanwhile.
-    pub(super) fn bury(&mut self, burial: &Burial) -> Result<Effect> {
-        let Burial { user, is_whole_user, episodes: ids, events, kept, readings } = burial;
+    /// Episodes are looked up here, and not when the tombstone was planned, since they may have been revised meanwhile.
+    pub(super) fn tombstone(&mut self, tombstone: &NewTombstone) -> Result<Effect> {
+        let NewTombstone { user, is_whole_user, episodes: ids, events, kept, readings } = tombstone;
         let (mut episodes, mut keys) = (Vec::<(EpisodeId, Seq)>::new(), Vec::new());
         for &id in ids {
             let (seq, key) = match self.find(&Key::id(user, id))? {

@@ -69,7 +69,7 @@ fn traces_of(revision: &Revision) -> Vec<Key> {
 }
 
 impl Recorder<'_> {
-    /// Erases the traces of episodes that are about to be buried.
+    /// Erases the traces of episodes that are about to be forgotten.
     pub(super) fn trace(&mut self, user: &UserId, ids: &[EpisodeId]) -> Result<Effect> {
         let mut keys = Vec::new();
         for &id in ids {

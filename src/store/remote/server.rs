@@ -39,7 +39,7 @@ impl Remote {
             return Err(error.clone());
         }
         call(&**index).map_err(|cause| {
-            let error = unavailable(with_causes(&*cause));
+            let error = unavailable(with_causes(&*cause)).with_source(cause);
             *self.resting.lock() = Some((Instant::now() + started.elapsed() * REST_FACTOR, error.clone()));
             failures::note(&self.folder, failures::VECTORS, &error);
             error

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use super::{Progress, Tally};
+use super::{History, Tally};
 use crate::lifecycle::with_causes;
 use crate::{BoxError, Step, Worker};
 
@@ -45,10 +45,10 @@ pub trait Backlog: Send + Sync + 'static {
     async fn commit(&self, extractions: Vec<Extraction>) -> Result<(), BoxError>;
 
     /// What was last published.
-    async fn progress(&self) -> Result<Progress, BoxError>;
+    async fn history(&self) -> Result<History, BoxError>;
 
-    /// Makes `progress` known to every process.
-    async fn publish(&self, progress: Progress) -> Result<(), BoxError>;
+    /// Makes `history` known to every process.
+    async fn publish(&self, history: History) -> Result<(), BoxError>;
 }
 
 /// Reads a backlog with an extractor, in the background as a [`Worker`] or on demand through [`Self::finish`].
@@ -105,7 +105,7 @@ impl<B: Backlog> Consolidator<B> {
     async fn attempt(&mut self) -> Result<Attempt, BoxError> {
         let turn = match self.turn.take() {
             Some(turn) => turn,
-            None if self.due(&self.backlog.progress().await?, None).await?.is_empty() => {
+            None if self.due(&self.backlog.history().await?, None).await?.is_empty() => {
                 return Ok(Attempt::NothingDue);
             }
             None => match self.backlog.take_turn().await? {
@@ -113,36 +113,36 @@ impl<B: Backlog> Consolidator<B> {
                 None => return Ok(Attempt::NotOurTurn),
             },
         };
-        let mut progress = self.backlog.progress().await?;
-        let due = self.due(&progress, Some(&turn)).await?;
+        let mut history = self.backlog.history().await?;
+        let due = self.due(&history, Some(&turn)).await?;
         if due.is_empty() {
-            let is_done = self.due(&progress, None).await?.is_empty();
+            let is_done = self.due(&history, None).await?.is_empty();
             return Ok(if is_done { Attempt::NothingDue } else { Attempt::NotOurTurn });
         }
 
         let began = Instant::now();
         let mut extractions = Vec::new();
-        let reading = self.read_all(due, &mut extractions, &mut progress).await;
+        let reading = self.read_all(due, &mut extractions, &mut history).await;
         self.last_read = Some(Instant::now());
-        for tally in [&mut self.tally, &mut progress.tally] {
+        for tally in [&mut self.tally, &mut history.tally] {
             tally.count(&extractions, began.elapsed().as_secs_f64());
         }
         self.backlog.commit(extractions).await?;
-        self.backlog.publish(progress).await?;
+        self.backlog.publish(history).await?;
         reading?;
         self.turn = Some(turn);
         Ok(Attempt::Worked)
     }
 
     /// The revisions to read next. Those that have failed most come last, so that they block no others.
-    async fn due(&self, progress: &Progress, turn: Option<&B::Turn>) -> Result<Vec<Seq>, BoxError> {
-        let mut due = self.backlog.unread(STEP_EPISODES + progress.set_aside().len(), turn).await?;
+    async fn due(&self, history: &History, turn: Option<&B::Turn>) -> Result<Vec<Seq>, BoxError> {
+        let mut due = self.backlog.unread(STEP_EPISODES + history.set_aside().len(), turn).await?;
         let now = Time::now();
         due.retain(|&source| match self.demanded {
-            Some(since) => !progress.has_failed_since(source, since),
-            None => !progress.is_waiting(source, now),
+            Some(since) => !history.has_failed_since(source, since),
+            None => !history.is_waiting(source, now),
         });
-        due.sort_by_key(|&source| progress.attempts(source));
+        due.sort_by_key(|&source| history.attempts(source));
         due.truncate(STEP_EPISODES);
         Ok(due)
     }
@@ -151,7 +151,7 @@ impl<B: Backlog> Consolidator<B> {
         &mut self,
         due: Vec<Seq>,
         extractions: &mut Vec<Extraction>,
-        progress: &mut Progress,
+        history: &mut History,
     ) -> Result<(), BoxError> {
         let began = Instant::now();
         let mut due = due.into_iter().take_while(|_| began.elapsed() < STEP_TIME);
@@ -173,23 +173,23 @@ impl<B: Backlog> Consolidator<B> {
             match reading {
                 Ok(extraction) => {
                     self.failures_in_a_row = 0;
-                    progress.succeed(extraction.source);
+                    history.succeed(extraction.source);
                     extractions.push(extraction);
                 }
                 Err(ExtractError::Unavailable(error)) => {
-                    progress.tally.note(error.to_string());
+                    history.tally.note(error.to_string());
                     return Err(error);
                 }
-                Err(error) => self.set_aside(sources[&task], error.into(), progress)?,
+                Err(error) => self.set_aside(sources[&task], error.into(), history)?,
             }
         }
     }
 
-    fn set_aside(&mut self, source: Seq, error: BoxError, progress: &mut Progress) -> Result<(), BoxError> {
+    fn set_aside(&mut self, source: Seq, error: BoxError, history: &mut History) -> Result<(), BoxError> {
         let cause = with_causes(&*error);
         tracing::warn!("the episode of event {source} stays in the backlog: {cause}");
-        progress.fail(source, Time::now());
-        for (tally, text) in [(&mut self.tally, cause), (&mut progress.tally, error.to_string())] {
+        history.fail(source, Time::now());
+        for (tally, text) in [(&mut self.tally, cause), (&mut history.tally, error.to_string())] {
             tally.failures += 1;
             tally.note(text);
         }

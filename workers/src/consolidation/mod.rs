@@ -1,7 +1,7 @@
 //! When episodes are read for facts, and what becomes of those that fail.
 
 mod consolidator;
-mod progress;
+mod history;
 
 pub use consolidator::{Backlog, Consolidator};
-pub use progress::{Progress, Tally};
+pub use history::{History, Tally};

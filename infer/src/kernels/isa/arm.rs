@@ -5,7 +5,7 @@ use std::arch::asm;
 
 use bytemuck::cast;
 
-use super::{PANEL, QUAD, Quads, STRIP};
+use crate::kernels::shapes::{PANEL, QUAD, Quads, STRIP};
 
 /// `vdotq_s32`, which stable Rust lacks.
 #[inline]

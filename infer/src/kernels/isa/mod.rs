@@ -11,17 +11,7 @@ use std::sync::LazyLock;
 
 use memmap2::Mmap;
 
-use super::float::Lanes;
-
-/// Consecutive inputs that one integer instruction multiplies and sums.
-pub(super) const QUAD: usize = 4;
-/// Outputs whose weights are interleaved, a [`Quads`] at a time, in one contiguous strip.
-pub(super) const STRIP: usize = 16;
-/// Outputs that [`Isa::tile`] computes: four consecutive strips.
-pub(super) const PANEL: usize = 4 * STRIP;
-
-/// The weights from one quad of inputs to each output of a strip.
-pub(super) type Quads = [[i8; QUAD]; STRIP];
+use super::shapes::{Lanes, PANEL, QUAD, Quads, STRIP};
 
 /// Maps a file for reading. It must be one that is replaced or appended to, never rewritten or shortened in place.
 pub fn map_file(file: &File) -> io::Result<Mmap> {
@@ -92,10 +82,20 @@ impl Isa {
         match self.0 {
             // SAFETY: the features were detected.
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx512 => unsafe { x86::run_avx512(kernel) },
+            Kind::Avx512 => unsafe {
+                x86::run_avx512(
+                    #[inline(always)]
+                    || kernel(Self(Kind::Avx512)),
+                )
+            },
             // SAFETY: the features were detected.
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx2 => unsafe { x86::run_avx2(kernel) },
+            Kind::Avx2 => unsafe {
+                x86::run_avx2(
+                    #[inline(always)]
+                    || kernel(Self(Kind::Avx2)),
+                )
+            },
             _ => kernel(self),
         }
     }

@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::{Isa, Kind, Lanes, PANEL, QUAD, Quads, STRIP};
+use crate::kernels::shapes::{Lanes, PANEL, QUAD, Quads, STRIP};
 
 pub(super) fn has_avx2() -> bool {
     is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
@@ -20,13 +20,13 @@ pub(super) fn has_avx512() -> bool {
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
-pub(super) fn run_avx512<T>(kernel: impl FnOnce(Isa) -> T) -> T {
-    kernel(Isa(Kind::Avx512))
+pub(super) fn run_avx512<T>(kernel: impl FnOnce() -> T) -> T {
+    kernel()
 }
 
 #[target_feature(enable = "avx2,fma")]
-pub(super) fn run_avx2<T>(kernel: impl FnOnce(Isa) -> T) -> T {
-    kernel(Isa(Kind::Avx2))
+pub(super) fn run_avx2<T>(kernel: impl FnOnce() -> T) -> T {
+    kernel()
 }
 
 #[inline]

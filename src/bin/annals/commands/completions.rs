@@ -1,9 +1,7 @@
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 use serde_json::json;
 
-use crate::Cli;
 use crate::app::App;
 
 /// Print the script with which a shell completes commands and flags
@@ -19,10 +17,10 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self, app: &App) -> Result<()> {
+    pub fn run(self, app: &App, mut cli: clap::Command) -> Result<()> {
         // Into memory, since the generator panics if its reader goes away.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), env!("CARGO_BIN_NAME"), &mut script);
+        clap_complete::generate(self.shell, &mut cli, env!("CARGO_BIN_NAME"), &mut script);
         let script = String::from_utf8(script)?;
         app.print(&json!({ "script": script }), |out| write!(out, "{script}"))
     }

@@ -18,10 +18,23 @@ mod relabel;
 mod search;
 mod snapshot;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
+use clap::{CommandFactory, Parser};
 use tokio::runtime;
 
-use crate::app::App;
+use crate::app::{App, Globals};
+
+/// Long-term memory for AI agents.
+#[derive(Parser)]
+#[command(version, max_term_width = 120, after_help = "Examples:\n  annals demo\n  annals search \"where is home?\"")]
+pub struct Cli {
+    #[command(flatten)]
+    pub globals: Globals,
+    #[command(subcommand)]
+    pub command: Command,
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -74,7 +87,7 @@ impl Command {
 
     pub async fn run(self, app: App) -> Result<()> {
         match self {
-            Self::Demo(command) => command.run(&app).await,
+            Self::Demo(command) => command.run(&app, run_line).await,
             Self::Add(command) => command.run(&app).await,
             Self::Import(command) => command.run(&app).await,
             Self::Search(command) => command.run(&app).await,
@@ -107,7 +120,12 @@ impl Command {
             Self::Rebuild(command) => command.run(&app).await,
             Self::Reembed(command) => command.run(&app).await,
             Self::Migrate(command) => command.run(&app).await,
-            Self::Completions(command) => command.run(&app),
+            Self::Completions(command) => command.run(&app, Cli::command()),
         }
     }
+}
+
+async fn run_line(arguments: Vec<PathBuf>, app: App) -> Result<()> {
+    let Cli { command, .. } = Cli::try_parse_from(["annals".into()].into_iter().chain(arguments))?;
+    Box::pin(command.run(app)).await
 }

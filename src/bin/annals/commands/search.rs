@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use crate::app::App;
-use crate::diagnostics::note;
+use crate::diagnostics::{describe, note};
 use crate::output::{self, FAINT, Inert, InertJson, count};
 use crate::requests::{self, Answer, Piece};
 
@@ -56,7 +56,7 @@ impl Search {
             let reply = match self.answer(&memory, app.user_id(), &line).await {
                 Ok(results) => serde_json::to_string(&results)?,
                 Err(error) => {
-                    let error = format!("line {number} of stdin: {error:#}");
+                    let error = format!("line {number} of stdin: {}", describe(&error));
                     note(&error);
                     failures += 1;
                     json!({ "error": error }).to_string()

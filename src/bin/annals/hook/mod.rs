@@ -23,7 +23,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{Instant, timeout_at};
 
 use crate::app::App;
-use crate::diagnostics::with_hint;
+use crate::diagnostics::{describe, with_hint};
 use crate::output::Inert;
 pub use health::Health;
 pub use input::Event;
@@ -88,7 +88,7 @@ pub fn refuse_usage(error: &clap::Error) -> ExitCode {
 fn report(store: Result<PathBuf>, event: Option<Event>, outcome: Result<()>) {
     let outcome = outcome.map_err(|error| with_hint(&error));
     let recorded = store.and_then(|store| Health::record(&store, event, outcome.clone()));
-    for cause in outcome.err().into_iter().chain(recorded.err().map(|error| format!("{error:#}"))) {
+    for cause in outcome.err().into_iter().chain(recorded.err().map(|error| describe(&error))) {
         // Even a closed stderr must not fail the hook.
         writeln!(io::stderr(), "annals hook: {}", Inert(&cause)).ok();
     }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
+use super::Launcher;
 use super::settings_file::Edit;
-use super::{Launcher, Setup};
 use crate::app::App;
 use crate::hook::Event;
 use crate::mcp::SERVER_NAME;
@@ -16,25 +16,25 @@ use crate::output::{BAD, FAINT, GOOD, Inert, STRONG};
 /// A backstop only: the hook gives up by itself long before.
 const HOOK_TIMEOUT_SECONDS: u32 = 5;
 
-pub(super) fn set_up(app: &App, launcher: &Launcher, setup: &Setup) -> Result<()> {
+pub(super) fn set_up(app: &App, launcher: &Launcher, remove: bool, dry_run: bool) -> Result<()> {
     let (folder, state_file) = locations()?;
-    let hook = (!setup.remove).then(|| launcher.command("hook").for_shell()).transpose()?;
-    let server = (!setup.remove).then(|| launcher.command("mcp").over_stdio());
+    let hook = (!remove).then(|| launcher.command("hook").for_shell()).transpose()?;
+    let server = (!remove).then(|| launcher.command("mcp").over_stdio());
     // Both are planned before either is written, so that a fault in one file leaves both alone.
     let edits = [
         Edit::plan(folder.join("settings.json"), "hooks", |hooks| merge_hooks(hooks, hook.as_deref(), launcher))?,
         Edit::plan(state_file, "mcpServers", |servers| merge_server(servers, server))?,
     ];
     let edits: Vec<_> = edits.into_iter().flatten().collect();
-    if !setup.dry_run {
+    if !dry_run {
         edits.iter().try_for_each(Edit::write)?;
     }
 
     let changes: Vec<_> =
         edits.iter().map(|it| json!({"file": it.path.to_string_lossy(), "diff": it.diff()})).collect();
-    app.print(&json!({"changes": changes, "written": !setup.dry_run && !edits.is_empty()}), |out| {
+    app.print(&json!({"changes": changes, "written": !dry_run && !edits.is_empty()}), |out| {
         edits.iter().try_for_each(|edit| show(out, edit))?;
-        match (edits.is_empty(), setup.dry_run, setup.remove) {
+        match (edits.is_empty(), dry_run, remove) {
             (true, _, false) => writeln!(out, "Claude Code is already set up."),
             (true, _, true) => writeln!(out, "Claude Code's settings do not mention Annals."),
             (_, true, _) => writeln!(out, "Nothing was written."),

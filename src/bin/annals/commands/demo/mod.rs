@@ -1,11 +1,9 @@
 use std::fs;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap::Parser;
 
-use crate::Cli;
 use crate::app::App;
 use crate::output::{FAINT, STRONG};
 
@@ -37,7 +35,8 @@ const STORY: &[(&str, &[&str])] = &[
 pub struct Demo {}
 
 impl Demo {
-    pub async fn run(self, app: &App) -> Result<()> {
+    /// `run_line` runs one command line, with global flags of its own.
+    pub async fn run(self, app: &App, run_line: impl AsyncFn(Vec<PathBuf>, App) -> Result<()>) -> Result<()> {
         let scratch =
             tempfile::Builder::new().prefix("annals-demo-").tempdir().context("cannot make a scratch folder")?;
         fs::write(scratch.path().join("chat.jsonl"), CONVERSATION)?;
@@ -45,7 +44,9 @@ impl Demo {
             if app.globals.json { Box::new(anstream::stderr()) } else { Box::new(anstream::stdout()) };
         for (caption, words) in STORY {
             writeln!(narrator, "{FAINT}# {caption}{FAINT:#}\n{STRONG}$ annals {}{STRONG:#}", as_typed(words))?;
-            step(app, scratch.path(), words).await?;
+            let arguments =
+                words.iter().map(|word| word.strip_prefix("./").map_or(word.into(), |name| scratch.path().join(name)));
+            run_line(arguments.collect(), confined(app, scratch.path(), words)).await?;
             writeln!(narrator)?;
         }
         writeln!(narrator, "The scratch store is deleted now. Start your own with `annals add` or `annals import`.")?;
@@ -53,15 +54,14 @@ impl Demo {
     }
 }
 
-/// Runs one command in the scratch folder, whatever store, backends and user the environment names.
-async fn step(app: &App, scratch: &Path, words: &[&str]) -> Result<()> {
-    let arguments = words.iter().map(|word| word.strip_prefix("./").map_or(word.into(), |name| scratch.join(name)));
-    let Cli { globals: own, command } = Cli::try_parse_from(["annals".into()].into_iter().chain(arguments))?;
+/// The program as one step sees it: in the scratch folder, whatever store, backends and user the environment names.
+fn confined(app: &App, scratch: &Path, words: &[&str]) -> App {
+    let value_of = |flag| words.iter().skip_while(|&&word| word != flag).nth(1);
     let mut globals = app.globals.clone();
-    globals.store = own.store.filter(|_| words.contains(&"--store")).or(Some(scratch.join("store")));
-    globals.user = own.user.filter(|_| words.contains(&"--user"));
+    globals.store = Some(scratch.join(value_of("--store").map_or("store", |name| name.trim_start_matches("./"))));
+    globals.user = value_of("--user").and_then(|name| name.parse().ok());
     (globals.backend, globals.vectors) = (Some("embedded".into()), Some("embedded".into()));
-    Box::pin(command.run(App::new(globals))).await
+    App::new(globals)
 }
 
 fn as_typed(words: &[&str]) -> String {

@@ -5,11 +5,18 @@ use std::sync::LazyLock;
 
 use annals::UserId;
 use regex::bytes::{Captures, Regex};
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::serve::auth::Client;
 use crate::serve::failure::{Code, Failure, Result};
+
+// The request of an operation that needs nothing.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Nothing {}
 
 /// No body is an empty object. Any object may name its `user`, who must be the client.
 pub fn parse<T: DeserializeOwned>(client: &Client, body: &[u8]) -> Result<T> {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Nothing;
+use super::body::Nothing;
 use crate::requests::{self, FactList};
 use crate::serve::auth::Client;
 use crate::serve::failure::{Code, Failure, Result};

@@ -9,21 +9,21 @@ mod export;
 mod facts;
 mod forget;
 mod recall;
+mod reply;
 mod status;
 
 use axum::body::Bytes;
 use axum::extract::DefaultBodyLimit;
-use axum::response::{IntoResponse, Response};
 use axum::routing::post;
-use axum::{Extension, Json, Router};
-use schemars::{JsonSchema, SchemaGenerator};
+use axum::{Extension, Router};
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::auth::Client;
 use super::failure::Result;
 use document::Document;
+use reply::Reply;
 
 /// The routes under `/v1/`, and the document that describes them.
 pub fn build() -> (Router, Value) {
@@ -78,26 +78,3 @@ impl Api {
         Self { router: self.router.route(&path, post(serve)), ..self }
     }
 }
-
-/// What an operation gives.
-trait Reply {
-    /// Its media type and schema, as OpenAPI writes them.
-    fn content(schemas: &mut SchemaGenerator) -> Value;
-
-    fn send(self) -> Response;
-}
-
-impl<T: Serialize + JsonSchema> Reply for T {
-    fn content(schemas: &mut SchemaGenerator) -> Value {
-        json!({"application/json": {"schema": schemas.subschema_for::<T>()}})
-    }
-
-    fn send(self) -> Response {
-        Json(self).into_response()
-    }
-}
-
-// The request of an operation that needs nothing.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Nothing {}

@@ -4,7 +4,7 @@ use annals::{FactQuery, Time, UserId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Nothing;
+use super::body::Nothing;
 use crate::serve::auth::Client;
 use crate::serve::failure::Result;
 

@@ -44,7 +44,7 @@ impl Tally {
 /// no fact.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Progress {
+pub struct History {
     /// The work of every consolidator so far.
     pub tally: Tally,
     set_aside: BTreeMap<Seq, Setback>,
@@ -56,7 +56,7 @@ struct Setback {
     last: Time,
 }
 
-impl Progress {
+impl History {
     /// The revisions whose last reading failed. Some may have left the backlog since.
     pub fn set_aside(&self) -> impl ExactSizeIterator<Item = Seq> {
         self.set_aside.keys().copied()
@@ -94,12 +94,12 @@ mod tests {
     #[test]
     fn each_failure_doubles_an_episodes_wait() {
         let at = |seconds: i64| Time::from_unix_micros(seconds * 1_000_000, 0).unwrap();
-        let mut progress = Progress::default();
-        let wait = |progress: &Progress| (0..).find(|&seconds| !progress.is_waiting(Seq(1), at(seconds)));
-        assert_eq!(wait(&progress), Some(0));
-        (0..3).for_each(|_| progress.fail(Seq(1), at(0)));
-        assert_eq!(wait(&progress), Some(4));
-        (0..100).for_each(|_| progress.fail(Seq(1), at(0)));
-        assert_eq!(wait(&progress), Some(LONGEST_WAIT_SECONDS));
+        let mut history = History::default();
+        let wait = |history: &History| (0..).find(|&seconds| !history.is_waiting(Seq(1), at(seconds)));
+        assert_eq!(wait(&history), Some(0));
+        (0..3).for_each(|_| history.fail(Seq(1), at(0)));
+        assert_eq!(wait(&history), Some(4));
+        (0..100).for_each(|_| history.fail(Seq(1), at(0)));
+        assert_eq!(wait(&history), Some(LONGEST_WAIT_SECONDS));
     }
 }

@@ -14,8 +14,9 @@ use crate::error::Error;
 
 /// Bytes from which a file's kind is told.
 const HEAD_BYTES: u64 = 8 << 10;
+const MAX_FILE_BYTES: u64 = 16 << 20;
 
-pub(super) struct Source {
+pub(super) struct InputFile {
     /// The path as the user would know it, for messages.
     pub shown: PathBuf,
     /// The canonical path.
@@ -26,7 +27,7 @@ pub(super) struct Source {
     pub bytes: u64,
 }
 
-impl Source {
+impl InputFile {
     pub fn new(shown: PathBuf, path: PathBuf, is_named: bool, file: &Metadata) -> Self {
         Self { shown, path, is_named, modified: time_of(file), bytes: file.len() }
     }
@@ -104,5 +105,31 @@ pub(super) fn head_of(input: impl Read) -> io::Result<Vec<u8>> {
 impl<R: Read> Text<R> {
     pub fn into_reader(self) -> impl BufRead {
         BufReader::with_capacity(64 << 10, Cursor::new(self.head).chain(self.rest))
+    }
+}
+
+/// The file's text, with Unix line ends.
+pub(super) fn whole(text: Text<impl Read>, source: &InputFile) -> Result<String, Refusal> {
+    const GENERATED: [&str; 7] = [".lock", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".map", ".svg"];
+    let name = source.path.to_string_lossy();
+    if !source.is_named && GENERATED.iter().any(|ending| name.ends_with(ending)) {
+        return Err(Refusal::unsuitable(Skip::Generated, "it is generated"));
+    }
+    if text.head.contains(&0) || text.head.starts_with(b"%PDF-") {
+        return Err(Refusal::unsuitable(Skip::Binary, "unknown format: it is not text, a zipped export or a palace"));
+    }
+    let mut bytes = Vec::new();
+    text.into_reader().take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        let cause = format!("it is larger than the limit of {} MiB for a text file", MAX_FILE_BYTES >> 20);
+        return Err(Refusal::unsuitable(Skip::TooLarge, cause));
+    }
+    match std::str::from_utf8(&bytes) {
+        Ok(text) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+        Err(error) => Err(Refusal::Unsuitable {
+            reason: Skip::UnknownEncoding,
+            line: Some(bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count() as u64),
+            cause: "it is not UTF-8; save the file as UTF-8".to_owned(),
+        }),
     }
 }

@@ -15,7 +15,7 @@ use crate::log;
 use crate::store::traces::{PassageKey, whereabouts};
 
 /// One user's files that have live passages, as an import finds them and goes through them.
-pub(in crate::import) struct Census {
+pub(in crate::import) struct KnownFiles {
     files: BTreeMap<PathBuf, File>,
     /// The files that this import has come to.
     seen: HashSet<PathBuf>,
@@ -38,17 +38,17 @@ struct File {
     has_moved: bool,
 }
 
-impl Census {
-    /// The census in `place`, which is taken now if there is none.
+impl KnownFiles {
+    /// Those in `place`, which are listed now if they have not been.
     pub fn once<'a>(place: &'a mut Option<Self>, sink: &Sink) -> Result<&'a mut Self> {
-        let census = place.take().map_or_else(|| Self::take(sink.target, &sink.options.user), Ok)?;
-        Ok(place.insert(census))
+        let known_files = place.take().map_or_else(|| Self::take(sink.target, &sink.options.user), Ok)?;
+        Ok(place.insert(known_files))
     }
 
     fn take(target: &ImportTarget, user: &UserId) -> Result<Self> {
         let documents: Vec<_> = {
             let catalog = target.indexes.catalog()?;
-            catalog.shelf(user).live_rows().filter(|row| row.role == Role::Document).map(|row| row.seq).collect()
+            catalog.of_user(user).live_rows().filter(|row| row.role == Role::Document).map(|row| row.seq).collect()
         };
         let (log, mut files) = (target.log.read()?, BTreeMap::<_, File>::new());
         for read in log::revisions(&*log, &documents) {

@@ -6,7 +6,7 @@ use std::{fmt, io};
 
 use tempfile::TempDir;
 
-use super::{Draft, FILES, Place, occupied};
+use super::{Draft, FILES, Location, occupied};
 use crate::disk;
 use crate::error::{IoContext, Result};
 
@@ -21,8 +21,8 @@ impl fmt::Display for Folder {
     }
 }
 
-impl Place for Folder {
-    fn join(&self, name: &str) -> Box<dyn Place> {
+impl Location for Folder {
+    fn join(&self, name: &str) -> Box<dyn Location> {
         Box::new(Self(self.0.join(name)))
     }
 

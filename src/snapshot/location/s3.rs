@@ -14,7 +14,7 @@ use object_store::path::Path as Key;
 use object_store::{ClientConfigKey, MultipartUpload, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::{self, Runtime};
 
-use super::{Draft, FILES, Place, occupied};
+use super::{Draft, FILES, Location, occupied};
 use crate::error::{Error, ErrorKind, IoContext, Result};
 
 /// Bytes in one request. S3 takes 10,000 parts to an object, so a table may have 80 GB.
@@ -118,8 +118,8 @@ impl fmt::Display for Prefix {
     }
 }
 
-impl Place for Prefix {
-    fn join(&self, name: &str) -> Box<dyn Place> {
+impl Location for Prefix {
+    fn join(&self, name: &str) -> Box<dyn Location> {
         Box::new(self.child(name))
     }
 

@@ -1,0 +1,18 @@
+//! How many numbers the kernels take at a time.
+
+/// Floats handled together: one AVX-512 register, two of AVX2, four of NEON.
+pub(super) const LANES: usize = 16;
+
+pub(super) type Lanes = [f32; LANES];
+
+/// Consecutive inputs that one integer instruction multiplies and sums.
+pub(super) const QUAD: usize = 4;
+
+/// Outputs whose weights are interleaved, a [`Quads`] at a time, in one contiguous strip.
+pub(super) const STRIP: usize = 16;
+
+/// Outputs in one tile: four consecutive strips.
+pub(super) const PANEL: usize = 4 * STRIP;
+
+/// The weights from one quad of inputs to each output of a strip.
+pub(super) type Quads = [[i8; QUAD]; STRIP];

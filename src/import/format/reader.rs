@@ -1,0 +1,20 @@
+//! What the reader of each JSON format implements.
+
+use annals_schemas::Invalid;
+use serde_json::Value;
+
+use super::transcript::Transcript;
+
+/// Reads the records of one file, in order.
+///
+/// What a reader of an [appended](super::Format::is_appended_to) format must remember goes in the transcript's [`Thread`]:
+/// whenever it holds nothing back, a new reader with that thread goes on exactly as it would.
+pub(in crate::import) trait Reader {
+    /// Puts what `record` says into `out`, and counts there what it leaves out.
+    fn read(&mut self, record: Value, out: &mut Transcript) -> Result<(), Invalid>;
+
+    /// How many of the latest episodes a later record may still change.
+    fn held_back(&self) -> usize {
+        0
+    }
+}
