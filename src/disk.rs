@@ -2,9 +2,14 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
+#[cfg(unix)]
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, IoContext, Result};
+
+/// The extension of the copy that [`unshare`] makes, and that a kill may leave.
+pub(crate) const UNSHARED: &str = "unshared";
 
 pub(crate) fn create_folder(path: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();
@@ -40,6 +45,30 @@ pub(crate) fn make_private(folder: &Path) -> Result<()> {
             .at("protect", &path)?;
     }
     Ok(())
+}
+
+/// Whether a file is there, and has another owner than one that this process made beside it would.
+pub(crate) fn belongs_to_another(path: &Path) -> Result<bool> {
+    #[cfg(unix)]
+    if let Some(file) = if_present(fs::metadata(path)).at("read", path)? {
+        let ours = tempfile::tempfile_in(parent(path)).and_then(|file| file.metadata()).at("write in", parent(path))?;
+        return Ok(ours.uid() != file.uid());
+    }
+    Ok(false)
+}
+
+/// Puts a copy in the place of an open `file` if it has other hard links, as after `cp -al`, so that writing at `path`
+/// changes none of them. Says whether it did. The caller keeps other writers out.
+pub(crate) fn unshare(file: &File, path: &Path) -> Result<bool> {
+    #[cfg(unix)]
+    if file.metadata().at("read", path)?.nlink() > 1 {
+        let path = fs::canonicalize(path).at("find", path)?;
+        let copy = path.with_extension(UNSHARED);
+        remove(&copy)?;
+        fs::copy(&path, &copy).and_then(|_| File::open(&copy)?.sync_all()).at("write", &copy)?;
+        return rename(&copy, &path).map(|()| true);
+    }
+    Ok(false)
 }
 
 /// Turns "no such file" into `None`.

@@ -86,6 +86,7 @@ pub(crate) struct Appender<'a> {
 impl<'a> Appender<'a> {
     /// Writes on from `end`, the end of the last finished frame.
     pub fn open(path: &'a Path, end: usize) -> Result<Self> {
+        disk::unshare(&disk::open_or_create(path)?, path)?;
         let mut file = disk::open_or_create(path)?;
         file.set_len(end as u64).and_then(|()| file.seek(SeekFrom::End(0))).at("write", path)?;
         Ok(Self { file, path })

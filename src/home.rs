@@ -1,7 +1,7 @@
 //! Telling a store from a copy of it, which has the same files and the same id.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use annals_schemas::Time;
@@ -12,6 +12,7 @@ use crate::error::{IoContext, Result};
 /// Where a store is. A copy shares neither its folder nor its address; a store that was moved keeps its folder, and one
 /// that was put back from a backup keeps its address.
 pub(crate) struct Home {
+    pub path: PathBuf,
     folder: Digest,
     address: Digest,
     created: Option<SystemTime>,
@@ -21,18 +22,22 @@ pub(crate) struct Home {
 impl Home {
     /// That of the store in `folder`, whose log is in that folder or else on `server`.
     pub fn of(folder: &Path, server: Option<&str>) -> Result<Self> {
-        let (path, entry) =
-            fs::canonicalize(folder).and_then(|path| Ok((path, fs::metadata(folder)?))).at("find", folder)?;
-        let created = entry.created().ok();
-        let age = created.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default().as_nanos();
+        let path = fs::canonicalize(folder).at("find", folder)?;
+        let entry = fs::metadata(&path).at("find", folder)?;
         let host = hostname::get().unwrap_or_default();
         let address = server.map_or_else(|| format!("{}:{}", host.display(), path.display()), str::to_owned);
         Ok(Self {
-            folder: Digest::of(format!("{} {age}", inode(&entry))),
+            folder: identity(&entry),
             address: Digest::of(address),
-            created: created.filter(|_| server.is_none()),
+            created: entry.created().ok().filter(|_| server.is_none()),
             is_shared: server.is_some(),
+            path,
         })
+    }
+
+    /// The same place, once a copy has taken over at its old address and so has become the original.
+    pub fn set_aside(self) -> Self {
+        Self { folder: Digest::of(format!("{} set aside", self.folder)), created: Some(SystemTime::now()), ..self }
     }
 
     /// What to record with a thing, so that [`made`](Self::made) knows it again. The recipe is part of the format.
@@ -54,6 +59,12 @@ impl Home {
     pub fn tag(&self) -> String {
         format!("{:.8}", if self.is_shared { self.address } else { self.folder }.to_string())
     }
+}
+
+/// What a folder keeps when it is renamed, and shares with no copy of it.
+pub(crate) fn identity(folder: &fs::Metadata) -> Digest {
+    let created = folder.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    Digest::of(format!("{} {}", inode(folder), created.unwrap_or_default().as_nanos()))
 }
 
 #[cfg(unix)]

@@ -108,9 +108,15 @@ fn move_log(store: &Store, destination: &dyn Destination, log: &Placement, vecto
         model.file(&store.folder).for_each_batch(|entries| shared.add_embeddings(model.digest(), entries, lineage))?;
     }
     let home = Home::of(&store.folder, log.target.as_deref())?.stamp();
-    let snapshot_targets = store.descriptor.read()?.snapshot_targets;
-    let new =
-        Descriptor { vectors: vectors.clone(), embedding, home, snapshot_targets, ..Descriptor::of_log(log.clone()) };
+    let Descriptor { snapshot_targets, restored_from, .. } = store.descriptor.read()?;
+    let new = Descriptor {
+        vectors: vectors.clone(),
+        embedding,
+        home,
+        snapshot_targets,
+        restored_from,
+        ..Descriptor::of_log(log.clone())
+    };
 
     // Writers wait from here, and then find that the store has moved.
     let mut late = 0;
@@ -140,7 +146,11 @@ fn copy_events(store: &Store, source: &dyn View, destination: &dyn Destination) 
 
 /// Records another index, or a new address of the same log.
 fn record_in_place(store: &Store, log: &Placement, vectors: &Placement) -> Result<()> {
-    store.descriptor.update(|descriptor| (descriptor.log, descriptor.vectors) = (log.clone(), vectors.clone()))?;
+    let home = (*log != store.descriptor.placement).then(|| Home::of(&store.folder, log.target.as_deref())).transpose()?;
+    store.descriptor.update(|descriptor| {
+        (descriptor.log, descriptor.vectors) = (log.clone(), vectors.clone());
+        home.iter().for_each(|home| descriptor.home = home.stamp());
+    })?;
     Descriptor::revise(&store.folder, |local| {
         Ok(Descriptor { log: log.clone(), ..local.unwrap_or_else(|| Descriptor::of_log(log.clone())) })
     })

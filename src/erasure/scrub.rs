@@ -45,6 +45,7 @@ pub(crate) fn try_scrub(store: &Holders) -> Result<()> {
     if steps.left().is_empty() || steps.failure.is_some_and(|failure| failure.is_resting(store.clock.now())) {
         return Ok(());
     }
+    store.snapshots.descriptor.check_account()?;
     Lock::try_acquire(&disk::lock_path(store.folder, LOCK))?.map_or(Ok(()), |lock| finish(store, &lock, None))
 }
 

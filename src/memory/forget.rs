@@ -19,6 +19,7 @@ impl UserMemory {
     /// [`Selection::All`] also revokes the user's [`Tokens`](crate::Tokens).
     pub async fn forget(&self, selection: Selection) -> Result<Forgotten> {
         self.blocking(move |store, user| {
+            store.descriptor.check_account()?;
             let forgotten = Plan::of_selection(&*store.log, user, &selection)?.hide(&store.writer)?;
             if selection == Selection::All {
                 erasure::remove_files_of(&store.folder, user)?;
@@ -48,6 +49,7 @@ impl UserMemory {
     /// ```
     pub async fn forget_fact(&self, id: FactId, mentions: Mentions) -> Result<ForgottenFact> {
         self.blocking(move |store, user| {
+            store.descriptor.check_account()?;
             let (plan, still_in) = erasure::plan_fact(&*store.log, user, id, mentions)?;
             let forgotten = plan.hide(&store.writer)?;
             erasure::scrub(&parts::holders(store), None).map(|()| ForgottenFact { forgotten, still_in })
@@ -79,6 +81,7 @@ impl Memory {
             if !store.settings.retention.is_on() || store.log.is_empty()? {
                 return Ok(Forgotten::default());
             }
+            store.descriptor.check_account()?;
             let _turn = Lock::acquire(&lock_path(&store.folder, "retention"))?;
             let forgotten = erasure::forget_expired(&parts::expiry(store), &store.writer)?;
             erasure::scrub(&parts::holders(store), None).map(|()| forgotten)

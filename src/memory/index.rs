@@ -46,6 +46,7 @@ impl Memory {
     /// offered again.
     pub async fn rebuild(&self) -> Result<usize> {
         self.blocking(|store| {
+            store.descriptor.check_account()?;
             store.indexes.rebuild()?;
             store.embeddings.repair()?;
             store.remote.empty()?;

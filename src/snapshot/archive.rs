@@ -25,12 +25,14 @@ pub(super) struct Owner<'a> {
     pub home: Home,
     /// Whether the store is a copy of one that is elsewhere.
     pub is_copy: bool,
+    /// The id of the store that it was restored from, whose snapshots it takes over if it has taken its place.
+    pub restored_from: Option<String>,
 }
 
 pub(super) struct Archive<'a> {
     pub location: Box<dyn Location>,
     /// Whether it is within the store's folder, and so was copied with the store if that is a copy.
-    is_inside: bool,
+    pub is_inside: bool,
     owner: Owner<'a>,
     store_id: String,
 }
@@ -47,12 +49,12 @@ impl<'a> Archive<'a> {
         })
     }
 
-    /// Where the scheduled snapshot of a position is to go.
-    pub fn place_for(&self, LogPosition { generation, seq, checksum, .. }: &LogPosition) -> Result<Box<dyn Location>> {
+    /// The name for the scheduled snapshot of a position.
+    pub fn name_for(&self, LogPosition { generation, seq, checksum, .. }: &LogPosition) -> Result<String> {
         let name = format!("{}{generation:04}-{:012}", self.prefix(), seq.0);
         // A store that was rolled back comes to the same numbers again.
         let is_taken = self.location.names()?.contains(&name);
-        Ok(self.location.join(&if is_taken { format!("{name}.{checksum:08x}") } else { name }))
+        Ok(if is_taken { format!("{name}.{checksum:08x}") } else { name })
     }
 
     /// Those that the schedule took. One whose manifest makes no sense is left out.
@@ -102,7 +104,7 @@ impl<'a> Archive<'a> {
             let erased = self.manifest(&name).and_then(|manifest| match manifest {
                 Some(manifest) if self.owns(&manifest) => self.erase_from(&name, &manifest, request),
                 other => {
-                    of_copies += usize::from(other.is_some_and(|it| it.position.store == self.store_id));
+                    of_copies += usize::from(other.is_some_and(|it| self.is_of_this_history(&it)));
                     Ok(())
                 }
             });
@@ -138,10 +140,14 @@ impl<'a> Archive<'a> {
 
     fn owns(&self, manifest: &Manifest) -> bool {
         let is_from_here = match &manifest.home[..] {
-            [] => self.owner.home.existed_at(manifest.taken),
+            [] => manifest.position.store == self.store_id && self.owner.home.existed_at(manifest.taken),
             stamp => self.owner.home.made(stamp),
         };
-        manifest.position.store == self.store_id && (self.is_inside || is_from_here)
+        self.is_of_this_history(manifest) && (self.is_inside || is_from_here)
+    }
+
+    fn is_of_this_history(&self, manifest: &Manifest) -> bool {
+        self.owner.restored_from.iter().chain([&self.store_id]).any(|id| *id == manifest.position.store)
     }
 
     /// What cannot be read is an error only if its name shows that it is this store's.

@@ -38,6 +38,9 @@ pub(crate) fn restore(store: &Snapshots, snapshots: &[PathBuf]) -> Result<u64> {
     }
     let chain = chain(snapshots)?.into_iter().map(Checked::open).collect::<Result<Vec<_>>>()?;
     let events = restore_log(store, &chain)?;
+    if let Some(Checked { manifest: Manifest { user: None, position, .. }, .. }) = chain.last() {
+        store.descriptor.update(|descriptor| descriptor.restored_from = Some(position.store.clone()))?;
+    }
     restore_embeddings(store, &chain).map(|()| events)
 }
 

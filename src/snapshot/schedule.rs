@@ -1,8 +1,10 @@
-//! The snapshots that a store keeps for itself: those of its schedule, and any others of it in its `snapshots` folder.
+//! The snapshots that a store keeps for itself: those of its schedule, and any others of it in its own folder.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use annals_schemas::LogPosition;
+use annals_schemas::{LogPosition, Manifest};
 use annals_workers::{Archived, Schedule};
 
 use super::Snapshots;
@@ -12,8 +14,12 @@ use super::survivors::Request;
 use super::take::{SnapshotOptions, take_to};
 use crate::disk::{self, Lock};
 use crate::error::{Error, ErrorKind, Result};
+use crate::home;
 use crate::log::Key;
 use crate::store::UsedTarget;
+
+/// How many folders deep in the store a snapshot is looked for.
+const SEARCH_DEPTH: usize = 5;
 
 /// The scheduled snapshots, oldest first. One from the future was taken under a wrong clock, and counts as old.
 pub(crate) fn list(store: &Snapshots) -> Result<Vec<Archived>> {
@@ -34,14 +40,25 @@ pub(crate) fn add(store: &Snapshots, newest: Option<&Archived>) -> Result<()> {
             return Ok(());
         }
         archive.tidy(false)?;
-        take_to(store, &*archive.place_for(&head)?, &SnapshotOptions::default())?;
-        let (home, target) = (store.descriptor.home()?, &store.schedule.target);
-        let is_noted = |used: &UsedTarget| used.target == *target && home.made(&used.home);
-        if *target != Schedule::default().target && !store.descriptor.read()?.snapshot_targets.iter().any(is_noted) {
-            let used = UsedTarget { target: target.clone(), home: home.stamp() };
-            store.descriptor.update(|descriptor| descriptor.snapshot_targets.push(used.clone()))?;
+        let newest = archive.name_for(&head)?;
+        let Manifest { erased_through, home, .. } =
+            take_to(store, &*archive.location.join(&newest), &SnapshotOptions::default())?;
+        let (target, names) = (store.schedule.target.clone(), archive.location.names()?);
+        if with_archive(store, &target, |archive| Ok(archive.is_inside))? {
+            return Ok(());
         }
-        Ok(())
+        let used = UsedTarget { folder: folder_at(store, &target), target, home, newest, erased_through };
+        let known: Vec<_> = used_targets(store)?
+            .into_iter()
+            .filter(|it| it.target == used.target && is_present(store, it, &names))
+            .collect();
+        revise_targets(store, |all| {
+            all.retain(|it| !known.contains(it));
+            all.push(UsedTarget {
+                erased_through: known.first().unwrap_or(&used).erased_through.clone(),
+                ..used.clone()
+            });
+        })
     })
 }
 
@@ -60,36 +77,75 @@ pub(crate) fn catch_up(store: &Snapshots) -> Result<()> {
 /// Takes what was forgotten out of all the store's own snapshots. A place that fails spares none of the others.
 pub(crate) fn erase(store: &Snapshots, request: Option<Request>) -> Result<()> {
     let _turn = Lock::acquire(&disk::lock_path(store.folder, LOCK))?;
-    let (home, inside, current) = (store.descriptor.home()?, Schedule::default().target, &store.schedule.target);
-    let mut used = store.descriptor.read()?.snapshot_targets;
-    used.retain(|used| home.made(&used.home));
-
-    let mut outcome = if store.folder.join(&inside).is_file() {
-        Ok(())
-    } else {
-        with_archive(store, &inside, |it| it.erase(true, request))
-    };
-    if *current != inside && used.iter().all(|used| used.target != *current) {
-        outcome = outcome.and(with_archive(store, current, |it| it.erase(false, request)));
+    let (used, current, inside) = (used_targets(store)?, &store.schedule.target, folders_inside(store.folder));
+    let mut outcomes: Vec<_> =
+        inside.iter().map(|folder| with_archive(store, folder, |it| it.erase(true, request))).collect();
+    if !inside.contains(&store.folder.join(current)) && used.iter().all(|used| used.target != *current) {
+        outcomes.push(with_archive(store, current, |it| it.erase(false, request)));
     }
-    used.iter().map(|used| erase_in_used(store, used, request)).fold(outcome, Result::and)
+    outcomes.extend(used.iter().map(|used| erase_in_used(store, used, request)));
+    outcomes.into_iter().collect()
 }
 
-/// The schedule has written to this target, so if it is gone then its snapshots are out of reach, not deleted.
-fn erase_in_used(store: &Snapshots, used: &UsedTarget, request: Option<Request>) -> Result<()> {
-    with_archive(store, &used.target, |archive| {
-        if !location::is_url(&used.target) && !store.folder.join(&used.target).exists() {
-            let message = format!("the folder {}, which holds scheduled snapshots, is missing", archive.location);
-            return Err(
-                Error::new(ErrorKind::Storage, message).with_hint("put it back or, if it was deleted, create it empty")
+/// The store's `snapshots` folder, and any other folder of the store's that holds a snapshot.
+fn folders_inside(store: &Path) -> BTreeSet<PathBuf> {
+    let mut folders = BTreeSet::from([store.join(Schedule::default().target)]);
+    let entries = ignore::WalkBuilder::new(store).standard_filters(false).max_depth(Some(SEARCH_DEPTH + 1)).build();
+    for table in entries.flatten().filter(|entry| entry.depth() > 1 && entry.file_name() == "events.parquet") {
+        let snapshot = disk::parent(table.path());
+        folders.insert(disk::parent(snapshot).to_owned());
+        if !snapshot.join(location::MANIFEST).exists()
+            && !snapshot.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+        {
+            tracing::warn!(
+                "{} looks like part of a snapshot, and may hold what was forgotten; it has no manifest to say whose it is",
+                snapshot.display()
             );
         }
-        archive.erase(false, request)?;
-        if used.target != store.schedule.target && archive.scheduled()?.is_empty() {
-            store.descriptor.update(|descriptor| descriptor.snapshot_targets.retain(|other| other != used))?;
+    }
+    folders
+}
+
+/// The schedule has written to this folder, so if it is not there then its snapshots are out of reach, not deleted.
+fn erase_in_used(store: &Snapshots, used: &UsedTarget, request: Option<Request>) -> Result<()> {
+    let erased_through = store.log.read()?.last_erasure()?.map(Into::into);
+    with_archive(store, &used.target, |archive| {
+        if !is_present(store, used, &archive.location.names()?) {
+            let message = format!("the folder {}, which holds scheduled snapshots, is missing", archive.location);
+            let hint =
+                "mount it or put it back; if its snapshots were deleted, take it out of snapshot_targets in store.json";
+            return if used.erased_through == erased_through {
+                Ok(())
+            } else {
+                Err(Error::new(ErrorKind::Storage, message).with_hint(hint))
+            };
         }
-        Ok(())
+        archive.erase(false, request)?;
+        let is_needed = !archive.scheduled()?.is_empty();
+        revise_targets(store, |all| {
+            all.retain(|it| it != used);
+            all.extend(is_needed.then(|| UsedTarget { erased_through: erased_through.clone(), ..used.clone() }));
+        })
     })
+}
+
+/// Those that this store has used, and not one that it is a copy of.
+fn used_targets(store: &Snapshots) -> Result<Vec<UsedTarget>> {
+    let home = store.descriptor.home()?;
+    Ok(store.descriptor.read()?.snapshot_targets.into_iter().filter(|used| home.made(&used.home)).collect())
+}
+
+fn revise_targets(store: &Snapshots, revise: impl Fn(&mut Vec<UsedTarget>)) -> Result<()> {
+    store.descriptor.update(|descriptor| revise(&mut descriptor.snapshot_targets)).map(drop)
+}
+
+/// Whether what is now at a target's path, and holds `names`, is the place that was used. A bucket always is.
+fn is_present(store: &Snapshots, used: &UsedTarget, names: &[String]) -> bool {
+    folder_at(store, &used.target) == used.folder || names.contains(&used.newest)
+}
+
+fn folder_at(store: &Snapshots, target: &Path) -> Option<u64> {
+    fs::metadata(store.folder.join(target)).ok().map(|folder| home::identity(&folder).0)
 }
 
 /// Runs `work` on the schedule's archive, unless the store is empty or another process is at work there.
@@ -100,5 +156,7 @@ fn in_turn(store: &Snapshots, work: impl FnOnce(&Archive) -> Result<()>) -> Resu
 
 fn with_archive<T>(store: &Snapshots, target: &Path, work: impl FnOnce(&Archive) -> Result<T>) -> Result<T> {
     let (folder, log, home) = (store.folder, store.log, store.descriptor.home()?);
-    work(&Archive::at(target, Owner { folder, log, is_copy: store.descriptor.read()?.is_copied_to(&home), home })?)
+    let descriptor = store.descriptor.read()?;
+    let (is_copy, restored_from) = (descriptor.is_copied_to(&home), descriptor.restored_from);
+    work(&Archive::at(target, Owner { folder, log, home, is_copy, restored_from })?)
 }

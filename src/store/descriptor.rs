@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use annals_schemas::FORMAT_VERSION;
+use annals_schemas::{FORMAT_VERSION, LogPosition};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -32,9 +32,15 @@ pub(crate) struct Descriptor {
     pub vectors: Placement,
     /// The model behind the store's vectors, from the first time that any were made.
     pub embedding: Option<ModelRecord>,
-    /// The [stamp](Home::stamp) of the store that first wrote this, which a copy of the store does not match.
+    /// The [stamp](Home::stamp) of the store that this was written for, which a copy of the store does not match.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub home: Vec<String>,
+    /// Where that store was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub home_path: Option<String>,
+    /// The id of the store that this one was restored from, whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restored_from: Option<String>,
     /// Where scheduled snapshots have gone, so that forgetting finds them whatever the settings now say.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub snapshot_targets: Vec<UsedTarget>,
@@ -45,6 +51,12 @@ pub(crate) struct UsedTarget {
     pub target: PathBuf,
     /// The stamp of the store that used it.
     pub home: Vec<String>,
+    /// The folder's [identity](crate::home::identity), and its newest snapshot. Either tells it from another at its
+    /// path, such as a bare mount point.
+    pub folder: Option<u64>,
+    pub newest: String,
+    /// The latest erasure that its snapshots have been cleared of.
+    pub erased_through: Option<LogPosition>,
 }
 
 /// An embedding model, known by what it does: a name can be reused for other weights, and weights can be renamed.
@@ -84,6 +96,8 @@ impl Descriptor {
             vectors: Placement::default(),
             embedding: None,
             home: Vec::new(),
+            home_path: None,
+            restored_from: None,
             snapshot_targets: Vec::new(),
         }
     }

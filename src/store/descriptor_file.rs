@@ -1,11 +1,12 @@
 //! Reading and changing a store's [`Descriptor`] wherever it is kept, and holding the settings to it.
 
+use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use annals_schemas::FORMAT_VERSION;
 
-use super::descriptor::{Descriptor, VECTORS, is_store, mismatch};
+use super::descriptor::{Descriptor, FILE, VECTORS, is_store, mismatch};
 use crate::backend::{Backends, LOG_FILE, Placement};
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
@@ -32,7 +33,25 @@ impl DescriptorFile {
     }
 
     pub fn home(&self) -> Result<Home> {
-        Home::of(&self.folder, self.placement.target.as_deref())
+        let home = Home::of(&self.folder, self.placement.target.as_deref())?;
+        let Some(Descriptor { home: stamp, home_path: Some(former), .. }) = Descriptor::read(&self.folder)? else {
+            return Ok(home);
+        };
+        let has_moved = home.made(&stamp) && fs::canonicalize(&former).is_ok_and(|former| former != home.path);
+        let successor = has_moved.then(|| Descriptor::read(former.as_ref()).ok()).flatten().flatten();
+        Ok(if successor.is_some_and(|it| it.home == stamp) { home.set_aside() } else { home })
+    }
+
+    /// Fails unless this process may replace the store's files: any that it made would be closed to another owner.
+    pub fn check_account(&self) -> Result<()> {
+        if disk::belongs_to_another(&self.folder.join(FILE))? {
+            let message =
+                format!("the store {} belongs to another account, which this would lock out", self.folder.display());
+            return Err(
+                Error::new(ErrorKind::Invalid, message).with_hint("run it as the store's owner, as with `sudo -u`")
+            );
+        }
+        Ok(())
     }
 
     /// Makes the descriptor say the current format, as it must before any event is written.
@@ -50,8 +69,8 @@ impl DescriptorFile {
         let mut updated = Descriptor::of_log(self.placement.clone());
         let mut revise = |recorded: Option<Descriptor>| -> Result<Descriptor> {
             updated = recorded.map_or_else(|| self.of_new_store(), Ok)?;
-            if updated.home.is_empty() {
-                updated.home = home.stamp();
+            if !updated.is_copied_to(&home) {
+                (updated.home, updated.home_path) = (home.stamp(), home.path.to_str().map(str::to_owned));
             }
             change(&mut updated);
             Ok(updated.clone())

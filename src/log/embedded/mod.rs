@@ -9,6 +9,7 @@ mod header;
 mod incoming;
 mod tables;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -68,7 +69,7 @@ impl EmbeddedLog {
         let lineage = tables::lineage(&self.file.reader()?, &self.file.path)?;
         let database = self.file.writer()?;
         // The rename that put the file in place must be durable before a commit counts.
-        disk::sync_folder(disk::parent(&self.file.path)).map(|()| (database, lineage))
+        disk::sync_folder(disk::parent(&self.real_path())).map(|()| (database, lineage))
     }
 
     /// Starts a transaction, if there is a file. After one I/O error redb starts none until the file is reopened.
@@ -106,7 +107,7 @@ impl EmbeddedLog {
     }
 
     fn create(&self, lineage: Lineage) -> Result<()> {
-        let _creating = Lock::acquire(&self.sibling("lock"))?;
+        let _creating = Lock::acquire(&self.file.path.with_extension("lock"))?;
         if self.identity()?.is_none() {
             disk::rename(&self.stage(lineage)?.file.path, &self.file.path)?;
         }
@@ -128,18 +129,25 @@ impl EmbeddedLog {
         initialise().in_log(&path).map(|()| Self::of(LogFile { path: path.into(), ..self.file.clone() }))
     }
 
-    fn sibling(&self, extension: &str) -> PathBuf {
-        self.file.path.with_extension(extension)
+    /// Where the file really is. It may be a link to another disk, and then that file is the one to replace.
+    fn real_path(&self) -> PathBuf {
+        fs::canonicalize(&self.file.path).unwrap_or_else(|_| self.file.path.to_path_buf())
     }
 
-    /// Gives `false`, having done nothing, if the file was replaced while this writer waited for its turn.
+    fn sibling(&self, extension: &str) -> PathBuf {
+        self.real_path().with_extension(extension)
+    }
+
+    /// Gives `false`, having done nothing, if the file has been replaced since this writer opened it.
     fn write_to(
         &self,
         transaction: WriteTransaction,
         writer: &Opened<GuardedDatabase>,
         work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>,
     ) -> Result<bool> {
-        if self.identity()?.as_ref() != Some(&writer.identity) {
+        if self.identity()?.as_ref() != Some(&writer.identity)
+            || disk::unshare(writer.identity.as_file(), &self.file.path)?
+        {
             return Ok(false);
         }
         let verdict = work(&mut Tables {
@@ -187,7 +195,7 @@ impl Log for EmbeddedLog {
 
     /// redb leaves what is deleted in its file, even when it compacts it, so the survivors are copied to a new one.
     fn rewrite(&self, plan: &mut dyn FnMut(&dyn View) -> Result<Edits>) -> Result<()> {
-        let _staging = Lock::acquire(&self.sibling("lock"))?;
+        let _staging = Lock::acquire(&self.file.path.with_extension("lock"))?;
         self.write(&mut |old| {
             let mut edits = plan(old)?;
             if edits.is_empty() {
@@ -197,7 +205,8 @@ impl Log for EmbeddedLog {
             let copied = staged.write(&mut |new| copy(old, &mut edits, new).map(|()| Verdict::Commit));
             drop(staged);
             copied.or_else(|error| disk::remove(&self.sibling("new")).and(Err(error)))?;
-            disk::rename(&self.sibling("new"), &self.file.path).map(|()| Verdict::Discard)
+            disk::remove(&self.sibling(disk::UNSHARED))?;
+            disk::rename(&self.sibling("new"), &self.real_path()).map(|()| Verdict::Discard)
         })
     }
 

@@ -354,8 +354,9 @@ impl<'a> Scanner<'a> {
 
 /// Whether `name` is a model's digest, or that of a file being rewritten.
 fn is_embedding_file(name: &str) -> bool {
-    let name = name.strip_suffix(".new").unwrap_or(name);
+    let (name, stage) = name.split_once('.').unwrap_or((name, "new"));
     u64::from_str_radix(name, 16).is_ok_and(|digest| Digest(digest).to_string() == name)
+        && ["new", disk::UNSHARED].contains(&stage)
 }
 
 /// Tells of damage that is about to be mended, and passes on any other error.

@@ -27,7 +27,7 @@ impl Location for Folder {
     }
 
     fn names(&self) -> Result<Vec<String>> {
-        disk::names(&self.0)
+        if self.0.is_file() { Ok(Vec::new()) } else { disk::names(&self.0) }
     }
 
     fn open(&self, name: &str) -> Result<Option<File>> {

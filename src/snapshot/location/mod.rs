@@ -17,10 +17,6 @@ pub(super) fn drafted(name: &str) -> Option<&str> {
     Some(name.strip_prefix('.')?.rsplit_once(folder::DRAFT_INFIX)?.0)
 }
 
-pub(super) fn is_url(name: &Path) -> bool {
-    name.to_str().is_some_and(|name| name.contains("://"))
-}
-
 /// The place that an `s3://` URL or a path names. A relative path starts at `origin`.
 pub(super) fn named(name: &Path, origin: &Path) -> Result<Box<dyn Location>> {
     // A URL is never repeated in an error until it is known to hold no password.

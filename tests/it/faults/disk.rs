@@ -133,6 +133,20 @@ fn a_read_only_store_can_be_read_and_refuses_the_rest() {
 }
 
 #[test]
+#[ignore = "needs root, to give a store to another account"]
+fn root_does_not_lock_a_stores_owner_out() {
+    let scratch = Scratch::new();
+    scratch.text(&["add", "one"]);
+    if std::os::unix::fs::chown(scratch.store().join("store.json"), Some(NOBODY), None).is_err() {
+        return println!("SKIPPED: only root can give a store to another account");
+    }
+    for args in [&["forget", "--all", "--yes"][..], &["rebuild"]] {
+        assert_refused(&scratch.run(args), "belongs to another account");
+    }
+    assert_eq!(scratch.text(&["export"]).lines().count(), 1);
+}
+
+#[test]
 fn every_file_of_a_store_or_a_snapshot_is_private() {
     let scratch = Scratch::new();
     let notes = scratch.file("notes.jsonl", r#"{"text": "One.", "session": "a"}"#);

@@ -250,3 +250,69 @@ fn an_increment_is_refused_if_its_base_cannot_be_restored() {
     scratch.file("full/embeddings.parquet", "");
     assert_refused(&scratch.run(&["snapshot", &more, "--base", &full]), "embeddings.parquet is damaged");
 }
+
+#[tokio::test]
+async fn a_folder_that_is_set_aside_gives_way_to_the_copy_in_its_place() {
+    let scratch = Scratch::new();
+    let [store, aside, target] = ["store", "aside", "backups"].map(|name| scratch.path(name));
+    live_a_day(&store, &target, 0, "zqxsecret").await;
+    fs::rename(&store, &aside).unwrap();
+    copy(&aside, &store);
+    forget(&aside, "zqxsecret").await.unwrap();
+    assert_eq!(traces(&target, "zqxsecret").len(), 1);
+    forget(&store, "zqxsecret").await.unwrap();
+    assert_eq!(traces(&target, "zqxsecret"), [].into());
+}
+
+#[tokio::test]
+async fn a_store_that_is_restored_in_its_old_place_takes_over_its_snapshots() {
+    let scratch = Scratch::new();
+    let [store, target] = ["store", "backups"].map(|name| scratch.path(name));
+    live_a_day(&store, &target, 0, "zqxsecret").await;
+    live_a_day(&store, &target, 1, "kept").await;
+    let newest = snapshots(&target).pop().unwrap();
+    fs::remove_dir_all(&store).unwrap();
+    open(&store).await.restore([&newest]).await.unwrap();
+    scratch.file("store/annals.toml", format!("snapshots.target = {target:?}"));
+    scratch.text(&["snapshot", store.join("copies/2026/monday").to_str().unwrap()]);
+
+    forget(&store, "zqxsecret").await.unwrap();
+    assert_eq!(traces(&scratch.path(""), "zqxsecret"), [].into());
+    assert_eq!(restored(&[&newest]), ["kept"]);
+}
+
+#[tokio::test]
+async fn a_bare_mount_point_is_not_taken_for_the_disk() {
+    let scratch = Scratch::new();
+    let [store, target, disk] = ["store", "backups", "disk"].map(|name| scratch.path(name));
+    live_a_day(&store, &target, 0, "zqxsecret").await;
+    fs::rename(&target, &disk).unwrap();
+    live_a_day(&store, &target, 1, "written to the mount point").await;
+    assert!(forget(&store, "zqxsecret").await.unwrap_err().to_string().contains("is missing"));
+    assert_eq!(traces(&target, "zqxsecret"), [].into());
+
+    fs::rename(&target, scratch.path("hidden")).unwrap();
+    fs::rename(&disk, &target).unwrap();
+    assert!(scratch.json(&["status"])["unfinished_forgetting"].is_null());
+    assert_eq!(traces(&target, "zqxsecret"), [].into());
+}
+
+#[tokio::test]
+async fn links_neither_spare_forgotten_text_nor_carry_a_forget_to_the_original() {
+    let scratch = Scratch::new();
+    let [store, staging, log] = ["store", "staging", "elsewhere.redb"].map(|name| scratch.path(name));
+    scratch.text(&["add", "zqxsecret", "--session", "x"]);
+    scratch.text(&["rebuild"]);
+    succeeded(Command::new("cp").arg("-al").args([&store, &staging]).output().unwrap());
+    open(&staging).await.user("default").unwrap().add("zqxstaged").await.unwrap();
+    scratch.text(&["rebuild", "--store", staging.to_str().unwrap()]);
+    forget(&staging, "x").await.unwrap();
+    assert!(scratch.text(&["export"]).contains("zqxsecret") && traces(&store, "zqxstaged").is_empty());
+    scratch.text(&["verify"]);
+
+    fs::rename(store.join("log.redb"), &log).unwrap();
+    std::os::unix::fs::symlink(&log, store.join("log.redb")).unwrap();
+    forget(&store, "x").await.unwrap();
+    assert!(store.join("log.redb").is_symlink());
+    assert_eq!(traces(&scratch.path(""), "zqxsecret"), [].into());
+}
