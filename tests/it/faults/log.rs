@@ -148,7 +148,9 @@ fn a_flipped_bit_costs_at_most_its_own_event_and_every_failure_says_why() {
         let (after, may_lose) = match outcomes {
             [true, true, true] => (scratch.text(&["export"]), 0),
             [true, ..] => panic!("verify missed bit {bit}"),
-            _ => (salvaged(&scratch).1, 1),
+            // The file is as the flip left it, so an event that cannot be salvaged is one that the flip touched.
+            _ if fs::read(&path).unwrap() == log => (salvaged(&scratch).1, 1),
+            _ => panic!("the log was written after bit {bit} was flipped"),
         };
         let lost = export.lines().filter(|line| !after.contains(line)).count();
         assert!(lost <= may_lose, "bit {bit} lost {lost}");
