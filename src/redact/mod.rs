@@ -1,10 +1,13 @@
 //! Takes secrets out of text before it reaches the log.
 //!
-//! A secret is known by its own [shape](shapes) or by the [name](names) that it is given, never by looking random
-//! alone: commit hashes and UUIDs are what people search for.
+//! A secret is known by its own [shape](shapes), by the [name](names) that it is given or by its place in a
+//! [command](commands), never by looking random alone: commit hashes and UUIDs are what people search for.
 
+mod claim;
+mod commands;
 mod names;
 mod shapes;
+mod values;
 mod words;
 
 use std::ops::Range;
@@ -12,6 +15,8 @@ use std::ops::Range;
 use annals_schemas::Metadata;
 use serde_json::Value;
 
+use claim::Claim;
+use values::{Setting, is_secret};
 use words::MARK;
 
 /// Replaces each secret in `text` with [`MARK`], and returns how many there were.
@@ -29,15 +34,25 @@ pub(crate) fn redact_fields(fields: &mut Metadata) -> usize {
     each.sum()
 }
 
+/// As [`redact`], for a fact's object, which its predicate or qualifier may say is a secret.
+pub(crate) fn redact_object(object: &mut String, predicate: &str, qualifier: Option<&str>) -> usize {
+    let setting = |claim| if claim == Claim::Password { Setting::Field } else { Setting::Bare };
+    let mut claims = qualifier.into_iter().chain([predicate]).filter_map(Claim::of);
+    if !claims.any(|claim| is_secret(claim, setting(claim), object)) {
+        return redact(object);
+    }
+    MARK.clone_into(object);
+    1
+}
+
 fn redact_field(name: &str, value: &mut Value) -> usize {
+    let is_named = |value: &str| Claim::of(name).is_some_and(|claim| is_secret(claim, Setting::Field, value));
     let is_secret = match value {
         Value::Array(items) => return items.iter_mut().map(|item| redact_field(name, item)).sum(),
         Value::Object(fields) => return redact_fields(fields),
-        Value::String(text) => match names::is_secret_field(name, text) {
-            true => true,
-            false => return redact(text),
-        },
-        Value::Number(number) => names::is_secret_field(name, &number.to_string()),
+        Value::String(text) if !is_named(text) => return redact(text),
+        Value::String(_) => true,
+        Value::Number(number) => is_named(&number.to_string()),
         Value::Bool(_) | Value::Null => false,
     };
     if is_secret {
@@ -75,6 +90,7 @@ fn replace_once(text: &mut String, replacement: impl Fn(&str) -> String) -> usiz
 fn secrets(text: &str) -> Vec<Range<usize>> {
     let mut secrets = shapes::find(text);
     secrets.extend(names::find(text));
+    secrets.extend(commands::find(text));
     secrets.sort_by_key(|secret| secret.start);
     secrets.dedup_by(|next, secret| {
         let overlaps = next.start <= secret.end;

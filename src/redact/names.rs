@@ -1,63 +1,26 @@
-//! Secrets that are known by the name that they are given, in settings, code, commands and metadata.
+//! Secrets that are known by the name that they are given, in settings, code and prose.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::words::{has_all_classes, is_placeholder, is_random, is_words, words};
+use super::claim::{Claim, is_in_capitals};
+use super::values::{Setting, ahead, ends_its_line, is_secret, quoted_at, unquoted_at, with_further_words};
 
 /// The most bytes of a name that are looked at before its telling word.
 const MAX_NAME_BYTES: usize = 64;
-/// The most bytes of a value. A limit keeps the time linear.
-const MAX_VALUE_BYTES: usize = 8192;
-
-/// After one of these, `key` is a credential.
-const SECRET_KEYS: &str = "access account admin api app auth client consumer encryption license master private secret \
-    service signing subscription";
-/// After one of these, `key` or `token` finds something and opens nothing.
-const LOOKUP_KEYS: &str = "cache continuation dedup foreign host idempotency lookup object page partition primary pub \
-    public row sort";
-/// Before one of these, a word only says what the value is about: `TOKEN_URL` is no token.
-const ABOUT: &str = "algorithm arn at count dir endpoint env error expires expiry field file fingerprint format hash \
-    header hint id ids label len length limit method mode name path pattern policy prefix prompt provider ref regex \
-    size source store timeout ttl type uri url usage var version";
-/// Values that people write where a secret would be.
-const STAND_INS: &str = "false hidden masked none null optional password redacted required secret string todo true \
-    undefined";
-
-/// What a name says of its value, the weakest first.
-#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
-enum Claim {
-    /// `key`, which is mostly an id.
-    Perhaps,
-    /// `mailgun_key`.
-    Likely,
-    /// `api_key`, `token`.
-    Token,
-    /// `password`, `secret`: any word will do for one.
-    Password,
-}
-
-/// How surely a value is itself, and not code or prose.
-#[derive(Clone, Copy, PartialEq)]
-enum Setting {
-    /// It only follows the name, as in a sentence or a list.
-    Beside,
-    /// It is assigned without quotation marks.
-    Bare,
-    /// It is quoted, or the value of an environment variable.
-    Literal,
-    /// It is a field of the metadata.
-    Field,
-}
+/// The most items of a list, or lines of a block.
+const MAX_ITEMS: usize = 64;
 
 /// The end of a name, from a word that may tell, and what ties it to a value.
 static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-    let name = r"(?i:key|secret|token|pass|pw|psw|credential|auth)[\w.-]*";
+    let name = r"(?i:key|secret|token|pass|pw|psw|psk|credential|auth)[\w.-]*";
     let pair = r#"\\?["']?,?\s+\\?["']?(?i:value)\\?["']?[ \t]*[:=]"#;
-    let assignment = r#"\\?["']?\]?[ \t]*(?::[ \t]*&?(?i:str|string)[ \t]*=|=>|[:?]=|[:=])|>"#;
-    let pattern = format!(r#"{name}(?:{pair}|{assignment}|["'], ?| is |[ \t])[ \t]*"#);
+    let markdown = r"\*\*:|:\*\* |`:";
+    let assignment = r#"\\?["']?\]?[ \t]*(?::[ \t]*&?(?i:str|string)[ \t]*=|=>|[:?]=|:-|[:=])|>"#;
+    let fallback = r#"["']?[)\]]? (?:\|\||\?\?)|["'],(?: ?default=)?"#;
+    let pattern = format!(r"{name}(?:{pair}|{markdown}|{assignment}|{fallback}| is:? |[ \t])[ \t]*");
     RegexBuilder::new(&pattern).unicode(false).build().expect("the pattern is valid")
 });
 
@@ -69,100 +32,105 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         let start =
             found.start() - bytes[..found.start()].iter().rev().take(MAX_NAME_BYTES).take_while(is_in_name).count();
         let end = found.start() + found.as_bytes().iter().take_while(is_in_name).count();
-        let (name, tie) = (&text[start..end], &text[end..found.end()]);
+        let named = Named { text, before: &text[..start], name: &text[start..end], tie: &text[end..found.end()] };
         from = found.end();
-        let Some(claim) = claim_of(name) else { continue };
-
-        let is_element = tie.starts_with('>') && text[..start].ends_with('<');
-        let is_assigned = tie.contains([':', '=']) || is_element || name.starts_with("--");
-        let is_variable = tie == "=" && !name.contains(|c: char| c.is_ascii_lowercase());
-        let (place, is_quoted) = value_at(text, found.end(), is_variable, is_element);
-        let setting = match is_assigned {
-            false => Setting::Beside,
-            true if is_quoted || is_variable || is_element => Setting::Literal,
-            true => Setting::Bare,
-        };
+        let Some(claim) = Claim::of(named.name) else { continue };
         // In capitals, a key is a variable's, and those are credentials.
-        let claim = if is_variable && claim == Claim::Likely { Claim::Token } else { claim };
-        if is_secret(claim, setting, &text[place.clone()]) {
-            from = place.end;
-            secrets.push(place);
+        let claim = if named.is_variable() && claim == Claim::Likely { Claim::Token } else { claim };
+        for (place, setting) in named.values(claim) {
+            if is_secret(claim, setting, &text[place.clone()]) {
+                from = place.end;
+                secrets.push(place);
+            }
         }
     }
     secrets
 }
 
-/// Whether all of `value` is a secret, as the field `name` of the metadata.
-pub(super) fn is_secret_field(name: &str, value: &str) -> bool {
-    claim_of(name).is_some_and(|claim| is_secret(claim, Setting::Field, value))
+/// A name in its text, which begins with `before`, `name` and `tie`.
+struct Named<'a> {
+    text: &'a str,
+    before: &'a str,
+    name: &'a str,
+    tie: &'a str,
 }
 
-fn claim_of(name: &str) -> Option<Claim> {
-    let words: Vec<_> = words(name).take(MAX_NAME_BYTES).map(str::to_ascii_lowercase).collect();
-    let claim_at = |at: usize| {
-        let (word, before) = (words[at].as_str(), at.checked_sub(1).map(|at| words[at].as_str()));
-        let ends = |endings: &str| endings.split(' ').any(|ending| word.ends_with(ending));
-        let follows = |list| before.is_some_and(|before| is_among(list, before));
-        match word {
-            _ if ends("password passwords passwd passphrase passcode secret") => Some(Claim::Password),
-            "pass" | "pw" | "pwd" | "psw" if before.is_some() => Some(Claim::Password),
-            _ if follows(LOOKUP_KEYS) => None,
-            _ if ends("token credential credentials") || word == "pwd" => Some(Claim::Token),
-            _ if word.strip_suffix("key").is_some_and(|stem| is_among(SECRET_KEYS, stem)) => Some(Claim::Token),
-            "key" | "keys" if follows(SECRET_KEYS) => Some(Claim::Token),
-            "key" | "keys" if before.is_some() => Some(Claim::Likely),
-            "auth" | "authorization" if at + 1 == words.len() => Some(Claim::Likely),
-            "key" | "pass" => Some(Claim::Perhaps),
-            _ => None,
+impl Named<'_> {
+    /// Whether it is set as in a shell or a Dockerfile.
+    fn is_variable(&self) -> bool {
+        let is_declared = self.tie.trim().is_empty() && ["ENV ", "setenv "].iter().any(|it| self.before.ends_with(it));
+        is_in_capitals(self.name) && (self.tie == "=" || is_declared)
+    }
+
+    fn values(&self, claim: Claim) -> Vec<(Range<usize>, Setting)> {
+        let start = self.before.len() + self.name.len() + self.tie.len();
+        let items = if self.tie.contains([':', '=']) { items_at(self.text, start) } else { Vec::new() };
+        if items.is_empty() {
+            return vec![self.value(claim, start)];
         }
-    };
-    let is_about = |at: usize| words[at + 1..].iter().any(|word| is_among(ABOUT, word));
-    // Only the last word that tells is sure: `password_reset_token` is a token.
-    (0..words.len()).rev().filter(|&at| !is_about(at)).find_map(claim_at)
-}
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
-}
-
-/// The value that begins at `start`, and whether it is between quotation marks.
-fn value_at(text: &str, start: usize, is_variable: bool, is_element: bool) -> (Range<usize>, bool) {
-    let rest = &text[start..text.floor_char_boundary(start + MAX_VALUE_BYTES)];
-    let quote = ["\"", "'", "`", "\\\""].into_iter().find(|quote| rest.starts_with(quote)).unwrap_or_default();
-    let (start, rest) = (start + quote.len(), &rest[quote.len()..]);
-    let closed = rest.split('\n').next().and_then(|line| line.find(quote)).filter(|_| !quote.is_empty());
-    let ends = |c: char| {
-        let ends_code = ",;&".contains(c) && !is_variable;
-        c.is_whitespace() || "\"'`\\".contains(c) || ends_code || (c == '<' && is_element)
-    };
-    (start..start + closed.or_else(|| rest.find(ends)).unwrap_or(rest.len()), closed.is_some())
-}
-
-fn is_secret(claim: Claim, setting: Setting, value: &str) -> bool {
-    let is_path = value.starts_with("./") || value.starts_with("~/") || (value.starts_with('/') && !is_random(value));
-    if is_placeholder(value) || is_path || is_among(STAND_INS, value) || value.contains("://") {
-        return false;
+        items.into_iter().map(|item| (item, Setting::Literal)).collect()
     }
-    let is_phrase = value.contains(char::is_whitespace);
-    let is_code = value.contains(['(', '[', '{', '<']) || value.contains("::") || value.starts_with([':', '=', '$']);
-    let is_mixed = value.contains(|c: char| c.is_ascii_digit()) && value.contains(|c: char| c.is_ascii_alphabetic());
-    let is_drawn = is_random(value) && value.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=_-.~:".contains(&b));
-    match (claim, setting) {
-        (Claim::Password, Setting::Field) => !value.is_empty(),
-        (Claim::Token, Setting::Field) => value.len() >= 8,
-        (Claim::Password, Setting::Literal) => value.len() >= 4 && !is_phrase && !is_instruction(value),
-        _ if is_phrase || (is_code && setting != Setting::Literal) => false,
-        (Claim::Perhaps, _) | (_, Setting::Beside) => is_drawn && has_all_classes(value),
-        (Claim::Likely, Setting::Bare) if value.contains('.') => false,
-        (Claim::Likely, _) => is_drawn && is_mixed,
-        (Claim::Password, _) if value.len() >= 6 && is_mixed && !is_words(value) => true,
-        (_, Setting::Bare) => is_mixed && value.len() >= 8 && !is_words(value),
-        _ => is_drawn || (is_mixed && value.len() >= 8 && !is_words(value)),
+
+    fn value(&self, claim: Claim, start: usize) -> (Range<usize>, Setting) {
+        let Self { text, before, name, tie } = *self;
+        let is_assigned = tie.contains([':', '=']) || name.starts_with("--") || self.is_variable();
+        if let Some(place) = quoted_at(text, start) {
+            // As in `getenv("DB_PASSWORD", "…")`. A word that is not a variable's name may begin a mere list.
+            let is_argument = before.trim_end_matches(['"', '\'']).ends_with('(') && tie.contains(',');
+            let is_default = (is_argument || tie.contains(['|', '?'])) && (is_in_capitals(name) || name.contains('.'));
+            let is_told = claim == Claim::Password && tie == " is " && !text[start..].starts_with('`');
+            return (place, if is_assigned || is_default || is_told { Setting::Literal } else { Setting::Beside });
+        }
+        let whole = |first| if claim == Claim::Password { with_further_words(text, first) } else { first };
+        if before.ends_with("${") {
+            // `${NAME:?message}` and `${NAME:+other}` give no default.
+            let is_default = is_assigned && !text[start..].starts_with(['?', '+']);
+            (unquoted_at(text, start, "}"), if is_default { Setting::Literal } else { Setting::Beside })
+        } else if tie.starts_with('>') && before.ends_with('<') {
+            (unquoted_at(text, start, "<"), Setting::Literal)
+        } else if self.is_variable() {
+            (whole(unquoted_at(text, start, "")), Setting::Literal)
+        } else if is_assigned {
+            let first = unquoted_at(text, start, ",;&");
+            let all = if name.starts_with('-') { first.clone() } else { whole(first.clone()) };
+            let is_alone = match tie {
+                "=" => text[all.end..].starts_with([' ', ';', '&']) || ends_its_line(text, all.end),
+                // Code has these spaces too, but not at the start of a line.
+                " = " if !before.is_empty() && !before.ends_with('\n') => false,
+                _ => ends_its_line(text, all.end),
+            };
+            if is_alone && is_secret(claim, Setting::Alone, &text[all.clone()]) {
+                (all, Setting::Alone)
+            } else {
+                (first, Setting::Bare)
+            }
+        } else {
+            let Range { start, end } = unquoted_at(text, start, ",;&");
+            (start..start + text[start..end].trim_end_matches('.').len(), Setting::Beside)
+        }
     }
 }
 
-/// Whether `value` says what to put in its place, or is the name of a variable that has it.
-fn is_instruction(value: &str) -> bool {
-    let is_variable = value.contains('_') && value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
-    is_variable || words(value).next().is_none_or(|first| is_among("your xxx xxxx", first))
+/// The strings of a list in brackets, or the lines of a block or a list in YAML, if one of these opens at `start`.
+fn items_at(text: &str, start: usize) -> Vec<Range<usize>> {
+    let rest = ahead(text, start);
+    let past = |at: usize, skipped: &[char]| at + ahead(text, at).find(|c| !skipped.contains(&c)).unwrap_or(0);
+    if rest.starts_with('[') {
+        let item_from = |at| quoted_at(text, past(at, &[',', ' ', '\t', '\r', '\n']));
+        let next = |item: &Range<usize>| item_from(item.end + if text[item.end..].starts_with('\\') { 2 } else { 1 });
+        return std::iter::successors(item_from(start + 1), next).take(MAX_ITEMS).collect();
+    }
+    let Some((opener, lines)) = rest.split_once('\n') else { return Vec::new() };
+    let margin = &lines[..lines.len() - lines.trim_start_matches([' ', '-']).len()];
+    let opens = match opener.trim_end() {
+        "" => margin.ends_with("- "),
+        opener => ["|", "|-", "|+", ">", ">-", ">+"].contains(&opener) && margin.ends_with(' '),
+    };
+    let lines = lines.split('\n').take_while(|line| opens && line.starts_with(margin)).take(MAX_ITEMS);
+    let places = lines.scan(start + opener.len() + 1, |at, line| {
+        let item = *at + margin.len();
+        *at += line.len() + 1;
+        Some(quoted_at(text, item).unwrap_or(item..item + line[margin.len()..].trim_end().len()))
+    });
+    places.filter(|place| !text[place.clone()].contains(": ")).collect()
 }

@@ -38,8 +38,7 @@ const MARKED: &str = r"[\w~.]{3}\dQ~[\w~.-]{31,}|[[:alnum:]]{14}\.atlasv1\.[\w=-
 
 /// A PEM block up to its end line or, where the paste was cut short, as far as its Base64 goes.
 const PRIVATE_KEY: &str = r"(-----BEGIN[A-Z0-9 ]* PRIVATE KEY(?: BLOCK)?-----(?:(?:[^-]|-[^-])*-----END[A-Z0-9 ]*-----|(?:(?:\s|\\[nr])+(?:\d+(?:\t|\xE2\x86\x92))?[[:alnum:]+/=]{16,})+))";
-const URL_PASSWORD: &str = r#"://[^\s:/@"'\[]*:([^\s/"'<>]+)@"#;
-const CURL_PASSWORD: &str = r#"curl (?:[^\n]* )?(?:-u|--user)[ =]["']?[\w.@-]*:([^\s"']{4,})"#;
+const URL_PASSWORD: &str = r#"://[^\s:/@"'\[]*:([^\s/"'<>]+|[^\s:@"'<>]*/[^\s/"'<>]*)@"#;
 const WEBHOOK: &str = r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord\.com/api/webhooks|webhook\.office\.com/webhookb2)/([\w/@-]{20,})";
 const AUTHORIZATION: &str = r#"(?:[Bb]earer|(?i:authorization)["']?: *["']?(?i:basic|token)) +([\w.~+/-]{12,}=*)"#;
 
@@ -49,7 +48,7 @@ type Check = fn(&str) -> bool;
 /// The patterns as one expression. Each has one group, around the secret, and `checks` holds their checks in order.
 struct Patterns {
     regex: Regex,
-    checks: [Check; 8],
+    checks: [Check; 7],
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
@@ -57,7 +56,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let token = |pattern: &str| format!(r"(?:\\[nrt]|\b)({pattern})");
     let prefixes: Vec<_> = PREFIXES.split(' ').map(regex::escape).collect();
     let others = format!(r"(?:{})[\w+/=.-]{{15,}}[\w+/=-]|{MARKED}", prefixes.join("|"));
-    let patterns: [(&str, Check); 8] = [
+    let patterns: [(&str, Check); 7] = [
         (&token(&TOKENS.join("|")), |token| !is_words(token)),
         (&token(&others), is_random),
         (&token(PREFIXED), |token| {
@@ -66,8 +65,11 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
             !token.starts_with("sha") && token.split(['-', '_']).any(is_drawn)
         }),
         (PRIVATE_KEY, |block| block.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| run.len() >= 16)),
-        (URL_PASSWORD, |password| !is_placeholder(password)),
-        (CURL_PASSWORD, |password| !is_placeholder(password)),
+        (URL_PASSWORD, |password| {
+            // In `host:8080/a@b`, what comes before the slash is a port.
+            let is_port = |it: &str| it.is_empty() || it.parse::<u16>().is_ok() || it.eq_ignore_ascii_case("port");
+            !is_placeholder(password) && !password.split_once('/').is_some_and(|(first, _)| is_port(first))
+        }),
         (WEBHOOK, |_| true),
         (AUTHORIZATION, |token| !is_words(token.trim_end_matches('='))),
     ];

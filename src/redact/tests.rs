@@ -54,6 +54,80 @@ fn other_secrets_are_known_by_what_stands_before_them() {
     }
 }
 
+/// Each `§` in a form stands for a secret, and nothing else may go.
+#[track_caller]
+fn assert_only_the_secret_goes(forms: &[&str], secrets: &[&str]) {
+    for (form, secret) in forms.iter().flat_map(|form| secrets.iter().map(move |secret| (form, secret))) {
+        assert_eq!(redacted(&form.replace('§', secret)), (form.replace('§', MARK), form.matches('§').count()));
+    }
+}
+
+#[test]
+fn a_password_of_several_words_goes_whole() {
+    let forms = [
+        "SMTP_PASSWORD=\"§\"",
+        "SMTP_PASS_PROD=§\nPORT=25",
+        "export GPG_PASSPHRASE=§ # for releases",
+        "mail:\r\n  password: §\r\n  port: 25",
+        "password: |\n  §\nport: 25",
+        "{\"passphrase\": \"§\"}",
+        "ALTER ROLE app WITH PASSWORD '§';",
+    ];
+    assert_only_the_secret_goes(&forms, &["abcd efgh ijkl mnop", "correct horse battery staple"]);
+    assert_only_the_secret_goes(&["I set SMTP_PASS=§ yesterday, and it failed"], &["abcd efgh ijkl mnop"]);
+}
+
+#[test]
+fn a_password_may_be_only_letters_where_its_place_is_plain() {
+    let forms = [
+        "MYSQL_ROOT_PASSWORD: §",
+        "spring.datasource.password=§\n",
+        "Server=db;Password=§;Pooling=true",
+        "[db]\npassword = §\n",
+        "mysql --password=§ shop",
+        "the password is \"§\"",
+        "psk=\"§\"",
+        "PGPASSWORD=§ psql shop",
+        "set DB_PASSWORD=§ in the shell",
+        "ENV DB_PASSWORD §",
+        "define('DB_PASSWORD', '§');",
+        "os.getenv(\"DB_PASSWORD\", \"§\")",
+        "process.env.DB_PASSWORD || '§'",
+        "url: ${DB_PASSWORD:-§}@db ${db.password:§}",
+        "**Password:** §\n- **DB password**: `§`",
+        "db:\n  password: >-\n    §\n  port: 5432",
+        "postgres://app:§@db.test:5432/app?ask=a@b",
+        "mysql -u root -p§ shop",
+        "sshpass -p § ssh -p 2222 db.test",
+        "docker login -u ana \\\n  -p '§' registry.test",
+        "redis-cli -h cache.test -a § ping",
+        "CREATE USER app IDENTIFIED BY '§';",
+        "port 6379\nrequirepass §",
+        "machine api.test login ana password §\nmachine b.test\n  login ben\n  password §",
+    ];
+    assert_only_the_secret_goes(&forms, &["correcthorse", "CorrectHorse", "Xk29fjqLm3", "Xk2/9fjq#Lm3"]);
+}
+
+#[test]
+fn every_item_of_a_list_goes_and_the_punctuation_stays() {
+    let forms = [
+        "\"api_keys\": [\"§\",\"§\"], \"ids\": [\"Zk29fjqLm3\"]",
+        r#"{\"passwords\": [ \"§\", \"§\" ]}"#,
+        "api_keys:\n  - §\n  - '§'\nid: Zk29fjqLm3",
+        "{password: §}",
+        "My password is §.",
+    ];
+    assert_only_the_secret_goes(&forms, &["Xk29fjqLm3"]);
+}
+
+#[test]
+fn a_facts_object_is_known_by_its_predicate_or_qualifier() {
+    let goes = |predicate, qualifier, object: &str| redact_object(&mut object.to_owned(), predicate, qualifier) == 1;
+    assert!(goes("wifi password", None, "open sesame") && goes("uses", Some("api_key"), "Xk29fjqLm3"));
+    assert!(!goes("password_manager", None, "1Password") && !goes("ski_pass", None, "Ikon"));
+    assert!(!goes("has_secret", None, "a fear of geese") && !goes("db_password", None, MARK));
+}
+
 #[test]
 fn a_field_of_the_metadata_is_known_by_its_name() {
     let fields = |secret: Value| {
@@ -96,6 +170,14 @@ fn ordinary_text_is_untouched() {
         "TOKEN_URL=https://example.test/oauth2/v4 PASSWORD_FILE=/run/secrets/db1 API_KEY=$KEY DB_PASSWORD=your-password",
         "--- PASS: TestParse2Files (0.01s)\ncache_key: 3f786850e387550fdab836ed7e6dc881 PWD=/home/ana/v2",
         r#"{"key": "7f2abd2d-7cfc-4447-9ddd-3ca8d14e02e9", "password": "Enter your password", "input_tokens": 1234}"#,
+        "password: String\npassword: the one to log in with\nself.password = password\nf(password=given, secret=other)",
+        r#"{"password": "Password", "forgot_password": "Forgot it?"} ("password", "username")"#,
+        "${DB_PASSWORD:?unset} ${DB_PASSWORD:-} ${DB_PASSWORD:-$OTHER} first_pass: complete\nHer secret: patience",
+        "PASSWORD_HELP = \"Use eight characters\"",
+        "let password = config\n  .password();\n## Password: best practices\nGive docker login -p option",
+        "mysql -u root -p shop; docker run --name mongo -p 27017:27017 mongo; docker login && mkdir -p build",
+        "Log in with password authentication. It is identified by name. See the requirepass directive.",
+        "https://registry.test:4873/@scope/name http://localhost:${PORT}/@vite/client",
         "integrity sha512-q7Zt2LmX9vKp4RbN8sWc3YhD6fGj1AeU5oTi0MxB==",
         "WWW-Authenticate: Bearer resource_metadata=\"https://example.test\"",
         "if pem.starts_with(\"-----BEGIN PRIVATE KEY-----\") && pem.ends_with(\"-----END PRIVATE KEY-----\")",
@@ -110,7 +192,7 @@ proptest! {
 
     #[test]
     fn redacting_again_changes_nothing(
-        text in r"(sk-|ghp_|token=|DB_PASS=|hvs\.|Bearer |://|[:@ é(\n]|-----BEGIN PRIVATE KEY-----|[a-zA-Z0-9]{1,24}){0,12}",
+        text in r#"(sk-|ghp_|token=|DB_PASS=|password: |mysql -p|hvs\.|Bearer |://|[:@ é(\n|"\[\\-]|-----BEGIN PRIVATE KEY-----|[a-zA-Z0-9]{1,24}){0,12}"#,
     ) {
         let (once, count) = redacted(&text);
         prop_assert_eq!(count == 0, once == text);

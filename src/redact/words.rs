@@ -12,6 +12,11 @@ pub(super) fn words(name: &str) -> impl Iterator<Item = &str> {
     runs.flat_map(move |run| run.chunk_by(goes_on)).filter_map(|word| std::str::from_utf8(word).ok())
 }
 
+/// Whether `word` is one of those that spaces part in `list`, in any case.
+pub(super) fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
 /// Whether `text` has sixteen characters or more, in words that are too short or too long for any language.
 pub(super) fn is_random(text: &str) -> bool {
     let (count, letters, longest) =
