@@ -10,7 +10,8 @@ use annals_schemas::{Alias, Assertion, Fact, FactId, Origin, Stance, Statement, 
 use super::UserMemory;
 use super::facts::{entity, no_such_fact};
 use crate::error::{Error, ErrorKind, Result};
-use crate::redact::redact;
+use crate::projection::graph::IndexedTimeline;
+use crate::redact::{redact, redact_object};
 use crate::store::{IfForgotten, Store, Write};
 
 /// A fact to be stated. The fields mean what [`Fact`]'s do.
@@ -25,6 +26,7 @@ pub struct NewFact {
     pub qualifier: Option<String>,
     pub wing: Option<String>,
     pub time: Option<Time>,
+    pub until: Option<Time>,
     pub replaces: Option<bool>,
 }
 
@@ -32,7 +34,7 @@ impl NewFact {
     /// A fact that holds from now. The subject "I" is the user, and the predicate is put in snake case.
     pub fn new(subject: impl Into<String>, predicate: impl Into<String>, object: impl Into<String>) -> Self {
         let (subject, predicate, object) = (subject.into(), predicate.into(), object.into());
-        Self { subject, predicate, object, qualifier: None, wing: None, time: None, replaces: None }
+        Self { subject, predicate, object, qualifier: None, wing: None, time: None, until: None, replaces: None }
     }
 
     /// Narrows its slot, as `database` does for `uses`.
@@ -50,6 +52,11 @@ impl NewFact {
         Self { time: Some(time), ..self }
     }
 
+    /// Says when it stopped holding, or will. That is refused if the same fact is known to begin again later.
+    pub fn until(self, until: Time) -> Self {
+        Self { until: Some(until), ..self }
+    }
+
     /// Says whether it ends its slot's other values. Otherwise it does if the vocabulary gives the slot one value.
     pub fn replaces(self, replaces: bool) -> Self {
         Self { replaces: Some(replaces), ..self }
@@ -62,7 +69,8 @@ impl UserMemory {
         self.blocking(move |store, user| {
             // The fact is looked up afterwards by the names that the log has.
             if store.settings.redact {
-                for name in [&mut new.subject, &mut new.object].into_iter().chain(&mut new.qualifier) {
+                redact_object(&mut new.object, &new.predicate, new.qualifier.as_deref());
+                for name in [&mut new.subject].into_iter().chain(&mut new.qualifier) {
                     redact(name);
                 }
             }
@@ -84,7 +92,9 @@ impl UserMemory {
                 confidence: 1.0,
             };
             assertion.validate()?;
-            state(store, user, assertion.clone())?;
+            new.until.map_or(Ok(()), |until| check_end(&timeline, &assertion, until))?;
+            let ending = new.until.map(|time| Assertion { time, stance: Stance::Ended, ..assertion.clone() });
+            state(store, user, [assertion.clone()].into_iter().chain(ending))?;
             let overtaken = || Error::new(ErrorKind::NotFound, "the fact was stated, and has already been retracted");
             store.indexes.timeline(user)?.fact_for(&assertion).cloned().ok_or_else(overtaken)
         })
@@ -108,7 +118,7 @@ impl UserMemory {
                 return Err(Error::new(ErrorKind::Invalid, message).with_hint("retract it if it was never true"));
             }
             let ending = fact.assertion(Stance::Ended, time);
-            state(store, user, ending.clone())?;
+            state(store, user, [ending.clone()])?;
             store.indexes.timeline(user)?.fact_for(&ending).cloned().ok_or_else(|| no_such_fact(user, id))
         })
         .await
@@ -121,7 +131,7 @@ impl UserMemory {
         self.blocking(move |store, user| {
             let fact = store.indexes.timeline(user)?.fact(id).cloned().ok_or_else(|| no_such_fact(user, id))?;
             let last_said = fact.evidence.last().map_or(fact.valid_from, |evidence| evidence.said);
-            state(store, user, fact.assertion(Stance::Retracted, last_said)).map(|()| fact)
+            state(store, user, [fact.assertion(Stance::Retracted, last_said)]).map(|()| fact)
         })
         .await
     }
@@ -158,13 +168,35 @@ impl UserMemory {
     }
 }
 
+/// A person's ending overrules all that was said of later times, so it would wipe out a later stay of the same value.
+fn check_end(timeline: &IndexedTimeline, assertion: &Assertion, until: Time) -> Result<()> {
+    let refuse = |cause, hint| {
+        Err(Error::new(ErrorKind::Invalid, format!("the fact cannot end at {until}, since {cause}")).with_hint(hint))
+    };
+    if until < assertion.time {
+        return refuse(format!("it begins at {}", assertion.time), "say since when it held");
+    }
+    let is_same = |fact: &&Fact| {
+        fact.predicate == assertion.predicate && timeline.key_of(&fact.object) == timeline.key_of(&assertion.object)
+    };
+    match timeline.facts_of(&assertion.subject).filter(is_same).find(|fact| fact.valid_from > until) {
+        Some(later) => refuse(
+            format!("that would undo fact {}, which says the same from {}", later.id, later.valid_from),
+            "retract that one, and state the two in order of time",
+        ),
+        None => Ok(()),
+    }
+}
+
 /// The present, or the time of the facts' last episode if its writer's clock was ahead: a correction must come last.
 fn now_after<'a>(store: &Store, facts: impl IntoIterator<Item = &'a Fact>) -> Time {
     let episodes = facts.into_iter().flat_map(|fact| &fact.evidence).filter(|evidence| evidence.episode.is_some());
     episodes.map(|evidence| evidence.said).fold(store.clock.now(), Time::max)
 }
 
-fn state(store: &Store, user: &UserId, assertion: Assertion) -> Result<()> {
-    let statement = Statement { user: user.clone(), assertion, origin: Origin::Stated, key: None, source: None };
-    store.writer.write(vec![Write::Statement(statement, IfForgotten::Write)]).map(drop)
+fn state(store: &Store, user: &UserId, assertions: impl IntoIterator<Item = Assertion>) -> Result<()> {
+    let statement =
+        |assertion| Statement { user: user.clone(), assertion, origin: Origin::Stated, key: None, source: None };
+    let writes = assertions.into_iter().map(|it| Write::Statement(statement(it), IfForgotten::Write));
+    store.writer.write(writes.collect()).map(drop)
 }

@@ -1,12 +1,25 @@
 //! What each tool takes. The doc comments are read by the model, and every byte of them is in each of its prompts.
 
-use annals::{EpisodeId, FactId, Time};
+use std::str::FromStr;
+
+use annals::{Invalid, Time};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::requests::EndTime;
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Id(String);
+
+impl Id {
+    /// Models copy an id with the brackets, quotation marks or spaces around it.
+    pub fn parse<T: FromStr<Err = Invalid>>(&self) -> annals::Result<T> {
+        Ok(self.0.trim_matches(|c: char| !c.is_alphanumeric()).parse()?)
+    }
+}
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Remember {
@@ -66,8 +79,7 @@ pub struct Context {
 #[derive(Deserialize, JsonSchema)]
 pub struct Read {
     /// An episode's id
-    #[schemars(with = "String")]
-    pub id: EpisodeId,
+    pub id: Id,
     /// Turns on either side; default 3, at most 10
     pub turns: Option<usize>,
     /// To read on in a long episode: its next_offset
@@ -90,8 +102,7 @@ pub struct Facts {
 #[derive(Deserialize, JsonSchema)]
 pub struct Why {
     /// A fact's id
-    #[schemars(with = "String")]
-    pub id: FactId,
+    pub id: Id,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -108,6 +119,9 @@ pub struct AddFact {
     /// Since when; default now
     #[schemars(with = "Option<String>")]
     pub since: Option<Time>,
+    /// When it ended or will, if known
+    #[schemars(with = "Option<String>")]
+    pub until: Option<EndTime>,
     /// Whether it ends the other values; by default it does where only one can hold
     pub replaces: Option<bool>,
 }
@@ -115,8 +129,7 @@ pub struct AddFact {
 #[derive(Deserialize, JsonSchema)]
 pub struct CorrectFact {
     /// A fact's id
-    #[schemars(with = "String")]
-    pub id: FactId,
+    pub id: Id,
     /// end: it was true and no longer is; retract: it never was
     pub action: Correction,
     /// When it ended; default now
@@ -137,13 +150,11 @@ pub enum Correction {
 #[derive(Deserialize, JsonSchema)]
 pub struct Forget {
     /// Episodes' ids
-    #[schemars(with = "Option<Vec<String>>")]
-    pub episodes: Option<Vec<EpisodeId>>,
+    pub episodes: Option<Vec<Id>>,
     /// Or a whole conversation
     pub session: Option<String>,
     /// Or a fact's id
-    #[schemars(with = "Option<String>")]
-    pub fact: Option<FactId>,
+    pub fact: Option<Id>,
     /// Only count what would go
     pub dry_run: Option<bool>,
 }

@@ -12,8 +12,14 @@ use super::reply::Refusal;
 const CLIENTS_OWN: &str = "wait_for_previous description explanation reason reasoning thought intent task_progress \
     tool_action tool_summary tool_call_id request_heartbeat random_string";
 
+/// What a write may lose and still mean the same.
+const LABELS: &str = "category confidence importance priority source tags";
+
+/// What a note cannot be saved without, and `remember` does not take.
+const CONDITIONS: &str = "dry_run date time timestamp since until valid_from valid_to expires expires_at ttl";
+
 /// Fields, and the other names that models give them. Case and underscores never count.
-const SYNONYMS: [(&str, &str); 12] = [
+const SYNONYMS: [(&str, &str); 16] = [
     ("query", "q question text search"),
     ("text", "content note memory"),
     ("limit", "k top_k n_results max_results count"),
@@ -22,6 +28,10 @@ const SYNONYMS: [(&str, &str); 12] = [
     ("room", "topic"),
     ("role", "roles"),
     ("session", "session_id"),
+    ("since", "after from start start_date start_time from_date date_from valid_from valid_at"),
+    ("until", "before to end end_date end_time to_date date_to valid_to valid_until invalid_at"),
+    ("as_of", "at date time valid_at"),
+    ("time", "at date until end_date ended_at valid_to"),
     ("about", "entity subject"),
     ("id", "episode_id fact_id"),
     ("episodes", "id ids episode episode_id episode_ids"),
@@ -40,13 +50,17 @@ pub struct Conformed {
 
 /// What cannot be understood is left as it is, for the tool to refuse.
 ///
-/// An unknown argument might be meant to hold a tool back, so one that erases or corrects never ignores it.
+/// An unknown argument is ignored only where it cannot change what is written or erased.
 pub fn conform(tool: &Tool, user: &UserId, given: JsonObject) -> Result<Conformed, Refusal> {
     let none = JsonObject::new();
     let fields = tool.input_schema.get("properties").and_then(Value::as_object).unwrap_or(&none);
     let required = tool.input_schema.get("required").and_then(Value::as_array);
     let hints = tool.annotations.clone().unwrap_or_default();
     let (only_reads, is_destructive) = (hints.read_only_hint == Some(true), hints.destructive_hint == Some(true));
+    let may_ignore = |name: &str| match &*tool.name {
+        "remember" => !is_among(name, CONDITIONS),
+        _ => only_reads || (!is_destructive && is_among(name, LABELS)),
+    };
 
     // A field under its own name comes before any other name for it.
     let mut given = Vec::from_iter(unwrapped(given, fields));
@@ -56,8 +70,12 @@ pub fn conform(tool: &Tool, user: &UserId, given: JsonObject) -> Result<Conforme
         match field_named(&name, fields).filter(|(field, _)| !conformed.arguments.contains_key(*field)) {
             Some((field, schema)) => {
                 let is_required = required.is_some_and(|names| names.iter().any(|name| name == field));
-                let value = typed(field, schema, value);
-                let value = if is_required { Some(value) } else { optional(field, value, only_reads) };
+                let value = match value {
+                    value if is_required => Some(typed(field, schema, value)),
+                    // `false` says "none". `true` names nothing, so the tool refuses it.
+                    Value::Bool(is_set) if schema["type"] != "boolean" => is_set.then_some(value),
+                    value => optional(field, typed(field, schema, value), only_reads),
+                };
                 conformed.arguments.extend(value.map(|value| (field.clone(), value)));
             }
             None if is_blank(&value) || name.starts_with('_') || is_among(&name, CLIENTS_OWN) => {}
@@ -65,13 +83,13 @@ pub fn conform(tool: &Tool, user: &UserId, given: JsonObject) -> Result<Conforme
             None if is_among(&name, "user user_id") => {
                 return Err(Refusal(format!("these tools act for the user {user} alone; leave `{name}` out")));
             }
-            None if is_destructive => {
+            None if may_ignore(&name) => conformed.ignored.push(name),
+            None => {
                 let known = fields.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
                 return Err(Refusal(format!(
                     "nothing was changed, since `{name}` is not understood; give only {known}"
                 )));
             }
-            None => conformed.ignored.push(name),
         }
     }
     Ok(conformed)

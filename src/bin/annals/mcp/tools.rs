@@ -14,7 +14,7 @@ use rmcp::{tool, tool_router};
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::arguments::{self, Correction, Kind};
+use super::arguments::{self, Correction, Id, Kind};
 use super::reply::{self, Refusal, Reply};
 use crate::hook;
 use crate::output::count;
@@ -86,7 +86,7 @@ impl Caller {
         query = search.room.into_iter().fold(query, Query::room);
         query = search.session.into_iter().fold(query, Query::session);
         for role in search.role.iter().flat_map(|roles| roles.split([',', '|'])) {
-            query = query.role(role.parse().map_err(annals::Error::from)?);
+            query = query.role(role_named(role)?);
         }
         query = search.since.into_iter().fold(query, Query::since);
         query = search.until.into_iter().fold(query, |query, end| query.until(end.0));
@@ -121,9 +121,10 @@ impl Caller {
     )]
     async fn read(&self, Parameters(read): Parameters<arguments::Read>) -> Reply {
         let turns = read.turns.unwrap_or(if read.offset.is_some() { 0 } else { 3 }).min(MAX_TURNS);
-        let episodes = promptly(self.user.around(read.id, turns)).await?;
+        let id = read.id.parse()?;
+        let episodes = promptly(self.user.around(id, turns)).await?;
         Ok(reply::block(episodes.iter().map(|episode| {
-            if episode.id != read.id {
+            if episode.id != id {
                 return reply::neighbour(episode, PASSAGE_BYTES);
             }
             let start = episode.text.floor_char_boundary(read.offset.unwrap_or(0));
@@ -155,7 +156,7 @@ impl Caller {
         annotations(read_only_hint = true)
     )]
     async fn why(&self, Parameters(why): Parameters<arguments::Why>) -> Reply {
-        let explanation = promptly(self.user.why(why.id)).await?;
+        let explanation = promptly(self.user.why(why.id.parse()?)).await?;
         let fact = &explanation.fact;
         let (older, latest) = fact.evidence.split_at(fact.evidence.len().saturating_sub(MAX_EVIDENCE));
         let lines = [reply::fact(fact)]
@@ -182,6 +183,7 @@ impl Caller {
     async fn add_fact(&self, Parameters(fact): Parameters<arguments::AddFact>) -> Reply {
         let mut new = NewFact::new(fact.subject, fact.predicate, fact.object);
         (new.qualifier, new.wing, new.time, new.replaces) = (fact.qualifier, fact.wing, fact.since, fact.replaces);
+        new.until = fact.until.map(|end| end.0);
         Ok(reply::block([reply::fact(&self.user.add_fact(new).await?)]))
     }
 
@@ -191,9 +193,10 @@ impl Caller {
         annotations(destructive_hint = true)
     )]
     async fn correct_fact(&self, Parameters(correction): Parameters<arguments::CorrectFact>) -> Reply {
+        let id = correction.id.parse()?;
         let (verb, fact) = match correction.action {
-            Correction::End => ("Ended", self.user.end_fact(correction.id, correction.time).await?),
-            Correction::Retract => ("Retracted", self.user.retract_fact(correction.id).await?),
+            Correction::End => ("Ended", self.user.end_fact(id, correction.time).await?),
+            Correction::Retract => ("Retracted", self.user.retract_fact(id).await?),
         };
         Ok(format!("{verb}:\n{}", reply::block([reply::fact(&fact)])))
     }
@@ -210,10 +213,12 @@ impl Caller {
             forgotten.map(|forgotten| (forgotten, Vec::new()))
         };
         let (forgotten, still_in) = match (forget.episodes, forget.session, forget.fact) {
-            (Some(ids), None, None) => erase(Selection::Episodes(ids)).await?,
+            (Some(ids), None, None) => {
+                erase(Selection::Episodes(ids.iter().map(Id::parse).collect::<Result<_, _>>()?)).await?
+            }
             (None, Some(session), None) => erase(Selection::Session(session)).await?,
             (None, None, Some(id)) => {
-                let keep = Mentions::Keep;
+                let (id, keep) = (id.parse()?, Mentions::Keep);
                 let fact =
                     if dry_run { user.preview_forget_fact(id, keep).await } else { user.forget_fact(id, keep).await }?;
                 (fact.forgotten, fact.still_in)
@@ -259,6 +264,17 @@ impl Caller {
         }
         Ok(reply::with_notices(reply::block([totals].into_iter().chain(largest)), "", notices))
     }
+}
+
+/// A role by its own name, or by what other APIs call it.
+fn role_named(name: &str) -> annals::Result<Role> {
+    Ok(match name.trim().to_lowercase().as_str() {
+        "human" | "me" => Role::User,
+        "ai" | "agent" | "bot" | "model" => Role::Assistant,
+        "function" | "tool_result" => Role::Tool,
+        "doc" | "file" => Role::Document,
+        _ => name.parse()?,
+    })
 }
 
 /// A read's result, unless it is too long in coming. What it was waiting for goes on.
