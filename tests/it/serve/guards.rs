@@ -54,14 +54,30 @@ fn a_token_is_kept_only_as_a_hash_and_works_until_it_is_revoked() {
 #[test]
 fn metrics_need_a_token_unless_the_request_is_from_this_machine() {
     let annals = Scratch::new();
-    let server = Server::start(&annals, &["--allow-host", "memory.example.com"]);
+    let server = Server::start(&annals, &[]);
     let authorization = format!("Bearer {}", server.client(&annals, "ana").token);
     assert_eq!(server.get("/metrics").status, 200);
-    for proxied in [("X-Forwarded-For", "192.0.2.7"), ("Forwarded", "for=192.0.2.7"), ("Host", "memory.example.com")] {
+    for proxied in [("X-Forwarded-For", "192.0.2.7"), ("Forwarded", "for=192.0.2.7"), ("Host", "192.0.2.1")] {
         server.send("GET", "/metrics", &[proxied], "").refusal(401);
         assert_eq!(server.send("GET", "/metrics", &[proxied, ("Authorization", &authorization)], "").status, 200);
         assert_eq!(server.send("GET", "/healthz", &[proxied], "").status, 200);
     }
+
+    let behind_a_proxy = Server::start(&annals, &["--allow-host", "memory.example.com"]);
+    behind_a_proxy.get("/metrics").refusal(401);
+    assert_eq!(behind_a_proxy.send("GET", "/metrics", &[("Authorization", &authorization)], "").status, 200);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_token_is_not_blamed_for_a_store_that_was_moved() {
+    let annals = Scratch::new();
+    let server = Server::start(&annals, &[]);
+    server.send("POST", "/v1/status", &[("Authorization", "Bearer none")], "{}").refusal(401);
+    let ana = server.client(&annals, "ana");
+    ana.call("add", json!({"text": "The kiln is hot."}));
+    std::fs::rename(annals.store(), annals.path("elsewhere")).unwrap();
+    assert!(ana.attempt("status", json!({})).refusal(500).contains("was moved"));
 }
 
 #[test]

@@ -59,6 +59,17 @@ impl Auth {
         let Some(user) = guest.or(self.tokens.user_of(secret).map_err(unreadable)?) else { return Ok(None) };
         Ok(Some(Client { user: self.memory.user(user)?, store: self.memory.clone() }))
     }
+
+    /// The tokens go with the store's folder. Only the log can tell one that is gone from one that is yet to be made.
+    async fn check_folder(&self) -> Result<()> {
+        if !self.memory.folder().exists()
+            && let Err(cause) = self.memory.is_nearly_indexed().await
+        {
+            return Err(Failure::private(Code::Internal, "the store was moved or deleted while it was open", cause)
+                .hint("start the server again, on the store's new path"));
+        }
+        Ok(())
+    }
 }
 
 /// Gives the request its [`Client`], or refuses it.
@@ -68,7 +79,10 @@ pub async fn authenticate(State(auth): State<Arc<Auth>>, mut request: Request, n
             .hint("send `Authorization: Bearer TOKEN`, with a token from `annals token create --user NAME`")
     };
     let secret = bearer(request.headers()).ok_or_else(|| refuse("the request has no token"))?;
-    let client = auth.client(secret)?.ok_or_else(|| refuse("the token is unknown, or has been revoked"))?;
+    let Some(client) = auth.client(secret)? else {
+        auth.check_folder().await?;
+        return Err(refuse("the token is unknown, or has been revoked"));
+    };
     request.extensions_mut().insert(client);
     Ok(next.run(request).await)
 }

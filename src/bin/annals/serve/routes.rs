@@ -24,7 +24,8 @@ const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src '
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";
 
-pub fn all(auth: Auth, hosts: Hosts, max_requests: usize, timeout: Duration) -> Router {
+/// A server `is_shared` if it is set up for other machines, whose requests a proxy may then make look local.
+pub fn all(auth: Auth, hosts: Hosts, is_shared: bool, max_requests: usize, timeout: Duration) -> Router {
     let (memory, auth, metrics) = (auth.memory().clone(), Arc::new(auth), Arc::new(Metrics::new()));
     let admit = |admission| from_fn_with_state(Arc::new(admission), admission::admit);
     let open = || admit(Admission::for_strangers(OPEN_REQUESTS, timeout));
@@ -37,9 +38,14 @@ pub fn all(auth: Auth, hosts: Hosts, max_requests: usize, timeout: Duration) -> 
         .route_layer(admit(Admission::for_clients(max_requests, timeout)))
         .route_layer(from_fn_with_state(auth.clone(), auth::authenticate));
     let report = get(metrics::report).with_state((metrics.clone(), memory.clone())).layer(open());
+    let report = if is_shared {
+        report.route_layer(from_fn_with_state(auth.clone(), auth::authenticate))
+    } else {
+        report.route_layer(from_fn_with_state(auth.clone(), auth::authenticate_unless_local))
+    };
     Router::new()
         .route("/healthz", get(health::check).with_state(memory).layer(open()))
-        .route("/metrics", report.route_layer(from_fn_with_state(auth.clone(), auth::authenticate_unless_local)))
+        .route("/metrics", report)
         .route("/openapi.json", get(Json(document)))
         .route("/inspector/sign-in", post(auth::sign_in).with_state(auth))
         .merge(inspector::routes())

@@ -73,10 +73,11 @@ impl Server {
 
     /// Serves until a signal comes, then finishes the requests and the workers' steps that are in hand.
     pub async fn run(self, auth: Auth) -> Result<()> {
+        let is_shared = !self.is_local() || !self.settings.allow_host.is_empty();
         let Self { socket, mut signals, settings: Settings { allow_host, max_requests, timeout }, .. } = self;
         let (max_requests, timeout) = (usize::from(max_requests), Duration::from_secs(timeout.into()));
         let workers = auth.memory().start_workers();
-        let routes = routes::all(auth, Hosts::new(allow_host), max_requests, timeout);
+        let routes = routes::all(auth, Hosts::new(allow_host), is_shared, max_requests, timeout);
         let listener = Listener::new(socket, max_requests + SPARE_CONNECTIONS, timeout);
 
         let stopping = CancellationToken::new();
