@@ -38,6 +38,30 @@ fn every_command_that_keeps_to_a_wing_points_out_an_unknown_one() {
 }
 
 #[test]
+fn forgetting_points_out_an_unknown_session_or_import() {
+    let scratch = Scratch::new();
+    scratch.text(&["add", "We chose Postgres.", "--session", "s"]);
+    for how in ["--dry-run", "--yes"] {
+        let said = |flag, name| warnings(&scratch, &[], &["forget", how, "--json", flag, name]);
+        assert!(said("--session", "t").contains("has no session \"t\""));
+        assert!(said("--import", "chats").contains("nothing that was imported from chats"));
+        assert_eq!(said("--session", "s"), "");
+    }
+}
+
+#[test]
+fn forgetting_a_wing_points_out_the_facts_that_outlived_their_episodes() {
+    let scratch = Scratch::new();
+    scratch.file("store/annals.toml", "[retention]\ndays = 30\nkeep_facts = true");
+    scratch.text(&["add", "I live in Lisbon.", "--time", "2020-01-01", "--wing", "home"]);
+    scratch.text(&["consolidate"]);
+    let said = || warnings(&scratch, &[], &["forget", "--wing", "home", "--dry-run", "--json"]);
+    assert_eq!(said(), "");
+    scratch.text(&["forget", "--expired", "--yes"]);
+    assert!(said().contains("1 fact kept from expired episodes") && said().contains("forget --fact"));
+}
+
+#[test]
 fn an_unknown_setting_is_answered_with_the_nearest() {
     let scratch = Scratch::new();
     for (setting, meant) in [

@@ -1,13 +1,16 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
-use annals::{Episode, EpisodeId, ErrorKind, FactId, Forgotten, ForgottenFact, Mentions, Selection, Time, UserMemory};
+use annals::{
+    Episode, EpisodeId, ErrorKind, FactId, FactQuery, Forgotten, ForgottenFact, Mentions, Origin, Selection, Time,
+    UserMemory,
+};
 use anyhow::{Result, ensure};
 use clap::ArgGroup;
 
 use super::facts::line;
 use crate::app::App;
-use crate::diagnostics::note_unknown_wing;
+use crate::diagnostics::{note, note_unknown_wing};
 use crate::output::{self, Inert, count};
 
 /// How many episodes are shown before the question, and how much of each.
@@ -66,20 +69,27 @@ impl Forget {
         };
         let user = app.user().await?;
         note_unknown_wing(&user, self.wing.as_deref()).await?;
+        note_kept_facts(&user, &selection).await;
+        let report = |verb, forgotten| {
+            if forgotten == Forgotten::default() {
+                note_unknown(&user, &selection);
+            }
+            report(app, verb, forgotten)
+        };
         if self.dry_run || !self.yes {
             let plan = user.preview_forget(selection.clone()).await?;
             if !app.globals.json || !self.dry_run {
                 show_samples(&user, &selection).await?;
             }
             if self.dry_run {
-                return report(app, "Would forget", plan);
+                return report("Would forget", plan);
             }
             // A user may have aliases or corrections and nothing else, which the counts do not show.
             if plan != Forgotten::default() || self.all {
                 confirm(&format!("{} of user {}", amount(plan), user.id()))?;
             }
         }
-        report(app, "Forgot", user.forget(selection).await?)
+        report("Forgot", user.forget(selection.clone()).await?)
     }
 
     async fn forget_fact(&self, app: &App, id: FactId) -> Result<()> {
@@ -127,6 +137,39 @@ impl Forget {
             .or(self.import.clone().map(Selection::Import))
             .or(self.before.map(Selection::Before))
             .or(self.all.then_some(Selection::All))
+    }
+}
+
+/// Says why a session or an import selected nothing.
+fn note_unknown(user: &UserMemory, selection: &Selection) {
+    let user = user.id();
+    match selection {
+        Selection::Session(name) => {
+            note(format!("the user {user} has no session {name:?}; `annals log` shows the latest"))
+        }
+        Selection::Import(path) => {
+            note(format!("the user {user} has nothing that was imported from {}", path.display()))
+        }
+        _ => {}
+    }
+}
+
+/// A fact that outlives its episode no longer says in which wing, session or file it was said.
+async fn note_kept_facts(user: &UserMemory, selection: &Selection) {
+    if !matches!(selection, Selection::Wing(_) | Selection::Session(_) | Selection::Import(_)) {
+        return;
+    }
+    let mut query = FactQuery::default();
+    query.history = true;
+    // Forgetting needs no index, so one that cannot be read must not stop it.
+    let mut facts = user.facts(query).await.unwrap_or_default();
+    let names_a_wing = matches!(selection, Selection::Wing(_));
+    facts.retain(|fact| {
+        !(names_a_wing && fact.wing.is_some()) && fact.evidence.iter().any(|it| it.origin == Origin::Kept)
+    });
+    if !facts.is_empty() {
+        let hint = "find their ids with `annals facts --history`, and use `annals forget --fact ID`";
+        note(format!("this does not reach {} kept from expired episodes; {hint}", count(facts.len(), "fact")));
     }
 }
 
