@@ -1,8 +1,11 @@
 //! What tombstones do to the events before them. The log, the fact graph and the next `forget` all go by this.
 
 use annals_schemas::name::{normal, same};
-use annals_schemas::{Assertion, Change, EpisodeId, Seq, Tombstone, UserId};
+use annals_schemas::{Assertion, Change, EpisodeId, Metadata, Revision, Seq, Tombstone, UserId};
 use foldhash::{HashMap, HashSet};
+
+/// What a superseded revision says once its text is erased. It stays, because later events name it.
+pub(crate) const ERASED_TEXT: &str = "[forgotten]";
 
 /// Any number of one user's tombstones.
 #[derive(Default)]
@@ -33,8 +36,12 @@ impl Eraser {
     /// What is left of the event at `seq`, if anything.
     pub fn apply(&self, seq: Seq, mut change: Change) -> Option<Change> {
         let forgotten_by = change.episode().and_then(|id| self.episodes.get(&id)).filter(|&&tombstone| seq < tombstone);
-        if self.events.contains(&seq) || forgotten_by.is_some_and(|&tombstone| !self.kept.contains(&(seq, tombstone))) {
+        if forgotten_by.is_some_and(|&tombstone| !self.kept.contains(&(seq, tombstone))) {
             return None;
+        }
+        if self.events.contains(&seq) {
+            let Change::Episode(Revision { episode, embedding, .. }) = &mut change else { return None };
+            (episode.text, episode.metadata, *embedding) = (ERASED_TEXT.to_owned(), Metadata::new(), None);
         }
         if let Change::Extraction(extraction) = &mut change {
             let episode = extraction.episode;

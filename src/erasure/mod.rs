@@ -9,6 +9,7 @@ mod plan;
 mod retention;
 mod scrub;
 mod steps;
+mod superseded;
 mod survey;
 mod user;
 

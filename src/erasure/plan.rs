@@ -9,6 +9,7 @@ use annals_schemas::{Alias, Assertion, EpisodeId, Fact, Origin, Seq, Stance, Sta
 use foldhash::HashSet;
 use serde::Serialize;
 
+use super::superseded::Superseded;
 use super::survey::{Entry, Source, Survey};
 use crate::error::Result;
 use crate::log::{self, Log};
@@ -27,6 +28,10 @@ pub struct Forgotten {
     pub episodes: usize,
     /// How many facts rested on nothing else.
     pub facts: usize,
+    /// How many texts that had since been replaced, of episodes that stay.
+    #[serde(skip_serializing_if = "is_zero")]
+    #[cfg_attr(feature = "cli", schemars(skip))]
+    pub earlier_texts: usize,
     /// How many expired episodes stay for now, because their facts are to be kept and could not yet be read.
     #[serde(skip_serializing_if = "is_zero")]
     #[cfg_attr(feature = "cli", schemars(skip))]
@@ -47,6 +52,7 @@ pub(super) struct Target {
     pub assertions: HashSet<AssertionId>,
     /// What is never to be read in an episode, though it has not been yet.
     pub barred: Vec<Reading>,
+    pub superseded: Superseded,
     pub cause: Cause,
 }
 
@@ -70,7 +76,11 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn of_selection(log: &dyn Log, user: &UserId, selection: &Selection) -> Result<Self> {
-        let mut survey = log::across_erasures(|| Survey::of(&*log.read()?, user, selection))?;
+        let (mut survey, superseded) = log::across_erasures(|| {
+            let view = log.read()?;
+            let survey = Survey::of(&*view, user, selection)?;
+            Superseded::find(&*view, user, selection, &survey.selected).map(|superseded| (survey, superseded))
+        })?;
         if let Selection::Episodes(ids) = selection
             && let Some(&missing) = ids.iter().find(|id| !survey.selected.contains(id))
         {
@@ -85,6 +95,7 @@ impl Plan {
         let target = Target {
             episodes: survey.selected.clone(),
             assertions: survey.entries().filter(is_covered).map(|entry| entry.id).collect(),
+            superseded,
             cause: if *selection == Selection::All { Cause::WholeUser } else { Cause::Request },
             ..Target::default()
         };
@@ -101,6 +112,7 @@ impl Plan {
     pub(super) fn include(&mut self, survey: &Survey, target: Target) {
         let split = Split::of(survey, &target);
         self.forgotten.episodes += target.episodes.len();
+        self.forgotten.earlier_texts += target.superseded.traces.len();
         self.forgotten.facts += survey.timeline.facts_with_grounds().filter(|(_, it)| split.takes(it)).count();
 
         let is_whole_user = target.cause == Cause::WholeUser;
@@ -120,7 +132,11 @@ impl Plan {
         let statements = split.going.iter().filter(|it| matches!(it.source, Source::Statement(_))).map(|it| it.id.0);
         let aliases =
             if is_whole_user { survey.aliases().map(|(seq, _)| seq).collect() } else { split.needless_aliases() };
-        let events: Vec<_> = statements.chain(aliases).collect();
+        let Superseded { revisions, traces } = target.superseded;
+        let quotes_one = |it: &Entry| matches!(it.source, Source::Extraction(it) if revisions.contains(&it.source));
+        let extractions: BTreeSet<_> = survey.entries().filter(quotes_one).map(|it| it.id.0).collect();
+        let events: Vec<_> = statements.chain(aliases).chain(extractions).chain(revisions).collect();
+        self.writes.extend((!traces.is_empty()).then_some(Write::Erase(traces)));
         if !events.is_empty() || (is_whole_user && survey.has_events) {
             tombstones.push(NewTombstone { events, ..nothing() });
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use annals_facts::timeline::AssertionId;
 use annals_schemas::{
-    Alias, Assertion, Change, EpisodeId, Extraction, Origin, Record, Revision, Role, Seq, Statement, UserId,
+    Alias, Assertion, Change, EpisodeId, Extraction, Origin, Record, Revision, Seq, Statement, UserId,
 };
 use foldhash::HashMap;
 
@@ -117,7 +117,6 @@ impl Entry<'_> {
 /// A survey in the making.
 struct Surveyor<'a> {
     survey: Survey,
-    selection: &'a Selection,
     covers: Box<dyn Fn(&Revision) -> bool + 'a>,
     graph: Graph,
     eraser: Eraser,
@@ -127,7 +126,7 @@ impl<'a> Surveyor<'a> {
     fn new(user: &UserId, selection: &'a Selection) -> Self {
         let (selected, timeline, has_events, events, latest) = Default::default();
         let survey = Survey { user: user.clone(), selected, timeline, has_events, events, latest };
-        Self { survey, selection, covers: selection.matcher(), graph: Graph::default(), eraser: Eraser::default() }
+        Self { survey, covers: selection.matcher(), graph: Graph::default(), eraser: Eraser::default() }
     }
 
     fn take_in(&mut self, record: Record) -> Result<()> {
@@ -136,9 +135,6 @@ impl<'a> Surveyor<'a> {
         *has_events = true;
         match record.event.change {
             Change::Episode(it) if (self.covers)(&it) => drop(selected.insert(it.episode.id)),
-            // An earlier revision still holds what its file said, wherever the later one came from.
-            Change::Episode(it)
-                if matches!(self.selection, Selection::Import(_)) && it.episode.role != Role::Document => {}
             Change::Episode(it) => drop(selected.remove(&it.episode.id)),
             Change::Withdrawal(it) => drop(latest.remove(&it.episode)),
             Change::Extraction(it) if it.assertions.is_empty() => drop(latest.remove(&it.episode)),

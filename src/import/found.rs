@@ -13,6 +13,8 @@ pub(super) struct Found {
     pub naming: Naming,
     /// Whether it is known to be the first in its file with that key.
     pub is_first: bool,
+    /// Whether it moves to this file from one that no longer holds it.
+    pub follows_file: bool,
     pub line: Option<u64>,
     /// The user that the source names, if it names one.
     pub user: Option<UserId>,
@@ -39,6 +41,7 @@ impl From<NewEpisode> for Found {
             given: Given::default(),
             naming: Naming::Exact,
             is_first: true,
+            follows_file: false,
             line: None,
             user: None,
             id: None,

@@ -1,6 +1,7 @@
 //! A file that is being imported, and the ways in which it can be turned down.
 
 use std::fs::Metadata;
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
@@ -39,6 +40,11 @@ impl InputFile {
 
 pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+/// What merely cannot be reached is not gone.
+pub(super) fn is_gone(path: &Path) -> bool {
+    path.metadata().is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory))
 }
 
 /// A file's time, where the file system keeps one that makes sense; otherwise now.

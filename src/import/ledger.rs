@@ -20,7 +20,7 @@ use crate::disk;
 use crate::error::{IoContext, Result};
 use crate::log::{Position, View};
 
-const FOLDER: &str = "imports";
+pub(super) const FOLDER: &str = "imports";
 /// Raised whenever a reader would make something else of the same file.
 const VERSION: &str = "2";
 /// How much of each end of a transcript's known part is compared before reading goes on.

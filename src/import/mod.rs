@@ -7,6 +7,7 @@
 
 mod annex;
 mod archive;
+mod departures;
 mod document;
 mod file;
 mod fingerprint;
@@ -58,9 +59,10 @@ pub(crate) fn import(
             ImportSource::Stream(stream) => importer.stream(stream, Path::new("-"))?,
         }
     }
-    let Importer { mut sink, known_files } = importer;
-    known_files.map_or(Ok(()), |known_files| known_files.withdraw_the_rest(&mut sink))?;
+    let Importer { mut sink, mut known_files } = importer;
+    known_files.as_mut().map_or(Ok(()), |known_files| known_files.withdraw_the_rest(&mut sink))?;
     sink.commit()?;
+    known_files.filter(|_| !options.is_dry_run).map_or(Ok(()), |known_files| known_files.note_projects())?;
     Ok(sink.report)
 }
 

@@ -191,6 +191,8 @@ impl Reading {
             if self.format != Format::Episodes {
                 sink.prefer_given_labels(&mut found.episode);
             }
+            // An export's episodes, and a tool's messages, are copied to new files as a matter of course.
+            found.follows_file = self.format.is_generic() && found.id.is_none();
             if found.naming != Naming::Exact {
                 let (user, episode) = (found.user.as_ref().map(UserId::as_str), &found.episode);
                 let session = episode.session.as_deref().filter(|_| found.naming == Naming::RowId);

@@ -8,6 +8,7 @@ use annals_schemas::limits::{MAX_KEY_BYTES, check_line};
 use annals_schemas::{Assertion, Episode, EpisodeId, Invalid, NewEpisode, Origin, Seq, Stance, Statement, name};
 
 use super::ImportTarget;
+use super::departures::Departures;
 use super::fingerprint::Fingerprint;
 use super::found::{Found, Naming};
 use super::input::{InputFile, Refusal};
@@ -15,7 +16,7 @@ use super::ledger::{Entry, Ledger};
 use super::report::{MAX_PROBLEMS, Skip, Tally};
 use super::{Format, ImportOptions, ImportProblem, ImportReport};
 use crate::error::Result;
-use crate::log::Key;
+use crate::log::{Key, RowKey};
 use crate::progress::Unit;
 use crate::store::{Draft, Effect, IfForgotten, SharedKey, Write};
 
@@ -58,6 +59,7 @@ pub(super) struct Sink<'a> {
     pub entry: String,
     /// For each file that is not yet in the ledger, how many of its episodes had been forgotten.
     forgotten: HashMap<Arc<str>, u64>,
+    departures: Departures,
     /// In a dry run, the text that each key would have by now.
     rehearsed: HashMap<Fingerprint, Fingerprint>,
 }
@@ -75,6 +77,7 @@ impl<'a> Sink<'a> {
             source: None,
             entry: String::new(),
             forgotten: HashMap::new(),
+            departures: Departures::default(),
             rehearsed: HashMap::new(),
         }
     }
@@ -141,6 +144,7 @@ impl<'a> Sink<'a> {
     }
 
     fn draft(&self, found: Found) -> Result<Draft, Invalid> {
+        let has_left = (found.follows_file && self.source.is_some()).then(|| self.departures.of(&found));
         let Found { mut episode, mut given, naming, is_first, user, .. } = found;
         for (label, is_given, option) in [
             (&mut episode.wing, &mut given.wing, &self.options.wing),
@@ -151,7 +155,7 @@ impl<'a> Sink<'a> {
             }
         }
         let draft = Draft::new(episode, user.unwrap_or_else(|| self.options.user.clone()), self.target.clock.now())?;
-        let mut draft = Draft { given, source: self.source.clone(), ..draft };
+        let mut draft = Draft { given, has_left, source: self.source.clone(), ..draft };
 
         let Episode { key, session, speaker, time, wing, text, .. } = &mut draft.episode;
         let [session, speaker, wing] = [session, speaker, wing].map(|it| it.as_deref().unwrap_or_default());
@@ -160,8 +164,10 @@ impl<'a> Sink<'a> {
             Naming::Formerly(former) => (former, true),
             Naming::RowId => {
                 // One stream cannot be told from the next, nor an id's second row from an edit of its first, but by text.
-                let place = self.source.as_deref().filter(|_| is_first).unwrap_or(text);
-                let own = format!("row:{}:{key}", Fingerprint::of([place, &self.entry, session]));
+                let place = self.source.as_deref().filter(|_| is_first);
+                let file = Fingerprint::of([place.unwrap_or(text), &self.entry, session]).to_string();
+                let own =
+                    RowKey { is_placed: place.is_some() && self.entry.is_empty(), file: &file, id: key }.to_string();
                 (std::mem::replace(key, own), true)
             }
             Naming::Derived => {

@@ -7,6 +7,30 @@ use annals_schemas::{Change, Episode, EpisodeId, ErasedKeys, Revision, Seq, User
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Key(Vec<u8>);
 
+/// The key of an imported row that has only an id.
+#[derive(Clone, Copy)]
+pub(crate) struct RowKey<'a> {
+    /// Whether the id names it within its file. It does not in a stream or an archive, or if the file repeats it.
+    pub is_placed: bool,
+    /// Tells it from other files' rows with that id.
+    pub file: &'a str,
+    pub id: &'a str,
+}
+
+impl<'a> RowKey<'a> {
+    pub fn parse(key: &'a str) -> Option<Self> {
+        let (kind, rest) = key.split_once(':').filter(|(kind, _)| ["row", "unplaced-row"].contains(kind))?;
+        let (file, id) = rest.split_once(':').filter(|(file, _)| file.len() >= 32)?;
+        Some(Self { is_placed: kind == "row", file, id })
+    }
+}
+
+impl std::fmt::Display for RowKey<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}:{}", if self.is_placed { "row" } else { "unplaced-row" }, self.file, self.id)
+    }
+}
+
 impl Key {
     /// Finds an episode's latest revision or withdrawal by the source's key.
     pub fn episode(user: &UserId, key: &str) -> Self {
@@ -18,24 +42,29 @@ impl Key {
         Self::new(user, b'i', id.as_bytes())
     }
 
-    /// Finds an imported row by its id, session and text, whichever file it came from. Only an episode whose key is
-    /// `row:FILE:ID`, where `FILE` is a fingerprint, has one.
+    /// Finds an imported row by its id, session and text, whichever file it came from.
     pub fn row(episode: &Episode) -> Option<Self> {
-        let (_, id) = episode.key.strip_prefix("row:")?.split_once(':').filter(|(file, _)| file.len() == 32)?;
+        let id = RowKey::parse(&episode.key)?.id;
         Some(Self::hashed(&episode.user, b'r', [id, episode.session.as_deref().unwrap_or_default(), &episode.text]))
     }
 
-    /// Stands for a passage's text anywhere in the project whose folder has this name. It is only ever erased.
-    pub fn passage(user: &UserId, project: &str, text: &str) -> Self {
-        Self::hashed(user, b'p', [project, text.trim()])
+    /// Finds an imported row by its id and session in the file `source`, whatever that was called before.
+    pub fn place(episode: &Episode, source: Option<&str>) -> Option<Self> {
+        let id = RowKey::parse(&episode.key).filter(|key| key.is_placed)?.id;
+        Some(Self::hashed(&episode.user, b'f', [source?, episode.session.as_deref().unwrap_or_default(), id]))
     }
 
-    /// Stands for a sentence or a line anywhere in a file. It is only ever erased.
-    pub fn sentence(user: &UserId, file: &str, sentence: &str) -> Self {
-        Self::hashed(user, b'l', [file, sentence])
+    /// Stands for a text within a `scope`: a project, a key, or a session at a time. It is only ever erased.
+    pub fn wording(user: &UserId, scope: &str, text: &str) -> Self {
+        Self::hashed(user, b'p', [scope, text.trim()])
     }
 
-    /// Is erased with the passage that has this key, to say that its text was erased too. Format 1 erased only keys.
+    /// Stands for a sentence or a line anywhere in a `scope`: a project, a file or a row. It is only ever erased.
+    pub fn sentence(user: &UserId, scope: &str, sentence: &str) -> Self {
+        Self::hashed(user, b'l', [scope, sentence])
+    }
+
+    /// Is erased with the passage or row that has this key, to say that its text was erased too. Format 1 erased only keys.
     pub fn traced(user: &UserId, key: &str) -> Self {
         Self::new(user, b't', key.as_bytes())
     }
@@ -73,9 +102,9 @@ impl Key {
     pub fn all_of(change: &Change) -> Vec<Self> {
         let user = change.user();
         match change {
-            Change::Episode(Revision { episode, .. }) => {
+            Change::Episode(Revision { episode, source, .. }) => {
                 let own = [Self::episode(user, &episode.key), Self::id(user, episode.id)];
-                own.into_iter().chain(Self::row(episode)).collect()
+                own.into_iter().chain(Self::row(episode)).chain(Self::place(episode, source.as_deref())).collect()
             }
             Change::Withdrawal(gone) => vec![Self::episode(user, &gone.key), Self::id(user, gone.episode)],
             Change::Extraction(extraction) => vec![Self::extraction(user, extraction.source)],

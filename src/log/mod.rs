@@ -23,7 +23,7 @@ pub(crate) use codec::damaged_log;
 pub(crate) use copy::{Destination, compare, copy};
 pub(crate) use edits::edits;
 pub(crate) use embedded::{EmbeddedLog, IncomingLog, remove_stray_logs};
-pub(crate) use key::Key;
+pub(crate) use key::{Key, RowKey};
 pub(crate) use position::{Lineage, Position};
 pub(crate) use rehearsal::Rehearsal;
 pub(crate) use salvage::salvage;

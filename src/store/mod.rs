@@ -35,7 +35,7 @@ pub(crate) use embeddings::Embeddings;
 pub(crate) use indexes::Indexes;
 pub use models::DEFAULT_EMBEDDING_MODEL;
 pub(crate) use models::{Models, Space};
-pub(crate) use record::{Draft, Given, SharedKey, traces};
+pub(crate) use record::{Draft, Given, HasLeft, SharedKey, traces};
 use remote::FeedSource;
 pub(crate) use remote::RemoteIndex;
 pub use selection::Selection;

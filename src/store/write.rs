@@ -46,6 +46,7 @@ pub(crate) struct NewTombstone {
     pub user: UserId,
     pub is_whole_user: bool,
     pub episodes: Vec<EpisodeId>,
+    /// Statements, aliases and extractions that go, and superseded revisions that lose their text.
     pub events: Vec<Seq>,
     /// Extractions from `episodes` that stay, without quotes.
     pub kept: Vec<Seq>,
@@ -65,9 +66,10 @@ impl Write {
     /// The keys that recording it will look up.
     pub(super) fn keys(&self) -> Vec<Key> {
         match self {
-            Self::Episode(Draft { episode, shared_key, .. }, _) => {
+            Self::Episode(Draft { episode, shared_key, source, .. }, _) => {
                 let keys = shared_key.iter().map(|shared| &shared.key).chain([&episode.key]);
-                keys.map(|key| Key::episode(&episode.user, key)).chain(Key::row(episode)).collect()
+                let of_row = Key::row(episode).into_iter().chain(Key::place(episode, source.as_deref()));
+                keys.map(|key| Key::episode(&episode.user, key)).chain(of_row).collect()
             }
             Self::Relabel { episode, .. } => vec![Key::id(&episode.user, episode.id)],
             Self::Withdraw { user, key } => vec![Key::episode(user, key)],

@@ -41,6 +41,24 @@ fn exported(annals: &Scratch) -> Value {
     annals.text(&["export"]).lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect()
 }
 
+fn holding(annals: &Scratch, word: &str) -> Vec<Value> {
+    let episodes = exported(annals).as_array().unwrap().clone();
+    episodes.into_iter().filter(|episode| episode["text"].as_str().unwrap().contains(word)).collect()
+}
+
+fn forget(annals: &Scratch, word: &str) {
+    for episode in holding(annals, word) {
+        annals.text(&["forget", "--yes", "--episode", episode["id"].as_str().unwrap()]);
+    }
+}
+
+#[track_caller]
+fn assert_in_no_file(annals: &Scratch, word: &str) {
+    for file in files_under(&annals.store()) {
+        assert!(!String::from_utf8_lossy(&fs::read(&file).unwrap()).contains(word), "{}", file.display());
+    }
+}
+
 /// Some fields of each exported episode.
 fn table(annals: &Scratch, pointers: &[&str]) -> Value {
     let row = |episode: &Value| pointers.iter().map(|at| episode.pointer(at).cloned()).collect::<Vec<_>>();

@@ -1,7 +1,6 @@
-//! Leaves forgotten text out of a file's new pieces, wherever in the file it now stands.
+//! Leaves forgotten text out of a file's new pieces, wherever in its project it now stands.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
 use annals_schemas::UserId;
 
@@ -9,15 +8,18 @@ use super::split::Piece;
 use super::stored::Stored;
 use crate::error::Result;
 use crate::log::Key;
-use crate::store::traces::{Erased, PassageKey, passage_traces, sentences, whole_passage};
+use crate::store::traces::{Erased, PassageKey, passage_traces, sentences};
+
+/// Words from which a sentence is not taken to be in two of a project's files by chance.
+const DISTINCT_WORDS: usize = 4;
 
 /// One file, as forgetting knows it.
 pub(super) struct Forgotten<'a> {
     pub erased: &'a Erased<'a>,
     pub user: &'a UserId,
-    /// Every path that the file has had, and every one that its project has had; the present ones first.
+    /// Every path that the file has had, and every name that its project has had; the present ones first.
     pub names: &'a [String],
-    pub roots: &'a [PathBuf],
+    pub projects: &'a [String],
     pub stored: &'a Stored,
     pub text: &'a str,
 }
@@ -37,12 +39,12 @@ impl Forgotten<'_> {
                 kept.push(piece);
                 continue;
             }
-            if self.erased.has_any(self.roots.iter().map(|root| whole_passage(self.user, root, text)))? {
+            if self.erased.has_any(self.projects.iter().map(|it| Key::wording(self.user, it, text)))? {
                 touched += 1;
                 continue;
             }
             if is_suspect {
-                traces.extend(passage_traces(self.user, &self.roots[0], &self.names[0], text));
+                traces.extend(passage_traces(self.user, &self.projects[0], &self.names[0], text));
             }
             match self.remains(&piece, is_suspect, &live)? {
                 Some(remains) => {
@@ -60,12 +62,9 @@ impl Forgotten<'_> {
     ///
     /// A sentence that a live passage has too is not forgotten, but is no reason to keep a stretch.
     fn remains(&self, piece: &Piece, is_suspect: bool, live: &HashSet<&str>) -> Result<Option<Vec<Piece>>> {
-        let keys = |sentence| self.names.iter().map(move |file| Key::sentence(self.user, file, sentence));
         let (text, offset) = (&self.text[piece.range.clone()], piece.range.start);
-        self.erased.expect(sentences(text).flat_map(|(_, sentence)| keys(sentence)))?;
         let (mut remains, mut start, mut is_wanted) = (Vec::new(), offset, false);
-        for (at, sentence) in sentences(text) {
-            let is_traced = self.erased.has_any(keys(sentence))?;
+        for ((at, sentence), is_traced) in sentences(text).zip(self.traced(text)?) {
             if (is_traced || is_suspect) && !live.contains(sentence) {
                 remains.extend(Piece::trimmed(self.text, start..offset + at).filter(|_| is_wanted));
                 (start, is_wanted) = (offset + at + sentence.len(), false);
@@ -75,6 +74,22 @@ impl Forgotten<'_> {
         }
         remains.extend(Piece::trimmed(self.text, start..piece.range.end).filter(|_| is_wanted));
         Ok((start > offset).then_some(remains))
+    }
+
+    /// Which sentences of `text` were forgotten: in this file, or in another of the project, which it may have been.
+    ///
+    /// Files share short lines by chance, so another file's count only where forgotten text makes up a quarter of `text`.
+    fn traced(&self, text: &str) -> Result<Vec<bool>> {
+        let all: Vec<_> = sentences(text).map(|(_, sentence)| sentence).collect();
+        let traced_in = |scopes: &[String]| -> Result<Vec<bool>> {
+            let keys = |sentence| scopes.iter().map(move |scope| Key::sentence(self.user, scope, sentence));
+            self.erased.expect(all.iter().copied().flat_map(keys))?;
+            all.iter().map(|sentence| self.erased.has_any(keys(sentence))).collect()
+        };
+        let (in_file, in_project) = (traced_in(self.names)?, traced_in(self.projects)?);
+        let bytes: usize = all.iter().zip(&in_project).filter(|(_, is_in)| **is_in).map(|(it, _)| it.len()).sum();
+        let counts = |sentence: &str| bytes * 4 >= text.len() || sentence.split_whitespace().count() >= DISTINCT_WORDS;
+        Ok((0..all.len()).map(|at| in_file[at] || in_project[at] && counts(all[at])).collect())
     }
 
     /// Which pieces may be passages that format 1 forgot. It numbered passages by their place, so they are the new

@@ -2,30 +2,43 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
-use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
 
-use annals_schemas::{Role, Seq, UserId};
+use annals_schemas::{Change, Role, Seq, UserId};
 
+use super::folders::Folders;
 use crate::error::Result;
 use crate::import::ImportTarget;
+use crate::import::input::is_gone;
 use crate::import::sink::Sink;
 use crate::import::walk::Listing;
 use crate::log;
-use crate::store::traces::{PassageKey, whereabouts};
+use crate::store::traces::{PassageKey, project_of, whereabouts};
 
 /// One user's files that have live passages, as an import finds them and goes through them.
 pub(in crate::import) struct KnownFiles {
     files: BTreeMap<PathBuf, File>,
+    /// The keys of withdrawn passages, by the file that they were last in.
+    withdrawn: BTreeMap<PathBuf, Vec<String>>,
+    notes: Folders,
     /// The files that this import has come to.
     seen: HashSet<PathBuf>,
     /// The folders that it was given, and all that it went through in them.
     roots: Vec<PathBuf>,
     folders: HashSet<PathBuf>,
-    /// Where the project that is being read has been, its present folder first.
-    places: Vec<PathBuf>,
+    /// The folders that it read text files with.
+    projects: BTreeSet<PathBuf>,
+    /// What the project that is being read has been.
+    past: Past,
     /// Its files that are deleted, or renamed, with their passages.
     missing: Vec<(PathBuf, Vec<String>)>,
+}
+
+/// The folders that a project has been in, and what traces call it; the present ones first.
+#[derive(Default)]
+pub(super) struct Past {
+    pub roots: Vec<PathBuf>,
+    pub projects: Vec<String>,
 }
 
 #[derive(Default)]
@@ -46,10 +59,10 @@ impl KnownFiles {
     }
 
     fn take(target: &ImportTarget, user: &UserId) -> Result<Self> {
-        let documents: Vec<_> = {
-            let catalog = target.indexes.catalog()?;
-            catalog.of_user(user).live_rows().filter(|row| row.role == Role::Document).map(|row| row.seq).collect()
-        };
+        let (mut documents, mut withdrawals) = (Vec::new(), Vec::new());
+        for row in target.indexes.catalog()?.of_user(user).rows.iter().filter(|row| row.role == Role::Document) {
+            if row.is_live { documents.push(row.seq) } else { withdrawals.push(row.seq) }
+        }
         let (log, mut files) = (target.log.read()?, BTreeMap::<_, File>::new());
         for read in log::revisions(&*log, &documents) {
             let (seq, revision) = read?;
@@ -60,8 +73,17 @@ impl KnownFiles {
                 file.seqs.push(seq);
             }
         }
-        let (seen, folders) = Default::default();
-        Ok(Self { files, seen, roots: Vec::new(), folders, places: Vec::new(), missing: Vec::new() })
+        let mut withdrawn = BTreeMap::<_, Vec<_>>::new();
+        log.expect_events(&mut withdrawals.iter().copied())?;
+        for seq in withdrawals {
+            if let Some(Change::Withdrawal(gone)) = log.get(seq)?.map(|record| record.event.change)
+                && let Some((path, _)) = log.revision(gone.replaces)?.as_ref().and_then(whereabouts)
+            {
+                withdrawn.entry(path.to_owned()).or_default().push(gone.key);
+            }
+        }
+        let (seen, roots, folders, projects, past, missing) = Default::default();
+        Ok(Self { files, withdrawn, notes: Folders::of(target.folder), seen, roots, folders, projects, past, missing })
     }
 
     /// Begins on the project at `root`, and takes over the files of one that has moved there.
@@ -74,19 +96,25 @@ impl KnownFiles {
         self.files.iter().for_each(|(path, file)| projects.entry(file.root.clone()).or_default().push(path.clone()));
         for (old_root, paths) in projects.into_iter().filter(|(old_root, _)| is_gone(old_root)) {
             let moves = paths.iter().filter_map(|old| Some((old, root.join(old.strip_prefix(&old_root).ok()?))));
-            let mut found = 0;
-            for (old, new) in moves.clone().filter(|(_, new)| self.seen.contains(new)) {
-                let text = fs::read_to_string(new).unwrap_or_default().replace("\r\n", "\n");
-                found += usize::from(self.texts(old, sink)?.iter().any(|passage| text.contains(passage)));
+            let (mut has_any, mut has_all) = (false, self.under(root).next().is_none());
+            for (old, new) in moves.clone() {
+                let text = self.seen.contains(&new).then(|| fs::read_to_string(new).ok()).flatten();
+                let Some(text) = text.map(|text| text.replace("\r\n", "\n")) else {
+                    has_all = false;
+                    continue;
+                };
+                for is_here in self.texts(old, sink)?.iter().map(|passage| text.contains(passage)) {
+                    (has_any, has_all) = (has_any || is_here, has_all && is_here);
+                }
             }
-            // Its folder is gone, and most of its files are here with their text: no other project is taken for it.
-            if found * 2 > paths.len() {
+            // Either it is the very folder, or it is new and has all of the old one's text, so that none can be lost.
+            if has_all || has_any && self.notes.was_at(root, &old_root)? {
                 moves.for_each(|(old, new)| self.relocate(old, new, root));
             }
         }
         let missing = self.under(root).map(|(path, _)| path).filter(|path| !self.seen.contains(*path) && is_gone(path));
         self.missing = missing.map(|path| Ok((path.clone(), self.texts(path, sink)?))).collect::<Result<_>>()?;
-        self.places.clear();
+        self.past = Past::default();
         Ok(())
     }
 
@@ -95,10 +123,11 @@ impl KnownFiles {
         self.files.get(path).map_or(passages == 0, |file| !file.has_moved && file.keys.len() as u64 == passages)
     }
 
-    /// The keys of the passages of a file that now holds `text`. A new file that holds all of a missing one is that
-    /// file, renamed.
+    /// The keys of the passages of a file that now holds `text`, withdrawn ones too. A new file that holds all of a
+    /// missing one is that file, renamed.
     pub(super) fn keys(&mut self, path: &Path, root: &Path, text: &str) -> Vec<String> {
         self.seen.insert(path.to_owned());
+        self.projects.insert(root.to_owned());
         let is_here = |(_, passages): &(_, Vec<String>)| passages.iter().all(|passage| text.contains(passage));
         if !self.files.contains_key(path)
             && let Some(index) = self.missing.iter().position(is_here)
@@ -106,12 +135,13 @@ impl KnownFiles {
             let (old, _) = self.missing.remove(index);
             self.relocate(&old, path.to_owned(), root);
         }
-        self.files.get(path).map(|file| file.keys.clone()).unwrap_or_default()
+        let live = self.files.get(path).map(|file| &file.keys);
+        live.into_iter().chain(self.withdrawn.get(path)).flatten().cloned().collect()
     }
 
-    /// Every folder that the project at `root` has been in, as the keys of its passages tell; `root` first.
-    pub(super) fn places(&mut self, root: &Path) -> &[PathBuf] {
-        if self.places.first().is_none_or(|first| first != root) {
+    /// What the project at `root` has been, as the keys of its passages and the notes on its folder tell.
+    pub(super) fn past(&mut self, root: &Path) -> Result<&Past> {
+        if self.past.roots.first().is_none_or(|first| first != root) {
             let former = self.under(root).flat_map(|(path, file)| {
                 let relative = path.strip_prefix(root).unwrap_or(path);
                 let first_paths = file.keys.iter().filter_map(|key| Some(Path::new(PassageKey::parse(key)?.file)));
@@ -119,9 +149,19 @@ impl KnownFiles {
                 unrenamed.filter_map(move |first| first.ancestors().nth(relative.iter().count()))
             });
             let former: BTreeSet<_> = former.filter(|&place| place != root).collect();
-            self.places = [root].into_iter().chain(former).map(Path::to_owned).collect();
+            let roots: Vec<_> = [root].into_iter().chain(former).map(Path::to_owned).collect();
+            let mut projects: Vec<_> = roots.iter().map(|root| project_of(root)).collect();
+            let noted: Vec<_> = self.notes.projects(root)?.into_iter().filter(|it| !projects.contains(it)).collect();
+            projects.extend(noted);
+            self.past = Past { roots, projects };
         }
-        &self.places
+        Ok(&self.past)
+    }
+
+    /// Notes the folders that have passages, so that they are known when they move.
+    pub fn note_projects(&self) -> Result<()> {
+        let known = self.roots.iter().filter(|root| self.under(root).next().is_some());
+        known.chain(&self.projects).try_for_each(|root| self.notes.note(root))
     }
 
     /// Withdraws the passages of a file that is no longer text.
@@ -130,7 +170,7 @@ impl KnownFiles {
     }
 
     /// Withdraws the passages of the files that have left the walked folders, or are now ignored there.
-    pub fn withdraw_the_rest(mut self, sink: &mut Sink) -> Result<()> {
+    pub fn withdraw_the_rest(&mut self, sink: &mut Sink) -> Result<()> {
         let unseen = self.roots.iter().flat_map(|root| self.under(root)).filter(|(path, _)| !self.seen.contains(*path));
         let left = unseen.filter(|(path, file)| is_gone(path) || self.is_left_out(path, file));
         let left: Vec<_> = left.map(|(path, _)| path.clone()).collect();
@@ -169,9 +209,4 @@ impl KnownFiles {
         file.seqs.extend(seqs);
         (file.root, file.has_moved) = (root.to_owned(), true);
     }
-}
-
-/// What merely cannot be reached is not gone.
-fn is_gone(path: &Path) -> bool {
-    path.metadata().is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory))
 }

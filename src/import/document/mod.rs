@@ -3,6 +3,7 @@
 //! A passage is known by its text, not by its place. It keeps its key, its id and its labels when lines are added
 //! around it and when its file or project moves, and it stays forgotten when they do.
 
+mod folders;
 mod forgotten;
 mod known_files;
 mod split;
@@ -25,6 +26,7 @@ use crate::store::Given;
 use crate::store::traces::{Erased, PassageKey, whereabouts};
 use forgotten::Forgotten;
 pub(super) use known_files::KnownFiles;
+use known_files::Past;
 use split::Piece;
 use stored::Stored;
 
@@ -46,17 +48,17 @@ pub(super) fn read(
     tally.skip(Skip::Recalled, recalled::blank_out(&mut text).into());
 
     let (user, keys) = (&sink.options.user, known_files.keys(&source.path, root, &text));
-    let roots = known_files.places(root);
+    let Past { roots, projects } = known_files.past(root)?;
     let names = names_of(source.path.strip_prefix(root).unwrap_or(&source.path), roots, &keys);
     let log = sink.target.log.read()?;
     let erased = Erased::of(&*log)?;
-    let stored = Stored::of(&*log, &erased, user, &source.path, &names, &keys)?;
+    let stored = Stored::of(&*log, &erased, user, &source.path, &text, &names, &keys)?;
     let stored_texts: Vec<_> = stored.passages.iter().map(|it| it.episode.text.as_str()).collect();
 
     let mut pieces = split::cut(&text, source.has_extension(&["md", "markdown", "mdx"]), &stored_texts);
     let mut traces: Vec<_> = stored.untraced.iter().map(|key| Key::traced(user, key)).collect();
     if !sink.options.is_forced {
-        let forgotten = Forgotten { erased: &erased, user, names: &names, roots, stored: &stored, text: &text };
+        let forgotten = Forgotten { erased: &erased, user, names: &names, projects, stored: &stored, text: &text };
         let (touched, found) = forgotten.leave_out(&mut pieces)?;
         tally.skip(Skip::Forgotten, touched);
         traces.extend(found);

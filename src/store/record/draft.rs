@@ -13,7 +13,12 @@ pub(crate) struct Draft {
     pub source: Option<Arc<str>>,
     pub given: Given,
     pub shared_key: Option<SharedKey>,
+    /// Given if the episode is to belong to `source` once it has left the file that it came from.
+    pub has_left: Option<HasLeft>,
 }
+
+/// Whether the file at a path has ceased to hold an episode.
+pub(crate) type HasLeft = Box<dyn Fn(&str) -> bool + Send + Sync>;
 
 /// Which fields of a [`Draft`] its writer stated. The others are defaults or inferences, and change no stored episode.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -56,7 +61,7 @@ impl Draft {
     pub fn new(new: NewEpisode, user: UserId, now: Time) -> Result<Self, Invalid> {
         let given = Given::of(&new);
         let (episode, embedding) = new.complete(user, now)?;
-        Ok(Self { episode, embedding, source: None, given, shared_key: None })
+        Ok(Self { episode, embedding, source: None, given, shared_key: None, has_left: None })
     }
 
     /// The revision that it makes by itself.
@@ -80,13 +85,27 @@ impl Draft {
         episode.wing = pick(given.wing, &new.wing, &episode.wing);
         episode.room = pick(given.room, &new.room, &episode.room);
         episode.metadata.extend(new.metadata.clone());
+        let has_moved = is_rewritten || given.source || self.has_left(old);
         Revision {
             episode,
             replaces: old.replaces,
             // A vector stands for one text.
             embedding: pick(is_rewritten || self.embedding.is_some(), &self.embedding, &old.embedding),
-            source: pick(self.source.is_some() && (is_rewritten || given.source), &self.source, &old.source),
+            source: pick(self.source.is_some() && has_moved, &self.source, &old.source),
         }
+    }
+
+    /// Whether `old` came from another file, which no longer holds it.
+    pub(super) fn has_left(&self, old: &Revision) -> bool {
+        let other = old.source.as_deref().filter(|_| old.source != self.source);
+        self.has_left.as_ref().zip(other).is_some_and(|(has_left, file)| has_left(file))
+    }
+
+    /// Whether it is a later version of what its own file gave under the key `shared`.
+    pub(super) fn amends(&self, shared: &SharedKey, old: &Revision) -> bool {
+        // A derived session changes as its opening grows, whereas each session may number its own rows.
+        let is_same_place = !shared.is_former || self.episode.session == old.episode.session;
+        shared.may_amend && is_same_place && self.source.is_some() && self.source == old.source
     }
 
     /// Whether it tells of the same words, said by the same speaker at the same time, as far as it says.

@@ -13,6 +13,10 @@ impl Recorder<'_> {
         let Some(key) = self.key_for(draft, if_forgotten)? else { return Ok(Outcome::of(Effect::Forgotten)) };
         let (revision, effect) = match self.latest(&Key::episode(&draft.episode.user, &key))? {
             Some((seq, Change::Episode(old))) => {
+                let Episode { user, text, .. } = &draft.episode;
+                if *text != old.episode.text && self.skips(&Key::wording(user, &key, text), if_forgotten)? {
+                    return Ok(Outcome::of(Effect::Forgotten));
+                }
                 let revision = draft.applied_to(&old);
                 if revision == old {
                     return Ok(Outcome { episode: Some(old.episode.id), ..Outcome::of(Effect::Unchanged) });
@@ -21,12 +25,15 @@ impl Recorder<'_> {
                 revision.episode.validate()?;
                 (Revision { replaces: Some(seq), ..revision }, Effect::Updated)
             }
-            earlier => {
+            // It comes back with its id and its labels.
+            Some((seq, Change::Withdrawal(gone))) if let Some(old) = self.transaction.revision(gone.replaces)? => {
+                let revision = draft.applied_to(&old);
+                revision.episode.validate()?;
+                (Revision { replaces: Some(seq), ..revision }, Effect::Added)
+            }
+            _ => {
                 let mut revision = draft.revision();
                 revision.episode.key = key;
-                if let Some((seq, Change::Withdrawal(gone))) = earlier {
-                    (revision.episode.id, revision.replaces) = (gone.episode, Some(seq));
-                }
                 (revision, Effect::Added)
             }
         };

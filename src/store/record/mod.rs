@@ -5,6 +5,7 @@ mod episodes;
 mod facts;
 mod identity;
 mod recorder;
+mod rows;
 mod tombstones;
 pub(crate) mod traces;
 
@@ -12,7 +13,7 @@ use annals_schemas::Change;
 
 use super::write::{Effect, Outcome, Write};
 use crate::error::Result;
-pub(crate) use draft::{Draft, Given, SharedKey};
+pub(crate) use draft::{Draft, Given, HasLeft, SharedKey};
 pub(super) use recorder::Recorder;
 
 impl Recorder<'_> {

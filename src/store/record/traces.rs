@@ -9,7 +9,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::Recorder;
 use crate::error::Result;
-use crate::log::{Key, View};
+use crate::log::{Key, RowKey, View};
 use crate::store::write::Effect;
 
 /// The key of a passage: the path under which its file was first imported, and a number that no other has had.
@@ -47,25 +47,28 @@ pub(crate) fn sentences(text: &str) -> impl Iterator<Item = (usize, &str)> {
     worded.map(|(start, it)| (start + it.len() - it.trim_start().len(), it.trim()))
 }
 
-/// The traces of a passage of `file`, in the project at `root`.
-pub(crate) fn passage_traces(user: &UserId, root: &Path, file: &str, text: &str) -> Vec<Key> {
-    let each = sentences(text).map(|(_, sentence)| Key::sentence(user, file, sentence));
-    each.chain([whole_passage(user, root, text)]).collect()
+/// What traces call the project at `root`, wherever it is: a hash of its folder's name.
+pub(crate) fn project_of(root: &Path) -> String {
+    blake3::hash(root.file_name().unwrap_or_default().as_encoded_bytes()).to_hex().to_string()
 }
 
-/// The trace that follows a whole passage to any file of its project, and the project to any place.
-pub(crate) fn whole_passage(user: &UserId, root: &Path, text: &str) -> Key {
-    Key::passage(user, &root.file_name().unwrap_or_default().to_string_lossy(), text)
+/// The traces of a passage of `file`, in `project`.
+pub(crate) fn passage_traces(user: &UserId, project: &str, file: &str, text: &str) -> Vec<Key> {
+    let each = sentences(text).flat_map(|(_, it)| [file, project].map(|scope| Key::sentence(user, scope, it)));
+    each.chain([Key::wording(user, project, text)]).collect()
 }
 
-fn traces_of(revision: &Revision) -> Vec<Key> {
-    let Episode { user, key, text, .. } = &revision.episode;
-    match PassageKey::parse(key).zip(whereabouts(revision)) {
-        Some((PassageKey { file, .. }, (_, root))) => {
-            [passage_traces(user, root, file, text), vec![Key::traced(user, key)]].concat()
-        }
-        None => Key::row(&revision.episode).into_iter().collect(),
-    }
+/// The traces of a row's whole text: under its id, and under any. The same words at another time are another row.
+pub(super) fn row_traces(row: &Episode, is_timed: bool) -> Vec<Key> {
+    let time = if is_timed { row.time.unix_micros().to_string() } else { String::new() };
+    let scope = format!("{time} {}", row.session.as_deref().unwrap_or_default());
+    Key::row(row).into_iter().chain([Key::wording(&row.user, &scope, &row.text)]).collect()
+}
+
+/// Format 1 made a row's id its key. All other keys that it derived have a colon.
+fn is_row(Revision { episode, source, .. }: &Revision) -> bool {
+    RowKey::parse(&episode.key).is_some()
+        || episode.id.is_of_format_1() && source.is_some() && !episode.key.contains(':')
 }
 
 impl Recorder<'_> {
@@ -78,9 +81,35 @@ impl Recorder<'_> {
                 Some((_, Change::Withdrawal(gone))) => self.transaction.revision(gone.replaces)?,
                 _ => None,
             };
-            keys.extend(last.iter().flat_map(traces_of));
+            keys.extend(last.map(|last| self.traces_of(last)).transpose()?.into_iter().flatten());
         }
         self.erase(&keys)
+    }
+
+    fn traces_of(&self, last: Revision) -> Result<Vec<Key>> {
+        let Episode { user, key, text, .. } = &last.episode;
+        let mut traces = vec![Key::traced(user, key)];
+        if let Some((passage, (_, root))) = PassageKey::parse(key).zip(whereabouts(&last)) {
+            return Ok([traces, passage_traces(user, &project_of(root), passage.file, text)].concat());
+        }
+        if !is_row(&last) {
+            return Ok(Vec::new());
+        }
+        traces.extend([true, false].into_iter().flat_map(|is_timed| row_traces(&last.episode, is_timed)));
+        // An older copy of the file has the row's earlier text.
+        let mut change = Some(Change::Episode(last.clone()));
+        while let Some(it) = change {
+            let earlier = match it {
+                Change::Episode(Revision { episode, replaces, .. }) => {
+                    traces.extend(sentences(&episode.text).map(|(_, it)| Key::sentence(user, key, it)));
+                    replaces
+                }
+                Change::Withdrawal(gone) => Some(gone.replaces),
+                _ => None,
+            };
+            change = earlier.map(|seq| self.transaction.get(seq)).transpose()?.flatten().map(|it| it.event.change);
+        }
+        Ok(traces)
     }
 
     /// The event names no user, who may have been forgotten whole. Each key does.

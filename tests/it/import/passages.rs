@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{counts, exported, import, settled_file, table};
-use crate::support::{Scratch, column, copy_folder, files_under};
+use super::{assert_in_no_file, counts, exported, forget, holding, import, settled_file, table};
+use crate::support::{Scratch, column, copy_folder};
 
 /// Markdown with a section of so many sentences for each title. Twenty make a passage.
 fn sections(titles: &[&str], sentences: usize) -> String {
@@ -17,24 +17,6 @@ fn sections(titles: &[&str], sentences: usize) -> String {
 
 fn folder(annals: &Scratch, name: &str) -> String {
     annals.path(name).display().to_string()
-}
-
-fn holding(annals: &Scratch, word: &str) -> Vec<Value> {
-    let episodes = exported(annals).as_array().unwrap().clone();
-    episodes.into_iter().filter(|episode| episode["text"].as_str().unwrap().contains(word)).collect()
-}
-
-fn forget(annals: &Scratch, word: &str) {
-    for episode in holding(annals, word) {
-        annals.text(&["forget", "--yes", "--episode", episode["id"].as_str().unwrap()]);
-    }
-}
-
-#[track_caller]
-fn assert_in_no_file(annals: &Scratch, word: &str) {
-    for file in files_under(&annals.store()) {
-        assert!(!String::from_utf8_lossy(&fs::read(&file).unwrap()).contains(word), "{}", file.display());
-    }
 }
 
 #[test]
@@ -156,4 +138,80 @@ fn importing_again_into_a_store_of_format_1_doubles_and_revives_nothing() {
     assert_eq!(import(&annals, &[&folder(&annals, "orchard")])["added"], 1);
     assert_eq!(holding(&annals, "pear").len(), 1);
     ["quince", "VPN"].iter().for_each(|word| assert_in_no_file(&annals, word));
+}
+
+#[test]
+fn two_projects_of_one_template_are_two_and_a_moved_one_may_have_changed() {
+    let annals = Scratch::new();
+    for project in ["one", "two"] {
+        annals.file(&format!("{project}/LICENSE"), "MIT license text");
+        annals.file(&format!("{project}/CONDUCT.md"), "Be nice");
+        annals.file(&format!("{project}/README.md"), format!("design of {project}"));
+    }
+    import(&annals, &[&folder(&annals, "one")]);
+    fs::rename(annals.path("one"), annals.path("archived")).unwrap();
+    assert_eq!(counts(&import(&annals, &[&folder(&annals, "two")])), [3, 0, 0]);
+    annals.file("archived/README.md", "design of old");
+    assert_eq!(counts(&import(&annals, &[&folder(&annals, "archived")])), [0, 3, 0]);
+    assert_eq!(column(&exported(&annals), "wing"), [["archived"; 3], ["two"; 3]].concat());
+}
+
+#[test]
+fn a_forgotten_passage_stays_so_in_a_file_that_is_renamed_and_edited() {
+    let annals = Scratch::new();
+    let text = "The vault code is kumquat seventeen.\nHarvest lasts six weeks.\n";
+    let file = annals.file("p/a.md", text);
+    import(&annals, &[&folder(&annals, "p")]);
+    forget(&annals, "kumquat");
+    fs::remove_file(file).unwrap();
+    annals.file("p/b.md", text.replace("six", "seven"));
+    import(&annals, &[&folder(&annals, "p")]);
+    assert_eq!(column(&exported(&annals), "text"), ["Harvest lasts seven weeks."]);
+}
+
+#[test]
+fn a_forgotten_project_stays_so_when_its_folder_is_renamed() {
+    let annals = Scratch::new();
+    annals.file("grove/a.md", "Quinces");
+    import(&annals, &[&folder(&annals, "grove")]);
+    annals.text(&["forget", "--wing", "grove", "--yes"]);
+    for (from, to) in [("grove", "field"), ("field", "meadow")] {
+        fs::rename(annals.path(from), annals.path(to)).unwrap();
+        assert_eq!(import(&annals, &[&folder(&annals, to)])["skipped"], json!({"forgotten": 1}));
+    }
+    ["Quinces", "grove"].iter().for_each(|word| assert_in_no_file(&annals, word));
+}
+
+#[test]
+fn forgotten_text_leaves_the_withdrawn_passage_that_had_it_before() {
+    let annals = Scratch::new();
+    let file = annals.file("p/a.md", "The code is kumquat.\nPrune in March.\n");
+    import(&annals, &[&folder(&annals, "p")]);
+    fs::remove_file(file).unwrap();
+    annals.file("p/b.md", "The code is kumquat.\nPrune in April.\n");
+    assert_eq!(import(&annals, &[&folder(&annals, "p")])["withdrawn"], 1);
+    forget(&annals, "kumquat");
+    annals.file("p/a.md", "The code is kumquat.\nPrune in March.\n");
+    import(&annals, &[&folder(&annals, "p")]);
+    assert_eq!(column(&exported(&annals), "text"), ["Prune in March."]);
+    assert_in_no_file(&annals, "kumquat");
+}
+
+#[test]
+fn a_withdrawn_passage_comes_back_with_its_labels_and_gives_them_to_no_other() {
+    let annals = Scratch::new();
+    let import_with = |titles: &[&str]| {
+        annals.file("p/a.md", sections(titles, 20));
+        import(&annals, &[&folder(&annals, "p")]);
+    };
+    import_with(&["apple", "quince"]);
+    annals.text(&["relabel", holding(&annals, "quince")[0]["id"].as_str().unwrap(), "--wing", "legal"]);
+    fs::remove_file(annals.path("p/a.md")).unwrap();
+    import(&annals, &[&folder(&annals, "p")]);
+    import_with(&["lime", "quince", "apple"]);
+    assert_eq!(holding(&annals, "quince")[0]["wing"], "legal");
+    import_with(&["lime", "apple"]);
+    import_with(&["lime", "apple", "pear"]);
+    import_with(&["lime", "apple", "pear", "quince"]);
+    assert_eq!(["lime", "pear", "quince"].map(|it| holding(&annals, it)[0]["wing"].clone()), ["p", "p", "legal"]);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{counts, exported, fixture, import, table};
+use super::{assert_in_no_file, counts, exported, fixture, forget, import, table};
 use crate::support::{Scratch, column, succeeded};
 
 fn numbered(texts: &[&str]) -> String {
@@ -102,4 +102,87 @@ fn what_a_transcript_only_implies_does_not_undo_a_relabelling() {
     annals.text(&["relabel", "--in-wing", "orchard", "--wing", "grove"]);
     assert_eq!(counts(&import(&annals, &[&file, "--force"])), [0, 0, 8]);
     assert_eq!(table(&annals, &["/wing"])[0], json!(["grove"]));
+}
+
+#[test]
+fn a_forgotten_row_stays_so_under_another_id_and_its_id_is_free() {
+    let annals = Scratch::new();
+    let rows = |texts| annals.file("a.jsonl", numbered(texts));
+    import(&annals, &[&rows(&["Alpha", "Bravo. Ring back.", "Charlie"])]);
+    forget(&annals, "Bravo");
+    assert_eq!(import(&annals, &[&rows(&["Alpha", "Bravo. Ring today.", "Charlie"])])["skipped"]["forgotten"], 1);
+    let file = rows(&["Alpha", "New", "Bravo. Ring back.", "Charlie"]);
+    for _ in 0..2 {
+        assert_eq!(import(&annals, &[&file])["skipped"], json!({"forgotten": 1}));
+        assert_eq!(column(&exported(&annals), "text"), ["Alpha", "New", "Charlie"]);
+    }
+    assert_in_no_file(&annals, "Bravo");
+}
+
+#[test]
+fn forgotten_text_leaves_the_row_that_had_it_before() {
+    let annals = Scratch::new();
+    import(&annals, &[&annals.file("a.jsonl", numbered(&["Alpha", "Bravo"]))]);
+    let file = annals.file("a.jsonl", numbered(&["New", "Alpha", "Bravo"]));
+    import(&annals, &[&file]);
+    forget(&annals, "Bravo");
+    assert_eq!(counts(&import(&annals, &[&file])), [0, 0, 2]);
+    assert_eq!(column(&exported(&annals), "text"), ["New", "Alpha"]);
+    assert_in_no_file(&annals, "Bravo");
+    annals.text(&["verify"]);
+}
+
+#[test]
+fn a_replaced_text_goes_with_the_wing_or_the_time_that_it_had() {
+    for which in [["--wing", "secret"], ["--before", "2021-01-01"]] {
+        let annals = Scratch::new();
+        let row = json!({"key": "k", "text": "wordalpha", "wing": "secret", "time": "2020-01-01"});
+        let file = annals.file("a.jsonl", row.to_string());
+        import(&annals, &[&file]);
+        annals.text(&["add", "harmless", "--key", "k", "--wing", "public", "--time", "2022-01-01"]);
+        let forget = || annals.json(&[&["forget", "--yes"], &which[..]].concat());
+        assert_eq!(forget(), json!({"episodes": 0, "facts": 0, "earlier_texts": 1}));
+        assert_eq!(forget(), json!({"episodes": 0, "facts": 0}));
+        assert_eq!(import(&annals, &[&file])["skipped"]["forgotten"], 1);
+        assert_eq!(column(&exported(&annals), "text"), ["harmless"]);
+        assert_in_no_file(&annals, "wordalpha");
+        annals.text(&["verify"]);
+    }
+}
+
+#[test]
+fn rows_follow_their_file_when_it_is_renamed() {
+    let annals = Scratch::new();
+    let rows = |first| numbered(&[first, "VPN"]) + r#"{"text": "No id"}"#;
+    let a = annals.file("a.jsonl", rows("Printer"));
+    import(&annals, &[&a]);
+    std::fs::remove_file(a).unwrap();
+    assert_eq!(counts(&import(&annals, &[&annals.file("b.jsonl", rows("Printer"))])), [0, 3, 0]);
+    let b = annals.file("b.jsonl", rows("Printer, mended"));
+    assert_eq!(counts(&import(&annals, &[&b])), [0, 1, 2]);
+    assert_eq!(annals.json(&["forget", "--import", &b, "--yes"])["episodes"], 3);
+    assert_in_no_file(&annals, "Printer");
+}
+
+#[test]
+fn rotating_a_file_loses_no_row_in_whichever_order_the_files_come() {
+    for is_newest_first in [true, false] {
+        let (annals, days) = (Scratch::new(), ["Monday", "Tuesday", "Friday"]);
+        let file = |(age, day): (usize, &&str)| annals.file(&format!("b.{age}.jsonl"), numbered(&[day]));
+        let mut files = Vec::new();
+        for today in 1..=days.len() {
+            files = days[..today].iter().rev().enumerate().map(file).collect();
+            let mut order: Vec<_> = files.iter().map(String::as_str).collect();
+            if !is_newest_first {
+                order.reverse();
+            }
+            assert_eq!(import(&annals, &order)["added"], 1);
+            assert_eq!(counts(&import(&annals, &order)), [0, 0, today as u64]);
+        }
+        annals.text(&["forget", "--import", &files[0], "--yes"]);
+        let mut left: Vec<_> = column(&exported(&annals), "text").into_iter().map(|it| it.to_owned()).collect();
+        left.sort();
+        assert_eq!(left, days[..2]);
+        assert_in_no_file(&annals, "Friday");
+    }
 }

@@ -218,7 +218,11 @@ fn agrees(question: &str) -> io::Result<bool> {
 }
 
 fn amount(forgotten: Forgotten) -> String {
-    format!("{} and {}", count(forgotten.episodes, "episode"), count(forgotten.facts, "fact"))
+    let (episodes, facts) = (count(forgotten.episodes, "episode"), count(forgotten.facts, "fact"));
+    match forgotten.earlier_texts {
+        0 => format!("{episodes} and {facts}"),
+        texts => format!("{episodes}, {facts} and {}", count(texts, "earlier text")),
+    }
 }
 
 fn report(app: &App, verb: &str, forgotten: Forgotten) -> Result<()> {

@@ -1,0 +1,78 @@
+//! Finding forgotten text in revisions that no search shows, of episodes that stay.
+
+use std::collections::BTreeSet;
+
+use annals_schemas::{Change, EpisodeId, Record, Seq, UserId};
+use foldhash::{HashMap, HashSet};
+
+use crate::digest::Digest;
+use crate::error::Result;
+use crate::log::{self, Key, View};
+use crate::store::Selection;
+use crate::store::traces::sentences;
+use crate::tombstone::ERASED_TEXT;
+
+/// Revisions whose text has been replaced or withdrawn, and is to be erased.
+#[derive(Default)]
+pub(super) struct Superseded {
+    pub revisions: BTreeSet<Seq>,
+    /// What keeps an import from writing those again that the selection itself covers.
+    pub traces: Vec<Key>,
+}
+
+/// One episode's revisions, each with the digest of its text.
+#[derive(Default)]
+struct History {
+    revisions: Vec<(Seq, Digest)>,
+    live_text: Option<Digest>,
+}
+
+impl Superseded {
+    /// Those that `selection` covers, and those that share a sentence or a line with any revision of the episodes that
+    /// are `going`: an edit may have moved it from one episode to another.
+    pub fn find(view: &dyn View, user: &UserId, selection: &Selection, going: &BTreeSet<EpisodeId>) -> Result<Self> {
+        let (mut forgotten, mut replaced, mut found) = (Vec::new(), Vec::new(), Self::default());
+        if *selection == Selection::All {
+            return Ok(found);
+        }
+        for (id, History { revisions, live_text }) in histories(view, user)? {
+            if going.contains(&id) {
+                forgotten.extend(revisions.iter().map(|&(seq, _)| seq));
+            } else {
+                replaced.extend(revisions.iter().filter(|&&(_, text)| Some(text) != live_text).map(|&(seq, _)| seq));
+            }
+        }
+        if replaced.is_empty() {
+            return Ok(found);
+        }
+        let (mut forgotten_sentences, covers) = (HashSet::default(), selection.matcher());
+        for read in log::revisions(view, &forgotten) {
+            forgotten_sentences.extend(sentences(&read?.1.episode.text).map(|(_, it)| Digest::of(it)));
+        }
+        for read in log::revisions(view, &replaced) {
+            let (seq, revision) = read?;
+            let (is_covered, text) = (covers(&revision), &revision.episode.text);
+            found.traces.extend(is_covered.then(|| Key::wording(user, &revision.episode.key, text)));
+            if is_covered || sentences(text).any(|(_, it)| forgotten_sentences.contains(&Digest::of(it))) {
+                found.revisions.insert(seq);
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn histories(view: &dyn View, user: &UserId) -> Result<HashMap<EpisodeId, History>> {
+    let mut histories = HashMap::<_, History>::default();
+    log::for_each(view, |Record { seq, event }| match event.change {
+        change if change.user() != user => {}
+        Change::Episode(it) => {
+            let (history, text) = (histories.entry(it.episode.id).or_default(), Digest::of(&it.episode.text));
+            history.revisions.extend((it.episode.text != ERASED_TEXT).then_some((seq, text)));
+            history.live_text = Some(text);
+        }
+        Change::Withdrawal(it) => histories.entry(it.episode).or_default().live_text = None,
+        Change::Tombstone(it) => it.episodes.iter().for_each(|(id, _)| drop(histories.remove(id))),
+        _ => {}
+    })?;
+    Ok(histories)
+}
