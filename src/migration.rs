@@ -146,7 +146,8 @@ fn copy_events(store: &Store, source: &dyn View, destination: &dyn Destination) 
 
 /// Records another index, or a new address of the same log.
 fn record_in_place(store: &Store, log: &Placement, vectors: &Placement) -> Result<()> {
-    let home = (*log != store.descriptor.placement).then(|| Home::of(&store.folder, log.target.as_deref())).transpose()?;
+    let home =
+        (*log != store.descriptor.placement).then(|| Home::of(&store.folder, log.target.as_deref())).transpose()?;
     store.descriptor.update(|descriptor| {
         (descriptor.log, descriptor.vectors) = (log.clone(), vectors.clone());
         home.iter().for_each(|home| descriptor.home = home.stamp());

@@ -54,17 +54,25 @@ impl Recorder<'_> {
             return Ok(false);
         }
         let (new, user) = (&draft.episode, &draft.episode.user);
-        let mut traces = row_traces(new, draft.given.time);
+        let whole = row_traces(new, draft.given.time);
+        if self.has_erased_any(&whole)? {
+            return Ok(true);
+        }
+        let mut traces = Vec::new();
         for key in keys {
             if self.erased_at(&Key::episode(user, key))?.is_none() {
                 continue;
             }
-            // Format 1 left no trace of the text.
+            // Format 1 left no trace of the text, so it is taken to be what now has the id.
             if self.erased_at(&Key::traced(user, key))?.is_none() {
-                return Ok(true);
+                return self.erase(&whole).map(|_| true);
             }
             traces.extend(sentences(&new.text).map(|(_, sentence)| Key::sentence(user, key, sentence)));
         }
-        traces.iter().try_fold(false, |found, key| Ok(found || self.erased_at(key)?.is_some()))
+        self.has_erased_any(&traces)
+    }
+
+    fn has_erased_any(&mut self, keys: &[Key]) -> Result<bool> {
+        keys.iter().try_fold(false, |found, key| Ok(found || self.erased_at(key)?.is_some()))
     }
 }

@@ -134,6 +134,7 @@ fn importing_again_into_a_store_of_format_1_doubles_and_revives_nothing() {
     assert_eq!([&report["added"], &report["skipped"]["forgotten"], &report["withdrawn"]], [1, 2, 0]);
 
     // From then on the forgotten text is known by itself.
+    annals.file("orchard/rows.json", r#"[{"id": 1, "text": "Printer"}, {"id": 3, "text": "VPN"}]"#);
     notes(&["quince", "lime", "apple", "pear", "cherry"]);
     assert_eq!(import(&annals, &[&folder(&annals, "orchard")])["added"], 1);
     assert_eq!(holding(&annals, "pear").len(), 1);
