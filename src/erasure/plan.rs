@@ -133,9 +133,11 @@ impl Plan {
         let aliases =
             if is_whole_user { survey.aliases().map(|(seq, _)| seq).collect() } else { split.needless_aliases() };
         let Superseded { revisions, traces } = target.superseded;
-        let quotes_one = |it: &Entry| matches!(it.source, Source::Extraction(it) if revisions.contains(&it.source));
-        let extractions: BTreeSet<_> = survey.entries().filter(quotes_one).map(|it| it.id.0).collect();
-        let events: Vec<_> = statements.chain(aliases).chain(extractions).chain(revisions).collect();
+        let events: Vec<_> = statements
+            .chain(aliases)
+            .chain(survey.extractions_from(&revisions))
+            .chain(revisions.iter().copied())
+            .collect();
         self.writes.extend((!traces.is_empty()).then_some(Write::Erase(traces)));
         if !events.is_empty() || (is_whole_user && survey.has_events) {
             tombstones.push(NewTombstone { events, ..nothing() });

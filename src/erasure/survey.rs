@@ -83,6 +83,20 @@ impl Survey {
         })
     }
 
+    /// The extractions from `revisions`, with those that they superseded, which would otherwise count again.
+    pub fn extractions_from(&self, revisions: &BTreeSet<Seq>) -> Vec<Seq> {
+        let (mut episodes, mut found) = (BTreeSet::new(), Vec::new());
+        for (seq, change) in self.events.iter().rev() {
+            if let Change::Extraction(it) = change
+                && (revisions.contains(&it.source) || episodes.contains(&it.episode))
+            {
+                episodes.insert(it.episode);
+                found.push(*seq);
+            }
+        }
+        found
+    }
+
     /// The extraction that says what an episode asserts, if it asserts anything.
     pub fn extraction_of(&self, episode: EpisodeId) -> Option<Seq> {
         self.latest.get(&episode).copied()

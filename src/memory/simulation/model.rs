@@ -27,7 +27,7 @@ impl Note {
     pub fn text(&self) -> String {
         let Self { mark, topic, .. } = self;
         let claim = self.city.map_or("Nothing new".into(), |city| format!("I live in {city}"));
-        format!("{claim} near {mark}. Some {topic}.{}", " ".repeat(self.padding))
+        format!("{claim} near {mark}, with some {topic}.{}", " ".repeat(self.padding))
     }
 }
 
@@ -102,6 +102,10 @@ impl Model {
     pub fn forget(&mut self, user: &str, session: Option<&str>) {
         self.kept.retain(|note| note.user != user || session.is_some());
         self.erase(|note| note.user == user && session.is_none_or(|session| note.session == session));
+        // A replaced text goes with the session that it was in, and so does what was read in it.
+        for Episode { note, read, .. } in &mut self.episodes {
+            read.take_if(|it| it.user == user && Some(it.session) == session && it.mark != note.mark);
+        }
     }
 
     /// Erases what was said before `cutoff`, and keeps its facts.
