@@ -15,7 +15,7 @@ mod user;
 
 pub(crate) use fact::plan_fact;
 pub use fact::{ForgottenFact, Mentions};
-pub(crate) use parts::{Holders, SCRATCH_FOLDER};
+pub(crate) use parts::{SCRATCH_FOLDER, ScrubbedParts};
 pub use plan::Forgotten;
 pub(crate) use plan::Plan;
 pub(crate) use retention::{Expiry, expired_and_unread, forget_expired, preview_expired};

@@ -1,3 +1,5 @@
+//! What erasure is given of a store.
+
 use std::path::Path;
 
 use crate::clock::Clock;
@@ -9,7 +11,7 @@ use crate::store::{CensusTaker, Embeddings, Indexes, RemoteIndex};
 pub(crate) const SCRATCH_FOLDER: &str = "annals-scratch";
 
 /// The parts of a store that a scrub clears: all that hold a memory, or anything derived from one.
-pub(crate) struct Holders<'a> {
+pub(crate) struct ScrubbedParts<'a> {
     pub folder: &'a Path,
     pub log: &'a dyn Log,
     pub indexes: &'a Indexes,

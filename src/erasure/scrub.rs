@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::steps::{Failure, Step, Steps};
 use super::user::revoke_tokens_of_forgotten_users;
-use super::{Holders, SCRATCH_FOLDER};
+use super::{SCRATCH_FOLDER, ScrubbedParts};
 use crate::backend::LOG_FILE;
 use crate::disk::{self, Lock};
 use crate::error::{ErrorKind, Result};
@@ -17,7 +17,7 @@ const SLOW_FAILURE: Duration = Duration::from_secs(1);
 const REST_FACTOR: u32 = 20;
 
 /// Returns once neither a file nor a vector index on a server holds anything that was forgotten before the call.
-pub(crate) fn scrub(store: &Holders, request: Option<Request>) -> Result<()> {
+pub(crate) fn scrub(store: &ScrubbedParts, request: Option<Request>) -> Result<()> {
     if store.log.is_empty()? {
         return Ok(());
     }
@@ -31,7 +31,7 @@ pub(crate) fn scrub(store: &Holders, request: Option<Request>) -> Result<()> {
 }
 
 /// Finishes any scrub, and no other starts on this host until the lock is dropped. An empty store needs none.
-pub(crate) fn scrub_and_hold(store: &Holders) -> Result<Option<Lock>> {
+pub(crate) fn scrub_and_hold(store: &ScrubbedParts) -> Result<Option<Lock>> {
     if store.log.is_empty()? {
         return Ok(None);
     }
@@ -40,7 +40,7 @@ pub(crate) fn scrub_and_hold(store: &Holders) -> Result<Option<Lock>> {
 }
 
 /// Finishes any scrub, unless another process is at it or it has just been slow to fail.
-pub(crate) fn try_scrub(store: &Holders) -> Result<()> {
+pub(crate) fn try_scrub(store: &ScrubbedParts) -> Result<()> {
     let steps = Steps::of(store)?;
     if steps.left().is_empty() || steps.failure.is_some_and(|failure| failure.is_resting(store.clock.now())) {
         return Ok(());
@@ -49,7 +49,7 @@ pub(crate) fn try_scrub(store: &Holders) -> Result<()> {
     Lock::try_acquire(&disk::lock_path(store.folder, LOCK))?.map_or(Ok(()), |lock| finish(store, &lock, None))
 }
 
-fn finish(store: &Holders, _lock: &Lock, request: Option<Request>) -> Result<()> {
+fn finish(store: &ScrubbedParts, _lock: &Lock, request: Option<Request>) -> Result<()> {
     let mut steps = Steps::of(store)?;
     while steps.left().contains(&Step::Log) {
         attempt(store, &mut steps, Step::Log, None)?;
@@ -62,7 +62,7 @@ fn finish(store: &Holders, _lock: &Lock, request: Option<Request>) -> Result<()>
     due.into_iter().map(|step| attempt(store, &mut steps, step, request)).fold(Ok(()), Result::and)
 }
 
-fn attempt(store: &Holders, steps: &mut Steps, step: Step, request: Option<Request>) -> Result<()> {
+fn attempt(store: &ScrubbedParts, steps: &mut Steps, step: Step, request: Option<Request>) -> Result<()> {
     let began = Instant::now();
     let Err(error) = take(store, step, request) else { return steps.note_done(store, step) };
     let rest = Some(began.elapsed()).filter(|&took| took >= SLOW_FAILURE).unwrap_or_default() * REST_FACTOR;
@@ -71,7 +71,7 @@ fn attempt(store: &Holders, steps: &mut Steps, step: Step, request: Option<Reque
     Err(error.with_hint(format!("{hint}What was forgotten is hidden, and leaves the {step} at a later command")))
 }
 
-fn take(store: &Holders, step: Step, request: Option<Request>) -> Result<()> {
+fn take(store: &ScrubbedParts, step: Step, request: Option<Request>) -> Result<()> {
     match step {
         Step::Log => {
             // Only a tombstone says what to delete. An index that misses one is emptied when it is next reached.

@@ -10,7 +10,7 @@ use std::time::Duration;
 use annals_schemas::Time;
 use serde::{Deserialize, Serialize};
 
-use super::Holders;
+use super::ScrubbedParts;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::log::{Key, Position};
@@ -57,7 +57,7 @@ pub(super) struct Steps {
 }
 
 impl Steps {
-    pub fn of(store: &Holders) -> Result<Self> {
+    pub fn of(store: &ScrubbedParts) -> Result<Self> {
         let view = store.log.read()?;
         let (erasure, has_tombstone) = (view.last_erasure()?, view.seq_of(&Key::tombstone())?.is_some());
         let recorded = erasure.map(|_| disk::read_if_present(&path(store))).transpose()?.flatten();
@@ -85,7 +85,7 @@ impl Steps {
         all.into_iter().filter(is_left).collect()
     }
 
-    pub fn note_done(&mut self, store: &Holders, step: Step) -> Result<()> {
+    pub fn note_done(&mut self, store: &ScrubbedParts, step: Step) -> Result<()> {
         // The log is its own record.
         if step == Step::Log || !self.left().contains(&step) {
             return Ok(());
@@ -95,7 +95,7 @@ impl Steps {
         self.save(store)
     }
 
-    pub fn note_failure(&mut self, store: &Holders, failure: Failure) {
+    pub fn note_failure(&mut self, store: &ScrubbedParts, failure: Failure) {
         self.done.retain(|&step| step != failure.step);
         self.failure = Some(failure);
         if let Err(error) = self.save(store) {
@@ -103,12 +103,12 @@ impl Steps {
         }
     }
 
-    fn save(&self, store: &Holders) -> Result<()> {
+    fn save(&self, store: &ScrubbedParts) -> Result<()> {
         disk::replace(&path(store), &serde_json::to_vec(self).map_err(Error::damaged)?)
     }
 }
 
-fn path(store: &Holders) -> PathBuf {
+fn path(store: &ScrubbedParts) -> PathBuf {
     store.folder.join("checkpoints").join("scrub")
 }
 
@@ -123,7 +123,7 @@ pub struct UnfinishedForgetting {
 }
 
 impl UnfinishedForgetting {
-    pub(crate) fn of(store: &Holders) -> Result<Option<Self>> {
+    pub(crate) fn of(store: &ScrubbedParts) -> Result<Option<Self>> {
         let steps = Steps::of(store)?;
         let parts: Vec<_> = steps.left().iter().map(Step::to_string).collect();
         Ok((!parts.is_empty()).then(|| Self { parts, last_error: steps.failure.map(|failure| failure.error) }))

@@ -12,7 +12,7 @@ use super::ledger::{self, Entry, Resume};
 use super::records::{self, Summary};
 use super::report::{Skip, Tally};
 use super::sink::Sink;
-use super::{Format, annex, archive, json, palace};
+use super::{Format, archive, claude_files, json, palace};
 
 /// `root` is the folder of the project that the file belongs to.
 pub(super) fn import(
@@ -60,10 +60,10 @@ pub(super) fn import(
             want(Format::MemPalace, sink)?;
             return palace::read(&head, source, sink);
         }
-        _ if let Some(transcript) = annex::transcript_of(&source.path) => {
+        _ if let Some(transcript) = claude_files::transcript_of(&source.path) => {
             want(Format::ClaudeCode, sink)?;
             file.rewind()?;
-            annex::read_result(input::decode(&file)?, source, &transcript, sink)?.into()
+            claude_files::read_result(input::decode(&file)?, source, &transcript, sink)?.into()
         }
         _ => {
             file.rewind()?;

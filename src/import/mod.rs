@@ -5,8 +5,8 @@
 //! idempotent; the [`ledger`] only saves the reading. Bad input costs its own record or file and is reported, so
 //! nothing but a failure of the store ends an import.
 
-mod annex;
 mod archive;
+mod claude_files;
 mod departures;
 mod document;
 mod file;

@@ -5,11 +5,11 @@
 
 pub(crate) mod codec;
 mod copy;
+mod dry_run;
 mod edits;
 mod embedded;
 mod key;
 mod position;
-mod rehearsal;
 mod salvage;
 mod shared;
 mod verify;
@@ -21,11 +21,11 @@ use annals_schemas::{Change, Record, Revision, Seq};
 use crate::error::{Error, Result};
 pub(crate) use codec::damaged_log;
 pub(crate) use copy::{Destination, compare, copy};
+pub(crate) use dry_run::DryRun;
 pub(crate) use edits::edits;
 pub(crate) use embedded::{EmbeddedLog, IncomingLog, remove_stray_logs};
 pub(crate) use key::{Key, RowKey};
 pub(crate) use position::{Lineage, Position};
-pub(crate) use rehearsal::Rehearsal;
 pub(crate) use salvage::salvage;
 pub(crate) use shared::{Claims, Shared};
 pub(crate) use verify::verify;

@@ -24,7 +24,7 @@ impl UserMemory {
             if selection == Selection::All {
                 erasure::remove_files_of(&store.folder, user)?;
             }
-            erasure::scrub(&parts::holders(store), Some((user, &selection))).map(|()| forgotten)
+            erasure::scrub(&parts::scrubbed(store), Some((user, &selection))).map(|()| forgotten)
         })
         .await
     }
@@ -52,7 +52,7 @@ impl UserMemory {
             store.descriptor.check_account()?;
             let (plan, still_in) = erasure::plan_fact(&*store.log, user, id, mentions)?;
             let forgotten = plan.hide(&store.writer)?;
-            erasure::scrub(&parts::holders(store), None).map(|()| ForgottenFact { forgotten, still_in })
+            erasure::scrub(&parts::scrubbed(store), None).map(|()| ForgottenFact { forgotten, still_in })
         })
         .await
     }
@@ -84,7 +84,7 @@ impl Memory {
             store.descriptor.check_account()?;
             let _turn = Lock::acquire(&lock_path(&store.folder, "retention"))?;
             let forgotten = erasure::forget_expired(&parts::expiry(store), &store.writer)?;
-            erasure::scrub(&parts::holders(store), None).map(|()| forgotten)
+            erasure::scrub(&parts::scrubbed(store), None).map(|()| forgotten)
         })
         .await
     }
@@ -98,7 +98,7 @@ impl Memory {
     ///
     /// What was forgotten is hidden all along; this takes it out of the files. The workers do it too.
     pub async fn finish_forgetting(&self) -> Result<()> {
-        self.blocking(|store| erasure::try_scrub(&parts::holders(store))).await
+        self.blocking(|store| erasure::try_scrub(&parts::scrubbed(store))).await
     }
 }
 

@@ -84,7 +84,7 @@ impl Memory {
 
     /// What a `forget` has yet to clear, if it failed, was killed or is under way.
     pub async fn unfinished_forgetting(&self) -> Result<Option<UnfinishedForgetting>> {
-        self.blocking(|store| UnfinishedForgetting::of(&parts::holders(store))).await
+        self.blocking(|store| UnfinishedForgetting::of(&parts::scrubbed(store))).await
     }
 
     /// Reads the whole log, and checks everything derived against it. It repairs nothing.
@@ -119,7 +119,7 @@ fn status(store: &Store) -> Result<Status> {
         embedding_model: store.models.embedding_model(&descriptor),
         pending_embeddings: census.pending_embeddings,
         consolidation: ConsolidationStatus::of(store, census.unread(store.settings.consolidation.roles()))?,
-        unfinished_forgetting: UnfinishedForgetting::of(&parts::holders(store))?,
+        unfinished_forgetting: UnfinishedForgetting::of(&parts::scrubbed(store))?,
         projections: projections.into_iter().collect::<Result<_>>()?,
         backends: backends::statuses(
             store,

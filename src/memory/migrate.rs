@@ -34,7 +34,7 @@ impl Options {
             settings.backend = None;
         }
         let store = self.open_store(&folder, settings, CheckedLog::open)?;
-        let _no_erasure = erasure::scrub_and_hold(&parts::holders(&store))?;
+        let _no_erasure = erasure::scrub_and_hold(&parts::scrubbed(&store))?;
         migration::migrate(&store, backend.as_deref(), vectors.as_deref())
     }
 }

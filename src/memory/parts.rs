@@ -1,6 +1,6 @@
 //! Hands each larger job the parts of a store that it may use.
 
-use crate::erasure::{Expiry, Holders};
+use crate::erasure::{Expiry, ScrubbedParts};
 use crate::import::ImportTarget;
 use crate::recall::Recall;
 use crate::snapshot::Snapshots;
@@ -21,9 +21,9 @@ pub(super) fn snapshots(store: &Store) -> Snapshots<'_> {
     Snapshots { folder, log: &**log, descriptor, embeddings, schedule: &settings.snapshots, clock, progress }
 }
 
-pub(super) fn holders(store: &Store) -> Holders<'_> {
+pub(super) fn scrubbed(store: &Store) -> ScrubbedParts<'_> {
     let Store { folder, log, indexes, embeddings, remote, census, clock, .. } = store;
-    Holders { folder, log: &**log, indexes, embeddings, remote, census, snapshots: snapshots(store), clock }
+    ScrubbedParts { folder, log: &**log, indexes, embeddings, remote, census, snapshots: snapshots(store), clock }
 }
 
 pub(super) fn expiry(store: &Store) -> Expiry<'_> {

@@ -5,7 +5,6 @@
 //! of that user's live episodes alone, and the limit only cuts it.
 
 mod context;
-mod cores;
 mod exchange;
 mod filter;
 mod findings;
@@ -23,6 +22,7 @@ mod relevance;
 mod rerank;
 mod shortlist;
 mod signals;
+mod threads;
 
 pub(crate) use context::context;
 pub use context::{Context, ContextQuery, Excerpt};

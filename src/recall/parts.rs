@@ -1,3 +1,5 @@
+//! What search and context are given of a store.
+
 use crate::clock::Clock;
 use crate::settings::Settings;
 use crate::store::{Embeddings, Indexes, Models, RemoteIndex};

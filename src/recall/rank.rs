@@ -15,7 +15,7 @@ use super::meaning::Cosines;
 use super::passage::Sought;
 use super::query::{Mode, Query};
 use super::signals::{Contribution, Scorer};
-use super::{cores, pool, relevance, rerank, shortlist};
+use super::{pool, relevance, rerank, shortlist, threads};
 use crate::error::{Error, ErrorKind, Result};
 use crate::projection::catalog::RowId;
 use crate::projection::vector::{Quantized, Vectors};
@@ -151,7 +151,7 @@ impl Search<'_> {
             (Some((vectors, vector)), None) => Cosines::scan(vectors, user, catalog, vector),
             (None, _) => Cosines::default(),
         };
-        let (matches, cosines) = cores::install(|| rayon::join(find, compare));
+        let (matches, cosines) = threads::install(|| rayon::join(find, compare));
         let matches = matches?;
         drop(keywords);
         if let Some(pending @ 1..) = vectors.as_ref().map(|vectors| vectors.pending(Some(user))) {
@@ -161,7 +161,7 @@ impl Search<'_> {
 
         let leads = leads.iter().filter_map(|lead| Some((catalog.row_ever_of(lead.source)?, lead.hops))).collect();
         let findings = Findings { catalog, intent, matches: &matches, cosines: &cosines, leads };
-        let (ranker, mut ranking) = cores::install(|| {
+        let (ranker, mut ranking) = threads::install(|| {
             let ranker = Ranker::new(&findings, &row_filter, query.mode, parts.settings.search_candidates);
             let ranking = ranker.ranking(&row_filter);
             (ranker, ranking)

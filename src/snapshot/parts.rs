@@ -1,3 +1,5 @@
+//! What snapshots are given of a store.
+
 use std::path::Path;
 
 use annals_workers::Schedule;

@@ -10,7 +10,7 @@ use super::record::Recorder;
 use super::write::{Outcome, Write};
 use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{Log, Rehearsal, Verdict};
+use crate::log::{DryRun, Log, Verdict};
 
 /// Whichever thread gets the turn commits for all that are waiting.
 pub(crate) struct Writer {
@@ -74,7 +74,7 @@ impl Writer {
     }
 
     fn rehearse(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
-        let mut transaction = Rehearsal::on(self.log.read()?);
+        let mut transaction = DryRun::on(self.log.read()?);
         let mut recorder = Recorder::new(&mut transaction, self.clock.now())?;
         recorder.expect(&writes.iter().collect::<Vec<_>>())?;
         writes.iter().map(|write| recorder.record(write)).collect()

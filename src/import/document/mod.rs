@@ -19,7 +19,7 @@ use super::input::whole;
 use super::input::{InputFile, Refusal, Text};
 use super::report::{Skip, Tally};
 use super::sink::Sink;
-use super::{Format, annex, project_wing, recalled};
+use super::{Format, claude_files, project_wing, recalled};
 use crate::log::Key;
 use crate::redact;
 use crate::store::Given;
@@ -101,7 +101,7 @@ fn blank_passage(path: &Path, root: &Path) -> NewEpisode {
     blank = blank.metadata("source", Format::Text.as_str()).metadata("path", parts.join("/"));
     blank.wing = project_wing(&root.to_string_lossy()).map(str::to_owned);
     blank.room = parts.split_last().and_then(|(_, folders)| project_wing(folders.first()?)).map(str::to_owned);
-    if let Some(wing) = annex::wing_of_note(path) {
+    if let Some(wing) = claude_files::wing_of_note(path) {
         (blank.wing, blank.room) = (Some(wing), Some("memory".to_owned()));
     }
     blank

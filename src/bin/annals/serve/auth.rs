@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::connection::Peer;
 use super::failure::{Code, Failure, Result};
-use super::guest::Guest;
+use super::local_user::LocalUser;
 
 /// One who has shown a token.
 #[derive(Clone)]
@@ -41,12 +41,12 @@ impl Client {
 pub struct Auth {
     memory: Memory,
     tokens: Tokens,
-    guest: Option<Guest>,
+    local_user: Option<LocalUser>,
 }
 
 impl Auth {
-    pub fn new(memory: Memory, guest: Option<Guest>) -> Self {
-        Self { tokens: Tokens::of(memory.folder()), memory, guest }
+    pub fn new(memory: Memory, local_user: Option<LocalUser>) -> Self {
+        Self { tokens: Tokens::of(memory.folder()), memory, local_user }
     }
 
     pub fn memory(&self) -> &Memory {
@@ -55,8 +55,8 @@ impl Auth {
 
     fn client(&self, secret: &str) -> Result<Option<Client>> {
         let unreadable = |cause| Failure::private(Code::Internal, "the token could not be checked", cause);
-        let guest = self.guest.as_ref().and_then(|guest| guest.user_of(secret));
-        let Some(user) = guest.or(self.tokens.user_of(secret).map_err(unreadable)?) else { return Ok(None) };
+        let local_user = self.local_user.as_ref().and_then(|local_user| local_user.user_of(secret));
+        let Some(user) = local_user.or(self.tokens.user_of(secret).map_err(unreadable)?) else { return Ok(None) };
         Ok(Some(Client { user: self.memory.user(user)?, store: self.memory.clone() }))
     }
 
@@ -114,9 +114,10 @@ fn is_local(peer: IpAddr, headers: &HeaderMap) -> bool {
     is_loopback(peer) && host.is_some_and(is_local_name) && !headers.keys().any(|name| is_a_proxys(name.as_str()))
 }
 
-/// Gives the guest's token to the page that bears the guest's ticket.
+/// Gives the local user's token to the page that bears the local user's ticket.
 pub async fn sign_in(State(auth): State<Arc<Auth>>, headers: HeaderMap) -> Result<Json<Value>> {
-    let token = auth.guest.as_ref().zip(bearer(&headers)).and_then(|(guest, ticket)| guest.redeem(ticket));
+    let token =
+        auth.local_user.as_ref().zip(bearer(&headers)).and_then(|(local_user, ticket)| local_user.redeem(ticket));
     token.map(|token| Json(json!({ "token": token }))).ok_or_else(|| {
         Failure::new(Code::Unauthorized, "this link has been used already")
             .hint("open the one that `annals ui` printed")

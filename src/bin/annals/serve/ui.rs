@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use anyhow::Result;
 
 use super::auth::Auth;
-use super::guest::Guest;
+use super::local_user::LocalUser;
 use super::server::{Server, Settings};
 use crate::app::App;
 use crate::diagnostics::note;
@@ -24,14 +24,14 @@ pub struct Ui {
 
 impl Ui {
     pub async fn run(self, app: &App) -> Result<()> {
-        let (memory, guest) = (app.open().await?, Guest::new(app.user_id())?);
+        let (memory, local_user) = (app.open().await?, LocalUser::new(app.user_id())?);
         let address = format!("{}:{}", Ipv4Addr::LOCALHOST, self.port.unwrap_or(0));
         let server = Server::bind(&address, Settings::default()).await?;
-        server.announce(app, &guest.link(&server.url()))?;
+        server.announce(app, &local_user.link(&server.url()))?;
         note(format!("the link signs in as the user {}, until you press Ctrl-C", app.user_id()));
-        if !self.no_open && open::that_detached(guest.one_time_link(&server.url())).is_err() {
+        if !self.no_open && open::that_detached(local_user.one_time_link(&server.url())).is_err() {
             note("no browser could be started; open the link yourself");
         }
-        server.run(Auth::new(memory, Some(guest))).await
+        server.run(Auth::new(memory, Some(local_user))).await
     }
 }

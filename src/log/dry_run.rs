@@ -8,19 +8,19 @@ use foldhash::HashMap;
 use super::{Key, Lineage, Transaction, View, Visitor};
 use crate::error::Result;
 
-pub(crate) struct Rehearsal {
+pub(crate) struct DryRun {
     view: Box<dyn View>,
     events: BTreeMap<Seq, Vec<u8>>,
     keys: HashMap<Key, Seq>,
 }
 
-impl Rehearsal {
+impl DryRun {
     pub fn on(view: Box<dyn View>) -> Self {
         Self { view, events: BTreeMap::new(), keys: HashMap::default() }
     }
 }
 
-impl View for Rehearsal {
+impl View for DryRun {
     fn lineage(&self) -> Lineage {
         self.view.lineage()
     }
@@ -58,7 +58,7 @@ impl View for Rehearsal {
     }
 }
 
-impl Transaction for Rehearsal {
+impl Transaction for DryRun {
     fn store(&mut self, seq: Seq, bytes: &[u8], keys: &[Key]) -> Result<()> {
         self.events.insert(seq, bytes.to_vec());
         self.keys.extend(keys.iter().map(|key| (key.clone(), seq)));

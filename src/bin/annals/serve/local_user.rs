@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use annals::{Tokens, UserId};
 use anyhow::Result;
 
-pub struct Guest {
+pub struct LocalUser {
     user: UserId,
     token: String,
     /// Stands in for the token on the browser's command line, which other accounts can read. It is good once.
@@ -13,7 +13,7 @@ pub struct Guest {
     is_ticket_used: AtomicBool,
 }
 
-impl Guest {
+impl LocalUser {
     pub fn new(user: UserId) -> Result<Self> {
         Ok(Self { user, token: Tokens::secret()?, ticket: Tokens::secret()?, is_ticket_used: AtomicBool::new(false) })
     }
