@@ -4,7 +4,7 @@ use annals_schemas::{Alias, Episode, EpisodeId, Extraction, Seq, Statement, User
 
 use super::record::Draft;
 use crate::log::Key;
-use crate::redact::{redact, redact_fields};
+use crate::redact::{redact, redact_fields, redact_object};
 use crate::tombstone::Reading;
 
 /// Something to be recorded, unless the log already says it.
@@ -88,12 +88,12 @@ impl Write {
             Self::Episode(Draft { episode, .. }, _) | Self::Relabel { episode, .. } => {
                 redact(&mut episode.text) + redact_fields(&mut episode.metadata)
             }
-            Self::Statement(Statement { assertion, .. }, _) => [&mut assertion.subject, &mut assertion.object]
-                .into_iter()
-                .chain(&mut assertion.qualifier)
-                .chain(&mut assertion.quote)
-                .map(redact)
-                .sum(),
+            Self::Statement(Statement { assertion, .. }, _) => {
+                let in_object =
+                    redact_object(&mut assertion.object, &assertion.predicate, assertion.qualifier.as_deref());
+                let rest = assertion.qualifier.iter_mut().chain(&mut assertion.quote).chain([&mut assertion.subject]);
+                in_object + rest.map(redact).sum::<usize>()
+            }
             Self::Alias(Alias { name, entity, .. }) => entity.iter_mut().chain([name]).map(redact).sum(),
             Self::Withdraw { .. } | Self::Extraction { .. } | Self::Tombstone(_) | Self::Erase(_) => 0,
         }
