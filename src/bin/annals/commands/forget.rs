@@ -68,10 +68,10 @@ impl Forget {
             return self.forget_expired(app).await;
         };
         let user = app.user().await?;
-        note_unknown_wing(&user, self.wing.as_deref()).await?;
         note_kept_facts(&user, &selection).await;
-        let report = |verb, forgotten| {
+        let report = async |verb, forgotten| {
             if forgotten == Forgotten::default() {
+                note_unknown_wing(&user, self.wing.as_deref()).await?;
                 note_unknown(&user, &selection);
             }
             report(app, verb, forgotten)
@@ -82,14 +82,14 @@ impl Forget {
                 show_samples(&user, &selection).await?;
             }
             if self.dry_run {
-                return report("Would forget", plan);
+                return report("Would forget", plan).await;
             }
             // A user may have aliases or corrections and nothing else, which the counts do not show.
             if plan != Forgotten::default() || self.all {
                 confirm(&format!("{} of user {}", amount(plan), user.id()))?;
             }
         }
-        report("Forgot", user.forget(selection.clone()).await?)
+        report("Forgot", user.forget(selection.clone()).await?).await
     }
 
     async fn forget_fact(&self, app: &App, id: FactId) -> Result<()> {
