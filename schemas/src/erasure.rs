@@ -12,7 +12,7 @@ pub struct Tombstone {
     pub is_whole_user: bool,
     /// Episodes, each with its latest revision or withdrawal. All their revisions and extractions go.
     pub episodes: Vec<(EpisodeId, Seq)>,
-    /// Statements and aliases.
+    /// Statements, aliases and extractions that go, and superseded revisions that lose their text.
     pub events: Vec<Seq>,
     /// The exceptions: extractions from those episodes that stay, without their quotes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
