@@ -4,6 +4,7 @@
 //! removes it from every file. Any process can finish a scrub that another began.
 
 mod fact;
+mod moves;
 mod parts;
 mod plan;
 mod retention;

@@ -9,6 +9,7 @@ use annals_schemas::{Alias, Assertion, EpisodeId, Fact, Origin, Seq, Stance, Sta
 use foldhash::HashSet;
 use serde::Serialize;
 
+use super::moves;
 use super::superseded::Superseded;
 use super::survey::{Entry, Source, Survey};
 use crate::error::Result;
@@ -78,7 +79,8 @@ impl Plan {
     pub fn of_selection(log: &dyn Log, user: &UserId, selection: &Selection) -> Result<Self> {
         let (mut survey, superseded) = log::across_erasures(|| {
             let view = log.read()?;
-            let survey = Survey::of(&*view, user, selection)?;
+            let mut survey = Survey::of(&*view, user, selection)?;
+            survey.selected.extend(moves::left_behind(&*view, user, selection)?);
             Superseded::find(&*view, user, selection, &survey.selected).map(|superseded| (survey, superseded))
         })?;
         if let Selection::Episodes(ids) = selection
@@ -123,8 +125,8 @@ impl Plan {
             let kept = kept.filter_map(|&id| survey.extraction_of(id)).collect();
             tombstones.push(NewTombstone { episodes: episodes.to_vec(), kept, ..nothing() });
         }
-        let is_buried = |entry: &&Entry| entry.episode().is_some_and(|id| target.episodes.contains(&id));
-        let readings = split.going.iter().filter(|entry| !is_buried(entry)).filter_map(Entry::reading);
+        let goes_with_episode = |entry: &&Entry| entry.episode().is_some_and(|id| target.episodes.contains(&id));
+        let readings = split.going.iter().filter(|entry| !goes_with_episode(entry)).filter_map(Entry::reading);
         let readings: BTreeSet<_> = readings.chain(target.barred.iter().cloned()).collect();
         for readings in Vec::from_iter(readings).chunks(NAMED_BY_A_TOMBSTONE) {
             tombstones.push(NewTombstone { readings: readings.to_vec(), ..nothing() });
