@@ -20,7 +20,8 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
     let markdown = r"\*\*:|:\*\* |`:";
     let assignment = r#"\\?["']?\]?[ \t]*(?::[ \t]*&?(?i:str|string)[ \t]*=|=>|[:?]=|:-|[:=])|>"#;
     let fallback = r#"["']?[)\]]? (?:\|\||\?\?)|["'],(?: ?default=)?"#;
-    let pattern = format!(r"{name}(?:{pair}|{markdown}|{assignment}|{fallback}| is:? |[ \t])[ \t]*");
+    let aside = r" (?:for|of|to)(?: [\w.@-]+){1,4}?(?::| is )|[ \t]*\| ";
+    let pattern = format!(r"{name}(?:{pair}|{markdown}|{assignment}|{fallback}|{aside}| is:? |[ \t])[ \t]*");
     RegexBuilder::new(&pattern).unicode(false).build().expect("the pattern is valid")
 });
 
@@ -33,7 +34,7 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
             found.start() - bytes[..found.start()].iter().rev().take(MAX_NAME_BYTES).take_while(is_in_name).count();
         let end = found.start() + found.as_bytes().iter().take_while(is_in_name).count();
         let named = Named { text, before: &text[..start], name: &text[start..end], tie: &text[end..found.end()] };
-        from = found.end();
+        from = end;
         let Some(claim) = Claim::of(named.name) else { continue };
         // In capitals, a key is a variable's, and those are credentials.
         let claim = if named.is_variable() && claim == Claim::Likely { Claim::Token } else { claim };
@@ -62,9 +63,20 @@ impl Named<'_> {
         is_in_capitals(self.name) && (self.tie == "=" || is_declared)
     }
 
+    /// Whether the value follows as in settings or code, and not as in "password for the admin: …" or a table.
+    fn is_set(&self) -> bool {
+        self.tie.contains([':', '=']) && ![" for ", " of ", " to "].iter().any(|word| self.tie.starts_with(word))
+    }
+
+    /// The unquoted value at `start`. Only in a URL or a connection string does `&` or `;` end it.
+    fn word_at(&self, start: usize) -> Range<usize> {
+        let Range { start, end } = unquoted_at(self.text, start, if self.tie == "=" { ",;&" } else { "," });
+        start..start + self.text[start..end].trim_end_matches([';', '&']).len()
+    }
+
     fn values(&self, claim: Claim) -> Vec<(Range<usize>, Setting)> {
         let start = self.before.len() + self.name.len() + self.tie.len();
-        let items = if self.tie.contains([':', '=']) { items_at(self.text, start) } else { Vec::new() };
+        let items = if self.is_set() { items_at(self.text, start) } else { Vec::new() };
         if items.is_empty() {
             return vec![self.value(claim, start)];
         }
@@ -73,11 +85,12 @@ impl Named<'_> {
 
     fn value(&self, claim: Claim, start: usize) -> (Range<usize>, Setting) {
         let Self { text, before, name, tie } = *self;
-        let is_assigned = tie.contains([':', '=']) || name.starts_with("--") || self.is_variable();
+        let is_assigned = self.is_set() || name.starts_with("--") || self.is_variable();
         if let Some(place) = quoted_at(text, start) {
             // As in `getenv("DB_PASSWORD", "…")`. A word that is not a variable's name may begin a mere list.
             let is_argument = before.trim_end_matches(['"', '\'']).ends_with('(') && tie.contains(',');
-            let is_default = (is_argument || tie.contains(['|', '?'])) && (is_in_capitals(name) || name.contains('.'));
+            let is_default = (is_argument || tie.contains("||") || tie.contains('?'))
+                && (is_in_capitals(name) || name.contains('.'));
             let is_told = claim == Claim::Password && tie == " is " && !text[start..].starts_with('`');
             return (place, if is_assigned || is_default || is_told { Setting::Literal } else { Setting::Beside });
         }
@@ -91,7 +104,7 @@ impl Named<'_> {
         } else if self.is_variable() {
             (whole(unquoted_at(text, start, "")), Setting::Literal)
         } else if is_assigned {
-            let first = unquoted_at(text, start, ",;&");
+            let first = self.word_at(start);
             let all = if name.starts_with('-') { first.clone() } else { whole(first.clone()) };
             let is_alone = match tie {
                 "=" => text[all.end..].starts_with([' ', ';', '&']) || ends_its_line(text, all.end),
@@ -105,7 +118,7 @@ impl Named<'_> {
                 (first, Setting::Bare)
             }
         } else {
-            let Range { start, end } = unquoted_at(text, start, ",;&");
+            let Range { start, end } = self.word_at(start);
             (start..start + text[start..end].trim_end_matches('.').len(), Setting::Beside)
         }
     }

@@ -38,7 +38,7 @@ const MARKED: &str = r"[\w~.]{3}\dQ~[\w~.-]{31,}|[[:alnum:]]{14}\.atlasv1\.[\w=-
 
 /// A PEM block up to its end line or, where the paste was cut short, as far as its Base64 goes.
 const PRIVATE_KEY: &str = r"(-----BEGIN[A-Z0-9 ]* PRIVATE KEY(?: BLOCK)?-----(?:(?:[^-]|-[^-])*-----END[A-Z0-9 ]*-----|(?:(?:\s|\\[nr])+(?:\d+(?:\t|\xE2\x86\x92))?[[:alnum:]+/=]{16,})+))";
-const URL_PASSWORD: &str = r#"://[^\s:/@"'\[]*:([^\s/"'<>]+|[^\s:@"'<>]*/[^\s/"'<>]*)@"#;
+const URL_PASSWORD: &str = r#"://[^\s:/@"'\[]*:([^\s/"'<>]*@\w*/[^\s/?=@"'<>]+|[^\s/"'<>]+|[^\s:@"'<>]*/[^\s/"'<>]*)@"#;
 const WEBHOOK: &str = r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord\.com/api/webhooks|webhook\.office\.com/webhookb2)/([\w/@-]{20,})";
 const AUTHORIZATION: &str = r#"(?:[Bb]earer|(?i:authorization)["']?: *["']?(?i:basic|token)) +([\w.~+/-]{12,}=*)"#;
 

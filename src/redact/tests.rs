@@ -109,6 +109,24 @@ fn a_password_may_be_only_letters_where_its_place_is_plain() {
 }
 
 #[test]
+fn a_password_may_have_punctuation_and_stand_apart_from_its_name() {
+    let forms = [
+        "password: §",
+        "const password = §;",
+        "Password for the admin account: §",
+        "The password to the router is §.",
+        "| DB password | § |",
+        "a key for the DB_PASSWORD: §",
+    ];
+    assert_only_the_secret_goes(&forms, &["Tr0ub4dor3x", "Tr0ub&4dor3x", "Tr0ub;4dor3x"]);
+    assert_only_the_secret_goes(&["postgres://bob:§@db.test/x"], &["p@ss/w0rd#1"]);
+    assert_only_the_secret_goes(&["https://bob:§@registry.test/@scope/name"], &["hunter"]);
+    for text in ["Password for the admin account: somethingelse", "| password | string | required |"] {
+        assert_eq!(redacted(text).1, 0, "{text}");
+    }
+}
+
+#[test]
 fn every_item_of_a_list_goes_and_the_punctuation_stays() {
     let forms = [
         "\"api_keys\": [\"§\",\"§\"], \"ids\": [\"Zk29fjqLm3\"]",
