@@ -104,3 +104,11 @@ fn a_variable_that_is_nearly_ours_is_pointed_out() {
     let in_a_table = scratch.command(&["status"]).env("ANNALS_SNAPSHOTS_KEPE", "3").output().unwrap();
     assert!(!in_a_table.status.success() && in_a_table.stderr.ends_with(b"did you mean `keep`?\n"));
 }
+
+#[test]
+fn a_mistyped_store_is_not_taken_for_a_sound_or_an_erased_one() {
+    let annals = Scratch::new();
+    assert!(annals.failure(1, &["verify"]).contains("there is no store at"));
+    let said = annals.run(&["forget", "--all", "--yes"]).stderr;
+    assert!(String::from_utf8_lossy(&said).contains("there is no store at"));
+}

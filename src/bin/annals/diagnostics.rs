@@ -4,7 +4,7 @@ use std::fmt;
 use std::io;
 use std::process::ExitCode;
 
-use annals::{ErrorKind, UserMemory};
+use annals::{ErrorKind, Memory, UserMemory};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::fmt::format::Writer;
@@ -37,6 +37,12 @@ pub async fn note_unknown_wing(user: &UserMemory, wing: Option<&str>) -> annals:
         }
         found => found.map(drop),
     }
+}
+
+/// The complaint that nothing was ever written where `memory` was opened, as under a mistyped `--store`.
+pub async fn no_store(memory: &Memory) -> annals::Result<Option<String>> {
+    let is_missing = !memory.folder().exists() && memory.status().await?.events == 0;
+    Ok(is_missing.then(|| format!("there is no store at {}", memory.folder().display())))
 }
 
 /// An error, its causes and its hint, as one line.

@@ -10,7 +10,7 @@ use clap::ArgGroup;
 
 use super::facts::line;
 use crate::app::App;
-use crate::diagnostics::{note, note_unknown_wing};
+use crate::diagnostics::{no_store, note, note_unknown_wing};
 use crate::output::{self, Inert, count};
 
 /// How many episodes are shown before the question, and how much of each.
@@ -67,7 +67,9 @@ impl Forget {
         let Some(selection) = self.selection() else {
             return self.forget_expired(app).await;
         };
-        let user = app.user().await?;
+        let memory = app.memory().await?;
+        no_store(&memory).await?.into_iter().for_each(note);
+        let user = memory.user(app.user_id())?;
         note_kept_facts(&user, &selection).await;
         let report = async |verb, forgotten| {
             if forgotten == Forgotten::default() {

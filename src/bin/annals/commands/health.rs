@@ -2,11 +2,12 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use annals::BackendStatus;
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use indicatif::HumanBytes;
 use serde::Serialize;
 
 use crate::app::App;
+use crate::diagnostics::no_store;
 use crate::diagnostics::note;
 use crate::hook;
 use crate::output::{BAD, GOOD, Inert, count};
@@ -69,7 +70,11 @@ pub struct Verify {}
 
 impl Verify {
     pub async fn run(self, app: &App) -> Result<()> {
-        let verification = app.open().await?.verify().await?;
+        let memory = app.open().await?;
+        if let Some(complaint) = no_store(&memory).await? {
+            bail!(complaint);
+        }
+        let verification = memory.verify().await?;
         app.print(&verification, |out| {
             verification.checks.iter().try_for_each(|check| match &check.damage {
                 None => writeln!(out, "{:<11} {GOOD}ok{GOOD:#}", check.part),
