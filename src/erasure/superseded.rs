@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::log::{self, Key, View};
+use crate::log::{self, Key, View, bare_words};
 use crate::store::Selection;
 use crate::store::traces::sentences;
 use crate::tombstone::ERASED_TEXT;
@@ -47,13 +47,13 @@ impl Superseded {
         }
         let (mut forgotten_sentences, covers) = (HashSet::default(), selection.matcher());
         for read in log::revisions(view, &forgotten) {
-            forgotten_sentences.extend(sentences(&read?.1.episode.text).map(|(_, it)| Digest::of(it)));
+            forgotten_sentences.extend(sentences(&read?.1.episode.text).map(|(_, it)| Digest::of(&bare_words(it))));
         }
         for read in log::revisions(view, &replaced) {
             let (seq, revision) = read?;
             let (is_covered, text) = (covers(&revision), &revision.episode.text);
             found.traces.extend(is_covered.then(|| Key::wording(user, &revision.episode.key, text)));
-            if is_covered || sentences(text).any(|(_, it)| forgotten_sentences.contains(&Digest::of(it))) {
+            if is_covered || sentences(text).any(|(_, it)| forgotten_sentences.contains(&Digest::of(&bare_words(it)))) {
                 found.revisions.insert(seq);
             }
         }

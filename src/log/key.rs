@@ -61,7 +61,7 @@ impl Key {
 
     /// Stands for a sentence or a line anywhere in a `scope`: a project, a file or a row. It is only ever erased.
     pub fn sentence(user: &UserId, scope: &str, sentence: &str) -> Self {
-        Self::hashed(user, b'l', [scope, sentence])
+        Self::hashed(user, b'l', [scope, &bare_words(sentence)])
     }
 
     /// Is erased with the passage or row that has this key, to say that its text was erased too. Format 1 erased only keys.
@@ -135,4 +135,9 @@ impl Key {
     fn new(user: &UserId, kind: u8, name: &[u8]) -> Self {
         Self([user.as_str().as_bytes(), &[0, kind], name].concat())
     }
+}
+
+/// A sentence without the punctuation, markup and spacing that a formatter may change.
+pub(crate) fn bare_words(sentence: &str) -> String {
+    Vec::from_iter(sentence.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())).join(" ")
 }

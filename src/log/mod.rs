@@ -24,7 +24,7 @@ pub(crate) use copy::{Destination, compare, copy};
 pub(crate) use dry_run::DryRun;
 pub(crate) use edits::edits;
 pub(crate) use embedded::{EmbeddedLog, IncomingLog, remove_stray_logs};
-pub(crate) use key::{Key, RowKey};
+pub(crate) use key::{Key, RowKey, bare_words};
 pub(crate) use position::{Lineage, Position};
 pub(crate) use salvage::salvage;
 pub(crate) use shared::{Claims, Shared};

@@ -7,8 +7,8 @@ use annals_schemas::UserId;
 use super::split::Piece;
 use super::stored::Stored;
 use crate::error::Result;
-use crate::log::Key;
-use crate::store::traces::{Erased, PassageKey, passage_traces, sentences};
+use crate::log::{Key, bare_words};
+use crate::store::traces::{Erased, PassageKey, passage_traces, sentences, unwrapped};
 
 /// Words from which a sentence is not taken to be in two of a project's files by chance.
 const DISTINCT_WORDS: usize = 4;
@@ -31,7 +31,7 @@ impl Forgotten<'_> {
             return Ok((0, Vec::new()));
         }
         let texts = || self.stored.passages.iter().map(|it| it.episode.text.as_str());
-        let live: HashSet<_> = texts().flat_map(sentences).map(|(_, sentence)| sentence).collect();
+        let live: HashSet<_> = texts().flat_map(sentences).map(|(_, sentence)| bare_words(sentence)).collect();
         let (mut kept, mut touched, mut traces) = (Vec::new(), 0, Vec::new());
         for (is_suspect, piece) in self.suspects(pieces).into_iter().zip(pieces.drain(..)) {
             let text = &self.text[piece.range.clone()];
@@ -61,11 +61,11 @@ impl Forgotten<'_> {
     /// The stretches of `piece` around its forgotten sentences, if it has any.
     ///
     /// A sentence that a live passage has too is not forgotten, but is no reason to keep a stretch.
-    fn remains(&self, piece: &Piece, is_suspect: bool, live: &HashSet<&str>) -> Result<Option<Vec<Piece>>> {
+    fn remains(&self, piece: &Piece, is_suspect: bool, live: &HashSet<String>) -> Result<Option<Vec<Piece>>> {
         let (text, offset) = (&self.text[piece.range.clone()], piece.range.start);
         let (mut remains, mut start, mut is_wanted) = (Vec::new(), offset, false);
         for ((at, sentence), is_traced) in sentences(text).zip(self.traced(text)?) {
-            if (is_traced || is_suspect) && !live.contains(sentence) {
+            if (is_traced || is_suspect) && !live.contains(&bare_words(sentence)) {
                 remains.extend(Piece::trimmed(self.text, start..offset + at).filter(|_| is_wanted));
                 (start, is_wanted) = (offset + at + sentence.len(), false);
             } else {
@@ -76,10 +76,19 @@ impl Forgotten<'_> {
         Ok((start > offset).then_some(remains))
     }
 
+    /// Which sentences and lines of `text` were forgotten, however its paragraphs are wrapped.
+    fn traced(&self, text: &str) -> Result<Vec<bool>> {
+        let unwrapped = unwrapped(text);
+        let wholes = sentences(&unwrapped).zip(self.traced_as_it_is(&unwrapped)?).filter(|(_, is_traced)| *is_traced);
+        let wholes: Vec<_> = wholes.map(|((at, whole), _)| at..at + whole.len()).collect();
+        let parts = sentences(text).zip(self.traced_as_it_is(text)?);
+        Ok(parts.map(|((at, _), is_traced)| is_traced || wholes.iter().any(|whole| whole.contains(&at))).collect())
+    }
+
     /// Which sentences of `text` were forgotten: in this file, or in another of the project, which it may have been.
     ///
     /// Files share short lines by chance, so another file's count only where forgotten text makes up a quarter of `text`.
-    fn traced(&self, text: &str) -> Result<Vec<bool>> {
+    fn traced_as_it_is(&self, text: &str) -> Result<Vec<bool>> {
         let all: Vec<_> = sentences(text).map(|(_, sentence)| sentence).collect();
         let traced_in = |scopes: &[String]| -> Result<Vec<bool>> {
             let keys = |sentence| scopes.iter().map(move |scope| Key::sentence(self.user, scope, sentence));

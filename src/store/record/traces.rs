@@ -47,6 +47,11 @@ pub(crate) fn sentences(text: &str) -> impl Iterator<Item = (usize, &str)> {
     worded.map(|(start, it)| (start + it.len() - it.trim_start().len(), it.trim()))
 }
 
+/// `text` with each paragraph on one line, and every byte at the offset that it had.
+pub(crate) fn unwrapped(text: &str) -> String {
+    Vec::from_iter(text.split("\n\n").map(|paragraph| paragraph.replace('\n', " "))).join("\n\n")
+}
+
 /// What traces call the project at `root`, wherever it is: a hash of its folder's name.
 pub(crate) fn project_of(root: &Path) -> String {
     blake3::hash(root.file_name().unwrap_or_default().as_encoded_bytes()).to_hex().to_string()
@@ -54,7 +59,10 @@ pub(crate) fn project_of(root: &Path) -> String {
 
 /// The traces of a passage of `file`, in `project`.
 pub(crate) fn passage_traces(user: &UserId, project: &str, file: &str, text: &str) -> Vec<Key> {
-    let each = sentences(text).flat_map(|(_, it)| [file, project].map(|scope| Key::sentence(user, scope, it)));
+    let unwrapped = unwrapped(text);
+    let each = sentences(text)
+        .chain(sentences(&unwrapped))
+        .flat_map(|(_, it)| [file, project].map(|scope| Key::sentence(user, scope, it)));
     each.chain([Key::wording(user, project, text)]).collect()
 }
 

@@ -216,3 +216,45 @@ fn a_withdrawn_passage_comes_back_with_its_labels_and_gives_them_to_no_other() {
     import_with(&["lime", "apple", "pear", "quince"]);
     assert_eq!(["lime", "pear", "quince"].map(|it| holding(&annals, it)[0]["wing"].clone()), ["p", "p", "legal"]);
 }
+
+#[test]
+fn a_forgotten_sentence_stays_so_when_it_is_formatted_anew() {
+    let annals = Scratch::new();
+    annals.file("p/a.md", "The vault code is kumquat\nseventeen, said twice.\n");
+    import(&annals, &[&folder(&annals, "p")]);
+    forget(&annals, "kumquat");
+    for text in [
+        "The vault code is kumquat seventeen, said twice.",
+        "- **The vault code is kumquat seventeen, said twice.**",
+        "> The vault code\n> is kumquat seventeen,\n> said twice.",
+    ] {
+        annals.file("p/a.md", format!("Prune in March.\n\n{text}\n"));
+        import(&annals, &[&folder(&annals, "p")]);
+        assert_eq!(column(&exported(&annals), "text"), ["Prune in March."], "{text}");
+    }
+}
+
+#[test]
+fn a_moved_projects_deleted_files_are_forgotten_with_it() {
+    for by_wing in [false, true] {
+        let annals = Scratch::new();
+        for (file, text) in [("a", "Quinces"), ("b", "Medlars"), ("c", "Pears")] {
+            annals.file(&format!("grove/{file}.md"), text);
+        }
+        import(&annals, &[&folder(&annals, "grove")]);
+        for (from, to, deleted) in [("grove", "field", "field/a.md"), ("field", "meadow", "meadow/b.md")] {
+            fs::rename(annals.path(from), annals.path(to)).unwrap();
+            fs::remove_file(annals.path(deleted)).unwrap();
+            import(&annals, &[&folder(&annals, to)]);
+        }
+        // Another project has since had the first one's folder.
+        let file = annals.file("grove/d.md", "Damsons");
+        import(&annals, &[&folder(&annals, "grove")]);
+        fs::remove_file(file).unwrap();
+        import(&annals, &[&folder(&annals, "grove")]);
+
+        let which = if by_wing { ["--wing", "meadow"] } else { ["--import", &folder(&annals, "meadow")] };
+        assert_eq!(annals.json(&["forget", which[0], which[1], "--yes"])["episodes"], 3);
+        ["Quinces", "Medlars", "Pears"].iter().for_each(|word| assert_in_no_file(&annals, word));
+    }
+}
