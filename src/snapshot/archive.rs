@@ -53,7 +53,7 @@ impl<'a> Archive<'a> {
     pub fn name_for(&self, LogPosition { generation, seq, checksum, .. }: &LogPosition) -> Result<String> {
         let name = format!("{}{generation:04}-{:012}", self.prefix(), seq.0);
         // A store that was rolled back comes to the same numbers again.
-        let is_taken = self.location.names()?.contains(&name);
+        let is_taken = self.location.join(&name).open(location::MANIFEST)?.is_some();
         Ok(if is_taken { format!("{name}.{checksum:08x}") } else { name })
     }
 
