@@ -10,6 +10,8 @@ use super::values::{Setting, ahead, ends_its_line, is_secret, quoted_at, unquote
 
 /// The most bytes of a name that are looked at before its telling word.
 const MAX_NAME_BYTES: usize = 64;
+/// The most bytes of a table's row that are looked at before a name.
+const MAX_ROW_BYTES: usize = 256;
 /// The most items of a list, or lines of a block.
 const MAX_ITEMS: usize = 64;
 
@@ -35,7 +37,7 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         let end = found.start() + found.as_bytes().iter().take_while(is_in_name).count();
         let named = Named { text, before: &text[..start], name: &text[start..end], tie: &text[end..found.end()] };
         from = end;
-        let Some(claim) = Claim::of(named.name) else { continue };
+        let Some(claim) = Claim::of(named.name).filter(|_| !named.is_operand()) else { continue };
         // In capitals, a key is a variable's, and those are credentials.
         let claim = if named.is_variable() && claim == Claim::Likely { Claim::Token } else { claim };
         for (place, setting) in named.values(claim) {
@@ -61,6 +63,12 @@ impl Named<'_> {
     fn is_variable(&self) -> bool {
         let is_declared = self.tie.trim().is_empty() && ["ENV ", "setenv "].iter().any(|it| self.before.ends_with(it));
         is_in_capitals(self.name) && (self.tie == "=" || is_declared)
+    }
+
+    /// Whether a bar follows it in a line that is no table's row, as in `KEY_READ | KEY_WOW64`.
+    fn is_operand(&self) -> bool {
+        let near = &self.before[self.before.floor_char_boundary(self.before.len().saturating_sub(MAX_ROW_BYTES))..];
+        self.tie.trim() == "|" && !near.rsplit('\n').next().is_some_and(|line| line.trim_start().starts_with('|'))
     }
 
     /// Whether the value follows as in settings or code, and not as in "password for the admin: …" or a table.

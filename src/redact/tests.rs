@@ -121,7 +121,11 @@ fn a_password_may_have_punctuation_and_stand_apart_from_its_name() {
     assert_only_the_secret_goes(&forms, &["Tr0ub4dor3x", "Tr0ub&4dor3x", "Tr0ub;4dor3x"]);
     assert_only_the_secret_goes(&["postgres://bob:§@db.test/x"], &["p@ss/w0rd#1"]);
     assert_only_the_secret_goes(&["https://bob:§@registry.test/@scope/name"], &["hunter"]);
-    for text in ["Password for the admin account: somethingelse", "| password | string | required |"] {
+    for text in [
+        "Password for the admin account: somethingelse",
+        "| password | string | required |",
+        "winreg.KEY_READ | winreg.KEY_WOW64_32KEY",
+    ] {
         assert_eq!(redacted(text).1, 0, "{text}");
     }
 }
