@@ -47,13 +47,13 @@ impl Superseded {
         }
         let (mut forgotten_sentences, covers) = (HashSet::default(), selection.matcher());
         for read in log::revisions(view, &forgotten) {
-            forgotten_sentences.extend(sentences(&read?.1.episode.text).map(|(_, it)| Digest::of(&bare_words(it))));
+            forgotten_sentences.extend(sentences(&read?.1.episode.text).map(|(_, it)| Digest::of(bare_words(it))));
         }
         for read in log::revisions(view, &replaced) {
             let (seq, revision) = read?;
             let (is_covered, text) = (covers(&revision), &revision.episode.text);
             found.traces.extend(is_covered.then(|| Key::wording(user, &revision.episode.key, text)));
-            if is_covered || sentences(text).any(|(_, it)| forgotten_sentences.contains(&Digest::of(&bare_words(it)))) {
+            if is_covered || sentences(text).any(|(_, it)| forgotten_sentences.contains(&Digest::of(bare_words(it)))) {
                 found.revisions.insert(seq);
             }
         }
