@@ -106,9 +106,9 @@ fn a_variable_that_is_nearly_ours_is_pointed_out() {
 }
 
 #[test]
-fn a_mistyped_store_is_not_taken_for_a_sound_or_an_erased_one() {
+fn verify_and_forget_say_when_there_is_no_store() {
     let annals = Scratch::new();
-    assert!(annals.failure(1, &["verify"]).contains("there is no store at"));
-    let said = annals.run(&["forget", "--all", "--yes"]).stderr;
-    assert!(String::from_utf8_lossy(&said).contains("there is no store at"));
+    for command in [&["verify"][..], &["forget", "--all", "--yes"]] {
+        assert!(String::from_utf8_lossy(&annals.run(command).stderr).contains("there is no store at"));
+    }
 }

@@ -39,10 +39,12 @@ pub async fn note_unknown_wing(user: &UserMemory, wing: Option<&str>) -> annals:
     }
 }
 
-/// The complaint that nothing was ever written where `memory` was opened, as under a mistyped `--store`.
-pub async fn no_store(memory: &Memory) -> annals::Result<Option<String>> {
-    let is_missing = !memory.folder().exists() && memory.status().await?.events == 0;
-    Ok(is_missing.then(|| format!("there is no store at {}", memory.folder().display())))
+/// Says so if nothing was ever written where `memory` was opened, as under a mistyped `--store`.
+pub async fn note_no_store(memory: &Memory) -> annals::Result<()> {
+    if !memory.folder().exists() && memory.status().await?.events == 0 {
+        note(format!("there is no store at {}", memory.folder().display()));
+    }
+    Ok(())
 }
 
 /// An error, its causes and its hint, as one line.

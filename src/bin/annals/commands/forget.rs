@@ -10,7 +10,7 @@ use clap::ArgGroup;
 
 use super::facts::line;
 use crate::app::App;
-use crate::diagnostics::{no_store, note, note_unknown_wing};
+use crate::diagnostics::{note, note_no_store, note_unknown_wing};
 use crate::output::{self, Inert, count};
 
 /// How many episodes are shown before the question, and how much of each.
@@ -68,7 +68,7 @@ impl Forget {
             return self.forget_expired(app).await;
         };
         let memory = app.memory().await?;
-        no_store(&memory).await?.into_iter().for_each(note);
+        note_no_store(&memory).await?;
         let user = memory.user(app.user_id())?;
         note_kept_facts(&user, &selection).await;
         let report = async |verb, forgotten| {

@@ -2,13 +2,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use annals::BackendStatus;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use indicatif::HumanBytes;
 use serde::Serialize;
 
 use crate::app::App;
-use crate::diagnostics::no_store;
 use crate::diagnostics::note;
+use crate::diagnostics::note_no_store;
 use crate::hook;
 use crate::output::{BAD, GOOD, Inert, count};
 
@@ -71,9 +71,7 @@ pub struct Verify {}
 impl Verify {
     pub async fn run(self, app: &App) -> Result<()> {
         let memory = app.open().await?;
-        if let Some(complaint) = no_store(&memory).await? {
-            bail!(complaint);
-        }
+        note_no_store(&memory).await?;
         let verification = memory.verify().await?;
         app.print(&verification, |out| {
             verification.checks.iter().try_for_each(|check| match &check.damage {
