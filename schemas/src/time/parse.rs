@@ -27,10 +27,14 @@ const MONTH_FIRST: [&str; 2] = ["%m/%d/%Y", "%m-%d-%Y"];
 const CLOCKS: [&str; 5] = ["", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p"];
 const OFFSETS: [&str; 3] = ["", " %z", " %:z"];
 
-/// Whether a text named a whole day or a moment in it.
+/// How much a text said of a time.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Precision {
+    /// A date alone.
     Day,
+    /// A date and a time of day, in no zone.
+    WallClock,
+    /// An instant.
     Moment,
 }
 
@@ -48,12 +52,14 @@ pub(super) fn parse(text: &str) -> Result<Parsed, Invalid> {
         return Ok(parsed);
     }
     let words = without_ornaments(text);
-    match (spelled(&words, &DAY_FIRST), spelled(&words, &MONTH_FIRST)) {
+    let names_utc = ["utc", "gmt"].iter().any(|name| text.to_lowercase().contains(name));
+    let parsed = match (spelled(&words, &DAY_FIRST), spelled(&words, &MONTH_FIRST)) {
         (Some(one), Some(other)) if one != other => {
             Err(refuse("is ambiguous, since either number may be the month; write it like 2024-03-05"))
         }
         (one, other) => one.or(other).or_else(|| spelled(&words, &DATES)).ok_or_else(unknown),
-    }
+    };
+    parsed.map(|(time, it)| (time, if names_utc && it == Precision::WallClock { Precision::Moment } else { it }))
 }
 
 fn iso(text: &str) -> Option<Parsed> {
@@ -95,10 +101,14 @@ fn without_ornaments(text: &str) -> String {
 }
 
 fn assemble(date: civil::Date, clock: Option<civil::Time>, offset: Option<Offset>) -> Option<Parsed> {
+    let precision = match (clock, offset) {
+        (None, _) => Precision::Day,
+        (Some(_), None) => Precision::WallClock,
+        (Some(_), Some(_)) => Precision::Moment,
+    };
     let offset = offset.unwrap_or(Offset::UTC);
     let instant = offset.to_timestamp(date.to_datetime(clock.unwrap_or_default())).ok()?;
-    let time = (instant.as_microsecond(), offset.seconds());
-    Some((time, if clock.is_some() { Precision::Moment } else { Precision::Day }))
+    Some(((instant.as_microsecond(), offset.seconds()), precision))
 }
 
 #[cfg(test)]
