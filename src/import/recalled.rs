@@ -12,7 +12,7 @@ use regex::bytes::{Regex, RegexBuilder};
 /// The marks, in which `␣` stands for any white space and `”` for a quotation mark, however often they are escaped.
 const MARKS: &[&str] = &[
     // An episode and a fact in JSON, and as the MCP server gives them.
-    "”id”:␣”{uuid}”,␣”(?:user”:␣”[^\"]+”,␣”key|time”:␣”{day}T\\d\\d:\\d\\d”,␣”role)”:",
+    "”id”:␣”{uuid}”,␣”(?:user”:␣”[^\"]+”,␣”key|time”:␣”{day}T\\d\\d:\\d\\d(?:Z|[-+][\\d:]+)?”,␣”role)”:",
     "”id”:␣”{fact}”,␣”(?:subject|fact|text|kind)”:",
     // Their headings, as the command line prints them.
     r"{day} \d\d:\d\d(?: \S{1,12})?  [^\n]*  {style}{uuid}{style}(?:\r?\n|\\+[rn]|\z)",
@@ -83,6 +83,15 @@ mod tests {
         for text in texts {
             assert!(!is_in(text), "{text}");
         }
+    }
+
+    #[test]
+    fn a_hit_is_known_with_or_without_its_offset() {
+        let id = "019b55c1-7a3e-7d10-8f52-6f1f0c9d2b44";
+        for offset in ["", "Z", "-08:00"] {
+            assert!(is_in(&format!(r#"{{"id":"{id}","time":"2026-03-01T09:00{offset}","role":"user"}}"#)), "{offset}");
+        }
+        assert!(is_in(&format!("2026-03-01 09:00 +09:00  user  {id}")));
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use annals_schemas::limits::{MAX_KEY_BYTES, check_line};
-use annals_schemas::{Assertion, Episode, EpisodeId, Invalid, NewEpisode, Origin, Seq, Stance, Statement, name};
+use annals_schemas::{Assertion, Episode, EpisodeId, Invalid, NewEpisode, Origin, Seq, Stance, Statement, Time, name};
 
 use super::ImportTarget;
 use super::departures::Departures;
@@ -145,7 +145,9 @@ impl<'a> Sink<'a> {
 
     fn draft(&self, found: Found) -> Result<Draft, Invalid> {
         let has_left = (found.follows_file && self.source.is_some()).then(|| self.departures.of(&found));
-        let Found { mut episode, mut given, naming, is_first, user, .. } = found;
+        let Found { mut episode, mut given, naming, is_first, user, id, .. } = found;
+        // A file may have been written anywhere, and must give the same instants wherever it is read.
+        episode.time = episode.time.map(Time::assuming_utc);
         for (label, is_given, option) in [
             (&mut episode.wing, &mut given.wing, &self.options.wing),
             (&mut episode.room, &mut given.room, &self.options.room),
@@ -154,8 +156,11 @@ impl<'a> Sink<'a> {
                 (*label, *is_given) = (option.clone(), true);
             }
         }
-        let draft = Draft::new(episode, user.unwrap_or_else(|| self.options.user.clone()), self.target.clock.now())?;
-        let mut draft = Draft { given, has_left, source: self.source.clone(), ..draft };
+        let (user, clock) = (user.unwrap_or_else(|| self.options.user.clone()), self.target.clock);
+        let draft = Draft::new(episode, user, clock.now(), clock)?;
+        // An export's times are as they were recorded.
+        let local_time = if id.is_some() && given.time { draft.episode.time } else { draft.local_time };
+        let mut draft = Draft { local_time, given, has_left, source: self.source.clone(), ..draft };
 
         let Episode { key, session, speaker, time, wing, text, .. } = &mut draft.episode;
         let [session, speaker, wing] = [session, speaker, wing].map(|it| it.as_deref().unwrap_or_default());

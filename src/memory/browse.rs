@@ -16,7 +16,7 @@ impl UserMemory {
     /// The last `limit` of the selected episodes, in the order written.
     pub async fn log(&self, selection: Selection, limit: usize) -> Result<Vec<Episode>> {
         self.blocking(move |store, user| {
-            let seqs = store.indexes.select(user, &selection)?;
+            let seqs = store.indexes.select(user, &selection.in_zone(&store.clock))?;
             store.indexes.episodes(user, seqs[seqs.len().saturating_sub(limit)..].iter().copied()).map(without_seqs)
         })
         .await

@@ -66,6 +66,7 @@ impl NewFact {
 impl UserMemory {
     /// States a fact, and gives it as it then stands. Stating one that already holds adds to its evidence.
     pub async fn add_fact(&self, mut new: NewFact) -> Result<Fact> {
+        [new.time, new.until] = [new.time, new.until].map(|time| time.map(|time| self.local_time(time)));
         self.blocking(move |store, user| {
             // The fact is looked up afterwards by the names that the log has.
             if store.settings.redact {
@@ -109,7 +110,7 @@ impl UserMemory {
             let timeline = store.indexes.timeline(user)?;
             let fact = timeline.fact(id).ok_or_else(|| no_such_fact(user, id))?;
             let now = now_after(store, [fact]).max(fact.valid_from);
-            let time = time.unwrap_or(now);
+            let time = time.map_or(now, |time| store.clock.local(time));
             if let Some(end) = fact.valid_to.filter(|&end| end <= now.max(time)) {
                 return Err(Error::new(ErrorKind::Invalid, format!("fact {id} already ends at {end}")));
             }

@@ -35,7 +35,7 @@ impl UserMemory {
         let episodes: Vec<NewEpisode> = episodes.into_iter().map(Into::into).collect();
         self.blocking(move |store, user| {
             let now = store.clock.now();
-            let drafts = episodes.into_iter().map(|new| Draft::new(new, user.clone(), now));
+            let drafts = episodes.into_iter().map(|new| Draft::new(new, user.clone(), now, &store.clock));
             let drafts = drafts.collect::<Result<Vec<_>, _>>()?;
             let ids: Vec<EpisodeId> = drafts.iter().map(|draft| draft.episode.id).collect();
             let outcomes =

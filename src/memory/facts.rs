@@ -71,13 +71,14 @@ impl FactQuery {
 
     /// The timeline that the query asks about, and the test of which of its facts count.
     fn open(&self, store: &Store, user: &UserId) -> Result<(Arc<IndexedTimeline>, impl Fn(&Fact) -> bool)> {
-        let (timeline, now) = match self.known_at {
+        let [as_of, known_at] = [self.as_of, self.known_at].map(|time| time.map(|time| store.clock.local(time)));
+        let (timeline, now) = match known_at {
             Some(time) => (store.indexes.graph()?.timeline_known_at(user, time)?, time.min(store.clock.now())),
             None => (store.indexes.timeline(user)?, store.clock.now()),
         };
-        let (time, wing) = (self.as_of.unwrap_or(timeline.present(now)), self.wing.as_deref().map(normal));
+        let (time, wing) = (as_of.unwrap_or(timeline.present(now)), self.wing.as_deref().map(normal));
         let counts = move |fact: &Fact| {
-            let has_begun = self.as_of.is_none_or(|time| fact.valid_from <= time);
+            let has_begun = as_of.is_none_or(|time| fact.valid_from <= time);
             let is_in_time = if self.history { has_begun } else { fact.holds_at(time) };
             is_in_time && (wing.is_none() || wing == fact.wing.as_deref().map(normal))
         };

@@ -18,6 +18,7 @@ impl UserMemory {
     /// rewritten, and writers wait for that, so one call for many episodes is far cheaper than a call for each.
     /// [`Selection::All`] also revokes the user's [`Tokens`](crate::Tokens).
     pub async fn forget(&self, selection: Selection) -> Result<Forgotten> {
+        let selection = selection.in_zone(&self.memory.store.clock);
         self.blocking(move |store, user| {
             store.descriptor.check_account()?;
             let forgotten = Plan::of_selection(&*store.log, user, &selection)?.hide(&store.writer)?;
@@ -31,6 +32,7 @@ impl UserMemory {
 
     /// What [`forget`](Self::forget) would erase now.
     pub async fn preview_forget(&self, selection: Selection) -> Result<Forgotten> {
+        let selection = selection.in_zone(&self.memory.store.clock);
         self.blocking(move |store, user| Ok(Plan::of_selection(&*store.log, user, &selection)?.forgotten)).await
     }
 

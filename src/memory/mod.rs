@@ -30,7 +30,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use annals_facts::Extractor;
-use annals_schemas::UserId;
+use annals_schemas::{Time, UserId};
 
 use crate::erasure::SCRATCH_FOLDER;
 use crate::error::{Error, ErrorKind, Result};
@@ -95,6 +95,28 @@ impl UserMemory {
     /// Whose memories these are.
     pub fn id(&self) -> &UserId {
         &self.user
+    }
+
+    /// `time` in the user's zone, which the `time_zone` setting names.
+    ///
+    /// A time that was written with no offset, such as a plain date, is read on that zone's clock. One in UTC keeps
+    /// its instant and takes the zone's offset, unless it is midnight exactly, which stands for a date. Any other
+    /// stays as it is.
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> annals::Result<()> {
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// let ana = annals::Options::default().set("time_zone", "America/Los_Angeles").open(&folder).await?.user("ana")?;
+    /// assert_eq!(ana.local_time("2026-03-03T03:00:00Z".parse()?).to_string(), "2026-03-02T19:00:00-08:00");
+    /// # Ok(()) }
+    /// ```
+    pub fn local_time(&self, time: Time) -> Time {
+        self.memory.store.clock.local(time)
+    }
+
+    /// Whether `time` has the UTC offset that the user's zone had then.
+    pub fn is_local(&self, time: Time) -> bool {
+        time.is_in(&self.memory.store.clock.zone)
     }
 
     async fn blocking<T: Send + 'static>(

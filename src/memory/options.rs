@@ -6,6 +6,7 @@ use std::sync::Arc;
 use annals_facts::Extractor;
 use annals_infer::Hub;
 use annals_schemas::Time;
+use jiff::tz::TimeZone;
 
 use super::{Memory, unblock};
 use crate::backend::{Backends, OwnIndex, VectorIndex};
@@ -34,6 +35,7 @@ pub struct Options {
     extractor: Option<Arc<dyn Extractor>>,
     own_index: Option<OwnIndex>,
     is_hurried: bool,
+    uses_system_zone: bool,
 }
 
 impl Options {
@@ -88,9 +90,14 @@ impl Options {
         Self { is_hurried: true, ..self.set("offline", true) }
     }
 
+    /// Takes users to be in the system's time zone, and not in UTC, unless the `time_zone` setting names another.
+    pub fn system_time_zone(self) -> Self {
+        Self { uses_system_zone: true, ..self }
+    }
+
     /// Replaces the system clock, for tests and simulations.
     pub fn clock(self, now: impl Fn() -> Time + Send + Sync + 'static) -> Self {
-        Self { clock: Clock(Some(Arc::new(now))), ..self }
+        Self { clock: Clock { source: Some(Arc::new(now)), ..self.clock }, ..self }
     }
 
     /// Opens the store in `folder`. The first write creates it.
@@ -125,7 +132,9 @@ impl Options {
             }),
         };
         let backends = Backends { timeout: settings.server_timeout(), own_index: self.own_index };
-        Store::open(log(folder, &settings, &backends)?, settings, backends, hub, self.progress, self.clock)
+        let zone = settings.time_zone.clone().or_else(|| self.uses_system_zone.then(TimeZone::system));
+        let clock = Clock { zone: zone.unwrap_or(TimeZone::UTC), ..self.clock };
+        Store::open(log(folder, &settings, &backends)?, settings, backends, hub, self.progress, clock)
     }
 }
 

@@ -75,7 +75,7 @@ impl UserMemory {
     pub async fn relabel(&self, selection: Selection, labels: Labels) -> Result<usize> {
         self.blocking(move |store, user| {
             let mut changed = 0;
-            for seqs in store.indexes.select(user, &selection)?.chunks(RELABEL_BATCH) {
+            for seqs in store.indexes.select(user, &selection.in_zone(&store.clock))?.chunks(RELABEL_BATCH) {
                 let relabel = |(seq, episode)| Ok(Write::Relabel { seq, episode: labels.applied_to(episode)? });
                 let writes = store
                     .indexes

@@ -21,6 +21,7 @@ impl UserMemory {
     pub async fn search(&self, query: impl Into<Query>) -> Result<Results> {
         let query = query.into();
         self.blocking(move |store, user| {
+            let query = query.in_zone(&store.clock);
             let mut results = recall::search(&parts::recall(store), user, &query)?;
             if results.hits.is_empty() {
                 results.notices.extend(unknown_wing(store, user, query.only_wing())?);

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use annals_schemas::{Invalid, Role, Time};
 
 use super::filter::Filter;
+use crate::clock::Clock;
 
 /// How a search ranks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
@@ -148,6 +149,13 @@ impl Query {
     /// Keeps to what was said at or before `time`.
     pub fn until(mut self, time: Time) -> Self {
         self.filter.until = Some(time);
+        self
+    }
+
+    /// With the times of its filter read in the users' zone.
+    pub(crate) fn in_zone(mut self, clock: &Clock) -> Self {
+        let Filter { since, until, .. } = &mut self.filter;
+        [since, until].into_iter().flatten().for_each(|time| *time = clock.local(*time));
         self
     }
 

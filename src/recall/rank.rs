@@ -102,7 +102,8 @@ impl Search<'_> {
             self.notices.push(format!("only the first {} bytes of the query were read", Query::MAX_BYTES));
         }
         let catalog = parts.indexes.catalog()?;
-        let (catalog, now) = (catalog.of_user(user), query.now.unwrap_or_else(|| parts.clock.now()));
+        let catalog = catalog.of_user(user);
+        let now = query.now.map_or_else(|| parts.clock.now(), |now| parts.clock.local(now));
         Ok((catalog.episodes > 0).then(|| Intent::of(query.wording(), now, |name| catalog.has_speaker(name))))
     }
 

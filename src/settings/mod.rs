@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use figment::Provider;
 use figment::providers::Serialized;
-use serde::Deserialize;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Deserializer, de};
 use toml::Value;
 
 pub(crate) use load::FILE;
@@ -16,7 +17,7 @@ pub(crate) use suggestions::warn_of_variables;
 
 const PREFIX: &str = "ANNALS_";
 /// The settings outside any table, and the tables. Only these are looked for in the environment.
-const PLAIN: [&str; 9] = [
+const PLAIN: [&str; 10] = [
     "backend",
     "vectors",
     "server_timeout_seconds",
@@ -26,6 +27,7 @@ const PLAIN: [&str; 9] = [
     "search_candidates",
     "offline",
     "redact",
+    "time_zone",
 ];
 const TABLES: [&str; 3] = ["consolidation", "retention", "snapshots"];
 const HURRIED_TIMEOUT: Duration = Duration::from_secs(2);
@@ -48,6 +50,9 @@ pub(crate) struct Settings {
     pub offline: bool,
     /// Replace secrets before they reach the log.
     pub redact: bool,
+    /// Where the users are. If unset, UTC or [the system's](crate::Options::system_time_zone).
+    #[serde(deserialize_with = "named_zone")]
+    pub time_zone: Option<TimeZone>,
     pub consolidation: annals_facts::Settings,
     pub retention: annals_workers::Retention,
     pub snapshots: annals_workers::Schedule,
@@ -71,6 +76,7 @@ impl Default for Settings {
             search_candidates: 0,
             offline: false,
             redact: true,
+            time_zone: None,
             consolidation: Default::default(),
             retention: Default::default(),
             snapshots: Default::default(),
@@ -78,6 +84,12 @@ impl Default for Settings {
             is_migrating: false,
         }
     }
+}
+
+fn named_zone<'de, D: Deserializer<'de>>(setting: D) -> Result<Option<TimeZone>, D::Error> {
+    let name = String::deserialize(setting)?;
+    let unknown = format!("{name:?} is not in this system's time zone database; give a name such as Europe/Lisbon");
+    TimeZone::get(&name).map(Some).map_err(|_| de::Error::custom(unknown))
 }
 
 /// A setting given outside the file. Its name has a dot after its table, if it is in one.

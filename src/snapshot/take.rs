@@ -45,7 +45,7 @@ pub(crate) fn take(store: &Snapshots, target: &Path, options: &SnapshotOptions) 
 pub(super) fn take_to(store: &Snapshots, target: &dyn Location, options: &SnapshotOptions) -> Result<Manifest> {
     let base = options.base.as_deref().map(|base| location::named(base, Path::new(""))).transpose()?;
     let view = store.log.read()?;
-    let mut manifest = Manifest::new(store.clock.now(), view.head()?.into());
+    let mut manifest = Manifest::new(store.clock.stamp(), view.head()?.into());
     manifest.user = options.user.clone();
     manifest.erased_through = view.last_erasure()?.map(Into::into);
     manifest.home = if store.log.is_empty()? { Vec::new() } else { store.descriptor.home()?.stamp() };

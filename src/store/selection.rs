@@ -5,6 +5,7 @@ use std::path::{self, Path, PathBuf};
 use annals_schemas::{Assertion, EpisodeId, Origin, Revision, Statement, Time, UserId, name};
 use foldhash::HashSet;
 
+use crate::clock::Clock;
 use crate::error::{Error, ErrorKind};
 
 /// Some of one user's episodes.
@@ -26,6 +27,11 @@ pub enum Selection {
 }
 
 impl Selection {
+    /// With its time read in the users' zone.
+    pub(crate) fn in_zone(self, clock: &Clock) -> Self {
+        if let Self::Before(time) = self { Self::Before(clock.local(time)) } else { self }
+    }
+
     /// The test of whether a revision is selected.
     pub(crate) fn matcher(&self) -> Box<dyn Fn(&Revision) -> bool + '_> {
         match self {

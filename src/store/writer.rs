@@ -75,7 +75,7 @@ impl Writer {
 
     fn rehearse(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
         let mut transaction = DryRun::on(self.log.read()?);
-        let mut recorder = Recorder::new(&mut transaction, self.clock.now())?;
+        let mut recorder = Recorder::new(&mut transaction, self.clock.stamp())?;
         recorder.expect(&writes.iter().collect::<Vec<_>>())?;
         writes.iter().map(|write| recorder.record(write)).collect()
     }
@@ -98,7 +98,7 @@ impl Writer {
         }
         self.descriptor.prepare_to_write()?;
         self.log.write(&mut |transaction| {
-            let mut recorder = Recorder::new(transaction, self.clock.now())?;
+            let mut recorder = Recorder::new(transaction, self.clock.stamp())?;
             let before = recorder.last;
             recorder.expect(writes)?;
             outcomes = writes.iter().map(|write| recorder.record(write)).collect::<Result<_>>()?;

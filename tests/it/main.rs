@@ -29,3 +29,4 @@ mod snapshot;
 mod spelling;
 mod story;
 mod support;
+mod time_zone;

@@ -86,6 +86,15 @@ impl Drop for Client {
 }
 
 #[test]
+fn days_are_the_users_and_times_have_their_offset() {
+    let annals = Scratch::new();
+    annals.text(&["add", "The kiln is hot.", "--time", "2026-03-03T03:00:00Z"]);
+    let mut client = Client::connect(server(&annals).env("TZ", "America/Los_Angeles"));
+    let hits = client.rows("search", json!({"query": "kiln", "since": "2026-03-02", "until": "2026-03-02"}));
+    assert_eq!(hits[0]["time"], "2026-03-02T19:00-08:00");
+}
+
+#[test]
 fn the_tools_are_few_small_and_marked_and_stdout_is_only_protocol() {
     let annals = Scratch::new();
     let trace = File::create(annals.path("trace")).unwrap();

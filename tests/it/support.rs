@@ -42,12 +42,13 @@ impl Scratch {
         path.into_os_string().into_string().unwrap()
     }
 
-    /// The binary on this store, deaf to the developer's own `ANNALS_*` settings.
+    /// The binary on this store, deaf to the developer's own `ANNALS_*` settings and time zone.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_annals"));
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("ANNALS_")) {
             command.env_remove(name);
         }
+        command.env("TZ", "UTC");
         command.env_remove("CLAUDE_PROJECT_DIR").env_remove("CLAUDE_CONFIG_DIR").envs(self.variables.clone());
         command.env("ANNALS_STORE", self.store()).args(args).stdin(Stdio::null());
         command

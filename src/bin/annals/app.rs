@@ -53,9 +53,9 @@ impl App {
         named.or_else(default).context("this account has no data folder; name a store with --store")
     }
 
-    /// The flags over the environment, with progress bars, and the model cache and token of Hugging Face's clients.
+    /// The flags over the environment, with the system's zone, progress bars, and Hugging Face's model cache and token.
     pub fn options(&self) -> Options {
-        let mut options = Options::default().environment().on_progress(progress::listener());
+        let mut options = Options::default().environment().system_time_zone().on_progress(progress::listener());
         let hub_home = hub_home();
         if let Some(home) = &hub_home {
             options = options.model_cache(home.join("hub"));

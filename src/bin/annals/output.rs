@@ -3,7 +3,7 @@
 use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 
-use annals::Episode;
+use annals::{Episode, Time, UserMemory};
 use anstyle::{AnsiColor, Style};
 
 pub const STRONG: Style = Style::new().bold();
@@ -47,11 +47,20 @@ pub fn count(number: impl TryInto<u64> + fmt::Display + Copy, noun: &str) -> Str
     format!("{number} {noun}{}", if number.try_into().is_ok_and(|number| number == 1) { "" } else { "s" })
 }
 
-/// Writes the line that says when an episode was said, by whom and where.
-pub fn heading(out: &mut dyn Write, episode: &Episode) -> io::Result<()> {
-    let time = episode.time.to_string();
+/// A time's date, its hour and minute, and its offset, as RFC 3339 spells them.
+pub fn parts_of(time: Time) -> [String; 3] {
+    let text = time.to_string();
+    let offset = text[16..].trim_start_matches(|c: char| c.is_ascii_digit() || c == ':' || c == '.');
+    [&text[..10], &text[11..16], offset].map(str::to_owned)
+}
+
+/// Writes the line that says when an episode was said, by whom and where. A time outside the user's zone is marked.
+pub fn heading(out: &mut dyn Write, user: &UserMemory, episode: &Episode) -> io::Result<()> {
+    let time = user.local_time(episode.time);
+    let [day, minute, offset] = parts_of(time);
+    let mark = if user.is_local(time) { String::new() } else { format!(" {}", offset.replace('Z', "UTC")) };
     let speaker = episode.speaker.as_deref().unwrap_or(episode.role.as_str());
-    write!(out, "{STRONG}{} {}  {}{STRONG:#}", &time[..10], &time[11..16], Inert(speaker))?;
+    write!(out, "{STRONG}{day} {minute}{mark}  {}{STRONG:#}", Inert(speaker))?;
     let place = [&episode.wing, &episode.room].into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("/");
     if !place.is_empty() {
         write!(out, "  {}", Inert(&place))?;
@@ -63,8 +72,8 @@ pub fn heading(out: &mut dyn Write, episode: &Episode) -> io::Result<()> {
 }
 
 /// Writes an episode whole, under its heading.
-pub fn episode(out: &mut dyn Write, episode: &Episode) -> io::Result<()> {
-    heading(out, episode)?;
+pub fn episode(out: &mut dyn Write, user: &UserMemory, episode: &Episode) -> io::Result<()> {
+    heading(out, user, episode)?;
     episode.text.lines().try_for_each(|line| writeln!(out, "  {}", Inert(line)))
 }
 

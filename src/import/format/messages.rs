@@ -1,6 +1,6 @@
 //! Lists of `{role, content}`, as chat APIs take them: a message a record, or a conversation a record.
 
-use annals_schemas::{Invalid, Role};
+use annals_schemas::{Invalid, Role, Time};
 use serde_json::Value;
 
 use super::blocks::read_blocks;
@@ -94,6 +94,8 @@ impl Messages {
     }
 }
 
+/// A plain date stays one, to be read in the user's zone.
 fn time(fields: &mut Fields) -> Result<Value, Invalid> {
-    Ok(fields.time()?.map(|time| time.to_string()).into())
+    let spelled = |time: Time| if time.is_plain_date() { time.date().to_string() } else { time.to_string() };
+    Ok(fields.time()?.map(spelled).into())
 }

@@ -4,6 +4,7 @@ use annals_schemas::limits::{MAX_NAME_BYTES, check_line};
 use annals_schemas::{Assertion, Invalid, Stance, Time};
 use rusqlite::{Connection, Row};
 
+use crate::clock::Clock;
 use crate::import::Format;
 use crate::import::input::{InputFile, Refusal};
 use crate::import::report::Tally;
@@ -35,7 +36,8 @@ pub(super) fn read(
     let mut rows = statement.query([])?;
     while let Some(row) = rows.next()? {
         let assertions = Triple::of(row).map_err(|error| error.to_string()).and_then(|triple| {
-            triple.assertions(source.modified).map_err(|invalid| format!("triple {:?}: {invalid}", triple.id))
+            let assertions = triple.assertions(source.modified, sink.target.clock);
+            assertions.map_err(|invalid| format!("triple {:?}: {invalid}", triple.id))
         });
         match assertions {
             Ok(assertions) => assertions.into_iter().try_for_each(|(key, it)| sink.fact(key, it, Format::MemPalace))?,
@@ -52,15 +54,16 @@ impl Triple {
     }
 
     /// That it holds and, if it has an end, that it ended; each with its key.
-    fn assertions(&self, modified: Time) -> Result<Vec<(String, Assertion)>, Invalid> {
+    fn assertions(&self, modified: Time, clock: &Clock) -> Result<Vec<(String, Assertion)>, Invalid> {
         for (field, name) in [("subject", &self.subject), ("predicate", &self.predicate), ("object", &self.object)] {
             check_line(field, name, MAX_NAME_BYTES)?;
         }
-        let ended = date(&self.valid_to).map(|date| Time::parse_inclusive_end(&date)).transpose()?;
+        let local = |time: Time| clock.local(time.assuming_utc());
+        let ended = date(&self.valid_to).map(|date| Time::parse_inclusive_end(&date)).transpose()?.map(local);
         let since = match date(&self.valid_from) {
-            Some(date) => date.parse()?,
+            Some(date) => local(date.parse()?),
             None => {
-                let noted = date(&self.extracted_at).map_or(Ok(modified), |date| date.parse())?;
+                let noted = local(date(&self.extracted_at).map_or(Ok(modified), |date| date.parse())?);
                 ended.map_or(noted, |ended| noted.min(ended))
             }
         };

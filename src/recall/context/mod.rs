@@ -57,7 +57,7 @@ pub(crate) fn context(parts: &Recall, user: &UserId, query: &ContextQuery) -> Re
     let excerpt = |(episode, basis): (Episode, Basis)| Excerpt {
         passage: quoting::fit(layout::passage_tokens(query.budget), |bytes| basis.passage(&episode, bytes).to_string()),
         outdated: beliefs.outdated(episode.id),
-        episode,
+        episode: in_zone(episode, parts),
     };
 
     let is_wanted = |(episode, _): &(Episode, Basis)| !query.without_episodes.contains(&episode.id);
@@ -117,6 +117,12 @@ fn recall(
         search(parts, user, &Query { limit, filter, now: query.now, only_relevant: true, ..Query::new(&query.text) })?;
     notices.extend(results.notices);
     Ok(results.hits.into_iter().map(|hit| (hit.episode, hit.basis)).collect())
+}
+
+/// One that was recorded in UTC is still quoted under the user's date.
+fn in_zone(mut episode: Episode, parts: &Recall) -> Episode {
+    episode.time = parts.clock.local(episode.time);
+    episode
 }
 
 fn unsought<S>((_, episode): (S, Episode)) -> (Episode, Basis) {

@@ -4,10 +4,14 @@ use std::sync::Arc;
 
 use annals_schemas::{Embedding, Episode, Invalid, NewEpisode, Revision, Time, UserId};
 
+use crate::clock::Clock;
+
 /// An episode as a writer sent it.
 pub(crate) struct Draft {
-    /// As it is stored if it is new: with a default for all that was not given.
+    /// With a default for all that was not given. Its time is as written, so that no key depends on the zone.
     pub episode: Episode,
+    /// That time as it is to be stored.
+    pub local_time: Time,
     pub embedding: Option<Embedding>,
     /// The file that it is imported from.
     pub source: Option<Arc<str>>,
@@ -58,16 +62,19 @@ pub(crate) struct SharedKey {
 
 impl Draft {
     /// All that `new` has counts as given.
-    pub fn new(new: NewEpisode, user: UserId, now: Time) -> Result<Self, Invalid> {
+    pub fn new(new: NewEpisode, user: UserId, now: Time, clock: &Clock) -> Result<Self, Invalid> {
         let given = Given::of(&new);
         let (episode, embedding) = new.complete(user, now)?;
-        Ok(Self { episode, embedding, source: None, given, shared_key: None, has_left: None })
+        let local_time = clock.local(episode.time);
+        Ok(Self { episode, local_time, embedding, source: None, given, shared_key: None, has_left: None })
     }
 
     /// The revision that it makes by itself.
     pub(super) fn revision(&self) -> Revision {
         let Self { episode, embedding, source, .. } = self;
-        Revision { episode: episode.clone(), replaces: None, embedding: embedding.clone(), source: source.clone() }
+        let mut episode = episode.clone();
+        episode.time = self.local_time;
+        Revision { episode, replaces: None, embedding: embedding.clone(), source: source.clone() }
     }
 
     /// `old` with the text and all else that was given.
@@ -81,7 +88,9 @@ impl Draft {
         episode.session = pick(given.session, &new.session, &episode.session);
         episode.role = pick(given.role, &new.role, &episode.role);
         episode.speaker = pick(given.speaker, &new.speaker, &episode.speaker);
-        episode.time = pick(given.time, &new.time, &episode.time);
+        // The same time, written again from another zone, keeps the offset that it was first given.
+        let is_same_time = new.time.offset_seconds() == 0 && new.time.may_be_stored_as(episode.time);
+        episode.time = pick(given.time && !is_same_time, &self.local_time, &episode.time);
         episode.wing = pick(given.wing, &new.wing, &episode.wing);
         episode.room = pick(given.room, &new.room, &episode.room);
         episode.metadata.extend(new.metadata.clone());
@@ -115,6 +124,6 @@ impl Draft {
             && (!given.session || new.session == old.session)
             && (!given.role || new.role == old.role)
             && (!given.speaker || new.speaker == old.speaker)
-            && (!given.time || new.time == old.time)
+            && (!given.time || new.time.may_be_stored_as(old.time))
     }
 }

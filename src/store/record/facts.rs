@@ -1,6 +1,6 @@
 //! Recording what an extractor found, and what a caller states.
 
-use annals_schemas::{Change, Extraction, Seq, Statement};
+use annals_schemas::{Assertion, Change, Extraction, Seq, Statement};
 
 use super::Recorder;
 use crate::error::Result;
@@ -36,7 +36,7 @@ impl Recorder<'_> {
         let effect = match statement.key.as_ref().map(|key| Key::statement(&statement.user, key)) {
             None => Effect::Added,
             Some(key) => match self.latest(&key)? {
-                Some((_, Change::Statement(old))) if old.assertion == statement.assertion => {
+                Some((_, Change::Statement(old))) if is_same(&old.assertion, &statement.assertion) => {
                     return Ok(Effect::Unchanged);
                 }
                 Some(_) => Effect::Updated,
@@ -46,4 +46,10 @@ impl Recorder<'_> {
         };
         self.push(Change::Statement(statement.clone()), effect)
     }
+}
+
+/// A plain date is another instant in each zone that it is imported in, and still the same date.
+fn is_same(old: &Assertion, new: &Assertion) -> bool {
+    (old.time == new.time || old.time.civil() == new.time.civil())
+        && *old == Assertion { time: old.time, ..new.clone() }
 }

@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use annals_schemas::{Change, Episode, EpisodeId, ErasedKeys, Erasure, Revision, Seq, UserId};
+use annals_schemas::{Change, Episode, EpisodeId, ErasedKeys, Erasure, Revision, Seq, Time, UserId};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Recorder;
@@ -104,6 +104,15 @@ impl Recorder<'_> {
             return Ok(Vec::new());
         }
         traces.extend([true, false].into_iter().flat_map(|is_timed| row_traces(&last.episode, is_timed)));
+        // A plain date is stored as a zone's midnight, and looked up as it is written.
+        if let Ok(date) = last.episode.time.date().to_string().parse::<Time>()
+            && date.may_be_stored_as(last.episode.time)
+            && date != last.episode.time
+        {
+            let mut as_written = last.episode.clone();
+            as_written.time = date;
+            traces.extend(row_traces(&as_written, true));
+        }
         // An older copy of the file has the row's earlier text.
         let mut change = Some(Change::Episode(last.clone()));
         while let Some(it) = change {

@@ -27,7 +27,7 @@ impl Log {
             if episodes.is_empty() {
                 writeln!(out, "No episodes.")?;
             }
-            episodes.iter().try_for_each(|episode| output::episode(out, episode))
+            episodes.iter().try_for_each(|episode| output::episode(out, &user, episode))
         })
     }
 }

@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use annals::{Evidence, Explanation, Fact, FactId, Origin};
+use annals::{Evidence, Explanation, Fact, FactId, Origin, UserMemory};
 use anyhow::Result;
 use serde_json::json;
 
@@ -70,16 +70,17 @@ pub struct Why {
 
 impl Why {
     pub async fn run(self, app: &App) -> Result<()> {
-        let explanation = app.user().await?.why(self.id).await?;
-        app.print(&explanation, |out| explain(out, &explanation))
+        let user = app.user().await?;
+        let explanation = user.why(self.id).await?;
+        app.print(&explanation, |out| explain(out, &user, &explanation))
     }
 }
 
-fn explain(out: &mut dyn Write, explanation: &Explanation) -> io::Result<()> {
+fn explain(out: &mut dyn Write, user: &UserMemory, explanation: &Explanation) -> io::Result<()> {
     let Explanation { fact, replaced, replaced_by, episodes, .. } = explanation;
     let cite = |out: &mut dyn Write, evidence: &Evidence| {
         if let Some(episode) = episodes.iter().find(|episode| Some(episode.id) == evidence.episode) {
-            output::heading(out, episode)?;
+            output::heading(out, user, episode)?;
         }
         evidence.quote.iter().try_for_each(|quote| writeln!(out, "  “{}”", Inert(quote)))?;
         let origin = match &evidence.origin {
@@ -88,7 +89,7 @@ fn explain(out: &mut dyn Write, explanation: &Explanation) -> io::Result<()> {
             Origin::Imported { from } => format!("imported from {from}"),
             _ => "stated by a person".to_owned(),
         };
-        writeln!(out, "  {FAINT}{}, recorded {}{FAINT:#}", Inert(&origin), evidence.recorded.date())
+        writeln!(out, "  {FAINT}{}, recorded {}{FAINT:#}", Inert(&origin), user.local_time(evidence.recorded).date())
     };
 
     line(out, fact)?;

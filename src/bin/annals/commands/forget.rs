@@ -177,7 +177,7 @@ async fn note_kept_facts(user: &UserMemory, selection: &Selection) {
 
 async fn show_samples(user: &UserMemory, selection: &Selection) -> Result<()> {
     // A deleted file's passage can be forgotten, though it cannot be read.
-    if_found(user.log(selection.clone(), SAMPLES).await)?.iter().flatten().try_for_each(show_sample)
+    if_found(user.log(selection.clone(), SAMPLES).await)?.iter().flatten().try_for_each(|it| show_sample(user, it))
 }
 
 async fn show_fact(user: &UserMemory, id: FactId, episodes: &[EpisodeId]) -> Result<()> {
@@ -186,15 +186,15 @@ async fn show_fact(user: &UserMemory, id: FactId, episodes: &[EpisodeId]) -> Res
         None => eprintln!("{id}  no longer believed"),
     }
     for &episode in episodes.iter().take(SAMPLES) {
-        if_found(user.episode(episode).await)?.iter().try_for_each(show_sample)?;
+        if_found(user.episode(episode).await)?.iter().try_for_each(|it| show_sample(user, it))?;
     }
     Ok(())
 }
 
-fn show_sample(episode: &Episode) -> Result<()> {
+fn show_sample(user: &UserMemory, episode: &Episode) -> Result<()> {
     let start: String =
         episode.text.split_whitespace().flat_map(|word| word.chars().chain([' '])).take(SAMPLE_CHARS).collect();
-    output::heading(&mut anstream::stderr(), episode)?;
+    output::heading(&mut anstream::stderr(), user, episode)?;
     eprintln!("  {}", Inert(&start));
     Ok(())
 }

@@ -1,6 +1,6 @@
 use std::io::{self, BufRead, Read, Write};
 
-use annals::{Hit, Memory, Query, UserId};
+use annals::{Hit, Memory, Query, UserId, UserMemory};
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
@@ -34,13 +34,14 @@ impl Search {
         if self.batch {
             return self.run_batch(app).await;
         }
-        let results = app.user().await?.search(self.flags.refine(Query::new(self.query.join(" ")))).await?;
+        let user = app.user().await?;
+        let results = user.search(self.flags.refine(Query::new(self.query.join(" ")))).await?;
         results.notices.iter().for_each(note);
         app.print(&results, |out| {
             if results.hits.is_empty() {
                 writeln!(out, "No hits.")?;
             }
-            results.hits.iter().try_for_each(|hit| show(out, hit))
+            results.hits.iter().try_for_each(|hit| show(out, &user, hit))
         })
     }
 
@@ -83,8 +84,8 @@ fn read_line() -> Result<Option<Vec<u8>>> {
     Ok(Some(line).filter(|line| !line.is_empty()))
 }
 
-fn show(out: &mut dyn Write, hit: &Hit) -> io::Result<()> {
-    output::heading(out, &hit.episode)?;
+fn show(out: &mut dyn Write, user: &UserMemory, hit: &Hit) -> io::Result<()> {
+    output::heading(out, user, &hit.episode)?;
     highlighted(hit).lines().try_for_each(|line| writeln!(out, "  {line}"))?;
     if !hit.signals.is_empty() {
         let counted = hit.signals.iter().filter(|signal| signal.points().abs() >= 0.005);

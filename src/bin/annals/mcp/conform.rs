@@ -2,7 +2,7 @@
 //!
 //! Models fill optional fields with blanks, quote numbers and guess at names, and clients add fields of their own.
 
-use annals::{Time, UserId};
+use annals::{Time, UserMemory};
 use rmcp::model::{JsonObject, Tool};
 use serde_json::Value;
 
@@ -51,7 +51,8 @@ pub struct Conformed {
 /// What cannot be understood is left as it is, for the tool to refuse.
 ///
 /// An unknown argument is ignored only where it cannot change what is written or erased.
-pub fn conform(tool: &Tool, user: &UserId, given: JsonObject) -> Result<Conformed, Refusal> {
+pub fn conform(tool: &Tool, memory: &UserMemory, given: JsonObject) -> Result<Conformed, Refusal> {
+    let (user, now) = (memory.id(), memory.local_time(Time::now()));
     let none = JsonObject::new();
     let fields = tool.input_schema.get("properties").and_then(Value::as_object).unwrap_or(&none);
     let required = tool.input_schema.get("required").and_then(Value::as_array);
@@ -74,7 +75,7 @@ pub fn conform(tool: &Tool, user: &UserId, given: JsonObject) -> Result<Conforme
                     value if is_required => Some(typed(field, schema, value)),
                     // `false` says "none". `true` names nothing, so the tool refuses it.
                     Value::Bool(is_set) if schema["type"] != "boolean" => is_set.then_some(value),
-                    value => optional(field, typed(field, schema, value), only_reads),
+                    value => optional(field, typed(field, schema, value), only_reads, now),
                 };
                 conformed.arguments.extend(value.map(|value| (field.clone(), value)));
             }
@@ -147,7 +148,7 @@ fn typed(field: &str, schema: &Value, value: Value) -> Value {
 }
 
 /// An optional field's value, unless it stands for the default.
-fn optional(field: &str, value: Value, only_reads: bool) -> Option<Value> {
+fn optional(field: &str, value: Value, only_reads: bool, now: Time) -> Option<Value> {
     match (field, plain(&value).trim().to_lowercase().as_str()) {
         _ if is_blank(&value) => None,
         ("limit" | "budget", "0" | "-1") | ("role", "any" | "all") => None,
@@ -156,15 +157,15 @@ fn optional(field: &str, value: Value, only_reads: bool) -> Option<Value> {
         ("kind", kind) if !["diary", "quote"].contains(&kind) => None,
         // The start of today may be before the fact that is being replaced or ended.
         ("since" | "time", "now" | "today") if !only_reads => None,
-        ("since" | "time", words) => Some(span_of(words).map_or(value, |[first, _]| first.into())),
-        ("until" | "as_of", words) => Some(span_of(words).map_or(value, |[_, last]| last.into())),
+        ("since" | "time", words) => Some(span_of(words, now).map_or(value, |[first, _]| first.into())),
+        ("until" | "as_of", words) => Some(span_of(words, now).map_or(value, |[_, last]| last.into())),
         _ => Some(value),
     }
 }
 
 /// The first and last of the times that `words` name, if they are "now", "today", "yesterday", a year or a month.
-fn span_of(words: &str) -> Option<[String; 2]> {
-    let (now, is_a_time) = (Time::now(), |text: &String| text.parse::<Time>().is_ok());
+fn span_of(words: &str, now: Time) -> Option<[String; 2]> {
+    let is_a_time = |text: &String| text.parse::<Time>().is_ok();
     let yesterday = Time::from_unix_micros(now.unix_micros() - MICROS_A_DAY, now.offset_seconds()).ok()?;
     let both = |time: String| [time.clone(), time];
     let span = match (words, words.len()) {

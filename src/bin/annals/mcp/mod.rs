@@ -88,7 +88,7 @@ impl ServerHandler for Server {
         let caller = (self.identify)(&context)?;
         let given = request.arguments.take().unwrap_or_default();
         let Conformed { arguments, ignored } =
-            match TOOLS.get(&request.name).map(|tool| conform(tool, caller.user.id(), given)) {
+            match TOOLS.get(&request.name).map(|tool| conform(tool, &caller.user, given)) {
                 Some(Ok(conformed)) => conformed,
                 Some(Err(refusal)) => return Ok(CallToolResult::error(refusal.into_contents()).into()),
                 None => Conformed::default(),

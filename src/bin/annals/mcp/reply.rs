@@ -2,9 +2,11 @@
 
 use std::fmt::Write as _;
 
-use annals::{Episode, Evidence, Fact, Time};
+use annals::{Episode, Evidence, Fact, Time, UserMemory};
 use rmcp::model::{ContentBlock, IntoContents};
 use serde_json::{Value, json};
+
+use crate::output;
 
 /// The most of a quote, a path or a fact's wording that is shown.
 const DETAIL_BYTES: usize = 300;
@@ -48,13 +50,13 @@ pub fn with_notices(block: String, instead: &str, notices: impl IntoIterator<Ite
 }
 
 /// An episode's labels, with the part of its text that is shown.
-pub fn episode(episode: &Episode, text: &str) -> Value {
+pub fn episode(user: &UserMemory, episode: &Episode, text: &str) -> Value {
     let path = episode.metadata.get("path").and_then(Value::as_str).map(|path| clipped(path, DETAIL_BYTES));
     let line = episode.metadata.get("line_start").filter(|line| line.is_u64());
     let Episode { id, time, role, speaker, wing, room, session, .. } = episode;
     json!({
-        "id": id, "time": to_the_minute(*time), "role": role, "speaker": speaker, "wing": wing, "room": room,
-        "session": session, "path": path, "line": line, "text": text,
+        "id": id, "time": to_the_minute(user.local_time(*time)), "role": role, "speaker": speaker, "wing": wing,
+        "room": room, "session": session, "path": path, "line": line, "text": text,
     })
 }
 
@@ -73,9 +75,9 @@ pub fn fact(fact: &Fact) -> Value {
 }
 
 /// Evidence, under the name of what it shows.
-pub fn evidence(shows: &str, evidence: &Evidence) -> Value {
+pub fn evidence(user: &UserMemory, shows: &str, evidence: &Evidence) -> Value {
     json!({
-        shows: evidence.origin, "said": to_the_minute(evidence.said), "episode": evidence.episode,
+        shows: evidence.origin, "said": to_the_minute(user.local_time(evidence.said)), "episode": evidence.episode,
         "quote": evidence.quote.as_deref().map(|quote| clipped(quote, DETAIL_BYTES)),
     })
 }
@@ -85,7 +87,8 @@ fn clipped(text: &str, bytes: usize) -> String {
     if shown.len() < text.len() { format!("{shown}…") } else { shown.to_owned() }
 }
 
-/// As the clock read where it was said.
+/// As the clock read where it was said, with its offset.
 fn to_the_minute(time: Time) -> String {
-    time.to_string()[.."2026-03-01T09:00".len()].to_owned()
+    let [day, minute, offset] = output::parts_of(time);
+    format!("{day}T{minute}{offset}")
 }

@@ -66,7 +66,8 @@ impl Caller {
         new.wing = note.wing.or_else(|| self.wing.clone());
         new.room = note.room.or_else(|| (note.kind == Kind::Diary).then(|| "diary".to_owned()));
         // A call that is retried adds nothing, and the same words on another day are news.
-        let identity = json!([Time::now().date().to_string(), role, new.wing, new.room, new.text]).to_string();
+        let today = self.user.local_time(Time::now()).date().to_string();
+        let identity = json!([today, role, new.wing, new.room, new.text]).to_string();
         let added = self.user.add(new.key(format!("mcp:{:.32}", blake3::hash(identity.as_bytes()).to_hex()))).await?;
         let verb = if added.duplicate { "Already had" } else { "Remembered" };
         Ok(match added.redacted {
@@ -99,7 +100,8 @@ impl Caller {
                 results
             }
         };
-        let hits = results.hits.iter().map(|hit| reply::episode(&hit.episode, &hit.passage(PASSAGE_BYTES).to_string()));
+        let hits = results.hits.iter();
+        let hits = hits.map(|hit| reply::episode(&self.user, &hit.episode, &hit.passage(PASSAGE_BYTES).to_string()));
         Ok(reply::with_notices(reply::block(hits), "No hits.", results.notices))
     }
 
@@ -129,7 +131,7 @@ impl Caller {
             }
             let start = episode.text.floor_char_boundary(read.offset.unwrap_or(0));
             let end = episode.text.floor_char_boundary(start + PAGE_BYTES);
-            let mut page = reply::episode(episode, &episode.text[start..end]);
+            let mut page = reply::episode(&self.user, episode, &episode.text[start..end]);
             page["next_offset"] = (end < episode.text.len()).then_some(end).into();
             page
         })))
@@ -161,7 +163,7 @@ impl Caller {
         let (older, latest) = fact.evidence.split_at(fact.evidence.len().saturating_sub(MAX_EVIDENCE));
         let lines = [reply::fact(fact)]
             .into_iter()
-            .chain(latest.iter().map(|evidence| reply::evidence("asserted_by", evidence)))
+            .chain(latest.iter().map(|evidence| reply::evidence(&self.user, "asserted_by", evidence)))
             .chain(
                 explanation
                     .replaced
@@ -169,7 +171,7 @@ impl Caller {
                     .take(MAX_EVIDENCE)
                     .map(|it| json!({"replaced": it.to_string(), "id": it.id})),
             )
-            .chain(fact.ended_by.iter().map(|ending| reply::evidence("ended_by", &ending.evidence)))
+            .chain(fact.ended_by.iter().map(|ending| reply::evidence(&self.user, "ended_by", &ending.evidence)))
             .chain(explanation.replaced_by.iter().map(|it| json!({"replaced_by": it.to_string(), "id": it.id})));
         let cut = (!older.is_empty()).then(|| format!("{} left out", count(older.len(), "earlier assertion")));
         Ok(reply::with_notices(reply::block(lines), "", cut))

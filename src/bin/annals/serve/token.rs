@@ -65,7 +65,7 @@ impl Token {
                     }
                     grants.iter().try_for_each(|Grant { id, user, name, created, .. }| {
                         let [user, name] = [user.as_str(), name.as_deref().unwrap_or_default()].map(Inert);
-                        writeln!(out, "{FAINT}{id}{FAINT:#}  {}  {STRONG}{user}{STRONG:#}  {name}", created.date())
+                        writeln!(out, "{FAINT}{id}{FAINT:#}  {} UTC  {STRONG}{user}{STRONG:#}  {name}", created.date())
                     })
                 })
             }
