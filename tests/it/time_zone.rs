@@ -174,3 +174,24 @@ fn a_store_of_format_1_and_its_export_keep_their_times() {
     text(&new, LOS_ANGELES, &["import", &new.file("export.jsonl", old.text(&["export"])), "--no-wait"]);
     assert_eq!(recorded_times(&new), recorded_times(&old));
 }
+
+#[test]
+fn a_palaces_dates_are_the_users_and_stay_so_in_another_zone() {
+    let annals = scratch();
+    let palace = annals.path("palace");
+    std::fs::create_dir(&palace).unwrap();
+    for name in ["chroma", "knowledge_graph"] {
+        let script = format!("{}/fixtures/import/palace/{name}.sql", env!("CARGO_MANIFEST_DIR"));
+        let database = rusqlite::Connection::open(palace.join(format!("{name}.sqlite3"))).unwrap();
+        database.execute_batch(&std::fs::read_to_string(script).unwrap()).unwrap();
+    }
+    let import = |zone| {
+        std::fs::remove_dir_all(annals.store().join("imports")).ok();
+        let report = json(&annals, zone, &["import", palace.to_str().unwrap(), "--no-wait"]);
+        (report, annals.json(&["facts", "--history"])["facts"].take())
+    };
+    let ((_, first), (report, second)) = (import(LOS_ANGELES), import(TOKYO));
+    assert!(column(&first, "valid_from")[0].contains("T00:00:00-0"), "{first}");
+    assert_eq!([&report["added"], &report["facts"]], [0, 0]);
+    assert_eq!(first, second);
+}
