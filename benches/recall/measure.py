@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import os
 import shlex
 import statistics
 import subprocess
@@ -17,6 +18,8 @@ from histories import History, Json, Question, read
 FIGURES = ("turn@5", "turn@10", "session@5", "session@10", "session_any@5")
 # Sessions are ranked by their first turn among this many hits.
 DEPTH = 100
+# The figures must not depend on where they are measured.
+os.environ["TZ"] = "UTC"
 
 
 @dataclass(frozen=True)
