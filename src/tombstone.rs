@@ -1,7 +1,8 @@
 //! What tombstones do to the events before them. The log, the fact graph and the next `forget` all go by this.
 
+use annals_facts::english::content_stems;
 use annals_schemas::name::{normal, same};
-use annals_schemas::{Assertion, Change, EpisodeId, Metadata, Revision, Seq, Tombstone, UserId};
+use annals_schemas::{Assertion, Change, EpisodeId, FactKind, Metadata, Revision, Seq, Tombstone, UserId};
 use foldhash::{HashMap, HashSet};
 
 /// What a superseded revision says once its text is erased. It stays, because later events name it.
@@ -13,8 +14,8 @@ pub(crate) struct Eraser {
     /// Each forgotten episode's last tombstone.
     episodes: HashMap<EpisodeId, Seq>,
     events: HashSet<Seq>,
-    /// Extractions, each with the tombstone that keeps it.
-    kept: HashSet<(Seq, Seq)>,
+    /// Extractions, each with the tombstone that keeps it, and the kinds that this keeps besides attributes.
+    kept: HashMap<(Seq, Seq), Vec<FactKind>>,
     edited: HashSet<EpisodeId>,
     salt: String,
     hashes: HashSet<String>,
@@ -25,7 +26,7 @@ impl Eraser {
     pub fn add(&mut self, seq: Seq, tombstone: &Tombstone) {
         self.episodes.extend(tombstone.episodes.iter().map(|&(id, _)| (id, seq)));
         self.events.extend(&tombstone.events);
-        self.kept.extend(tombstone.kept.iter().map(|&extraction| (extraction, seq)));
+        self.kept.extend(tombstone.kept.iter().map(|&extraction| ((extraction, seq), tombstone.kept_kinds.clone())));
         if !tombstone.edited.is_empty() {
             self.edited.extend(&tombstone.edited);
             self.salt.clone_from(&tombstone.keys.salt);
@@ -36,18 +37,20 @@ impl Eraser {
     /// What is left of the event at `seq`, if anything.
     pub fn apply(&self, seq: Seq, mut change: Change) -> Option<Change> {
         let forgotten_by = change.episode().and_then(|id| self.episodes.get(&id)).filter(|&&tombstone| seq < tombstone);
-        if forgotten_by.is_some_and(|&tombstone| !self.kept.contains(&(seq, tombstone))) {
-            return None;
-        }
+        let kept_kinds = match forgotten_by {
+            Some(&tombstone) => Some(self.kept.get(&(seq, tombstone))?),
+            None => None,
+        };
         if self.events.contains(&seq) {
             let Change::Episode(Revision { episode, embedding, .. }) = &mut change else { return None };
             (episode.text, episode.metadata, *embedding) = (ERASED_TEXT.to_owned(), Metadata::new(), None);
         }
         if let Change::Extraction(extraction) = &mut change {
             let episode = extraction.episode;
-            if forgotten_by.is_some() {
+            if let Some(kinds) = kept_kinds {
                 extraction.is_kept = true;
-                extraction.assertions.iter_mut().for_each(|assertion| assertion.quote = None);
+                extraction.assertions.retain(|it| it.kind.is_attribute() || kinds.contains(&it.kind));
+                extraction.assertions.iter_mut().for_each(|it| (it.quote, it.draws_on) = (None, Vec::new()));
             }
             if self.edited.contains(&episode) {
                 extraction.assertions.retain(|it| !self.hashes.contains(&Reading::of(episode, it).hash(&self.salt)));
@@ -76,12 +79,27 @@ pub(crate) struct Reading {
 
 impl Reading {
     pub fn of(episode: EpisodeId, assertion: &Assertion) -> Self {
-        let Assertion { subject, predicate, object, qualifier, wing, stance, .. } = assertion;
+        let Assertion { subject, predicate, object, qualifier, wing, stance, text, .. } = assertion;
+        if let Some(text) = text {
+            return Self { episode, claim: normal(text) };
+        }
         // "We" is the user in no wing and the project in one, so relabelling changes it, as it does the wing.
         let is_we = wing.as_deref().into_iter().chain([Assertion::USER]).any(|name| same(name, subject));
         let (subject, qualifier) = (if is_we { "" } else { subject }, qualifier.as_deref().unwrap_or_default());
         let names = [subject, &Assertion::predicate_named(predicate), object, qualifier].map(normal).join("\0");
         Self { episode, claim: format!("{names}\0{}", *stance as u8) }
+    }
+
+    /// Whatever is read in `episode` with one of this assertion's telling words, under any kind or predicate.
+    pub fn of_each_word(episode: EpisodeId, assertion: &Assertion) -> impl Iterator<Item = Self> + use<> {
+        let subject = content_stems(&assertion.subject);
+        let stems = content_stems(assertion.text.as_ref().unwrap_or(&assertion.object)).into_iter();
+        stems.filter(move |stem| !subject.contains(stem)).map(move |stem| Self { episode, claim: format!("\0{stem}") })
+    }
+
+    /// Forgotten together with any single word, so that one lookup tells whether there are such.
+    pub fn of_any_word(episode: EpisodeId) -> Self {
+        Self { episode, claim: "\0".into() }
     }
 
     /// What stands for it once it is forgotten. No guess at its words can be checked without the episode's random id.

@@ -1,13 +1,13 @@
 //! What an extractor is given, and what it answers.
 
 use std::num::NonZeroUsize;
-use std::ops::Range;
+use std::time::Duration;
 
-use annals_schemas::Episode;
+use annals_schemas::FactKind;
 use async_trait::async_trait;
 use tokio::task::JoinError;
 
-use crate::gate;
+use crate::Message;
 
 /// The failure of a model, a server or a store, whatever its type.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -37,6 +37,13 @@ pub trait Extractor: Send + Sync + 'static {
 
     /// Proposes the facts of one message. Anything that blocks must be kept off the calling thread.
     async fn extract(&self, message: &Message) -> Result<Vec<Proposal>, ExtractError>;
+
+    /// Judges each pair of facts that may be about one matter. By default, no fact repeats or replaces another.
+    ///
+    /// The log keeps the verdicts, so nothing is asked again on replay. One that is left out is [`Verdict::Both`].
+    async fn compare(&self, _pairs: &[Pair]) -> Result<Vec<Verdict>, ExtractError> {
+        Ok(Vec::new())
+    }
 
     /// How many messages it may be given at once.
     fn concurrency(&self) -> NonZeroUsize {
@@ -74,33 +81,6 @@ impl ExtractError {
 #[error("the reading of an episode panicked")]
 struct Panicked(#[source] JoinError);
 
-/// An episode, and the parts of it that its speaker asserts.
-#[derive(Debug, Clone)]
-pub struct Message {
-    episode: Episode,
-    pub(crate) asserted: Vec<Range<usize>>,
-    /// How many clauses a limit left out.
-    pub(crate) unread: usize,
-}
-
-impl Message {
-    /// Finds what `episode` asserts: not its questions, hypotheticals, plans, quotations or pasted code.
-    pub fn new(episode: Episode) -> Self {
-        let (asserted, unread) = gate::asserted(&episode.text);
-        Self { episode, asserted, unread }
-    }
-
-    /// The whole episode.
-    pub fn episode(&self) -> &Episode {
-        &self.episode
-    }
-
-    /// The asserted clauses, in order. A fact whose object is in none of them is refused.
-    pub fn clauses(&self) -> impl Iterator<Item = &str> {
-        self.asserted.iter().map(|span| &self.episode.text[span.clone()])
-    }
-}
-
 /// A fact that an extractor believes a message states.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -118,13 +98,36 @@ pub struct Proposal {
     pub has_ended: bool,
     /// From 0 to 1.
     pub confidence: f32,
+    /// Any kind but an attribute is made of the quote, and its subject, predicate and object are not used.
+    pub kind: FactKind,
+    /// The quote as a sentence that stands alone. It is used only where code cannot tell what a pronoun means.
+    pub text: Option<String>,
 }
 
 impl Proposal {
-    /// A fact that holds, with full confidence.
+    /// An attribute that holds, with full confidence.
     pub fn new(subject: &str, predicate: &str, object: &str, quote: &str) -> Self {
         let [subject, predicate, object, quote] = [subject, predicate, object, quote].map(str::to_owned);
-        Self { subject, predicate, object, quote, has_ended: false, confidence: 1.0 }
+        Self {
+            subject,
+            predicate,
+            object,
+            quote,
+            has_ended: false,
+            confidence: 1.0,
+            kind: FactKind::Attribute,
+            text: None,
+        }
+    }
+
+    /// That `quote`, one of [`Message::claims`], is worth keeping in the speaker's own words as a fact of this kind.
+    pub fn sentence(kind: FactKind, quote: &str) -> Self {
+        Self { kind, ..Self::new("", "", "", quote) }
+    }
+
+    /// Spells a sentence out. Each word that carries meaning must be in its quote or the turns before it.
+    pub fn text(self, text: &str) -> Self {
+        Self { text: Some(text.to_owned()), ..self }
     }
 
     /// Says instead that the fact is no longer true.
@@ -135,5 +138,41 @@ impl Proposal {
     /// Says how sure the extractor is.
     pub fn confidence(self, confidence: f32) -> Self {
         Self { confidence, ..self }
+    }
+}
+
+/// Two facts with words in common, in the order in which they were said.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Pair {
+    /// The texts, the earlier first. A subject that begins both is called `user`.
+    pub texts: [String; 2],
+    /// Their kinds.
+    pub kinds: [FactKind; 2],
+    /// The time between them.
+    pub apart: Duration,
+}
+
+/// What the later fact of a [`Pair`] is to the earlier.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// Both may hold. This is the answer when in doubt.
+    Both,
+    /// They say the same.
+    Same,
+    /// It gives the same matter a new value, or says that it is done, dropped or reversed.
+    Replaces,
+}
+
+impl Pair {
+    /// Whether the earlier is of a kind that the later could end. An event is never out of date.
+    pub fn can_end(&self) -> bool {
+        match self.kinds {
+            [FactKind::Event, _] => false,
+            // To mean to change a thing is not yet to have changed it.
+            [earlier, FactKind::Plan] => earlier == FactKind::Plan,
+            _ => true,
+        }
     }
 }

@@ -1,24 +1,31 @@
 //! The facts of Annals. A model proposes, and code decides.
 //!
-//! `gate` finds what a message asserts, an [`Extractor`] proposes facts from that, and `grounding` keeps those that the
-//! message bears out. [`read`] takes an episode through all three, and [`timeline`] makes facts of what is left.
+//! `gate` cuts a message into clauses, and `resolve` makes each stand alone. An [`Extractor`] proposes facts from those,
+//! and `grounding` keeps what the message bears out: [`read`] takes an episode through all four. [`Known`] links the
+//! result to the user's other facts, and [`timeline`] works out when each held.
 //! This crate is internal: depend on `annals`.
 
-mod dates;
+pub mod english;
 mod extractor;
 mod gate;
 mod generative;
 mod grounding;
+mod linking;
 mod local;
+mod message;
 mod pattern;
 mod reading;
+mod resolve;
 mod settings;
 pub mod timeline;
 mod vocabulary;
 
-pub use extractor::{BoxError, ExtractError, Extractor, Message, Proposal};
+pub use extractor::{BoxError, ExtractError, Extractor, Pair, Proposal, Verdict};
 pub use generative::Generative;
-pub use local::LocalExtractor;
-pub use reading::read;
+pub use grounding::ClauseOutcome;
+pub use linking::Known;
+pub use local::{LocalExtractor, Models};
+pub use message::Message;
+pub use reading::{Source, read};
 pub use settings::{ExtractorKind, Settings};
 pub use vocabulary::{Predicate, Statement, Vocabulary};

@@ -19,10 +19,13 @@ pub struct Settings {
     pub extractor: ExtractorKind,
     /// The server's name for its model, or the name or folder of a FLAN-T5 model for the local extractor.
     pub model: Option<String>,
-    /// The name or folder of the all-MiniLM-L6-v2 with which the local extractor chooses its questions.
+    /// The name or folder of the all-MiniLM-L6-v2 with which the local extractor chooses clauses and questions.
     pub router_model: Option<String>,
     /// The server's base URL. Ollama's default is its usual port on this machine.
     pub url: Option<String>,
+    /// Whether the server is sent a message's plans and orders, the turn before it and the nearest facts, as well as its
+    /// asserted clauses. By default, only a server on loopback is.
+    pub send_context: Option<bool>,
     /// How long a server may take over one message.
     pub timeout_seconds: NonZeroU32,
     /// How many messages are read at once. By default a server is sent one, and the local extractor takes half the
@@ -52,6 +55,7 @@ impl Default for Settings {
             model: None,
             router_model: None,
             url: None,
+            send_context: None,
             timeout_seconds: const { NonZeroU32::new(120).unwrap() },
             threads: None,
             interval_seconds: const { NonZeroU32::new(10).unwrap() },

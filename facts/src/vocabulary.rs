@@ -25,6 +25,11 @@ impl Vocabulary {
         built_in.chain(&self.0).map(|(name, predicate)| (name.as_str(), predicate))
     }
 
+    /// Whether a user defined the predicate of this name.
+    pub(crate) fn is_own(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
     /// The predicate of this name.
     pub fn get(&self, name: &str) -> Option<&Predicate> {
         self.0.get(name).or_else(|| BUILT_IN.get(name))
@@ -45,6 +50,11 @@ pub struct Predicate {
     /// Other predicates whose like value ends with this one's, as whoever sells a car stops driving it.
     #[serde(default)]
     pub(crate) also_ends: Vec<String>,
+    /// Other predicates whose like value ends when this one's begins, as a dislike ends a liking.
+    #[serde(default)]
+    pub(crate) contradicts: Vec<String>,
+    /// The sort of thing that a value must be, and the one that it is mistaken for: "I moved to AMD" is no new home.
+    pub(crate) sort: Option<[String; 2]>,
     /// Objects of the right kind. One that means something like them is more readily believed.
     #[serde(default)]
     pub typical: Vec<String>,
@@ -69,6 +79,11 @@ impl Predicate {
     /// Whether `clause` has one of the predicate's cues.
     pub fn is_cued_by(&self, clause: &str) -> bool {
         self.cues.as_ref().is_some_and(|cues| cues.0.is_match(clause))
+    }
+
+    /// The words of `clause` that are its cues.
+    pub(crate) fn cues_in<'a>(&'a self, clause: &'a str) -> impl Iterator<Item = &'a str> {
+        self.cues.iter().flat_map(|cues| cues.0.find_iter(clause)).map(|found| found.as_str())
     }
 
     /// Whether `object` has the form of one of its values.

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{EpisodeId, Seq, UserId};
+use crate::{EpisodeId, FactKind, Seq, UserId};
 
 /// Hides what is to be forgotten, until a scrub removes it from the log and leaves an [`Erasure`] in this event's place.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -14,9 +14,12 @@ pub struct Tombstone {
     pub episodes: Vec<(EpisodeId, Seq)>,
     /// Statements, aliases and extractions that go, and superseded revisions that lose their text.
     pub events: Vec<Seq>,
-    /// The exceptions: extractions from those episodes that stay, without their quotes.
+    /// The exceptions: extractions from those episodes that stay, with only the parts of their attributes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<Seq>,
+    /// The kinds that stay in those extractions with their text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept_kinds: Vec<FactKind>,
     /// Other episodes, whose extractions lose each assertion that has its hash among the keys.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edited: Vec<EpisodeId>,

@@ -128,6 +128,9 @@ pub struct Extraction {
     /// How many proposals each check refused.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub rejected: BTreeMap<String, u32>,
+    /// How many clauses gave no fact, by the reason.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub passed_over: BTreeMap<String, u32>,
     /// Whether retention has erased the episode, and kept these assertions without their quotes.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_kept: bool,

@@ -3,33 +3,40 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Assertion, Episode, EpisodeId, FactId, Origin, Stance, Time};
+use crate::{Assertion, Episode, EpisodeId, FactId, FactKind, Origin, Stance, Time};
 
 /// Something that held for a stretch of time, and why it is believed.
 ///
-/// A value that ends and later holds again is two facts. It displays as a phrase: `shop uses Axum (web framework)`.
+/// A value that ends and later holds again is two facts. An attribute displays as its parts, such as
+/// `shop uses Axum (web framework)`, and any other kind as its text.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Fact {
     /// Its id.
     pub id: FactId,
+    /// What sort of thing it says.
+    pub kind: FactKind,
+    /// One sentence that stands alone.
+    pub text: String,
     /// Who or what it is about.
     pub subject: String,
-    /// The relation, in snake case.
+    /// An attribute's relation, or else the text's verb, in snake case.
     pub predicate: String,
-    /// The value.
+    /// An attribute's value, or else what follows the verb.
     pub object: String,
+    /// The people, places and things that the text names, besides the subject and an attribute's value.
+    pub entities: Vec<String>,
     /// What narrows its slot, such as `database`.
     pub qualifier: Option<String>,
     /// The project that it belongs to.
     pub wing: Option<String>,
     /// The first moment at which it held.
     pub valid_from: Time,
-    /// The first moment at which it no longer held.
+    /// The first moment at which it no longer held. For a plan with a date, that may lie ahead.
     pub valid_to: Option<Time>,
     /// One item for each episode or statement that asserts it, earliest first.
     pub evidence: Vec<Evidence>,
-    /// What ended it.
+    /// What ended it; none for a plan whose date merely passed.
     pub ended_by: Option<Ending>,
 }
 
@@ -39,6 +46,9 @@ impl Fact {
     pub fn begun_by(id: FactId, assertion: &Assertion) -> Self {
         Self {
             id,
+            kind: assertion.kind,
+            text: assertion.sentence(),
+            entities: assertion.entities.clone(),
             subject: assertion.subject.clone(),
             predicate: Assertion::predicate_named(&assertion.predicate),
             object: assertion.object.clone(),
@@ -54,9 +64,9 @@ impl Fact {
     /// A plain assertion of this fact's value in its slot, as a correction makes.
     #[doc(hidden)]
     pub fn assertion(&self, stance: Stance, time: Time) -> Assertion {
-        let Self { subject, predicate, object, qualifier, wing, .. } = self.clone();
-        let (exclusive, quote, confidence) = (false, None, 1.0);
-        Assertion { subject, predicate, object, qualifier, wing, stance, exclusive, time, quote, confidence }
+        let Self { kind, text, subject, predicate, object, qualifier, wing, .. } = self.clone();
+        let text = (!kind.is_attribute()).then_some(text);
+        Assertion { kind, text, qualifier, wing, stance, ..Assertion::new(subject, predicate, object, time) }
     }
 
     /// Whether it had begun by `time`, and not ended.
@@ -67,6 +77,9 @@ impl Fact {
 
 impl fmt::Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.kind.is_attribute() {
+            return f.write_str(&self.text);
+        }
         write!(f, "{} {} {}", self.subject, self.predicate, self.object)?;
         self.qualifier.iter().try_for_each(|qualifier| write!(f, " ({qualifier})"))
     }
@@ -78,6 +91,9 @@ impl fmt::Display for Fact {
 pub struct Evidence {
     /// The episode that it was read in; none if it was stated or imported, or the episode has expired.
     pub episode: Option<EpisodeId>,
+    /// The earlier turns without which the quote cannot be understood.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub draws_on: Vec<EpisodeId>,
     /// The words that make the claim.
     pub quote: Option<String>,
     /// When the episode was said, or when the statement took effect.
@@ -94,7 +110,7 @@ impl Evidence {
     /// Evidence with no episode or quote, and full confidence.
     #[doc(hidden)]
     pub fn new(origin: Origin, said: Time, recorded: Time) -> Self {
-        Self { episode: None, quote: None, said, recorded, origin, confidence: 1.0 }
+        Self { episode: None, draws_on: Vec::new(), quote: None, said, recorded, origin, confidence: 1.0 }
     }
 }
 
@@ -102,7 +118,7 @@ impl Evidence {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Ending {
-    /// The fact that took its place in a slot of one value; none if it was said outright to have ended.
+    /// The fact that took its place; none if it was said outright to have ended.
     pub replaced_by: Option<FactId>,
     /// The assertion that ended it.
     pub evidence: Evidence,

@@ -12,18 +12,20 @@ mod id;
 mod invalid;
 #[cfg(test)]
 mod json_schemas;
+mod kind;
 pub mod limits;
 mod manifest;
 pub mod name;
 pub mod table;
 mod time;
 
-pub use assertion::{Assertion, Origin, Stance};
+pub use assertion::{Assertion, Link, Origin, Relation, Stance};
 pub use episode::{Embedding, Episode, Metadata, NewEpisode, Role};
 pub use erasure::{ErasedKeys, Erasure, Tombstone};
 pub use event::{Alias, Change, Event, Extraction, FORMAT_VERSION, Record, Revision, Statement, Withdrawal};
 pub use fact::{Ending, Evidence, Explanation, Fact};
 pub use id::{EpisodeId, FactId, Seq, UserId};
 pub use invalid::Invalid;
+pub use kind::FactKind;
 pub use manifest::{EmbeddingModel, LogPosition, Manifest, TableFile};
 pub use time::{Time, phrase};

@@ -9,6 +9,8 @@ use crate::invalid::excerpt;
 pub const MAX_TEXT_BYTES: usize = 16 << 20;
 /// Bytes in the name of a user, session, speaker, wing or room, and in each part of a fact.
 pub const MAX_NAME_BYTES: usize = 256;
+/// Bytes in a fact's text.
+pub const MAX_SENTENCE_BYTES: usize = 2000;
 /// Bytes in a key.
 pub const MAX_KEY_BYTES: usize = 4096;
 /// Bytes in an episode's metadata, as JSON.

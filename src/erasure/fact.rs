@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use annals_facts::timeline::{AssertionId, Timeline, id_begun_by, overlap};
+use annals_facts::timeline::{AssertionId, Timeline, id_begun_by, overlap, restates};
 use annals_schemas::name::{normal, same};
 use annals_schemas::{Assertion, Change, Episode, EpisodeId, FactId, Origin, Seq, Stance, Statement, UserId};
 use foldhash::{HashMap, HashSet};
@@ -52,9 +52,9 @@ pub(crate) fn plan_fact(
         let mut holders = episodes_that_hold(&*view, &survey, &found.words())?;
         holders.extend(found.entries.iter().filter_map(Entry::episode));
 
-        let mut target = Target { assertions: found.entries.iter().map(|it| it.id).collect(), ..Target::default() };
+        let mut target = Target { assertions: found.all().map(|it| it.id).collect(), ..Target::default() };
         match mentions {
-            Mentions::Keep => target.barred = found.readings_in(&holders),
+            Mentions::Keep => target.barred = [found.readings_in(&holders), found.words_read(&survey)].concat(),
             Mentions::Forget => target.episodes = std::mem::take(&mut holders),
         }
         let mut plan = Plan::default();
@@ -82,6 +82,8 @@ impl Unit {
 /// overruled, and the corrections that overruled them.
 struct Found<'a> {
     entries: Vec<Entry<'a>>,
+    /// Whatever else was made of the same clauses.
+    others: Vec<Entry<'a>>,
     /// What other facts rest on, or are ended by.
     needed: HashSet<Unit>,
     is_on_timeline: bool,
@@ -92,8 +94,11 @@ impl<'a> Found<'a> {
         let all: HashMap<AssertionId, Entry> = survey.entries().map(|entry| (entry.id, entry)).collect();
         let gives_id =
             |it: &Entry| it.assertion.stance == Stance::Holds && id_begun_by(&survey.user, it.assertion) == id;
-        let value = survey.entries().find(gives_id)?.assertion;
-        let named: HashSet<_> = survey.entries().filter(gives_id).map(|entry| Unit::of(&entry)).collect();
+        let on_timeline = survey.timeline.facts_with_grounds().find(|(fact, _)| fact.id == id);
+        let support =
+            on_timeline.into_iter().flat_map(|(_, grounds)| &grounds.support).filter_map(|id| all.get(id).copied());
+        let naming: Vec<_> = survey.entries().filter(gives_id).chain(support).collect();
+        let (value, named): (_, HashSet<_>) = (naming.first()?.assertion, naming.iter().map(Unit::of).collect());
 
         let (mut own, mut needed) = (HashSet::default(), HashSet::default());
         for (_, grounds) in survey.timeline.facts_with_grounds() {
@@ -108,25 +113,61 @@ impl<'a> Found<'a> {
         }
         // Without the latest statement of a key, an earlier one would count again.
         let keys: HashSet<_> = survey.entries().filter(|it| own.contains(&Unit::of(it))).filter_map(key_of).collect();
+        let is_own = |entry: &Entry| own.contains(&Unit::of(entry));
+        let values: Vec<_> = survey
+            .entries()
+            .filter(is_own)
+            .map(|it| it.assertion)
+            .filter(|it| it.text.is_some())
+            .chain([value])
+            .collect();
         let goes = |entry: &Entry| {
             let unit = Unit::of(entry);
             own.contains(&unit)
                 || key_of(*entry).is_some_and(|key| keys.contains(key))
-                || (concerns(&survey.timeline, entry, value) && !needed.contains(&unit))
+                || (values.iter().any(|value| concerns(&survey.timeline, entry, value)) && !needed.contains(&unit))
         };
-        let entries = survey.entries().filter(goes).collect();
-        Some(Self { entries, is_on_timeline: !own.is_empty(), needed })
+        let (entries, rest): (Vec<_>, Vec<_>) = survey.entries().partition(goes);
+        let is_another_reading = |other: &Entry| {
+            entries.iter().filter(|it| it.assertion.stance == Stance::Holds && is_of_one_clause(it, other)).any(|it| {
+                let (one, two) = (it.assertion, other.assertion);
+                restates(one, two) || restates(two, one) || two.quote.is_some() && !needed.contains(&Unit::of(other))
+            })
+        };
+        let others = rest.into_iter().filter(is_another_reading).collect();
+        Some(Self { entries, others, is_on_timeline: !own.is_empty(), needed })
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Entry<'a>> {
+        self.entries.iter().chain(&self.others)
+    }
+
+    /// In each episode that the fact was read in, the words that no other fact has. They bar it under any other kind.
+    fn words_read(&self, survey: &Survey) -> Vec<Reading> {
+        let going: HashSet<_> = self.all().map(|entry| entry.id).collect();
+        let read_in: BTreeSet<_> = self.entries.iter().filter_map(Entry::episode).collect();
+        let words =
+            |entry: &Entry| entry.episode().map(|id| Reading::of_each_word(id, entry.assertion)).into_iter().flatten();
+        let staying = survey
+            .entries()
+            .filter(|it| !going.contains(&it.id) && it.episode().is_some_and(|id| read_in.contains(&id)));
+        let shared: HashSet<_> = staying.flat_map(|entry| words(&entry)).collect();
+        let own = self.entries.iter().filter(|entry| entry.assertion.stance == Stance::Holds).flat_map(words);
+        own.filter(|word| !shared.contains(word)).chain(read_in.into_iter().map(Reading::of_any_word)).collect()
     }
 
     fn values(&self) -> impl Iterator<Item = &'a Assertion> {
         self.entries.iter().map(|entry| entry.assertion).filter(|assertion| assertion.stance == Stance::Holds)
     }
 
-    /// Each spelling of the value. Where that is the user, it is the subject that tells.
+    /// Each spelling of the value, or of a sentence's quote. Where the value is the user, it is the subject that tells.
     fn words(&self) -> BTreeSet<String> {
-        self.values()
-            .map(|it| normal(if same(&it.object, Assertion::USER) { &it.subject } else { &it.object }))
-            .collect()
+        let telling = |it: &'a Assertion| match &it.text {
+            Some(text) => it.quote.as_ref().unwrap_or(text),
+            None if same(&it.object, Assertion::USER) => &it.subject,
+            None => &it.object,
+        };
+        self.values().map(|it| normal(telling(it))).collect()
     }
 
     /// The fact as a model might yet read it in these episodes.
@@ -139,6 +180,13 @@ impl<'a> Found<'a> {
     }
 }
 
+/// Whether both were read in one episode, and the quote of one holds the other's.
+fn is_of_one_clause(one: &Entry, other: &Entry) -> bool {
+    let (Source::Extraction(a), Source::Extraction(b)) = (one.source, other.source) else { return false };
+    let [one, other] = [one, other].map(|entry| entry.assertion.quote.as_deref().unwrap_or_default());
+    a.episode == b.episode && (one.contains(other) || other.contains(one))
+}
+
 fn key_of(entry: Entry<'_>) -> Option<&str> {
     match entry.source {
         Source::Statement(it) => it.key.as_deref(),
@@ -149,6 +197,10 @@ fn key_of(entry: Entry<'_>) -> Option<&str> {
 /// Whether `entry` asserts, ends or retracts what `value` asserts.
 fn concerns(timeline: &Timeline, entry: &Entry, value: &Assertion) -> bool {
     let both = [entry.assertion, value];
+    if both.iter().any(|it| it.text.is_some()) {
+        let [one, other] = both.map(|it| [&it.text, &it.wing].map(|part| part.as_deref().map(normal)));
+        return one == other;
+    }
     let [subjects, objects] =
         [both.map(|it| &it.subject), both.map(|it| &it.object)].map(|it| it.map(|name| timeline.key_of(name)));
     let slots = both.map(|it| {

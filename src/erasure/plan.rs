@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use annals_facts::timeline::{AssertionId, Grounds};
 use annals_schemas::name::normal;
-use annals_schemas::{Alias, Assertion, EpisodeId, Fact, Origin, Seq, Stance, Statement, UserId};
+use annals_schemas::{Alias, Assertion, EpisodeId, Fact, FactKind, Origin, Seq, Stance, Statement, UserId};
 use foldhash::HashSet;
 use serde::Serialize;
 
@@ -47,8 +47,9 @@ fn is_zero(count: &usize) -> bool {
 #[derive(Default)]
 pub(super) struct Target {
     pub episodes: BTreeSet<EpisodeId>,
-    /// Those of the episodes whose facts stay, without quotes.
+    /// Those of the episodes whose attributes stay, without quotes, and the other kinds that stay with them.
     pub keep_facts: HashSet<EpisodeId>,
+    pub keep_kinds: Vec<FactKind>,
     /// Assertions that go, whatever becomes of their episodes.
     pub assertions: HashSet<AssertionId>,
     /// What is never to be read in an episode, though it has not been yet.
@@ -123,7 +124,12 @@ impl Plan {
         for episodes in Vec::from_iter(target.episodes.iter().copied()).chunks(NAMED_BY_A_TOMBSTONE) {
             let kept = episodes.iter().filter(|id| target.keep_facts.contains(id));
             let kept = kept.filter_map(|&id| survey.extraction_of(id)).collect();
-            tombstones.push(NewTombstone { episodes: episodes.to_vec(), kept, ..nothing() });
+            tombstones.push(NewTombstone {
+                episodes: episodes.to_vec(),
+                kept,
+                kept_kinds: target.keep_kinds.clone(),
+                ..nothing()
+            });
         }
         let goes_with_episode = |entry: &&Entry| entry.episode().is_some_and(|id| target.episodes.contains(&id));
         let readings = split.going.iter().filter(|entry| !goes_with_episode(entry)).filter_map(Entry::reading);
@@ -134,7 +140,7 @@ impl Plan {
         let statements = split.going.iter().filter(|it| matches!(it.source, Source::Statement(_))).map(|it| it.id.0);
         let aliases =
             if is_whole_user { survey.aliases().map(|(seq, _)| seq).collect() } else { split.needless_aliases() };
-        let Superseded { revisions, traces } = target.superseded;
+        let Superseded { revisions, traces, .. } = target.superseded;
         let events: Vec<_> = statements
             .chain(aliases)
             .chain(survey.extractions_from(&revisions))
@@ -147,10 +153,13 @@ impl Plan {
         self.writes.extend(tombstones.into_iter().map(Write::Tombstone));
 
         if target.cause == Cause::Expiry {
-            self.writes.extend(split.reopened().filter_map(|fact| {
-                let (user, assertion) = (survey.user.clone(), fact.assertion(Stance::Ended, fact.valid_to?));
-                let ending = Statement { user, assertion, origin: Origin::Kept, key: None, source: None };
-                Some(Write::Statement(ending, IfForgotten::Write))
+            let endings = split
+                .reopened()
+                .filter_map(|fact| Some(survey.timeline.overruling(fact, Stance::Ended, fact.valid_to?)));
+            self.writes.extend(endings.flatten().map(|assertion| {
+                let ending =
+                    Statement { user: survey.user.clone(), assertion, origin: Origin::Kept, key: None, source: None };
+                Write::Statement(ending, IfForgotten::Write)
             }));
         }
     }
@@ -169,9 +178,13 @@ impl<'a> Split<'a> {
         let mut split =
             Self { survey, going: Vec::new(), going_ids: HashSet::default(), staying: survey.entries().collect() };
         split.take(|entry| {
-            let is_kept = |id| target.keep_facts.contains(&id) && !entry.is_superseded;
-            let goes_with_episode = entry.episode().is_some_and(|id| target.episodes.contains(&id) && !is_kept(id));
-            goes_with_episode || target.assertions.contains(&entry.id)
+            let Assertion { kind, draws_on, .. } = entry.assertion;
+            let may_be_kept = !entry.is_superseded && (kind.is_attribute() || target.keep_kinds.contains(kind));
+            let goes =
+                |id: &EpisodeId| target.episodes.contains(id) && !(may_be_kept && target.keep_facts.contains(id));
+            entry.episode().iter().chain(draws_on).any(goes)
+                || draws_on.iter().any(|id| target.superseded.episodes.contains(id))
+                || target.assertions.contains(&entry.id)
         });
         split.staying.retain(|entry| !entry.is_superseded);
         split.take_needless_corrections();
@@ -193,7 +206,10 @@ impl<'a> Split<'a> {
     /// A correction or a kept ending repeats words of the facts that it concerns, and must not outlive them all.
     fn take_needless_corrections(&mut self) {
         let timeline = &*self.survey.timeline;
-        let value_of = |it: &Assertion| (Assertion::predicate_named(&it.predicate), timeline.key_of(&it.object));
+        let value_of = |it: &Assertion| match &it.text {
+            Some(text) => (String::new(), normal(text)),
+            None => (Assertion::predicate_named(&it.predicate), timeline.key_of(&it.object)),
+        };
         let values = self.only_in_going(|it| [value_of(it)]);
         let endings_of = |is_taken| {
             let facts = timeline.facts_with_grounds().filter(|(_, grounds)| self.takes(grounds) == is_taken);
@@ -209,9 +225,8 @@ impl<'a> Split<'a> {
 
     /// So does an alias. One through which a surviving assertion names its entity stays, or that would change its sense.
     fn needless_aliases(&self) -> Vec<Seq> {
-        let names = self.only_in_going(|it| [normal(&it.subject), normal(&it.object)]);
-        let used: HashSet<_> =
-            self.staying.iter().flat_map(|it| [&it.assertion.subject, &it.assertion.object]).collect();
+        let names = self.only_in_going(|it| Vec::from_iter(names_in(it).map(|name| normal(name))));
+        let used: HashSet<_> = self.staying.iter().flat_map(|it| names_in(it.assertion)).collect();
         let is_needless = |Alias { name, entity, .. }: &Alias| {
             entity.iter().chain([name]).any(|it| names.contains(&normal(it)))
                 && !used.iter().any(|it| self.survey.timeline.stands_for(it, name))
@@ -234,4 +249,8 @@ impl<'a> Split<'a> {
         let staying = of(&self.staying);
         of(&self.going).into_iter().filter(|it| !staying.contains(it)).collect()
     }
+}
+
+fn names_in(assertion: &Assertion) -> impl Iterator<Item = &String> {
+    [&assertion.subject, &assertion.object].into_iter().chain(&assertion.entities)
 }

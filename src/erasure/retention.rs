@@ -65,8 +65,8 @@ fn plan(store: &Expiry, expired: &[Expired]) -> Result<Plan> {
     let surveys = log::across_erasures(|| Survey::of_each(&*store.log.read()?, &selections))?;
     for (survey, own) in surveys.iter().zip(by_user) {
         let keep_facts = own.iter().filter(|it| it.keep_facts).map(|it| it.id).collect();
-        let episodes = survey.selected.clone();
-        plan.include(survey, Target { episodes, keep_facts, cause: Cause::Expiry, ..Target::default() });
+        let (episodes, keep_kinds) = (survey.selected.clone(), store.settings.retention.keep_kinds.clone());
+        plan.include(survey, Target { episodes, keep_facts, keep_kinds, cause: Cause::Expiry, ..Target::default() });
     }
     Ok(plan)
 }

@@ -16,6 +16,8 @@ use crate::tombstone::ERASED_TEXT;
 #[derive(Default)]
 pub(super) struct Superseded {
     pub revisions: BTreeSet<Seq>,
+    /// The episodes that they are of.
+    pub episodes: BTreeSet<EpisodeId>,
     /// What keeps an import from writing those again that the selection itself covers.
     pub traces: Vec<Key>,
 }
@@ -55,6 +57,7 @@ impl Superseded {
             found.traces.extend(is_covered.then(|| Key::wording(user, &revision.episode.key, text)));
             if is_covered || sentences(text).any(|(_, it)| forgotten_sentences.contains(&Digest::of(bare_words(it)))) {
                 found.revisions.insert(seq);
+                found.episodes.insert(revision.episode.id);
             }
         }
         Ok(found)

@@ -86,16 +86,13 @@ mod tests {
             let (episode, embedding) = new.complete(UserId::default(), recorded).unwrap();
             let (user, name) = (episode.user.clone(), episode.text.clone());
             let assertion = Assertion {
-                subject: name.clone(),
-                predicate: name.clone(),
-                object: name.clone(),
+                text: Some(name.clone()),
                 qualifier: Some(name.clone()),
-                wing: None,
                 stance: Stance::Ended,
                 exclusive: true,
-                time: recorded,
                 quote: Some(name.clone()),
                 confidence: embedding.as_ref().unwrap().vector()[0],
+                ..Assertion::new(&name, &name, &name, recorded)
             };
             let change = match kind {
                 0 => Change::Episode(Revision { episode, replaces: Some(Seq(seq - 1)), embedding, source: Some(name.into()) }),
@@ -106,6 +103,7 @@ mod tests {
                     said: recorded,
                     extractor: name.clone(),
                     assertions: vec![assertion],
+                    passed_over: [(name.clone(), 2)].into(),
                     rejected: [(name, 1)].into(),
                     is_kept: seq % 2 == 0,
                 }),

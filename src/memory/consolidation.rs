@@ -6,8 +6,8 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::thread::available_parallelism;
 
-use annals_facts::{Extractor, ExtractorKind, Generative, LocalExtractor};
-use annals_schemas::{Episode, Extraction, Seq, Time, UserId};
+use annals_facts::{ClauseOutcome, Extractor, ExtractorKind, Generative, Known, LocalExtractor, Source, Vocabulary};
+use annals_schemas::{EpisodeId, Extraction, Seq, Time, UserId};
 use annals_workers::{Backlog, BoxError, Consolidator, History, Tally};
 use async_trait::async_trait;
 use foldhash::HashSet;
@@ -18,7 +18,7 @@ use super::{Memory, UserMemory};
 use crate::error::{Error, ErrorKind, Result};
 use crate::progress::Unit;
 use crate::projection::graph::IndexedTimeline;
-use crate::store::{ConsolidationTurn, Scope, Store};
+use crate::store::{ConsolidationTurn, Scope, Selection, Store, no_episode};
 
 /// What one call of [`Memory::consolidate`] did. Whatever another process read meanwhile is not counted.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -35,6 +35,8 @@ pub struct Consolidated {
     pub rejected: u64,
     /// The same, by the check that refused them.
     pub rejections: BTreeMap<String, u64>,
+    /// How many clauses gave no fact, by the reason. [`UserMemory::read_for_facts`] shows an episode's.
+    pub passed_over: BTreeMap<String, u64>,
     /// How many episodes the extractor failed on. They stay in the backlog.
     pub failed: u64,
     /// The last of those failures.
@@ -53,6 +55,8 @@ pub struct ConsolidationStatus {
     pub episodes_per_second: Option<f64>,
     /// How many proposals each check has refused.
     pub rejections: BTreeMap<String, u64>,
+    /// How many clauses have given no fact, by the reason.
+    pub passed_over: BTreeMap<String, u64>,
     /// How many attempts to read an episode have failed.
     pub failures: u64,
     /// The latest failure, which may since have been overcome.
@@ -63,13 +67,14 @@ pub struct ConsolidationStatus {
 
 impl ConsolidationStatus {
     pub(super) fn of(store: &Store, backlog: usize) -> Result<Self> {
-        let Tally { episodes, seconds, rejected, failures, last_error, last_error_time, .. } =
+        let Tally { episodes, seconds, rejected, passed_over, failures, last_error, last_error_time, .. } =
             store.unread.history()?.tally;
         Ok(Self {
             backlog,
             episodes,
             episodes_per_second: (episodes > 0).then(|| episodes as f64 / seconds),
             rejections: rejected,
+            passed_over,
             failures,
             last_error,
             last_error_time,
@@ -94,7 +99,8 @@ impl Memory {
 
     /// The worker, which keeps to half the cores unless told otherwise.
     pub(super) fn background_consolidator(&self) -> Consolidator<impl Backlog + use<>> {
-        let unread = Unread { memory: self.clone(), scope: Scope::default(), before: None };
+        let unread =
+            Unread { memory: self.clone(), scope: Scope { rereads: self.rereads(), ..Scope::default() }, before: None };
         self.consolidator(unread, half_the_cores())
     }
 
@@ -105,23 +111,32 @@ impl Memory {
         self.consolidator(unread, half_the_cores()).finish(|_| ()).await.map(drop).map_err(stopped)
     }
 
+    /// Whether what an earlier local extractor read is in the backlog. Only its successor reads it again unasked.
+    pub(super) fn rereads(&self) -> bool {
+        self.extractor.is_none() && self.store.settings.consolidation.extractor == ExtractorKind::Local
+    }
+
     fn consolidator(&self, unread: Unread, default_threads: NonZeroUsize) -> Consolidator<Unread> {
+        Consolidator::new(unread, self.extractor(default_threads), &self.store.settings.consolidation)
+    }
+
+    fn extractor(&self, default_threads: NonZeroUsize) -> Arc<dyn Extractor> {
         let Store { settings, models, .. } = &*self.store;
         let settings = &settings.consolidation;
         let threads = settings.threads.unwrap_or(default_threads);
-        let extractor: Arc<dyn Extractor> = match (&self.extractor, settings.extractor) {
+        match (&self.extractor, settings.extractor) {
             (Some(own), _) => own.clone(),
             (None, ExtractorKind::Local) => Arc::new(LocalExtractor::new(models.hub.clone(), settings, threads)),
             (None, _) => Arc::new(Generative::new(settings)),
-        };
-        Consolidator::new(unread, extractor, settings)
+        }
     }
 
     async fn read_backlog(&self, user: Option<UserId>, redo: bool) -> Result<Consolidated> {
+        let rereads = self.rereads();
         let (scope, total) = self
             .blocking(move |store| {
                 let redo_through = if redo { store.log.read()?.last()? } else { Seq::default() };
-                let scope = Scope { user, redo_through, only: None };
+                let scope = Scope { user, redo_through, rereads, only: None };
                 store.unread.count(&scope).map(|total| (scope, total as u64))
             })
             .await?;
@@ -132,10 +147,11 @@ impl Memory {
         report(0);
         let outcome = self.consolidator(unread, cores()).finish(|tally| report(tally.episodes)).await;
         report(total);
-        let Tally { episodes, rejected, failures, last_error, .. } = outcome.map_err(stopped)?;
+        let Tally { episodes, rejected, passed_over, failures, last_error, .. } = outcome.map_err(stopped)?;
 
         self.blocking(move |store| {
-            let mut done = Consolidated { episodes, failed: failures, last_error, ..Consolidated::default() };
+            let mut done =
+                Consolidated { episodes, passed_over, failed: failures, last_error, ..Consolidated::default() };
             (done.rejected, done.rejections) = (rejected.values().sum(), rejected);
             for (user, before) in &*before.lock() {
                 let difference = store.indexes.timeline(user)?.since(before);
@@ -166,6 +182,23 @@ impl UserMemory {
     /// Does what [`Memory::reconsolidate`] does, for this user alone.
     pub async fn reconsolidate(&self) -> Result<Consolidated> {
         self.memory.read_backlog(Some(self.user.clone()), true).await
+    }
+
+    /// Reads one episode as consolidation would, records nothing, and says what becomes of each of its clauses.
+    pub async fn read_for_facts(&self, id: EpisodeId) -> Result<Vec<ClauseOutcome>> {
+        let find = move |store: &Store, user: &UserId| {
+            let seq = store.indexes.select(user, &Selection::Episodes(vec![id]))?.pop();
+            let source =
+                seq.map(|seq| store.unread.source(seq)).transpose()?.flatten().ok_or_else(|| no_episode(user, id))?;
+            if !store.settings.consolidation.roles().contains(&source.episode.role) {
+                let message = format!("episode {id} has the role {}, which is not read for facts", source.episode.role);
+                return Err(Error::new(ErrorKind::Invalid, message));
+            }
+            Ok(source)
+        };
+        let vocabulary = Arc::new(Vocabulary::new(&self.memory.store.settings.consolidation.predicates));
+        let reading = annals_facts::read(self.memory.extractor(cores()), vocabulary, self.blocking(find).await?).await;
+        Ok(reading.map_err(|cause| stopped(cause.into()))?.1)
     }
 }
 
@@ -209,9 +242,13 @@ impl Backlog for Unread {
         Ok(self.memory.blocking(move |store| store.unread.newest(&scope, limit, turn.as_deref())).await?)
     }
 
-    async fn episode(&self, source: Seq) -> Result<Option<Episode>, BoxError> {
-        let revision = self.memory.blocking(move |store| store.log.read()?.revision(source)).await?;
-        Ok(revision.map(|revision| revision.episode))
+    async fn source(&self, seq: Seq) -> Result<Option<Source>, BoxError> {
+        Ok(self.memory.blocking(move |store| store.unread.source(seq)).await?)
+    }
+
+    async fn known(&self, user: &UserId) -> Result<Known, BoxError> {
+        let user = user.clone();
+        Ok(self.memory.blocking(move |store| Ok(Known::new(&*store.indexes.timeline(&user)?))).await?)
     }
 
     async fn commit(&self, extractions: Vec<Extraction>) -> Result<(), BoxError> {

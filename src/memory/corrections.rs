@@ -1,103 +1,27 @@
-//! What a person says of facts and entities outright, which outranks any model.
-
-use std::collections::BTreeMap;
+//! What a person says of facts outright, which outranks any model.
 
 use annals_facts::Vocabulary;
-use annals_schemas::limits::{MAX_NAME_BYTES, check_line};
-use annals_schemas::name::normal;
-use annals_schemas::{Alias, Assertion, Fact, FactId, Origin, Stance, Statement, Time, UserId};
+use annals_schemas::limits::MAX_NAME_BYTES;
+use annals_schemas::{Assertion, Fact, FactId, Origin, Stance, Statement, Time, UserId};
 
 use super::UserMemory;
 use super::facts::{entity, no_such_fact};
+use super::new_fact::{Correction, NewFact};
 use crate::error::{Error, ErrorKind, Result};
 use crate::projection::graph::IndexedTimeline;
 use crate::redact::{redact, redact_object};
 use crate::store::{IfForgotten, Store, Write};
 
-/// A fact to be stated. The fields mean what [`Fact`]'s do.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-#[must_use]
-#[expect(missing_docs, reason = "each field is described by the method that sets it")]
-pub struct NewFact {
-    pub subject: String,
-    pub predicate: String,
-    pub object: String,
-    pub qualifier: Option<String>,
-    pub wing: Option<String>,
-    pub time: Option<Time>,
-    pub until: Option<Time>,
-    pub replaces: Option<bool>,
-}
-
-impl NewFact {
-    /// A fact that holds from now. The subject "I" is the user, and the predicate is put in snake case.
-    pub fn new(subject: impl Into<String>, predicate: impl Into<String>, object: impl Into<String>) -> Self {
-        let (subject, predicate, object) = (subject.into(), predicate.into(), object.into());
-        Self { subject, predicate, object, qualifier: None, wing: None, time: None, until: None, replaces: None }
-    }
-
-    /// Narrows its slot, as `database` does for `uses`.
-    pub fn qualifier(self, qualifier: impl Into<String>) -> Self {
-        Self { qualifier: Some(qualifier.into()), ..self }
-    }
-
-    /// Gives it to a project.
-    pub fn wing(self, wing: impl Into<String>) -> Self {
-        Self { wing: Some(wing.into()), ..self }
-    }
-
-    /// Says since when it holds.
-    pub fn time(self, time: Time) -> Self {
-        Self { time: Some(time), ..self }
-    }
-
-    /// Says when it stopped holding, or will. That is refused if the same fact is known to begin again later.
-    pub fn until(self, until: Time) -> Self {
-        Self { until: Some(until), ..self }
-    }
-
-    /// Says whether it ends its slot's other values. Otherwise it does if the vocabulary gives the slot one value.
-    pub fn replaces(self, replaces: bool) -> Self {
-        Self { replaces: Some(replaces), ..self }
-    }
-}
-
 impl UserMemory {
     /// States a fact, and gives it as it then stands. Stating one that already holds adds to its evidence.
-    pub async fn add_fact(&self, mut new: NewFact) -> Result<Fact> {
-        [new.time, new.until] = [new.time, new.until].map(|time| time.map(|time| self.local_time(time)));
+    pub async fn add_fact(&self, new: NewFact) -> Result<Fact> {
         self.blocking(move |store, user| {
-            // The fact is looked up afterwards by the names that the log has.
-            if store.settings.redact {
-                redact_object(&mut new.object, &new.predicate, new.qualifier.as_deref());
-                for name in [&mut new.subject].into_iter().chain(&mut new.qualifier) {
-                    redact(name);
-                }
-            }
-            let (subject, predicate) = (entity(&new.subject), Assertion::predicate_named(&new.predicate));
-            let vocabulary = Vocabulary::new(&store.settings.consolidation.predicates);
-            let takes_one = vocabulary.get(&predicate).is_some_and(|it| it.takes_one_value(new.qualifier.is_some()));
-            let timeline = store.indexes.timeline(user)?;
-            let rivals = timeline.facts_of(subject).filter(|fact| fact.predicate == predicate);
-            let assertion = Assertion {
-                time: new.time.unwrap_or(now_after(store, rivals)),
-                subject: subject.to_owned(),
-                predicate,
-                object: entity(&new.object).to_owned(),
-                qualifier: new.qualifier,
-                wing: new.wing,
-                stance: Stance::Holds,
-                exclusive: new.replaces.unwrap_or(takes_one),
-                quote: None,
-                confidence: 1.0,
-            };
-            assertion.validate()?;
-            new.until.map_or(Ok(()), |until| check_end(&timeline, &assertion, until))?;
-            let ending = new.until.map(|time| Assertion { time, stance: Stance::Ended, ..assertion.clone() });
+            let (timeline, until) = (store.indexes.timeline(user)?, new.until.map(|time| store.clock.local(time)));
+            let assertion = assertion(store, &timeline, new)?;
+            until.map_or(Ok(()), |until| check_end(&timeline, &assertion, until))?;
+            let ending = until.map(|time| Assertion { time, stance: Stance::Ended, ..assertion.clone() });
             state(store, user, [assertion.clone()].into_iter().chain(ending))?;
-            let overtaken = || Error::new(ErrorKind::NotFound, "the fact was stated, and has already been retracted");
-            store.indexes.timeline(user)?.fact_for(&assertion).cloned().ok_or_else(overtaken)
+            as_stated(store, user, &assertion)
         })
         .await
     }
@@ -108,19 +32,10 @@ impl UserMemory {
     pub async fn end_fact(&self, id: FactId, time: Option<Time>) -> Result<Fact> {
         self.blocking(move |store, user| {
             let timeline = store.indexes.timeline(user)?;
-            let fact = timeline.fact(id).ok_or_else(|| no_such_fact(user, id))?;
-            let now = now_after(store, [fact]).max(fact.valid_from);
-            let time = time.map_or(now, |time| store.clock.local(time));
-            if let Some(end) = fact.valid_to.filter(|&end| end <= now.max(time)) {
-                return Err(Error::new(ErrorKind::Invalid, format!("fact {id} already ends at {end}")));
-            }
-            if time < fact.valid_from {
-                let message = format!("fact {id} cannot end at {time}, since it began at {}", fact.valid_from);
-                return Err(Error::new(ErrorKind::Invalid, message).with_hint("retract it if it was never true"));
-            }
-            let ending = fact.assertion(Stance::Ended, time);
-            state(store, user, [ending.clone()])?;
-            store.indexes.timeline(user)?.fact_for(&ending).cloned().ok_or_else(|| no_such_fact(user, id))
+            let ending = ending(store, &timeline, timeline.fact(id).ok_or_else(|| no_such_fact(user, id))?, time)?;
+            state(store, user, ending.clone())?;
+            let timeline = store.indexes.timeline(user)?;
+            timeline.fact(id).or_else(|| timeline.fact_for(&ending[0])).cloned().ok_or_else(|| no_such_fact(user, id))
         })
         .await
     }
@@ -130,43 +45,100 @@ impl UserMemory {
     /// Nothing said before this call brings it back, however often that is read again.
     pub async fn retract_fact(&self, id: FactId) -> Result<Fact> {
         self.blocking(move |store, user| {
-            let fact = store.indexes.timeline(user)?.fact(id).cloned().ok_or_else(|| no_such_fact(user, id))?;
-            let last_said = fact.evidence.last().map_or(fact.valid_from, |evidence| evidence.said);
-            state(store, user, [fact.assertion(Stance::Retracted, last_said)]).map(|()| fact)
+            let timeline = store.indexes.timeline(user)?;
+            let fact = timeline.fact(id).ok_or_else(|| no_such_fact(user, id))?;
+            state(store, user, retraction(&timeline, fact)).map(|()| fact.clone())
         })
         .await
     }
 
-    /// Makes `name` stand for another entity, in every fact past and to come.
-    pub async fn add_alias(&self, name: impl Into<String>, stands_for: impl Into<String>) -> Result<()> {
-        let [name, target] = [name.into(), stands_for.into()].map(|name| entity(&name).to_owned());
-        check_line("alias", &name, MAX_NAME_BYTES)?;
-        check_line("entity", &target, MAX_NAME_BYTES)?;
+    /// Ends or retracts a fact and states the right value, in one commit, and gives the new fact.
+    ///
+    /// Nothing said before this call brings the old one back, however often that is read again.
+    pub async fn correct_fact(&self, id: FactId, Correction { value, time, never_true }: Correction) -> Result<Fact> {
         self.blocking(move |store, user| {
-            if store.indexes.timeline(user)?.stands_for(&target, &name) {
-                return Err(Error::new(ErrorKind::Invalid, format!("{target:?} already stands for {name:?}")));
+            let timeline = store.indexes.timeline(user)?;
+            let explanation = timeline.explain(id).ok_or_else(|| no_such_fact(user, id))?;
+            let old = &explanation.fact;
+            let overruling = if never_true { retraction(&timeline, old) } else { ending(store, &timeline, old, time)? };
+            let new = NewFact {
+                qualifier: old.qualifier.clone(),
+                wing: old.wing.clone(),
+                time: Some(if never_true { time.unwrap_or(old.valid_from) } else { overruling[0].time }),
+                ..if old.kind.is_attribute() {
+                    NewFact::new(&old.subject, &old.predicate, value)
+                } else {
+                    NewFact::sentence(old.kind, &old.subject, value)
+                }
+            };
+            let mut new = assertion(store, &timeline, new)?;
+            if new.sentence() == old.text {
+                return Err(Error::new(ErrorKind::Invalid, format!("fact {id} says that already")));
             }
-            store.writer.write(vec![Write::Alias(Alias { user: user.clone(), name, entity: Some(target) })]).map(drop)
+            new.entities = old.entities.iter().filter(|name| new.sentence().contains(*name)).cloned().collect();
+            let mut end = None;
+            if never_true {
+                let replaced =
+                    explanation.replaced.iter().filter(|it| !it.kind.is_attribute() || !old.kind.is_attribute());
+                new.links = replaced.flat_map(|it| timeline.links_replacing(it.id)).collect();
+                let until = old.valid_to.filter(|&until| until > new.time && old.ended_by.is_some());
+                end = until.filter(|&until| check_end(&timeline, &new, until).is_ok());
+            }
+            let end = end.map(|time| Assertion { time, stance: Stance::Ended, links: Vec::new(), ..new.clone() });
+            state(store, user, overruling.into_iter().chain([new.clone()]).chain(end))?;
+            as_stated(store, user, &new)
         })
         .await
     }
+}
 
-    /// Undoes an alias, so that its name is an entity of its own again.
-    pub async fn remove_alias(&self, name: impl Into<String>) -> Result<()> {
-        let name = entity(&name.into()).to_owned();
-        self.blocking(move |store, user| {
-            if !store.indexes.timeline(user)?.aliases().keys().any(|alias| normal(alias) == normal(&name)) {
-                return Err(Error::new(ErrorKind::NotFound, format!("the user {user} has no alias {name:?}")));
-            }
-            store.writer.write(vec![Write::Alias(Alias { user: user.clone(), name, entity: None })]).map(drop)
-        })
-        .await
+fn assertion(store: &Store, timeline: &IndexedTimeline, mut new: NewFact) -> Result<Assertion> {
+    // The fact is looked up afterwards by the names that the log has.
+    if store.settings.redact {
+        redact_object(&mut new.object, &new.predicate, new.qualifier.as_deref());
+        for name in [&mut new.subject].into_iter().chain(&mut new.qualifier) {
+            redact(name);
+        }
     }
+    let (subject, predicate) = (entity(&new.subject), Assertion::predicate_named(&new.predicate));
+    let rivals = timeline
+        .facts_of(subject)
+        .filter(|fact| fact.kind == new.kind && (fact.predicate == predicate || !fact.kind.is_attribute()));
+    let time = new.time.map_or_else(|| now_after(store, rivals), |time| store.clock.local(time));
+    let mut assertion =
+        Assertion { kind: new.kind, wing: new.wing, ..Assertion::new(subject, predicate, entity(&new.object), time) };
+    if new.kind.is_attribute() {
+        let vocabulary = Vocabulary::new(&store.settings.consolidation.predicates);
+        let takes_one =
+            vocabulary.get(&assertion.predicate).is_some_and(|it| it.takes_one_value(new.qualifier.is_some()));
+        (assertion.qualifier, assertion.exclusive) = (new.qualifier, new.replaces.unwrap_or(takes_one));
+    } else {
+        assertion.text = Some(assertion.object.clone());
+        assertion.object.truncate(assertion.object.floor_char_boundary(MAX_NAME_BYTES));
+    }
+    Ok(assertion.validate().map(|()| assertion)?)
+}
 
-    /// Each alias, and what it stands for.
-    pub async fn aliases(&self) -> Result<BTreeMap<String, String>> {
-        self.blocking(|store, user| Ok(store.indexes.timeline(user)?.aliases())).await
+fn ending(store: &Store, timeline: &IndexedTimeline, fact: &Fact, time: Option<Time>) -> Result<Vec<Assertion>> {
+    let (id, now) = (fact.id, now_after(store, [fact]).max(fact.valid_from));
+    let time = time.map_or(now, |time| store.clock.local(time));
+    if let Some(end) = fact.valid_to.filter(|&end| end <= time || end <= now && fact.ended_by.is_some()) {
+        return Err(Error::new(ErrorKind::Invalid, format!("fact {id} already ends at {end}")));
     }
+    if time < fact.valid_from {
+        let message = format!("fact {id} cannot end at {time}, since it began at {}", fact.valid_from);
+        return Err(Error::new(ErrorKind::Invalid, message).with_hint("retract it if it was never true"));
+    }
+    Ok(timeline.overruling(fact, Stance::Ended, time))
+}
+
+fn retraction(timeline: &IndexedTimeline, fact: &Fact) -> Vec<Assertion> {
+    timeline.overruling(fact, Stance::Retracted, fact.evidence.last().map_or(fact.valid_from, |evidence| evidence.said))
+}
+
+fn as_stated(store: &Store, user: &UserId, assertion: &Assertion) -> Result<Fact> {
+    let overtaken = || Error::new(ErrorKind::NotFound, "the fact was stated, and has already been retracted");
+    store.indexes.timeline(user)?.fact_for(assertion).cloned().ok_or_else(overtaken)
 }
 
 /// A person's ending overrules all that was said of later times, so it would wipe out a later stay of the same value.

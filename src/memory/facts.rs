@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use annals_schemas::name::normal;
-use annals_schemas::{Assertion, Change, Explanation, Fact, FactId, Time, UserId};
+use annals_schemas::{Assertion, Change, Explanation, Fact, FactId, FactKind, Time, UserId};
 
 use super::UserMemory;
 use crate::error::{Error, ErrorKind, Result};
@@ -30,16 +30,17 @@ pub struct FactQuery {
     pub as_of: Option<Time>,
     pub known_at: Option<Time>,
     pub history: bool,
+    pub kinds: Vec<FactKind>,
 }
 
 impl Default for FactQuery {
     fn default() -> Self {
-        Self { about: None, hops: 1, wing: None, as_of: None, known_at: None, history: false }
+        Self { about: None, hops: 1, wing: None, as_of: None, known_at: None, history: false, kinds: Vec::new() }
     }
 }
 
 impl FactQuery {
-    /// Only the facts whose subject or object is this entity, by any of its names.
+    /// Only the facts that name this entity, by any of its names.
     pub fn about(self, entity: impl Into<String>) -> Self {
         Self { about: Some(entity.into()), ..self }
     }
@@ -52,6 +53,12 @@ impl FactQuery {
     /// Only one project's facts.
     pub fn wing(self, wing: impl Into<String>) -> Self {
         Self { wing: Some(wing.into()), ..self }
+    }
+
+    /// Only facts of this kind, or of any other that is given so.
+    pub fn kind(mut self, kind: FactKind) -> Self {
+        self.kinds.push(kind);
+        self
     }
 
     /// What was true at `time`.
@@ -80,7 +87,8 @@ impl FactQuery {
         let counts = move |fact: &Fact| {
             let has_begun = as_of.is_none_or(|time| fact.valid_from <= time);
             let is_in_time = if self.history { has_begun } else { fact.holds_at(time) };
-            is_in_time && (wing.is_none() || wing == fact.wing.as_deref().map(normal))
+            let is_of_kind = self.kinds.is_empty() || self.kinds.contains(&fact.kind);
+            is_in_time && is_of_kind && (wing.is_none() || wing == fact.wing.as_deref().map(normal))
         };
         Ok((timeline, counts))
     }
@@ -134,7 +142,9 @@ impl UserMemory {
             let Fact { evidence, ended_by, .. } = &explanation.fact;
             let evidence = evidence.iter().chain(ended_by.as_ref().map(|ending| &ending.evidence));
             let view = store.log.read()?;
-            for episode in evidence.filter_map(|evidence| evidence.episode).collect::<BTreeSet<_>>() {
+            for episode in
+                evidence.flat_map(|it| it.episode.iter().chain(&it.draws_on)).copied().collect::<BTreeSet<_>>()
+            {
                 if let Some(Change::Episode(revision)) = view.find(&Key::id(user, episode))?.map(|it| it.event.change) {
                     explanation.episodes.push(revision.episode);
                 }

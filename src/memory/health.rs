@@ -79,7 +79,8 @@ pub struct Check {
 impl Memory {
     /// Counts what the store holds and what is still to be done. It loads no model.
     pub async fn status(&self) -> Result<Status> {
-        self.blocking(status).await
+        let rereads = self.rereads();
+        self.blocking(move |store| status(store, rereads)).await
     }
 
     /// What a `forget` has yet to clear, if it failed, was killed or is under way.
@@ -101,7 +102,7 @@ impl Memory {
     }
 }
 
-fn status(store: &Store) -> Result<Status> {
+fn status(store: &Store, rereads: bool) -> Result<Status> {
     store.embeddings.fetch_all()?;
     let census = store.census.take()?;
     let (descriptor, events) = (store.descriptor.read()?, store.log.read()?.last()?.0);
@@ -118,7 +119,7 @@ fn status(store: &Store) -> Result<Status> {
         bytes: disk::size(&store.folder),
         embedding_model: store.models.embedding_model(&descriptor),
         pending_embeddings: census.pending_embeddings,
-        consolidation: ConsolidationStatus::of(store, census.unread(store.settings.consolidation.roles()))?,
+        consolidation: ConsolidationStatus::of(store, census.unread(store.settings.consolidation.roles(), rereads))?,
         unfinished_forgetting: UnfinishedForgetting::of(&parts::scrubbed(store))?,
         projections: projections.into_iter().collect::<Result<_>>()?,
         backends: backends::statuses(

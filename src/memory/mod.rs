@@ -1,11 +1,12 @@
 //! The public API. Each file adds one group of operations to [`Memory`] and [`UserMemory`], and moves their blocking
 //! work off the caller's async threads.
 
+mod aliases;
 pub(crate) mod backends;
 mod browse;
 pub(crate) mod consolidation;
 mod context;
-pub(crate) mod corrections;
+mod corrections;
 pub(crate) mod episodes;
 mod export;
 pub(crate) mod facts;
@@ -14,6 +15,7 @@ pub(crate) mod health;
 mod import;
 mod index;
 mod migrate;
+pub(crate) mod new_fact;
 pub(crate) mod options;
 mod parts;
 pub(crate) mod relabel;

@@ -2,6 +2,7 @@
 //!
 //! It alone knows which revisions are live. The other projections only ever add, and their answers pass through it.
 
+use annals_facts::LocalExtractor;
 use annals_schemas::{Change, Record, Revision, Role, Seq, UserId};
 use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
@@ -73,6 +74,8 @@ pub(crate) struct Row {
     pub cues: Cues,
     pub role: Role,
     pub is_live: bool,
+    /// Whether an earlier local extractor made that extraction.
+    pub is_read_by_superseded: bool,
 }
 
 /// One conversation.
@@ -206,6 +209,7 @@ const WITHDRAWN: u8 = 1;
 const EXTRACTED: u8 = 2;
 /// The entry goes on with the latest event of each forgotten episode.
 const FORGOTTEN: u8 = 3;
+const EXTRACTED_BY_SUPERSEDED: u8 = 4;
 
 /// The start of every entry: what happened, to whom, and to which earlier event (0 for none).
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -232,7 +236,7 @@ struct Labels {
 
 impl Fold for Catalog {
     const NAME: &str = "catalog";
-    const VERSION: u32 = 4;
+    const VERSION: u32 = 5;
 
     fn encode(record: &Record, entry: &mut Vec<u8>) -> Result<()> {
         let change = &record.event.change;
@@ -254,6 +258,9 @@ impl Fold for Catalog {
                 }));
             }
             Change::Withdrawal(withdrawal) => push(WITHDRAWN, withdrawal.replaces),
+            Change::Extraction(it) if LocalExtractor::supersedes(&it.extractor) => {
+                push(EXTRACTED_BY_SUPERSEDED, it.source)
+            }
             Change::Extraction(extraction) => push(EXTRACTED, extraction.source),
             Change::Tombstone(tombstone) => {
                 push(FORGOTTEN, Seq::default());
@@ -281,7 +288,20 @@ impl Fold for Catalog {
                     .inspect(|&id| user_rows.retire(id, &mut self.row_refs))
                     .unwrap_or(user_rows.rows.len() as RowId);
                 let extracted = Seq::default();
-                let row = Row { seq, time, wing, room, speaker, extracted, session, bytes, cues, role, is_live: true };
+                let row = Row {
+                    seq,
+                    time,
+                    wing,
+                    room,
+                    speaker,
+                    extracted,
+                    session,
+                    bytes,
+                    cues,
+                    role,
+                    is_live: true,
+                    is_read_by_superseded: false,
+                };
                 user_rows.admit(id, row);
                 RowRef { row: id, session: session.unwrap_or(u32::MAX), bytes }
             }
@@ -298,8 +318,9 @@ impl Fold for Catalog {
                 }
                 return Ok(());
             }
-            (EXTRACTED, Some(id)) => {
-                user_rows.rows[id as usize].extracted = seq;
+            (EXTRACTED | EXTRACTED_BY_SUPERSEDED, Some(id)) => {
+                let row = &mut user_rows.rows[id as usize];
+                (row.extracted, row.is_read_by_superseded) = (seq, kind == EXTRACTED_BY_SUPERSEDED);
                 return Ok(());
             }
             // The event concerns a revision that has since been superseded.

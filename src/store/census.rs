@@ -37,6 +37,8 @@ pub(crate) struct Census {
     pub pending_embeddings: usize,
     /// For each role, the episodes that have not been read for facts.
     unread: [usize; Role::ALL.len()],
+    /// And those that an earlier local extractor read.
+    read_by_superseded: [usize; Role::ALL.len()],
 }
 
 impl Census {
@@ -44,8 +46,11 @@ impl Census {
         self.users.len()
     }
 
-    pub fn unread(&self, roles: &[Role]) -> usize {
-        Role::ALL.iter().zip(self.unread).filter(|(role, _)| roles.contains(role)).map(|(_, count)| count).sum()
+    /// The backlog of a consolidator that reads these roles, and perhaps reads again what its forerunner read.
+    pub fn unread(&self, roles: &[Role], rereads: bool) -> usize {
+        let of =
+            |role: &Role| self.unread[*role as usize] + usize::from(rereads) * self.read_by_superseded[*role as usize];
+        roles.iter().map(of).sum()
     }
 }
 
@@ -98,8 +103,10 @@ impl CensusTaker {
             for (user, catalog) in self.indexes.catalog()?.users() {
                 census.users.extend((catalog.episodes > 0).then_some(user.0));
                 census.episodes += catalog.episodes;
-                let unread = catalog.live_rows().filter(|row| row.extracted == Seq::default());
-                unread.for_each(|row| census.unread[row.role as usize] += 1);
+                for row in catalog.live_rows() {
+                    census.unread[row.role as usize] += usize::from(row.extracted == Seq::default());
+                    census.read_by_superseded[row.role as usize] += usize::from(row.is_read_by_superseded);
+                }
             }
             self.embeddings.pending()
         })?;

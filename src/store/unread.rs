@@ -1,13 +1,15 @@
 //! The store's side of consolidation: which episodes wait to be read, and what is known of the work so far.
 //!
-//! The backlog is not kept anywhere: it is the live revisions for which the log holds no extraction.
+//! The backlog is not kept anywhere: it is the live revisions for which the log holds no extraction, or only one by
+//! a local extractor that has been superseded.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use annals_schemas::{Extraction, Seq, UserId};
+use annals_facts::{LocalExtractor, Source};
+use annals_schemas::{Change, Extraction, Record, Revision, Role, Seq, UserId};
 use annals_workers::History;
 use foldhash::{HashMap, HashSet};
 
@@ -25,6 +27,9 @@ use crate::settings::Settings;
 /// Counts and errors for `status`. It holds nothing of any episode, and losing it loses no fact.
 const HISTORY_FILE: &str = "consolidation.json";
 const TURN: &str = "consolidation";
+/// An episode is read after this many spoken turns, if they are among the last so many of its session.
+const TURNS_BEFORE: usize = 2;
+const TURNS_LOOKED_AT: usize = 100;
 
 /// Which episodes a consolidator is to read. The default is every user's that were never read.
 #[derive(Debug, Clone, Default)]
@@ -32,6 +37,8 @@ pub(crate) struct Scope {
     pub user: Option<UserId>,
     /// An extraction at or before this event does not count, so its episode is read again.
     pub redo_through: Seq,
+    /// Nor does one by an earlier local extractor.
+    pub rereads: bool,
     /// These revisions, and no others.
     pub only: Option<Arc<HashSet<Seq>>>,
 }
@@ -113,8 +120,9 @@ impl Unread {
         };
         let roles = self.settings.consolidation.roles();
         for (user, catalog) in users {
-            let unread =
-                catalog.live_rows().filter(|row| row.extracted <= scope.redo_through && roles.contains(&row.role));
+            let is_unread =
+                |row: &Row| row.extracted <= scope.redo_through || scope.rereads && row.is_read_by_superseded;
+            let unread = catalog.live_rows().filter(|row| is_unread(row) && roles.contains(&row.role));
             unread
                 .filter(|row| scope.only.as_ref().is_none_or(|only| only.contains(&row.seq)))
                 .rev()
@@ -123,14 +131,32 @@ impl Unread {
         Ok(())
     }
 
+    /// A revision with the spoken turns before it, unless it has been erased.
+    pub fn source(&self, seq: Seq) -> Result<Option<Source>> {
+        let Some(Revision { episode, .. }) = self.log.read()?.revision(seq)? else { return Ok(None) };
+        let catalog = self.indexes.catalog()?;
+        let own = catalog.of_user(&episode.user);
+        let earlier = own.row_of(seq).map_or(&[][..], |row| own.around(row).0).iter().rev().take(TURNS_LOOKED_AT);
+        let spoken =
+            earlier.map(|&id| &own.rows[id as usize]).filter(|row| matches!(row.role, Role::User | Role::Assistant));
+        let seqs: Vec<_> = spoken.take(TURNS_BEFORE).map(|row| row.seq).collect();
+        drop(catalog);
+        let before = self.indexes.episodes(&episode.user, seqs)?.into_iter().map(|(_, turn)| turn).collect();
+        Ok(Some(Source { seq, episode, before }))
+    }
+
     /// Appends the extractions, except any whose episode was meanwhile changed, erased or read by someone else.
     pub fn record(&self, scope: &Scope, extractions: Vec<Extraction>) -> Result<()> {
         let view = self.log.read()?;
         let mut writes = Vec::new();
         for extraction in extractions {
-            let previous = view.seq_of(&Key::extraction(&extraction.user, extraction.source))?;
-            if previous.is_none_or(|previous| previous <= scope.redo_through) {
-                writes.push(Write::Extraction { extraction, previous });
+            let previous = view.find(&Key::extraction(&extraction.user, extraction.source))?;
+            let counts = |Record { seq, event }: &Record| match &event.change {
+                Change::Extraction(it) if scope.rereads && LocalExtractor::supersedes(&it.extractor) => false,
+                _ => *seq > scope.redo_through,
+            };
+            if !previous.as_ref().is_some_and(counts) {
+                writes.push(Write::Extraction { extraction, previous: previous.map(|record| record.seq) });
             }
         }
         drop(view);

@@ -1,6 +1,6 @@
 //! What can be written to the log, and what may become of it.
 
-use annals_schemas::{Alias, Episode, EpisodeId, Extraction, Seq, Statement, UserId};
+use annals_schemas::{Alias, Episode, EpisodeId, Extraction, FactKind, Seq, Statement, UserId};
 
 use super::record::Draft;
 use crate::log::Key;
@@ -48,8 +48,9 @@ pub(crate) struct NewTombstone {
     pub episodes: Vec<EpisodeId>,
     /// Statements, aliases and extractions that go, and superseded revisions that lose their text.
     pub events: Vec<Seq>,
-    /// Extractions from `episodes` that stay, without quotes.
+    /// Extractions from `episodes` that stay, with their attributes and these other kinds, but without quotes.
     pub kept: Vec<Seq>,
+    pub kept_kinds: Vec<FactKind>,
     /// What other episodes are no longer to assert, however often they are read.
     pub readings: Vec<Reading>,
 }
@@ -57,8 +58,8 @@ pub(crate) struct NewTombstone {
 impl NewTombstone {
     /// One that names nothing yet.
     pub fn of(user: &UserId, is_whole_user: bool) -> Self {
-        let (episodes, events, kept, readings) = Default::default();
-        Self { user: user.clone(), is_whole_user, episodes, events, kept, readings }
+        let (episodes, events, kept, kept_kinds, readings) = Default::default();
+        Self { user: user.clone(), is_whole_user, episodes, events, kept, kept_kinds, readings }
     }
 }
 
@@ -91,11 +92,21 @@ impl Write {
             Self::Statement(Statement { assertion, .. }, _) => {
                 let in_object =
                     redact_object(&mut assertion.object, &assertion.predicate, assertion.qualifier.as_deref());
-                let rest = assertion.qualifier.iter_mut().chain(&mut assertion.quote).chain([&mut assertion.subject]);
+                let rest = assertion
+                    .qualifier
+                    .iter_mut()
+                    .chain(&mut assertion.quote)
+                    .chain(&mut assertion.text)
+                    .chain([&mut assertion.subject]);
                 in_object + rest.map(redact).sum::<usize>()
             }
             Self::Alias(Alias { name, entity, .. }) => entity.iter_mut().chain([name]).map(redact).sum(),
-            Self::Withdraw { .. } | Self::Extraction { .. } | Self::Tombstone(_) | Self::Erase(_) => 0,
+            // A reply can be known for a secret only beside its question.
+            Self::Extraction { extraction, .. } => extraction
+                .assertions
+                .extract_if(.., |it| it.text.clone().is_some_and(|mut text| redact(&mut text) > 0))
+                .count(),
+            Self::Withdraw { .. } | Self::Tombstone(_) | Self::Erase(_) => 0,
         }
     }
 }

@@ -17,10 +17,10 @@ pub fn write(scratch: &Scratch, episodes: impl IntoIterator<Item = Value>) {
     scratch.text(&["import", "--no-wait", &scratch.file("episodes.jsonl", lines.join("\n"))]);
 }
 
-/// Each current fact as a phrase, sorted.
+/// Each current attribute as a phrase, sorted.
 pub fn phrases(scratch: &Scratch, user: &str) -> Vec<String> {
     let facts: Vec<annals::Fact> =
-        serde_json::from_value(scratch.json(&["facts", "--user", user])["facts"].take()).unwrap();
+        serde_json::from_value(scratch.json(&["facts", "--kind=attribute", "--user", user])["facts"].take()).unwrap();
     let mut phrases: Vec<_> = facts.iter().map(ToString::to_string).collect();
     phrases.sort();
     phrases

@@ -86,10 +86,10 @@ fn say(scratch: &Scratch, texts: &[&str]) {
 fn what_a_model_makes_up_is_rejected_and_counted() {
     let scratch = Scratch::new();
     Mock::serving(&scratch).answers(|said| match said {
-        "ok, thanks" => Reply::Home("Tartu".into(), "I have settled in Tartu".into()),
+        "that helps" => Reply::Home("Tartu".into(), "I have settled in Tartu".into()),
         _ => Reply::Home("Paris".into(), said.into()),
     });
-    say(&scratch, &["ok, thanks", "I live in Ghent"]);
+    say(&scratch, &["that helps", "I live in Ghent"]);
     let done = scratch.json(&["consolidate"]);
     assert_eq!([&done["new_facts"], &done["rejected"]], [0, 2]);
     let counted = json!({ "object_not_in_quote": 1, "quote_not_in_source": 1 });

@@ -15,6 +15,7 @@ mod formats;
 mod generative;
 mod hooks;
 mod import;
+mod learning;
 mod mcp;
 mod mock;
 #[cfg(feature = "s3")]
@@ -23,6 +24,7 @@ mod scale;
 mod search;
 #[cfg(feature = "serve")]
 #[cfg(unix)]
+mod sentences;
 mod serve;
 mod setup;
 mod snapshot;

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use annals_schemas::{Time, UserId};
+use annals_schemas::{FactKind, Time, UserId};
 use async_trait::async_trait;
 use serde::Deserialize;
 
@@ -17,13 +17,15 @@ const MICROS_A_DAY: i64 = 86_400_000_000;
 pub struct Retention {
     days: Option<NonZeroU32>,
     keep_facts: bool,
+    /// The kinds that stay besides attributes, wherever facts are kept. They hold the person's own words.
+    pub keep_kinds: Vec<FactKind>,
     grace_days: u32,
     rules: Vec<Rule>,
 }
 
 impl Default for Retention {
     fn default() -> Self {
-        Self { days: None, keep_facts: false, grace_days: 7, rules: Vec::new() }
+        Self { days: None, keep_facts: false, keep_kinds: Vec::new(), grace_days: 7, rules: Vec::new() }
     }
 }
 
@@ -42,7 +44,7 @@ struct Rule {
 pub struct Term {
     /// Those said before this many microseconds since 1970 are forgotten.
     pub cutoff: i64,
-    /// Whether their facts stay, without quotes.
+    /// Whether their attributes stay, without quotes.
     pub keep_facts: bool,
 }
 

@@ -21,7 +21,7 @@ static FOREIGN: LazyLock<Regex> = pattern!(
     // Lines of a block quote, a comment, a shell session, a table, a program or its errors.
     r"|(?mR:^[ \t]*(?:>|//|/\*|#|\$ |\|).*$)|(?mR:^.*(?:[{}]|\);|\w = \S.*;)[ \t]*$)",
     r"|(?mR:^[\w.]*(?:Error|Exception): .*$)",
-    // Quotations of five words or more, or in the first person. Shorter ones are titles.
+    // Quotations of five words or more, or in the first person. Shorter ones are names or terms.
     r#"|["“«](?:(?:[^"“”«»\s]+\s+){4,}[^"“”«»]*|[^"“”«»]*\b(?:I|[Mm]y|[Ww]e)\b[^"“”«»]*)["”»]"#,
     r"|\B['‘`](?:I|[Mm]y|[Ww]e)\b(?:[^'’`\n]|\b['’]\b)*['’`]\B",
 );
@@ -37,14 +37,16 @@ static HANDOVER: LazyLock<Regex> = pattern!(
 );
 
 /// Words that take back the whole message.
-static JOKE: LazyLock<Regex> =
-    pattern!(r"(?i)\b(?:(?:just|only) (?:kidding|joking)|jk|yeah,? right|oh,? sure|as if!|in my dreams)\b|\s/s\s*\z");
+static JOKE: LazyLock<Regex> = pattern!(
+    r"(?i)\b(?:(?:just|only) (?:kidding|joking)|(?-i:jk)|yeah,? right|oh,? sure|as if!|in my dreams)\b|\s(?:/s|jk)\W*\z"
+);
 
 /// The stretches of `text` in the speaker's own voice, in order.
 pub(super) fn own_words(text: &str) -> Vec<Range<usize>> {
     let mut passages = Vec::new();
     let mut start = 0;
-    for foreign in FOREIGN.find_iter(text).map(|found| found.range()).chain(iter::once(text.len()..text.len())) {
+    let foreign = FOREIGN.find_iter(text).filter(|found| !is_a_title(found.as_str())).map(|found| found.range());
+    for foreign in foreign.chain(iter::once(text.len()..text.len())) {
         let passage = &text[start..foreign.start];
         if JOKE.is_match(passage) {
             return Vec::new();
@@ -61,4 +63,15 @@ pub(super) fn own_words(text: &str) -> Vec<Range<usize>> {
         start = foreign.end;
     }
     passages
+}
+
+/// Whether a quotation has capitals as a title does, on all but its small words.
+fn is_a_title(quoted: &str) -> bool {
+    let words: Vec<_> = quoted.trim_start_matches(['"', '“', '\'', '‘']).split(' ').collect();
+    let capitals = words.iter().filter(|word| word.len() > 1 && word.starts_with(char::is_uppercase)).count();
+    let is_a_titles = |word: &&str| word.len() <= 4 || !word.starts_with(char::is_lowercase);
+    quoted.starts_with(['"', '“', '\'', '‘'])
+        && words.len() <= 10
+        && 2 * capitals > words.len()
+        && words.iter().all(is_a_titles)
 }

@@ -1,28 +1,29 @@
-//! The default extractor: FLAN-T5, in this process.
+//! The default extractor: MiniLM and FLAN-T5, in this process.
 //!
-//! Each clause is put in the first person ([`subject`]), and is asked the questions of a few predicates ([`router`]).
-//! The model answers with words of the clause ([`phrases`]), then judges its answer ([`reader`], [`finding`]).
+//! The [`chooser`] says which clauses last, [`slots`] names the attributes among them, and the [`comparer`] judges a new
+//! fact beside an old one.
 
-mod english;
-mod finding;
-mod phrases;
-mod reader;
-mod router;
-mod subject;
+mod chooser;
+mod comparer;
+mod linear;
+mod models;
+mod slots;
+mod vectors;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use annals_infer::{Hub, LocalEmbedder, T5};
+use annals_infer::Hub;
 use async_trait::async_trait;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 
-use self::reader::Reader;
-use self::router::Router;
-use crate::{ExtractError, Extractor, Message, Proposal, Settings, Vocabulary};
+pub use self::models::Models;
+use crate::{ExtractError, Extractor, Message, Pair, Proposal, Settings, Verdict, Vocabulary};
 
+/// What its name begins and ends with. The ending changes when what it has read is worth reading again.
+const NAME: (&str, &str) = ("local:", "@2");
 const DEFAULT_MODEL: &str = "google/flan-t5-base";
 const DEFAULT_ROUTER_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
@@ -44,7 +45,7 @@ struct Recipe {
 struct Loaded {
     /// All of the models' work is done here, which keeps it within the thread budget.
     pool: ThreadPool,
-    reader: Reader,
+    models: Models,
 }
 
 impl LocalExtractor {
@@ -54,6 +55,21 @@ impl LocalExtractor {
         let router_model = settings.router_model.as_deref().unwrap_or(DEFAULT_ROUTER_MODEL).to_owned();
         let vocabulary = Vocabulary::new(&settings.predicates);
         Self { recipe: Recipe { hub, model, router_model, vocabulary, threads }, loaded: Mutex::default() }
+    }
+
+    /// Whether an extraction by this name is an earlier local extractor's.
+    pub fn supersedes(extractor: &str) -> bool {
+        extractor.starts_with(NAME.0) && !extractor.ends_with(NAME.1)
+    }
+
+    /// Has the models do some work, in their pool.
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Models) -> annals_infer::Result<T> + Send + 'static,
+    ) -> Result<T, ExtractError> {
+        let loaded = self.loaded().await?;
+        let done = spawn_blocking(move || loaded.pool.install(|| work(&loaded.models)));
+        done.await.map_err(ExtractError::panicked)?.map_err(|cause| ExtractError::Message(cause.into()))
     }
 
     async fn loaded(&self) -> Result<Arc<Loaded>, ExtractError> {
@@ -71,17 +87,15 @@ impl Recipe {
     fn load(self) -> Result<Loaded, crate::BoxError> {
         let pool = ThreadPoolBuilder::new().num_threads(self.threads.get()).thread_name(|_| "annals-extract".into());
         let pool = pool.build()?;
-        let t5 = T5::load(&self.hub, &self.model)?;
-        let embedder = LocalEmbedder::load(&self.hub, &self.router_model)?;
-        let router = pool.install(|| Router::new(embedder, &self.vocabulary))?;
-        Ok(Loaded { pool, reader: Reader { t5, router } })
+        let models = pool.install(|| Models::load(&self.hub, &self.model, &self.router_model, &self.vocabulary))?;
+        Ok(Loaded { pool, models })
     }
 }
 
 #[async_trait]
 impl Extractor for LocalExtractor {
     fn name(&self) -> String {
-        format!("local:{}", self.recipe.model)
+        [NAME.0, &self.recipe.model, NAME.1].concat()
     }
 
     fn concurrency(&self) -> NonZeroUsize {
@@ -90,14 +104,12 @@ impl Extractor for LocalExtractor {
 
     async fn extract(&self, message: &Message) -> Result<Vec<Proposal>, ExtractError> {
         let message = message.clone();
-        let parse = move || (subject::passages(message.clauses()), message.episode().text.split_whitespace().count());
-        let (passages, words) = spawn_blocking(parse).await.map_err(ExtractError::panicked)?;
-        if passages.is_empty() {
-            return Ok(Vec::new());
-        }
-        let loaded = self.loaded().await?;
-        let reading = spawn_blocking(move || loaded.pool.install(|| loaded.reader.read(&passages, words)));
-        reading.await.map_err(ExtractError::panicked)?.map_err(|cause| ExtractError::Message(cause.into()))
+        self.run(move |models| models.extract(&message)).await
+    }
+
+    async fn compare(&self, pairs: &[Pair]) -> Result<Vec<Verdict>, ExtractError> {
+        let pairs = pairs.to_vec();
+        self.run(move |models| models.compare(&pairs)).await
     }
 
     async fn rest(&self) {

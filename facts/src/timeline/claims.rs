@@ -1,7 +1,7 @@
 //! Which assertions survive, and the order in which the rules take them.
 
 use annals_schemas::name::normal;
-use annals_schemas::{Assertion, Change, EpisodeId, Event, Evidence, Origin, Seq, Time};
+use annals_schemas::{Assertion, Change, EpisodeId, Event, Evidence, Origin, Seq, Stance, Time};
 use foldhash::HashMap;
 
 use super::names::Aliases;
@@ -16,7 +16,9 @@ pub(super) struct AssertionGroup {
     pub arrived: Seq,
     /// Without the quote and confidence, which are each assertion's own.
     pub evidence: Evidence,
-    assertions: Vec<Assertion>,
+    pub assertions: Vec<Assertion>,
+    /// The episode that was read, though it has expired.
+    pub episode: Option<EpisodeId>,
 }
 
 /// An event, and the place of an assertion among its own.
@@ -55,7 +57,8 @@ impl LiveAssertions {
             _ => return,
         };
         let arrived = self.groups.get(&from).map_or(seq, |earlier| earlier.arrived);
-        self.groups.insert(from, AssertionGroup { event: seq, source, arrived, evidence, assertions });
+        let episode = if let GroupKey::Episode(id) = from { Some(id) } else { None };
+        self.groups.insert(from, AssertionGroup { event: seq, source, arrived, evidence, assertions, episode });
     }
 
     /// Takes in that an episode now asserts nothing.
@@ -63,37 +66,78 @@ impl LiveAssertions {
         self.groups.remove(&GroupKey::Episode(episode));
     }
 
-    pub(super) fn into_parts(self) -> (Vec<AssertionGroup>, Aliases) {
+    pub(super) fn into_parts(mut self) -> (Vec<AssertionGroup>, Aliases) {
+        let assertions = self.groups.values().flat_map(|group| &group.assertions);
+        self.aliases.add_implied(assertions.flat_map(|assertion| &assertion.introduces));
         (self.groups.into_values().collect(), self.aliases)
     }
 }
 
 impl AssertionGroup {
     pub fn claims<'a>(&'a self, aliases: &Aliases) -> impl Iterator<Item = Claim<'a>> {
-        self.assertions.iter().enumerate().map(move |(index, assertion)| Claim {
-            assertion,
-            group: self,
-            index,
-            topic: Topic {
-                subject: aliases.key(&assertion.subject),
-                predicate: Assertion::predicate_named(&assertion.predicate),
-                wing: assertion.wing.as_deref().map(normal),
-            },
-            qualifier: assertion.qualifier.as_deref().map(normal),
-            value: aliases.key(&assertion.object),
+        self.assertions.iter().enumerate().map(move |(index, assertion)| {
+            let wing = assertion.wing.as_deref().map(normal);
+            let (topic, value) = match &assertion.text {
+                Some(text) => (Topic { subject: String::new(), predicate: normal(text), wing }, String::new()),
+                None => {
+                    let predicate = Assertion::predicate_named(&assertion.predicate);
+                    (
+                        Topic { subject: aliases.key(&assertion.subject), predicate, wing },
+                        aliases.key(&assertion.object),
+                    )
+                }
+            };
+            let Assertion { stance, time, .. } = *assertion;
+            Claim {
+                assertion,
+                group: self,
+                index,
+                topic,
+                qualifier: assertion.qualifier.as_deref().map(normal),
+                value,
+                stance,
+                time,
+            }
         })
+    }
+
+    /// What a [`Link`](annals_schemas::Link) calls one of its assertions.
+    pub fn key_of(&self, assertion: &Assertion) -> ClaimKey {
+        match self.episode {
+            Some(episode) => claim_key(episode, assertion),
+            None => hash(&format!("{}\0{}", self.evidence.recorded.unix_micros(), normal(&assertion.sentence()))),
+        }
     }
 }
 
-/// The slots that differ by qualifier alone. No rule reaches from one topic into another.
-#[derive(PartialEq, Eq, Hash)]
+/// What a [`Link`](annals_schemas::Link) calls an assertion.
+pub(crate) type ClaimKey = String;
+
+/// The key of an assertion that was read in `episode`. The recipe is part of the store's format.
+pub(crate) fn claim_key(episode: EpisodeId, assertion: &Assertion) -> ClaimKey {
+    hash(&format!("{episode}\0{}", normal(&assertion.sentence())))
+}
+
+fn hash(text: &str) -> ClaimKey {
+    blake3::hash(text.as_bytes()).to_hex()[..24].to_owned()
+}
+
+/// The slots that differ by qualifier alone. Or else one sentence, which stands in place of the predicate.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Topic {
-    pub subject: String,
+    subject: String,
     predicate: String,
     wing: Option<String>,
 }
 
+impl Topic {
+    pub fn is_a_sentence(&self) -> bool {
+        self.subject.is_empty()
+    }
+}
+
 /// A surviving assertion, with its names in the form in which they compare.
+#[derive(Clone)]
 pub(super) struct Claim<'a> {
     pub assertion: &'a Assertion,
     pub group: &'a AssertionGroup,
@@ -101,19 +145,28 @@ pub(super) struct Claim<'a> {
     pub topic: Topic,
     pub qualifier: Option<String>,
     pub value: String,
+    /// The assertion's own, unless this claim is only the ending that it brings to another topic.
+    pub stance: Stance,
+    pub time: Time,
 }
 
 /// A claim's place among all: by valid time, and within that as said, but with a person's word last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Order(Time, bool, Seq, usize);
 
-impl Claim<'_> {
+impl<'a> Claim<'a> {
+    /// This claim as the end of `other`, at `time`.
+    pub fn as_end_of(&self, other: &Claim, time: Time) -> Self {
+        let (topic, qualifier, value) = (other.topic.clone(), other.qualifier.clone(), other.value.clone());
+        Self { topic, qualifier, value, stance: Stance::Ended, time, ..*self }
+    }
+
     pub fn id(&self) -> AssertionId {
         (self.group.event, self.index)
     }
 
     pub fn order(&self) -> Order {
-        Order(self.assertion.time, self.is_a_persons(), self.group.source, self.index)
+        Order(self.time, self.is_a_persons(), self.group.source, self.index)
     }
 
     /// The slot within the topic, and the value.
@@ -143,6 +196,7 @@ impl Claim<'_> {
     pub fn evidence(&self) -> Evidence {
         let mut evidence = self.group.evidence.clone();
         (evidence.quote, evidence.confidence) = (self.assertion.quote.clone(), self.assertion.confidence);
+        evidence.draws_on.clone_from(&self.assertion.draws_on);
         evidence
     }
 }

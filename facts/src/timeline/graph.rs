@@ -1,15 +1,17 @@
 //! One user's facts through all of time, as a graph: entities are its nodes, and facts its edges.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use annals_schemas::name::normal;
-use annals_schemas::{Assertion, Ending, Explanation, Fact, FactId, Seq, Time, UserId};
+use annals_schemas::limits::MAX_NAME_BYTES;
+use annals_schemas::name::{normal, same};
+use annals_schemas::{
+    Assertion, EpisodeId, Evidence, Explanation, Fact, FactId, Link, Origin, Relation, Seq, Stance, Time,
+};
 use foldhash::HashMap;
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 
-use super::claims::{AssertionId, Claim, LiveAssertions, Order, Topic};
+use super::claims::{AssertionId, ClaimKey};
 use super::names::Aliases;
-use super::rules::{self, Span};
 
 /// One user's facts through all of time.
 #[derive(Default)]
@@ -17,6 +19,9 @@ pub struct Timeline {
     /// Edges are in the order in which their facts began.
     pub(super) graph: DiGraph<String, Edge>,
     entities: HashMap<String, NodeIndex>,
+    /// For each entity, the facts that name it.
+    pub(super) naming: Vec<Vec<EdgeIndex>>,
+    pub(crate) corrected: HashMap<EpisodeId, Corrected>,
     aliases: Aliases,
     ids: HashMap<FactId, EdgeIndex>,
     last_said: Option<Time>,
@@ -26,13 +31,38 @@ pub struct Timeline {
 pub struct Edge {
     /// The fact itself.
     pub fact: Fact,
-    grounds: Grounds,
+    pub(super) grounds: Grounds,
+    /// Its subject, and then each other entity that it names.
+    pub(super) entities: Vec<NodeIndex>,
+    /// The texts of the sentences that repeat it.
+    pub(super) other_wordings: BTreeSet<String>,
+    /// One for each piece of evidence.
+    pub(crate) occasions: Vec<Occasion>,
+    /// The episode from which it has its id.
+    pub(crate) named_in: Option<EpisodeId>,
     /// The revisions that assert it.
     pub sources: Vec<Seq>,
     /// The revision that ended it.
     pub ended_in: Option<Seq>,
     /// The last fact of the same slot and value, which is this one unless the value came back.
     pub latest: EdgeIndex,
+}
+
+/// One time that a fact was asserted.
+#[derive(Clone)]
+pub(crate) struct Occasion {
+    pub said: Time,
+    pub source: Seq,
+    pub episode: Option<EpisodeId>,
+    pub key: ClaimKey,
+}
+
+/// What was read in an episode, of which a person has ended or retracted some.
+#[derive(Default)]
+pub(crate) struct Corrected {
+    pub assertions: Vec<Assertion>,
+    /// The quotes of those that were corrected.
+    pub quotes: Vec<String>,
 }
 
 /// The assertions that make a fact what it is.
@@ -53,42 +83,37 @@ pub struct Difference {
 }
 
 impl Timeline {
-    /// What the rules make of a user's assertions.
-    pub fn of(user: &UserId, live: LiveAssertions) -> Self {
-        let (groups, aliases) = live.into_parts();
-        let claims: Vec<_> = groups.iter().flat_map(|group| group.claims(&aliases)).collect();
-        let mut topics: HashMap<&Topic, Vec<&Claim>> = HashMap::default();
-        for claim in &claims {
-            topics.entry(&claim.topic).or_default().push(claim);
-        }
-        let mut spans: Vec<_> = topics.into_values().flat_map(rules::spans).collect();
-        spans.sort_unstable_by_key(|span| span.first().order());
+    pub(super) fn new(aliases: Aliases, last_said: Option<Time>, corrected: HashMap<EpisodeId, Corrected>) -> Self {
+        Self { aliases, last_said, corrected, ..Self::default() }
+    }
 
-        let ids: Vec<_> = spans.iter().map(|span| id_of(user, span)).collect();
-        let mut supported: HashMap<Order, FactId> = HashMap::default();
-        let mut latest = HashMap::default();
-        for (index, span) in spans.iter().enumerate() {
-            supported.extend(span.support.iter().map(|claim| (claim.order(), ids[index])));
-            latest.insert((&span.first().topic, span.first().aim()), EdgeIndex::new(index));
+    /// Adds the fact that began next. A sentence leads to the first entity that it names, or else back to its subject.
+    pub(super) fn insert(&mut self, mut edge: Edge) {
+        let (fact, index) = (&mut edge.fact, EdgeIndex::new(self.graph.edge_count()));
+        let object = fact.kind.is_attribute().then_some(&mut fact.object);
+        let names = [&mut fact.subject].into_iter().chain(object).chain(&mut fact.entities);
+        for node in names.map(|name| self.enter(name)).collect::<Vec<_>>() {
+            if !edge.entities.contains(&node) {
+                edge.entities.push(node);
+                self.naming[node.index()].push(index);
+            }
         }
-
-        let last_said = claims.iter().filter(|claim| claim.has_episode()).map(|it| it.group.evidence.said).max();
-        let mut timeline = Self { aliases, last_said, ..Self::default() };
-        for (span, id) in spans.iter().zip(ids) {
-            let first = span.first();
-            let replaced_by = span.ended_by.and_then(|claim| supported.get(&claim.order()).copied());
-            let mut edge = Edge::of(span, id, replaced_by, latest[&(&first.topic, first.aim())]);
-            let subject = timeline.enter(&first.topic.subject, &mut edge.fact.subject);
-            let object = timeline.enter(&first.value, &mut edge.fact.object);
-            timeline.ids.insert(id, timeline.graph.add_edge(subject, object, edge));
+        if fact.kind.is_attribute() {
+            fact.text = fact.assertion(Stance::Holds, fact.valid_from).sentence();
+        } else {
+            fact.entities = edge.entities[1..].iter().map(|&node| self.graph[node].clone()).collect();
         }
-        timeline
+        self.ids.insert(fact.id, index);
+        self.graph.add_edge(edge.entities[0], *edge.entities.get(1).unwrap_or(&edge.entities[0]), edge);
     }
 
     /// Finds or adds an entity, and respells `name` as that entity was first spelled.
-    fn enter(&mut self, key: &str, name: &mut String) -> NodeIndex {
-        let add = || self.graph.add_node(self.aliases.resolve(name).to_owned());
-        let node = *self.entities.entry(key.to_owned()).or_insert_with(add);
+    fn enter(&mut self, name: &mut String) -> NodeIndex {
+        let add = || {
+            self.naming.push(Vec::new());
+            self.graph.add_node(self.aliases.resolve(name).to_owned())
+        };
+        let node = *self.entities.entry(self.aliases.key(name)).or_insert_with(add);
         name.clone_from(&self.graph[node]);
         node
     }
@@ -117,12 +142,41 @@ impl Timeline {
     pub fn fact_for(&self, assertion: &Assertion) -> Option<&Fact> {
         let slot =
             |qualifier: &Option<String>, wing: &Option<String>| [qualifier, wing].map(|it| it.as_deref().map(normal));
+        if let Some(text) = &assertion.text {
+            // A fuller wording may stand for this one.
+            let is_stated = |it: &Evidence| it.origin == Origin::Stated && it.said == assertion.time;
+            let own = || {
+                self.facts()
+                    .rev()
+                    .filter(|fact| !fact.kind.is_attribute() && slot(&None, &fact.wing) == slot(&None, &assertion.wing))
+            };
+            let worded = own().find(|fact| same(&fact.text, text) && fact.valid_from <= assertion.time);
+            return worded.or_else(|| own().find(|fact| fact.evidence.iter().any(is_stated)));
+        }
         let linking = self.graph.edges_connecting(self.entity(&assertion.subject)?, self.entity(&assertion.object)?);
         linking.map(|edge| &edge.weight().fact).find(|fact| {
-            fact.predicate == assertion.predicate
+            fact.kind.is_attribute()
+                && fact.predicate == assertion.predicate
                 && slot(&fact.qualifier, &fact.wing) == slot(&assertion.qualifier, &assertion.wing)
                 && fact.valid_from <= assertion.time
         })
+    }
+
+    /// The links with which a statement replaces a fact.
+    pub fn links_replacing(&self, id: FactId) -> impl Iterator<Item = Link> {
+        let occasions = self.ids.get(&id).into_iter().flat_map(|&edge| &self.graph[edge].occasions);
+        occasions.map(|occasion| Link { relation: Relation::Replaces, claim: occasion.key.clone() })
+    }
+
+    /// What ends or retracts a fact: one assertion for each of its wordings, so that each can be forgotten alone.
+    pub fn overruling(&self, fact: &Fact, stance: Stance, time: Time) -> Vec<Assertion> {
+        let own = Assertion { keeps_id: (stance == Stance::Ended).then_some(fact.id), ..fact.assertion(stance, time) };
+        let others = self.ids.get(&fact.id).into_iter().flat_map(|&edge| &self.graph[edge].other_wordings);
+        let worded = |text: &String| {
+            let (predicate, object) = ("says".to_owned(), text[..text.floor_char_boundary(MAX_NAME_BYTES)].to_owned());
+            Assertion { text: Some(text.clone()), predicate, object, ..own.clone() }
+        };
+        [own.clone()].into_iter().chain(others.map(worded)).collect()
     }
 
     /// The time at which facts are current. What has been said has happened, even if its writer's clock is ahead.
@@ -141,10 +195,10 @@ impl Timeline {
 
     /// What has become of the facts since an earlier timeline.
     pub fn since(&self, before: &Self) -> Difference {
-        let was_ended = |fact: &Fact| before.fact(fact.id).is_some_and(|earlier| earlier.valid_to.is_some());
+        let was_ended = |fact: &Fact| before.fact(fact.id).is_some_and(|earlier| earlier.ended_by.is_some());
         Difference {
             new: self.facts().filter(|fact| before.fact(fact.id).is_none()).count(),
-            expired: self.facts().filter(|fact| fact.valid_to.is_some() && !was_ended(fact)).count(),
+            expired: self.facts().filter(|fact| fact.ended_by.is_some() && !was_ended(fact)).count(),
         }
     }
 
@@ -178,40 +232,4 @@ impl Timeline {
     pub fn entity(&self, name: &str) -> Option<NodeIndex> {
         self.entities.get(&self.aliases.key(name)).copied()
     }
-}
-
-impl Edge {
-    fn of(span: &Span, id: FactId, replaced_by: Option<FactId>, latest: EdgeIndex) -> Self {
-        // An episode may assert a value twice, and is still one piece of evidence.
-        let mut support = span.support.clone();
-        support.sort_by_key(|claim| (claim.group.evidence.said, claim.group.source));
-        support.dedup_by_key(|claim| claim.group.source);
-
-        let mut fact = Fact::begun_by(id, span.first().assertion);
-        fact.evidence = support.iter().map(|claim| claim.evidence()).collect();
-        fact.valid_to = span.ended_by.map(|claim| claim.assertion.time);
-        fact.ended_by = span.ended_by.map(|claim| Ending::new(replaced_by, claim.evidence()));
-        let revision = |claim: &Claim| claim.has_episode().then_some(claim.group.source);
-        let sources = support.into_iter().filter_map(revision).collect();
-        let grounds =
-            Grounds { support: span.support.iter().map(|it| it.id()).collect(), ending: span.ended_by.map(Claim::id) };
-        Self { fact, grounds, sources, ended_in: span.ended_by.and_then(revision), latest }
-    }
-}
-
-/// A fact is named after the claim that arrived first, so that no later arrival renames it, whichever end it adds to.
-///
-/// One value cannot be in two spans of one slot at one time, so no two facts get one name.
-fn id_of(user: &UserId, span: &Span) -> FactId {
-    let earliest = span.support.iter().min_by_key(|claim| (claim.group.arrived, claim.index));
-    id_begun_by(user, earliest.unwrap_or(&span.first()).assertion)
-}
-
-/// The id of a fact whose first claim to arrive is `assertion`. The recipe is part of the store's format.
-pub fn id_begun_by(user: &UserId, assertion: &Assertion) -> FactId {
-    let Assertion { subject, predicate, object, qualifier, wing, time, .. } = assertion;
-    let [qualifier, wing] = [qualifier, wing].map(|name| name.as_deref().unwrap_or_default());
-    let names = [subject, &Assertion::predicate_named(predicate), object, qualifier, wing].map(normal).join("\0");
-    let hash = blake3::hash(format!("{user}\0{names}\0{}", time.unix_micros()).as_bytes());
-    FactId::from(u64::from_le_bytes(hash.as_bytes().as_chunks().0[0]))
 }

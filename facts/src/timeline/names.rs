@@ -1,9 +1,10 @@
-//! When two spellings name one thing: by normalisation or by an explicit alias, never by similarity.
+//! When two spellings name one thing: by normalisation, by an alias or because someone said so, never by similarity.
 
+use std::collections::BTreeMap;
 use std::iter;
 
 use annals_schemas::name::normal;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 /// The words of a text, less the punctuation around them. `C++` and `Node.js` are one word each, and not `C` or `Node`.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -24,7 +25,11 @@ pub fn overlap(a: &str, b: &str) -> bool {
 
 /// One user's aliases, by their normal names.
 #[derive(Default)]
-pub(super) struct Aliases(HashMap<String, Link>);
+pub(super) struct Aliases {
+    links: HashMap<String, Link>,
+    /// The names whose alias a person has undone.
+    undone: HashSet<String>,
+}
 
 struct Link {
     name: String,
@@ -36,8 +41,28 @@ impl Aliases {
     pub fn set(&mut self, name: String, entity: Option<String>) {
         match entity {
             Some(entity) if self.leads_to(&entity, &name) => {}
-            Some(entity) => drop(self.0.insert(normal(&name), Link { name, entity })),
-            None => drop(self.0.remove(&normal(&name))),
+            Some(entity) => drop(self.links.insert(normal(&name), Link { name, entity })),
+            None => {
+                self.links.remove(&normal(&name));
+                self.undone.insert(normal(&name));
+            }
+        }
+    }
+
+    /// Makes "user's sister" stand for the name that she was introduced by, if that was always the same, and a person
+    /// has not ruled otherwise.
+    pub fn add_implied<'a>(&mut self, introductions: impl Iterator<Item = (&'a String, &'a String)>) {
+        let mut names = BTreeMap::<_, Vec<_>>::new();
+        for (relation, name) in introductions {
+            names.entry(normal(relation)).or_default().push((relation, name));
+        }
+        for (key, mut given) in names {
+            given.sort_unstable();
+            let (relation, name) = given[0];
+            let is_agreed = given.iter().all(|(_, other)| self.key(other) == self.key(name));
+            if is_agreed && !self.links.contains_key(&key) && !self.undone.contains(&key) {
+                self.set(relation.clone(), Some(name.clone()));
+            }
         }
     }
 
@@ -49,7 +74,7 @@ impl Aliases {
 
     /// What `name` stands for in the end.
     pub fn resolve<'a>(&'a self, name: &'a str) -> &'a str {
-        if self.0.is_empty() { name } else { self.chain(name).last().unwrap_or(name) }
+        if self.links.is_empty() { name } else { self.chain(name).last().unwrap_or(name) }
     }
 
     /// What every name of one entity has in common.
@@ -59,11 +84,11 @@ impl Aliases {
 
     /// Each alias and what it was tied to, as they were written, in no order.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.values().map(|link| (&*link.name, &*link.entity))
+        self.links.values().map(|link| (&*link.name, &*link.entity))
     }
 
     fn chain<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        iter::successors(Some(name), |name| self.0.get(&normal(name)).map(|link| &*link.entity))
+        iter::successors(Some(name), |name| self.links.get(&normal(name)).map(|link| &*link.entity))
     }
 }
 

@@ -19,34 +19,36 @@ impl<'a> Span<'a> {
     }
 
     fn end(&self) -> Option<Time> {
-        self.ended_by.map(|claim| claim.assertion.time)
+        self.ended_by.map(|claim| claim.time)
     }
 }
 
-/// The spans that one topic's claims come to, once people's corrections have had their way.
-pub(super) fn spans<'a>(mut claims: Vec<&'a Claim<'a>>) -> Vec<Span<'a>> {
+/// What is left of one topic's claims once people's corrections have had their way, in order.
+pub(super) fn survivors<'a>(mut claims: Vec<&'a Claim<'a>>) -> Vec<&'a Claim<'a>> {
     claims.sort_unstable_by_key(|claim| claim.order());
-    let is_a_correction = |claim: &&Claim| claim.is_a_persons() && claim.assertion.stance != Stance::Holds;
+    let is_a_correction = |claim: &&Claim| claim.is_a_persons() && claim.stance != Stance::Holds;
     let mut corrections: Vec<_> = claims.iter().copied().filter(is_a_correction).collect();
     corrections.sort_unstable_by_key(|correction| correction.group.source);
     for correction in corrections {
         let is_contested = |claim: &Claim| {
-            claim.aim() == correction.aim() && claim.assertion.stance == Stance::Holds && claim.predates(correction)
+            claim.aim() == correction.aim() && claim.stance == Stance::Holds && claim.predates(correction)
         };
-        if correction.assertion.stance == Stance::Retracted {
-            let support = retracted(build_spans(&claims), correction);
+        if correction.stance == Stance::Retracted {
+            // It meant a fact as that stood then, which a later statement may since have parted in two.
+            let known = claims.iter().copied().filter(|claim| !claim.is_a_persons() || claim.predates(correction));
+            let support = retracted(spans(&Vec::from_iter(known)), correction);
             claims.retain(|claim| !(is_contested(claim) && support.contains(&claim.order())));
         } else {
             // What was said before the person ended the fact cannot bring it back.
-            claims.retain(|claim| !(is_contested(claim) && claim.assertion.time > correction.assertion.time));
+            claims.retain(|claim| !(is_contested(claim) && claim.time > correction.time));
         }
     }
-    build_spans(&claims)
+    claims
 }
 
 /// The claims that a retraction means: those of the spans asserted at its time, or else of the one that held then.
 fn retracted(mut spans: Vec<Span>, retraction: &Claim) -> HashSet<Order> {
-    let time = retraction.assertion.time;
+    let time = retraction.time;
     let was_asserted = |span: &Span| span.support.iter().any(|claim| claim.group.evidence.said == time);
     spans.retain(|span| span.first().aim() == retraction.aim());
     if spans.iter().any(was_asserted) {
@@ -57,10 +59,11 @@ fn retracted(mut spans: Vec<Span>, retraction: &Claim) -> HashSet<Order> {
     spans.iter().flat_map(|span| &span.support).map(|claim| claim.order()).collect()
 }
 
-fn build_spans<'a>(claims: &[&'a Claim<'a>]) -> Vec<Span<'a>> {
+/// The spans that one topic's claims come to. They must be in order.
+pub(super) fn spans<'a>(claims: &[&'a Claim<'a>]) -> Vec<Span<'a>> {
     let mut builder = SpanBuilder::default();
     for claim in claims {
-        match claim.assertion.stance {
+        match claim.stance {
             Stance::Holds => builder.hold(claim),
             Stance::Ended => builder.end(claim),
             Stance::Retracted => {}
@@ -92,7 +95,7 @@ impl<'a> SpanBuilder<'a> {
             });
         }
         // A value that holds from the very moment at which it ended never stopped.
-        let goes_on = |&span: &usize| self.spans[span].end().is_none_or(|end| end == claim.assertion.time);
+        let goes_on = |&span: &usize| self.spans[span].end().is_none_or(|end| end == claim.time);
         match self.latest.get(&claim.aim()).copied().filter(goes_on) {
             Some(span) => {
                 self.spans[span].support.push(claim);
@@ -111,7 +114,7 @@ impl<'a> SpanBuilder<'a> {
     fn end(&mut self, ending: &'a Claim<'a>) {
         // People speak loosely ("the Civic"), but a statement names its slot and value exactly.
         let named = self.latest.get(&ending.aim()).copied();
-        let is_loose = ending.is_a_models();
+        let is_loose = ending.is_a_models() && ending.assertion.stance == Stance::Ended;
         let reaches = |slot: Option<&str>| ending.qualifier.is_none() || ending.qualifier.as_deref() == slot;
         for (_, open) in self.open.iter_mut().filter(|(slot, _)| reaches(**slot)) {
             open.retain(|&span| {

@@ -1,14 +1,14 @@
-//! Walks through the graph. A fact links its subject and object both ways.
+//! Walks through the graph. A fact links all the entities that it names, both ways.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
+use std::iter::successors;
+use std::slice;
 
 use annals_schemas::Fact;
 use foldhash::{HashMap, HashSet};
-use petgraph::algo::astar;
 use petgraph::dot::{Config, Dot, RankDir};
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
-use petgraph::{Incoming, Outgoing};
 
 use super::Timeline;
 
@@ -32,30 +32,57 @@ impl Timeline {
     /// A shortest chain of facts that `count` from one entity to another.
     pub fn path(&self, from: &str, to: &str, counts: impl Fn(&Fact) -> bool) -> Option<Vec<&Fact>> {
         let (from, to) = (self.entity(from)?, self.entity(to)?);
-        let counted = self.graph.filter_map(|_, _| Some(()), |_, edge| counts(&edge.fact).then_some(&edge.fact));
-        let counted = counted.into_edge_type::<petgraph::Undirected>();
-        let (_, nodes) = astar(&counted, from, |node| node == to, |_| 1_usize, |_| 0)?;
-        nodes.array_windows().map(|&[a, b]| counted.find_edge(a, b).map(|edge| counted[edge])).collect()
+        let (mut reached, mut queue) = (HashMap::default(), VecDeque::from([from]));
+        while let Some(node) = queue.pop_front().filter(|&node| node != to) {
+            for (edge, other) in
+                self.links(node).filter(|&(edge, other)| other != from && counts(&self.graph[edge].fact))
+            {
+                reached.entry(other).or_insert_with(|| {
+                    queue.push_back(other);
+                    (edge, node)
+                });
+            }
+        }
+        let back = successors(reached.get(&to), |(_, node)| reached.get(node));
+        let mut facts: Vec<_> = back.map(|&(edge, _)| &self.graph[edge].fact).collect();
+        facts.reverse();
+        (from == to || !facts.is_empty()).then_some(facts)
     }
 
-    /// Each fact that names an entity, with the entity at its other end.
+    /// The facts that name an entity.
+    pub fn naming(&self, node: NodeIndex) -> &[EdgeIndex] {
+        &self.naming[node.index()]
+    }
+
+    /// Each fact that names an entity, with each other entity that it names, or with the same if there is none.
     pub fn links(&self, node: NodeIndex) -> impl Iterator<Item = (EdgeIndex, NodeIndex)> {
-        let outgoing = self.graph.edges_directed(node, Outgoing).map(|edge| (edge.id(), edge.target()));
-        outgoing.chain(self.graph.edges_directed(node, Incoming).map(|edge| (edge.id(), edge.source())))
+        self.naming(node).iter().flat_map(move |&edge| {
+            let entities = &self.graph[edge].entities;
+            entities.iter().filter(move |&&other| other != node || entities.len() == 1).map(move |&other| (edge, other))
+        })
     }
 }
 
-/// Draws facts in Graphviz's DOT language: an arrow from each subject to its object, dashed if the fact has an end.
+/// Draws facts in Graphviz's DOT language, dashed if they have an end.
+///
+/// An attribute is an arrow from its subject to its object. A sentence is one to each entity that it names, or else to
+/// the words after its verb.
 pub fn to_dot(facts: &[Fact]) -> String {
-    let mut graph = DiGraph::new();
-    let mut nodes = HashMap::default();
+    let (mut graph, mut nodes, mut has_end) = (DiGraph::new(), HashMap::default(), Vec::new());
     for fact in facts {
-        let [subject, object] = [&fact.subject, &fact.object]
-            .map(|name| *nodes.entry(name).or_insert_with(|| graph.add_node(escape_entities(name))));
-        let qualifier = fact.qualifier.as_ref().map(|qualifier| format!(" ({qualifier})")).unwrap_or_default();
-        graph.add_edge(subject, object, escape_entities(&format!("{}{qualifier}", fact.predicate)));
+        let (label, targets) = match (&fact.qualifier, &fact.entities[..]) {
+            (Some(qualifier), _) => (format!("{} ({qualifier})", fact.predicate), slice::from_ref(&fact.object)),
+            (None, []) => (fact.predicate.clone(), slice::from_ref(&fact.object)),
+            (None, entities) => (fact.text.clone(), entities),
+        };
+        for target in targets {
+            let [from, to] = [&fact.subject, target]
+                .map(|name| *nodes.entry(name).or_insert_with(|| graph.add_node(escape_entities(name))));
+            graph.add_edge(from, to, escape_entities(&label));
+            has_end.push(fact.valid_to.is_some());
+        }
     }
-    let style = |edge: EdgeIndex| if facts[edge.index()].valid_to.is_some() { "style = dashed " } else { "" };
+    let style = |edge: EdgeIndex| if has_end[edge.index()] { "style = dashed " } else { "" };
     let config = [Config::RankDir(RankDir::LR)];
     Dot::with_attr_getters(&graph, &config, &|_, edge| style(edge.id()).into(), &|_, _| String::new()).to_string()
 }

@@ -126,6 +126,7 @@ impl Row for FactRow {
             }),
             number::<Float32Type>("confidence", evidence.iter().map(|it| it.confidence)),
         ])?;
+        let entities = StringArray::from_iter_values(rows.iter().flat_map(|row| &row.fact.entities));
         RecordBatch::try_from_iter_with_nullable([
             text("id", rows, |row| row.fact.id.to_string()),
             text("user", rows, |row| &row.user),
@@ -137,6 +138,9 @@ impl Row for FactRow {
             time("valid_from", rows, |row| row.fact.valid_from),
             optional_time("valid_to", rows, |row| row.fact.valid_to),
             optional_text("replaced_by", rows, |row| Some(row.fact.ended_by.as_ref()?.replaced_by?.to_string())),
+            text("kind", rows, |row| row.fact.kind.as_str()),
+            text("text", rows, |row| &row.fact.text),
+            list("entities", rows.iter().map(|row| row.fact.entities.len()), Arc::new(entities))?,
             list("evidence", rows.iter().map(|row| row.fact.evidence.len()), Arc::new(StructArray::from(evidence)))?,
         ])
     }

@@ -73,6 +73,16 @@ pub enum Phrase {
     LastMonth(i8),
     /// "Last Friday", "on Friday", "since Friday".
     Weekday(Weekday),
+    /// "Tomorrow", "in three weeks".
+    Ahead(i16, Unit),
+    /// "Next week".
+    Next(Unit),
+    /// "This weekend" is 0 weeks ahead, and "next weekend" 1.
+    WeekendAhead(i16),
+    /// "Next March".
+    NextMonth(i8),
+    /// "Next Friday", "this Friday", "by Friday".
+    ComingWeekday(Weekday),
 }
 
 /// Splits a text in small letters at punctuation, except within a date in figures.
@@ -155,6 +165,16 @@ fn relative<'a>(words: &'a [&'a str]) -> Read<'a> {
         ["last" | "past", "weekend", rest @ ..] => (Phrase::LastWeekend, rest),
         ["last" | "past", name, rest @ ..] if let Some(month) = month(name) => (Phrase::LastMonth(month), rest),
         ["last", name, rest @ ..] => (Phrase::Last(unit(name).filter(|&unit| unit != Unit::Day)?), rest),
+        ["tomorrow", rest @ ..] => (Phrase::Ahead(1, Unit::Day), rest),
+        ["day", "after", "tomorrow", rest @ ..] => (Phrase::Ahead(2, Unit::Day), rest),
+        ["in", rest @ ..] if let Some((count, unit, rest)) = length(rest) => (Phrase::Ahead(count, unit), rest),
+        ["this", "weekend", rest @ ..] => (Phrase::WeekendAhead(0), rest),
+        ["next", "weekend", rest @ ..] => (Phrase::WeekendAhead(1), rest),
+        ["next" | "this" | "by", name, rest @ ..] if let Some(number) = place_among(&WEEKDAYS, name) => {
+            (Phrase::ComingWeekday(Weekday::from_monday_one_offset(number).ok()?), rest)
+        }
+        ["next", name, rest @ ..] if let Some(month) = place_among(&MONTHS, name) => (Phrase::NextMonth(month), rest),
+        ["next", name, rest @ ..] => (Phrase::Next(unit(name).filter(|&unit| unit != Unit::Day)?), rest),
         ["this", name, rest @ ..] => (Phrase::This(unit(name).filter(|&unit| unit != Unit::Day)?), rest),
         _ => return None,
     })

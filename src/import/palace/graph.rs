@@ -67,18 +67,11 @@ impl Triple {
                 ended.map_or(noted, |ended| noted.min(ended))
             }
         };
+        // A palace says when each value ends, so no value ends another.
         let assertion = |stance, time| Assertion {
-            subject: self.subject.clone(),
-            predicate: self.predicate.clone(),
-            object: self.object.clone(),
-            qualifier: None,
-            wing: None,
             stance,
-            // A palace says when each value ends, so no value ends another.
-            exclusive: false,
-            time,
-            quote: None,
             confidence: self.confidence.unwrap_or(1.0).clamp(0.0, 1.0),
+            ..Assertion::new(&self.subject, &self.predicate, &self.object, time)
         };
         let key = format!("{}:{}", Format::MemPalace, self.id);
         let end = ended.map(|time| (format!("{key}#end"), assertion(Stance::Ended, time)));

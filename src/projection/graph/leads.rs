@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use annals_facts::timeline::{Timeline, words};
 use annals_schemas::name::fold;
-use annals_schemas::{Assertion, EpisodeId, Fact, Seq, Time};
+use annals_schemas::{Assertion, EpisodeId, Fact, FactKind, Seq, Time};
 use foldhash::{HashMap, HashSet};
 use petgraph::graph::{EdgeIndex, NodeIndex};
 
@@ -52,7 +52,7 @@ impl Deref for IndexedTimeline {
 struct Lexicon {
     /// Entities by the words of their names and aliases.
     names: HashMap<String, Vec<NodeIndex>>,
-    /// Facts by the terms of their predicates, qualifiers and objects.
+    /// Facts by their terms, other than their subjects'.
     terms: HashMap<String, Vec<EdgeIndex>>,
     /// The facts that have an end, by the episodes that assert them.
     ended: HashMap<EpisodeId, Vec<EdgeIndex>>,
@@ -62,7 +62,7 @@ struct Lexicon {
 impl Lexicon {
     fn of(timeline: &Timeline) -> Self {
         let graph = timeline.graph();
-        let crowded = graph.node_indices().filter(|&node| timeline.links(node).nth(HUB_FACTS).is_some());
+        let crowded = graph.node_indices().filter(|&node| timeline.naming(node).len() > HUB_FACTS);
         let hubs = crowded.chain(timeline.entity(Assertion::USER)).collect();
         let mut lexicon =
             Self { names: HashMap::default(), terms: HashMap::default(), ended: HashMap::default(), hubs };
@@ -71,8 +71,13 @@ impl Lexicon {
             lexicon.names.entry(words(&name).collect::<Vec<_>>().join(" ")).or_default().push(node);
         }
         for edge in graph.edge_indices() {
-            let Fact { predicate, qualifier, object, evidence, valid_to, .. } = &graph[edge].fact;
-            let text = [&predicate.replace('_', " "), qualifier.as_deref().unwrap_or_default(), object].join(" ");
+            let Fact { kind, text, subject, predicate, qualifier, object, evidence, valid_to, .. } = &graph[edge].fact;
+            let text = match kind {
+                FactKind::Attribute => {
+                    [&predicate.replace('_', " "), qualifier.as_deref().unwrap_or_default(), object].join(" ")
+                }
+                _ => text.replace(subject, ""),
+            };
             for term in telling_terms(&text) {
                 lexicon.terms.entry(term).or_default().push(edge);
             }
@@ -114,7 +119,7 @@ impl IndexedTimeline {
         // A hub's facts only gain on others: its name alone does not make them relevant.
         for node in self.named_in(query) {
             let is_hub = lexicon.hubs.contains(&node);
-            for (edge, _) in self.links(node) {
+            for edge in self.naming(node) {
                 let score = &mut scores[edge.index()];
                 *score += if is_hub && *score == 0.0 { 0.0 } else { NAMED_WEIGHT };
             }

@@ -28,19 +28,14 @@ fn assertion(line: &str, time: Time) -> Assertion {
         "!" => Stance::Retracted,
         _ => Stance::Holds,
     };
-    let [subject, predicate, object] = [subject, predicate, object].map(str::to_owned);
-    let quote = Some(claim.to_owned());
+    let (quote, exclusive) = (Some(claim.to_owned()), sign == "=");
     Assertion {
-        subject,
-        predicate,
-        object,
         qualifier,
-        wing: None,
         stance,
-        exclusive: sign == "=",
-        time,
+        exclusive,
         quote,
         confidence: 0.9,
+        ..Assertion::new(subject, predicate, object, time)
     }
 }
 
@@ -84,6 +79,7 @@ impl Story {
             extractor,
             assertions,
             rejected,
+            passed_over: Default::default(),
             is_kept: false,
         }));
     }
@@ -404,8 +400,8 @@ proptest! {
         let before = (story.spans(), story.ids());
 
         let (user, keys) = (UserId::default(), ErasedKeys { salt: String::new(), hashes: Vec::new() });
-        let (events, edited) = Default::default();
-        story.log(Change::Tombstone(Tombstone { user, is_whole_user: false, episodes, events, kept, edited, keys }));
+        let (events, kept_kinds, edited) = Default::default();
+        story.log(Change::Tombstone(Tombstone { user, is_whole_user: false, episodes, events, kept, kept_kinds, edited, keys }));
         prop_assert_eq!((story.spans(), story.ids()), before);
     }
 

@@ -1,6 +1,6 @@
 //! Memories as lines of a prompt, and what they cost.
 
-use annals_schemas::Fact;
+use annals_schemas::{Fact, FactKind};
 
 use super::Excerpt;
 
@@ -18,7 +18,12 @@ pub(super) fn episode(Excerpt { episode, passage, outdated }: &Excerpt) -> Strin
 }
 
 pub(super) fn fact(fact: &Fact) -> String {
-    format!("{} since {}", quoted(&fact.to_string()), fact.valid_from.date())
+    let when = match fact.kind {
+        FactKind::Attribute => "since",
+        FactKind::Event => "around",
+        _ => "said",
+    };
+    format!("{} {when} {}", quoted(&fact.to_string()), fact.valid_from.date())
 }
 
 /// The longest `passage`, given its most bytes, whose quotation takes at most `most` tokens.

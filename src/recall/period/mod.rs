@@ -135,6 +135,12 @@ impl Calendar {
                 Days::new(self.latest(month, 1, self.start_of(Unit::Month)?.yesterday().ok()?)?, 1.month())
             }
             Phrase::Weekday(weekday) => Days::new(self.today.nth_weekday(-1, weekday).ok()?, 1.day()),
+            // Nothing has been said in the future.
+            Phrase::Ahead(..)
+            | Phrase::Next(_)
+            | Phrase::WeekendAhead(_)
+            | Phrase::NextMonth(_)
+            | Phrase::ComingWeekday(_) => None,
         }
     }
 

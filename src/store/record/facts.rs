@@ -1,5 +1,6 @@
 //! Recording what an extractor found, and what a caller states.
 
+use annals_facts::timeline::restates;
 use annals_schemas::{Assertion, Change, Extraction, Seq, Statement};
 
 use super::Recorder;
@@ -16,15 +17,30 @@ impl Recorder<'_> {
         {
             return Ok(Effect::Unchanged);
         }
+        let mut forgotten = Vec::new();
+        for assertion in &extraction.assertions {
+            forgotten.extend(self.is_barred(extraction, assertion)?.then_some(assertion));
+        }
         let mut extraction = extraction.clone();
-        for assertion in std::mem::take(&mut extraction.assertions) {
-            if self.is_forgotten(&Reading::of(*episode, &assertion))? {
-                *extraction.rejected.entry("forgotten".to_owned()).or_default() += 1;
-            } else {
-                extraction.assertions.push(assertion);
-            }
+        let goes = |it: &mut Assertion| forgotten.iter().any(|&gone| gone == it || restates(it, gone));
+        if let count @ 1.. = extraction.assertions.extract_if(.., goes).count() {
+            extraction.rejected.insert("forgotten".to_owned(), count as u32);
         }
         self.push(Change::Extraction(extraction), Effect::Added)
+    }
+
+    /// Whether an assertion has been forgotten, or has words of a fact or a turn that has.
+    fn is_barred(&mut self, Extraction { user, episode, .. }: &Extraction, assertion: &Assertion) -> Result<bool> {
+        for &turn in &assertion.draws_on {
+            if !matches!(self.find(&Key::id(user, turn))?, Some((_, Change::Episode(_)))) {
+                return Ok(true);
+            }
+        }
+        let mut readings = vec![Reading::of(*episode, assertion)];
+        if self.is_forgotten(&Reading::of_any_word(*episode))? {
+            readings.extend(Reading::of_each_word(*episode, assertion));
+        }
+        readings.iter().try_fold(false, |is_barred, reading| Ok(is_barred || self.is_forgotten(reading)?))
     }
 
     fn is_forgotten(&mut self, reading: &Reading) -> Result<bool> {

@@ -11,7 +11,7 @@ use crate::tombstone::user_hash;
 impl Recorder<'_> {
     /// Episodes are looked up here, and not when the tombstone was planned, since they may have been revised meanwhile.
     pub(super) fn tombstone(&mut self, tombstone: &NewTombstone) -> Result<Effect> {
-        let NewTombstone { user, is_whole_user, episodes: ids, events, kept, readings } = tombstone;
+        let NewTombstone { user, is_whole_user, episodes: ids, events, kept, kept_kinds, readings } = tombstone;
         let (mut episodes, mut keys) = (Vec::<(EpisodeId, Seq)>::new(), Vec::new());
         for &id in ids {
             let (seq, key) = match self.find(&Key::id(user, id))? {
@@ -38,6 +38,7 @@ impl Recorder<'_> {
             episodes,
             events: events.clone(),
             kept: kept.clone(),
+            kept_kinds: kept_kinds.clone(),
             edited: readings.chunk_by(|a, b| a.episode == b.episode).map(|same| same[0].episode).collect(),
             keys: ErasedKeys { salt, hashes },
         };

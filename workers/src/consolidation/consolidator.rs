@@ -1,11 +1,12 @@
 //! The worker that reads the backlog and records what it finds.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use annals_facts::{ExtractError, Extractor, Settings, Vocabulary, read};
-use annals_schemas::{Episode, Extraction, Seq, Time};
+use annals_facts::{ExtractError, Extractor, Known, Settings, Source, Vocabulary, read};
+use annals_schemas::{Extraction, Seq, Time, UserId};
 use async_trait::async_trait;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
@@ -38,8 +39,11 @@ pub trait Backlog: Send + Sync + 'static {
     /// With the turn, they are revisions that no other consolidator is given until this is called again.
     async fn unread(&self, limit: usize, turn: Option<&Self::Turn>) -> Result<Vec<Seq>, BoxError>;
 
-    /// The episode as of a revision, unless it has been erased.
-    async fn episode(&self, source: Seq) -> Result<Option<Episode>, BoxError>;
+    /// The episode as of a revision, with the turns before it, unless it has been erased.
+    async fn source(&self, seq: Seq) -> Result<Option<Source>, BoxError>;
+
+    /// A user's facts, as of the last commit.
+    async fn known(&self, user: &UserId) -> Result<Known, BoxError>;
 
     /// Appends the extractions to the log, leaving out any whose revision is no longer live.
     async fn commit(&self, extractions: Vec<Extraction>) -> Result<(), BoxError>;
@@ -153,16 +157,16 @@ impl<B: Backlog> Consolidator<B> {
         extractions: &mut Vec<Extraction>,
         history: &mut History,
     ) -> Result<(), BoxError> {
-        let began = Instant::now();
-        let mut due = due.into_iter().take_while(|_| began.elapsed() < STEP_TIME);
-        let (mut readings, mut sources) = (JoinSet::new(), HashMap::new());
+        let (mut deadline, mut due) = (Instant::now() + STEP_TIME, due.into_iter());
+        let (mut readings, mut sources, mut users) = (JoinSet::new(), HashMap::new(), HashMap::new());
         loop {
             while readings.len() < self.extractor.concurrency().get()
-                && let Some(source) = due.next()
+                && Instant::now() < deadline
+                && let Some(seq) = due.next()
             {
-                if let Some(episode) = self.backlog.episode(source).await? {
-                    let reading = read(self.extractor.clone(), self.vocabulary.clone(), source, episode);
-                    sources.insert(readings.spawn(reading).id(), source);
+                if let Some(source) = self.backlog.source(seq).await? {
+                    let reading = read(self.extractor.clone(), self.vocabulary.clone(), source);
+                    sources.insert(readings.spawn(reading).id(), seq);
                 }
             }
             let (task, reading) = match readings.join_next_with_id().await {
@@ -170,7 +174,23 @@ impl<B: Backlog> Consolidator<B> {
                 Some(Ok(finished)) => finished,
                 Some(Err(panic)) => (panic.id(), Err(ExtractError::panicked(panic))),
             };
-            match reading {
+            let linked = match reading {
+                Ok((mut extraction, _)) => {
+                    let known = match users.entry(extraction.user.clone()) {
+                        Entry::Occupied(known) => known.into_mut(),
+                        Entry::Vacant(place) => {
+                            // A user with very many facts gets longer steps, so that this stays a small part of each.
+                            let began = Instant::now();
+                            let known = self.backlog.known(&extraction.user).await?;
+                            deadline += 4 * began.elapsed();
+                            place.insert(known)
+                        }
+                    };
+                    known.link(&*self.extractor, &mut extraction).await.map(|()| extraction)
+                }
+                Err(error) => Err(error),
+            };
+            match linked {
                 Ok(extraction) => {
                     self.failures_in_a_row = 0;
                     history.succeed(extraction.source);

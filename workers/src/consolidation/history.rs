@@ -18,6 +18,9 @@ pub struct Tally {
     pub seconds: f64,
     /// How many proposals each check refused.
     pub rejected: BTreeMap<String, u64>,
+    /// How many clauses gave no fact, by the reason.
+    #[serde(default)]
+    pub passed_over: BTreeMap<String, u64>,
     /// Attempts to read an episode that failed.
     pub failures: u64,
     /// The latest failure of any kind.
@@ -34,8 +37,10 @@ impl Tally {
     pub(super) fn count(&mut self, extractions: &[Extraction], seconds: f64) {
         self.episodes += extractions.len() as u64;
         self.seconds += seconds;
-        for (check, &count) in extractions.iter().flat_map(|extraction| &extraction.rejected) {
-            *self.rejected.entry(check.clone()).or_default() += u64::from(count);
+        for Extraction { rejected, passed_over, .. } in extractions {
+            for (totals, counts) in [(&mut self.rejected, rejected), (&mut self.passed_over, passed_over)] {
+                counts.iter().for_each(|(name, &count)| *totals.entry(name.clone()).or_default() += u64::from(count));
+            }
         }
     }
 }

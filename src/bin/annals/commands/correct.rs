@@ -1,4 +1,4 @@
-use annals::{FactId, NewFact, Time};
+use annals::{Correction, FactId, FactKind, NewFact, Time};
 use anyhow::Result;
 use serde_json::json;
 
@@ -6,7 +6,7 @@ use super::facts::line;
 use crate::app::App;
 use crate::output::Inert;
 
-/// State, end or retract a fact; your word outranks a model's
+/// State, correct, end or retract a fact; your word outranks a model's
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  annals fact add me lives_in Lisbon --time 2024-06-01\n  annals fact retract 5f1c09e2a47b3d88"
@@ -23,6 +23,38 @@ enum FactAction {
         after_help = "Examples:\n  annals fact add me lives_in Lisbon --time 2024-06-01\n  annals fact add shop uses Axum --wing shop"
     )]
     Add(Add),
+    /// State a fact in a sentence of your own
+    #[command(after_help = "Example:\n  annals fact say \"Answer without emojis\" --kind instruction")]
+    Say {
+        /// One sentence that stands alone
+        text: String,
+        /// state, event, plan, instruction or decision
+        #[arg(long, default_value = "state")]
+        kind: FactKind,
+        /// Who or what it is about
+        #[arg(long, value_name = "ENTITY", default_value = "me")]
+        about: String,
+        /// Since when it holds [default: now]
+        #[arg(long)]
+        time: Option<Time>,
+        /// The project that it belongs to
+        #[arg(long)]
+        wing: Option<String>,
+    },
+    /// Give a fact its right value, all at once
+    #[command(after_help = "Example:\n  annals fact correct 5f1c09e2a47b3d88 Denver --time 2025-02-01")]
+    Correct {
+        /// The fact's id, as `annals facts` shows it
+        id: FactId,
+        /// An attribute's new object, or any other kind's new sentence
+        value: String,
+        /// Since when that holds [default: now, or with --never-true as long as the old value]
+        #[arg(long)]
+        time: Option<Time>,
+        /// The old value was a mistake, and leaves the history
+        #[arg(long)]
+        never_true: bool,
+    },
     /// Say that a fact no longer holds
     #[command(after_help = "Example:\n  annals fact end 5f1c09e2a47b3d88 --time 2025-02-01")]
     End {
@@ -79,6 +111,16 @@ impl Fact {
         let user = app.user().await?;
         let (verb, fact) = match self.action {
             FactAction::Add(add) => ("Stated", user.add_fact(add.into()).await?),
+            FactAction::Say { text, kind, about, time, wing } => {
+                let mut new = NewFact::sentence(kind, about, text);
+                (new.time, new.wing) = (time, wing);
+                ("Stated", user.add_fact(new).await?)
+            }
+            FactAction::Correct { id, value, time, never_true } => {
+                let mut correction = Correction::new(value);
+                (correction.time, correction.never_true) = (time, never_true);
+                ("Stated", user.correct_fact(id, correction).await?)
+            }
             FactAction::End { id, time } => ("Ended", user.end_fact(id, time).await?),
             FactAction::Retract { id } => ("Retracted", user.retract_fact(id).await?),
         };

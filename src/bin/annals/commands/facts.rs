@@ -82,6 +82,7 @@ fn explain(out: &mut dyn Write, user: &UserMemory, explanation: &Explanation) ->
         if let Some(episode) = episodes.iter().find(|episode| Some(episode.id) == evidence.episode) {
             output::heading(out, user, episode)?;
         }
+        evidence.draws_on.iter().try_for_each(|id| writeln!(out, "  {FAINT}read together with {id}{FAINT:#}"))?;
         evidence.quote.iter().try_for_each(|quote| writeln!(out, "  “{}”", Inert(quote)))?;
         let origin = match &evidence.origin {
             Origin::Extracted { by } => format!("read by {by} with confidence {:.2}", evidence.confidence),
@@ -99,13 +100,20 @@ fn explain(out: &mut dyn Write, user: &UserMemory, explanation: &Explanation) ->
         writeln!(out, "\nIt replaced:")?;
         replaced.iter().try_for_each(|fact| line(out, fact))?;
     }
-    let Some(ending) = &fact.ended_by else { return Ok(()) };
-    match replaced_by {
-        Some(successor) => {
-            writeln!(out, "\nIts slot takes one value, so it was ended by:").and_then(|()| line(out, successor))?
-        }
-        None => writeln!(out, "\nIt was said to have ended:")?,
-    }
+    let Some(ending) = &fact.ended_by else {
+        return fact.valid_to.map_or(Ok(()), |end| {
+            writeln!(out, "\nIt is a plan, and lapses on {} when its date has passed.", end.date())
+        });
+    };
+    let is_of_its_slot = |it: &Fact| fact.kind.is_attribute() && it.kind.is_attribute();
+    let reason = match replaced_by {
+        Some(_) if ending.evidence.origin == Origin::Stated => "A person gave another value, so it was ended by",
+        Some(successor) if is_of_its_slot(successor) => "Its slot takes one value, so it was ended by",
+        Some(_) => "A later claim on the same matter put it out of date",
+        None => "It was said to have ended",
+    };
+    writeln!(out, "\n{reason}:")?;
+    replaced_by.iter().try_for_each(|successor| line(out, successor))?;
     cite(out, &ending.evidence)
 }
 
@@ -121,6 +129,9 @@ pub fn line(out: &mut dyn Write, fact: &Fact) -> io::Result<()> {
     let until = fact.valid_to.map_or("now".to_owned(), |end| end.date().to_string());
     write!(out, "{FAINT}{}{FAINT:#}  {} to {until:10}  ", fact.id, fact.valid_from.date())?;
     write!(out, "{STRONG}{}{STRONG:#}", Inert(&fact.to_string()))?;
+    if !fact.kind.is_attribute() {
+        write!(out, "  {FAINT}{}{FAINT:#}", fact.kind)?;
+    }
     fact.wing.iter().try_for_each(|wing| write!(out, "  {FAINT}in {}{FAINT:#}", Inert(wing)))?;
     writeln!(out)
 }

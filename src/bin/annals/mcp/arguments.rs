@@ -92,6 +92,8 @@ pub struct Facts {
     pub about: Option<String>,
     /// Only this project's
     pub wing: Option<String>,
+    /// Only attribute, state, event, plan, instruction or decision
+    pub kind: Option<String>,
     /// What was true at this date or time
     #[schemars(with = "Option<String>")]
     pub as_of: Option<EndTime>,
@@ -132,6 +134,8 @@ pub struct CorrectFact {
     pub id: Id,
     /// end: it was true and no longer is; retract: it never was
     pub action: Correction,
+    /// The right value or sentence, if there is one
+    pub value: Option<String>,
     /// When it ended; default now
     #[schemars(with = "Option<String>")]
     pub time: Option<Time>,

@@ -68,7 +68,8 @@ pub fn neighbour(episode: &Episode, bytes: usize) -> Value {
 pub fn fact(fact: &Fact) -> Value {
     let quote = fact.evidence.iter().rev().find_map(|evidence| evidence.quote.as_deref());
     json!({
-        "id": fact.id, "fact": clipped(&fact.to_string(), DETAIL_BYTES), "wing": fact.wing,
+        "id": fact.id, "kind": fact.kind, "text": clipped(&fact.text, DETAIL_BYTES),
+        "fact": fact.kind.is_attribute().then(|| fact.to_string()), "wing": fact.wing,
         "since": fact.valid_from.date().to_string(), "until": fact.valid_to.map(|end| end.date().to_string()),
         "quote": quote.map(|quote| clipped(quote, DETAIL_BYTES)),
     })

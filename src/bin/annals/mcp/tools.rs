@@ -145,11 +145,14 @@ impl Caller {
     async fn facts(&self, Parameters(facts): Parameters<arguments::Facts>) -> Reply {
         let mut query = FactQuery::default();
         (query.about, query.wing, query.as_of) = (facts.about, facts.wing, facts.as_of.map(|end| end.0));
+        for kind in facts.kind.iter().flat_map(|kinds| kinds.split([',', '|'])) {
+            query = query.kind(kind.parse().map_err(annals::Error::from)?);
+        }
         query.history = facts.history.unwrap_or(false);
         let facts = promptly(self.user.facts(query)).await?;
         let (older, latest) = facts.split_at(facts.len().saturating_sub(MAX_LISTED));
-        let cut =
-            (!older.is_empty()).then(|| format!("{} left out; narrow with `about`", count(older.len(), "older fact")));
+        let cut = (!older.is_empty())
+            .then(|| format!("{} left out; narrow with `about` or `kind`", count(older.len(), "older fact")));
         Ok(reply::with_notices(reply::block(latest.iter().map(reply::fact)), "No facts.", cut))
     }
 
@@ -196,9 +199,14 @@ impl Caller {
     )]
     async fn correct_fact(&self, Parameters(correction): Parameters<arguments::CorrectFact>) -> Reply {
         let id = correction.id.parse()?;
-        let (verb, fact) = match correction.action {
-            Correction::End => ("Ended", self.user.end_fact(id, correction.time).await?),
-            Correction::Retract => ("Retracted", self.user.retract_fact(id).await?),
+        let (verb, fact) = match (correction.action, correction.value) {
+            (action, Some(value)) => {
+                let mut right = annals::Correction::new(value);
+                (right.time, right.never_true) = (correction.time, matches!(action, Correction::Retract));
+                ("Corrected to", self.user.correct_fact(id, right).await?)
+            }
+            (Correction::End, None) => ("Ended", self.user.end_fact(id, correction.time).await?),
+            (Correction::Retract, None) => ("Retracted", self.user.retract_fact(id).await?),
         };
         Ok(format!("{verb}:\n{}", reply::block([reply::fact(&fact)])))
     }

@@ -1,4 +1,4 @@
-use annals::{Fact, FactQuery, Invalid, Result, UserMemory};
+use annals::{Fact, FactKind, FactQuery, Invalid, Result, UserMemory};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,10 @@ pub struct Scope {
     /// What was believed then, leaving out what was learned later
     #[arg(long, value_name = "TIME")]
     known_at: Option<EndTime>,
+    /// Only this kind, or any of several: attribute, state, event, plan, instruction or decision
+    #[arg(long, value_delimiter = ',')]
+    #[serde(default)]
+    kind: Vec<FactKind>,
     /// Facts that have ended, too
     #[arg(long)]
     #[serde(default)]
@@ -28,7 +32,7 @@ pub struct Scope {
 impl Scope {
     fn about(self, entity: Option<String>) -> FactQuery {
         let mut query = FactQuery::default();
-        (query.about, query.wing, query.history) = (entity, self.wing, self.history);
+        (query.about, query.wing, query.kinds, query.history) = (entity, self.wing, self.kind, self.history);
         (query.as_of, query.known_at) = (self.as_of.map(|end| end.0), self.known_at.map(|end| end.0));
         query
     }

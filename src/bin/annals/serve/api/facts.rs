@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use annals::{Consolidated, Explanation, Fact, FactId, NewFact, Time};
+use annals::{Consolidated, Correction, Explanation, Fact, FactId, FactKind, NewFact, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -47,6 +47,48 @@ pub async fn add(client: Client, add: Add) -> Result<Fact> {
     let mut new = NewFact::new(add.subject, add.predicate, add.object);
     (new.time, new.qualifier, new.wing, new.replaces) = (add.time, add.qualifier, add.wing, add.replaces);
     Ok(client.user.add_fact(new).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(example = json!({"text": "Answer without emojis", "kind": "instruction"}))]
+pub struct Say {
+    /// One sentence that stands alone
+    text: String,
+    /// What sort of thing it says [default: state]
+    kind: Option<FactKind>,
+    /// Who or what it is about [default: the user]
+    about: Option<String>,
+    /// Since when it holds [default: now]
+    time: Option<Time>,
+    /// The project that it belongs to
+    wing: Option<String>,
+}
+
+pub async fn say(client: Client, Say { text, kind, about, time, wing }: Say) -> Result<Fact> {
+    let mut new = NewFact::sentence(kind.unwrap_or(FactKind::State), about.as_deref().unwrap_or("me"), text);
+    (new.time, new.wing) = (time, wing);
+    Ok(client.user.add_fact(new).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Correct {
+    #[schemars(extend("pattern" = FACT_ID))]
+    id: FactId,
+    /// An attribute's new object, or any other kind's new sentence
+    value: String,
+    /// Since when that holds [default: now, or with `never_true` as long as the old value]
+    time: Option<Time>,
+    /// Whether the old value was a mistake, and leaves the history
+    #[serde(default)]
+    never_true: bool,
+}
+
+pub async fn correct(client: Client, Correct { id, value, time, never_true }: Correct) -> Result<Fact> {
+    let mut correction = Correction::new(value);
+    (correction.time, correction.never_true) = (time, never_true);
+    Ok(client.user.correct_fact(id, correction).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]

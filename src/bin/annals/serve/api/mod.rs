@@ -39,6 +39,8 @@ pub fn build() -> (Router, Value) {
         .operation("export", "Stream every episode as JSON lines, which `annals import` reads", export::export)
         .operation("facts", "List what is true now, or was then", facts::list)
         .operation("fact/add", "State a fact", facts::add)
+        .operation("fact/say", "State a fact in a sentence", facts::say)
+        .operation("fact/correct", "Give a fact its right value, in one commit", facts::correct)
         .operation("fact/end", "Say that a fact no longer holds", facts::end)
         .operation("fact/retract", "Say that a fact was never true", facts::retract)
         .operation("why", "Show why a fact is believed, and what ended it", facts::why)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::english::{
+use super::patterns::{
     ACTIVITY, ARTICLE, BEFORE_VERB, DEPENDENCE, EXCHANGE, FIRST_PERSON, GLUE, LIGHT_VERB, MEASURE, NAMING, PAST,
     POINTER, SEPARATOR, SLOT, VAGUE, WORD,
 };

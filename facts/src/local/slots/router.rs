@@ -1,9 +1,9 @@
 //! Chooses the few predicates whose questions a passage is worth asking.
 
-use annals_infer::Result;
-use annals_infer::{Embedder, LocalEmbedder};
+use annals_infer::{LocalEmbedder, Result};
 
-use super::subject::{Passage, Subject};
+use super::passage::{Passage, Subject};
+use crate::local::vectors::{Vector, cosine, embed};
 use crate::{Predicate, Vocabulary};
 
 /// A passage that has none of a predicate's cues must be this near to one of its examples.
@@ -14,10 +14,7 @@ const MAX_ROUTES: usize = 4;
 /// By how much a compound's modifier must be more typical than its head for the resemblance to be the modifier's.
 const OUTWEIGHS_HEAD: f32 = 0.3;
 
-type Vector = Vec<f32>;
-
-pub(super) struct Router {
-    embedder: LocalEmbedder,
+pub(in crate::local) struct Router {
     topics: Vec<Topic>,
 }
 
@@ -25,6 +22,7 @@ pub(super) struct Router {
 pub(super) struct Topic {
     pub name: String,
     pub predicate: Predicate,
+    is_own: bool,
     examples: Vec<Vector>,
     typical: Vec<Vector>,
 }
@@ -46,41 +44,42 @@ pub(super) struct Route<'a> {
 }
 
 impl Router {
-    pub fn new(embedder: LocalEmbedder, vocabulary: &Vocabulary) -> Result<Self> {
-        let mut router = Self { embedder, topics: Vec::new() };
-        for (name, predicate) in vocabulary.iter() {
-            let examples = router.embed(predicate.examples.iter().map(String::as_str))?;
-            let typical = router.embed(predicate.typical.iter().map(String::as_str))?;
-            router.topics.push(Topic { name: name.to_owned(), predicate: predicate.clone(), examples, typical });
-        }
-        Ok(router)
+    pub fn new(embedder: &LocalEmbedder, vocabulary: &Vocabulary) -> Result<Self> {
+        let topic = |(name, predicate): (&str, &Predicate)| {
+            let examples = embed(embedder, predicate.examples.iter().map(String::as_str))?;
+            let typical = embed(embedder, predicate.typical.iter().map(String::as_str))?;
+            Ok(Topic {
+                name: name.to_owned(),
+                predicate: predicate.clone(),
+                is_own: vocabulary.is_own(name),
+                examples,
+                typical,
+            })
+        };
+        Ok(Self { topics: vocabulary.iter().map(topic).collect::<Result<_>>()? })
     }
 
-    /// Each passage's routes, the likeliest first.
-    pub fn routes(&self, passages: &[Passage]) -> Result<Vec<Vec<Route<'_>>>> {
-        let vectors = self.embed(passages.iter().map(|passage| passage.text.as_str()))?;
-        Ok(passages.iter().zip(vectors).map(|(passage, vector)| self.route(passage, &vector)).collect())
+    /// A passage's routes, the likeliest first.
+    pub(super) fn routes(&self, embedder: &LocalEmbedder, passage: &Passage) -> Result<Vec<Route<'_>>> {
+        if !passage.is_lasting && !self.topics.iter().any(|topic| topic.is_own) {
+            return Ok(Vec::new());
+        }
+        Ok(self.route(passage, &embed(embedder, [passage.text.as_str()])?[0]))
     }
 
     /// Whether a compound is of the topic's kind only by a word that describes it, as with "cat litter box".
-    pub fn only_sounds_typical(&self, topic: &Topic, value: &str) -> Result<bool> {
+    pub(super) fn only_sounds_typical(embedder: &LocalEmbedder, topic: &Topic, value: &str) -> Result<bool> {
         let is_a_compound = value.rsplit_once(' ').is_some_and(|(_, head)| head.chars().all(char::is_lowercase));
         if !is_a_compound || topic.typical.is_empty() {
             return Ok(false);
         }
-        let words = self.embed(value.split(' '))?;
+        let words = embed(embedder, value.split(' '))?;
         let mut cosines = words.iter().rev().filter_map(|word| topic.typicality(word));
         Ok(cosines.next().is_some_and(|head| cosines.any(|modifier| modifier - head > OUTWEIGHS_HEAD)))
     }
 
-    /// The unit vector of the start of each text.
-    pub fn embed<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Result<Vec<Vector>> {
-        let chunks = self.embedder.embed_documents(&texts.into_iter().collect::<Vec<_>>())?;
-        Ok(chunks.into_iter().map(|mut chunks| chunks.swap_remove(0).vector).collect())
-    }
-
     fn route(&self, passage: &Passage, vector: &Vector) -> Vec<Route<'_>> {
-        let routes = self.topics.iter().map(|topic| Route {
+        let routes = self.topics.iter().filter(|topic| passage.is_lasting || topic.is_own).map(|topic| Route {
             topic,
             is_cued: topic.predicate.is_cued_by(passage.words()),
             nearness: topic.examples.iter().map(|example| cosine(example, vector)).fold(NEAR, f32::max),
@@ -101,8 +100,4 @@ impl Router {
         routes.truncate(MAX_ROUTES);
         routes
     }
-}
-
-pub(super) fn cosine(a: &Vector, b: &Vector) -> f32 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

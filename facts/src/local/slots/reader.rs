@@ -2,34 +2,52 @@
 
 use std::ops::Range;
 
-use annals_infer::Result;
-use annals_infer::{Question, T5};
+use annals_infer::{LocalEmbedder, Question, Result, T5};
 
 use super::finding::{Finding, Inquiry, Signals, Verdict};
+use super::passage::{Passage, Subject};
 use super::phrases::{Phrases, overlap};
-use super::router::{Router, cosine};
-use super::subject::{Passage, Subject};
-use crate::Proposal;
+use super::router::Router;
+use crate::local::linear::Features;
+use crate::local::vectors::{cosine, embed};
+use crate::{Message, Proposal};
 
 /// Beside a value that holds, another item of its list holds too if it follows this well.
 const LISTED: f32 = 0.45;
 /// In the length of a message, this many words that it does not assert count as one that it does.
 const OTHER_WORDS_PER_ASSERTED: usize = 4;
 
-pub(super) struct Reader {
-    pub t5: T5,
-    pub router: Router,
+pub(in crate::local) struct Reader<'m> {
+    pub t5: &'m T5,
+    pub embedder: &'m LocalEmbedder,
+    pub router: &'m Router,
 }
 
-impl Reader {
-    /// `all_words` is the length of the whole message, with its questions and whatever else it does not assert.
-    pub fn read(&self, passages: &[Passage], all_words: usize) -> Result<Vec<Proposal>> {
+impl<'m> Reader<'m> {
+    pub fn read(&self, passages: &[Passage], message: &Message) -> Result<Vec<Proposal>> {
         let phrases: Vec<_> = passages.iter().map(|passage| Phrases::of(&passage.text)).collect();
+        let mut findings = self.find(passages, &phrases, message)?;
+        findings.extend(self.other_items(&findings)?);
+        Ok(proposals(findings))
+    }
+
+    /// The predicate, the value and the features of each finding that seems to hold.
+    pub fn signals(&self, passages: &[Passage], message: &Message) -> Result<Vec<(String, String, Features)>> {
+        let phrases: Vec<_> = passages.iter().map(|passage| Phrases::of(&passage.text)).collect();
+        let findings = self.find(passages, &phrases, message)?.into_iter().filter(Finding::seems_to_hold);
+        Ok(findings.map(|it| (it.inquiry.route.topic.name.clone(), it.words().to_owned(), it.features())).collect())
+    }
+
+    fn find<'a>(&self, passages: &'a [Passage], phrases: &'a [Phrases], message: &Message) -> Result<Vec<Finding<'a>>>
+    where
+        'm: 'a,
+    {
+        let all_words = message.episode().text.split_whitespace().count();
         let asserted: usize = passages.iter().map(|passage| passage.text.split(' ').count()).sum();
         let message_words = asserted + all_words.saturating_sub(asserted) / OTHER_WORDS_PER_ASSERTED;
         let mut inquiries = Vec::new();
-        for (index, routes) in self.router.routes(passages)?.into_iter().enumerate() {
-            let (passage, phrases) = (&passages[index], &phrases[index]);
+        for (index, (passage, phrases)) in passages.iter().zip(phrases).enumerate() {
+            let routes = self.router.routes(self.embedder, passage)?;
             if !routes.is_empty() && self.is_about_someone(passage)? {
                 let inquiry = |route| (Inquiry { index, message_words, passage, phrases, route }, Vec::new());
                 inquiries.extend(routes.into_iter().map(inquiry));
@@ -39,8 +57,7 @@ impl Reader {
         self.judge(&mut findings)?;
         let seconds = self.second_answers(&mut findings)?;
         findings.extend(seconds);
-        findings.extend(self.other_items(&findings)?);
-        Ok(proposals(findings))
+        Ok(findings)
     }
 
     /// False for a sentence whose first word is capitalised only because it is first.
@@ -111,14 +128,15 @@ impl Reader {
         self.ask(findings, Finding::has_it_ended, |signals, yes| signals.has_ended = yes)?;
         self.ask(findings, Finding::is_it_correct, |signals, yes| signals.is_correct = yes)?;
         self.ask(findings, Finding::is_it_answerable, |signals, yes| signals.is_answerable = yes)?;
+        self.ask(findings, Finding::is_it_of_its_sort, |signals, yes| signals.is_of_another_sort = 1.0 - yes)?;
         for finding in findings {
             let Inquiry { passage, route, .. } = finding.inquiry;
             if let Some(statement) = finding.statement() {
-                let vectors = self.router.embed([finding.words(), &statement, &passage.text])?;
+                let vectors = embed(self.embedder, [finding.words(), &statement, &passage.text])?;
                 finding.signals.typicality = route.topic.typicality(&vectors[0]);
                 finding.signals.likeness = cosine(&vectors[1], &vectors[2]);
-                finding.signals.only_sounds_typical =
-                    finding.seems_to_hold() && self.router.only_sounds_typical(route.topic, finding.words())?;
+                finding.signals.only_sounds_typical = finding.seems_to_hold()
+                    && Router::only_sounds_typical(self.embedder, route.topic, finding.words())?;
             }
             finding.weigh();
             let (value, confidence) = (finding.words(), finding.confidence());

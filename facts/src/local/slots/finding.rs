@@ -6,11 +6,15 @@ use std::sync::LazyLock;
 use annals_infer::Question;
 use regex::Regex;
 
+use super::passage::{Passage, Subject};
 use super::phrases::{Phrases, overlap};
 use super::router::Route;
-use super::subject::{Passage, Subject};
+use crate::local::linear::{Features, Linear, odds, probability};
 use crate::pattern::pattern;
 use crate::{Predicate, Proposal, Statement};
+
+/// The model alone says "yes" to nearly anything, so its answers are weighed.
+static WEIGHTS: LazyLock<Linear<1>> = LazyLock::new(|| Linear::parse(include_str!("../weights/slots.tsv")));
 
 /// A statement that is less likely than this to follow from its passage is not true now, and may have ended.
 const FOLLOWS: f32 = 0.45;
@@ -19,16 +23,20 @@ const MAY_FOLLOW: f32 = 0.33;
 const NOT_ENDED: f32 = 0.2;
 /// The confidence that a fact needs in a short message if a cue led to it, if only nearness did, and if it would then
 /// replace another.
-const IF_CUED: f32 = 0.25;
+const IF_CUED: f32 = 0.22;
 const IF_NEAR: f32 = 0.5;
-const IF_NEAR_AND_REPLACING: f32 = 0.9;
+const IF_NEAR_AND_REPLACING: f32 = 0.82;
 const IF_DISPLACING: f32 = 0.025;
 /// Each word beyond a short message's raises that by this much, up to a limit: chatter is misread more often.
 const SHORT_WORDS: usize = 10;
 const PER_WORD: f32 = 0.06;
-const IF_LONG: f32 = 0.86;
+const IF_LONG: f32 = 0.78;
 /// "As a result" and "as a company" read much like "as a nurse".
-const IF_ROLE: f32 = 0.86;
+const IF_ROLE: f32 = 0.75;
+/// What "we" have is as often a problem as a possession.
+const IF_WE: f32 = 0.5;
+/// The model is sure of nearly every place, and hesitates over a company that it does not know.
+const OF_ANOTHER_SORT: f32 = 0.35;
 /// An ending needs little, since it does nothing unless it names a fact that holds.
 const ENDED_IF_CUED: f32 = 0.17;
 const ENDED_IF_NEAR: f32 = 0.5;
@@ -44,7 +52,8 @@ static FLEETING: LazyLock<Regex> = pattern!(r"^ before(?:\.|,| and| but)|^ for (
 static ASIDE: LazyLock<Regex> = pattern!(r"\b(?:like|love|hate) (?:that|how) (?:it|they|you|the)\b(?:[^I]|I\w)*$");
 /// The model takes any denial for an ending, but "I don't use it outdoors" and "I skipped it" are only exceptions.
 static DENIAL: LazyLock<Regex> = pattern!(r"\bnot |n't |\b(?:skip|miss|forg[eo]t)");
-static OUTRIGHT: LazyLock<Regex> = pattern!(r"^(?:[.,]| now| after all| I\b| and\b|.* any ?(?:more|longer))");
+static OUTRIGHT: LazyLock<Regex> =
+    pattern!(r"^(?:[.,]| now| these days| after all| I\b| and\b|.* any ?(?:more|longer))");
 
 /// One predicate, asked of one passage.
 #[derive(Clone, Copy)]
@@ -89,6 +98,8 @@ pub(super) struct Signals {
     pub has_ended: f32,
     pub is_correct: f32,
     pub is_answerable: f32,
+    /// That the value is not of the predicate's sort.
+    pub is_of_another_sort: f32,
     /// The cosine of the value to the nearest typical one, if the predicate has any.
     pub typicality: Option<f32>,
     /// The cosine of the statement to the passage.
@@ -165,6 +176,12 @@ impl<'a> Finding<'a> {
         self.seems_to_hold().then(|| Question { prompt, answers: vec![self.words(), "unanswerable"] })
     }
 
+    pub fn is_it_of_its_sort(&self) -> Option<Question<'a>> {
+        let [right, wrong] = self.inquiry.predicate().sort.as_ref()?;
+        let prompt = format!("What is {}? OPTIONS: - {right} - {wrong}", self.words());
+        self.seems_to_hold().then(|| Question { prompt, answers: vec![right, wrong] })
+    }
+
     fn does_it_mean(&self, claim: &str) -> Question<'a> {
         let prompt = format!("{} Does this mean that \"{claim}\"? OPTIONS: - yes - no", self.inquiry.passage.text);
         Question { prompt, answers: vec!["yes", "no"] }
@@ -180,9 +197,14 @@ impl<'a> Finding<'a> {
         };
         let extra_words = self.inquiry.message_words.saturating_sub(SHORT_WORDS);
         let for_its_length = (IF_CUED + PER_WORD * extra_words as f32).min(IF_LONG);
-        let for_its_subject = if self.inquiry.passage.subject == Subject::Role { IF_ROLE } else { 0.0 };
+        let for_its_subject = match self.inquiry.passage.subject {
+            Subject::Role => IF_ROLE,
+            Subject::Speaker { plural: true } if !self.inquiry.predicate().is_of_projects() => IF_WE,
+            _ => 0.0,
+        };
         let is_sure = self.confidence() >= to_hold.max(for_its_length).max(for_its_subject);
-        let is_misread = extra_words > 0 && self.signals.only_sounds_typical;
+        let is_misread =
+            extra_words > 0 && self.signals.only_sounds_typical || self.signals.is_of_another_sort > OF_ANOTHER_SORT;
         if self.seems_to_hold() && is_sure && !is_misread {
             self.verdict = Verdict::Holds(self.confidence());
         } else if has_ended >= to_end.max(follows) {
@@ -190,23 +212,24 @@ impl<'a> Finding<'a> {
         }
     }
 
-    /// A logistic regression, fitted to model-labelled findings. The model alone says "yes" to nearly anything.
     pub fn confidence(&self) -> f32 {
-        let logit = |probability: f32| ((probability + 1e-4) / (1.0 - probability + 1e-4)).ln();
+        probability(WEIGHTS.odds(&self.features())[0])
+    }
+
+    pub fn features(&self) -> Features {
         let Signals { is_correct, is_answerable, typicality, likeness, .. } = self.signals;
-        let Inquiry { phrases, route, .. } = self.inquiry;
+        let (Inquiry { phrases, route, .. }, mut features) = (self.inquiry, Features::default());
         let is_named = self.words().contains(char::is_uppercase);
-        let is_definite = !is_named && phrases.with_article(&self.value).starts_with("the ");
-        let odds = -10.5
-            + 0.79 * logit(is_correct)
-            + 0.28 * logit(is_answerable)
-            + typicality.map_or(0.0, |cosine| 5.6 * cosine - 2.1)
-            + 6.4 * likeness
-            + 3.9 * route.nearness
-            + 2.8 * f32::from(route.is_cued)
-            + 0.84 * f32::from(is_named)
-            - 0.75 * f32::from(is_definite);
-        1.0 / (1.0 + (-odds).exp())
+        features.add("correct", odds(is_correct));
+        features.add("answerable", odds(is_answerable));
+        features.add("has typical", typicality.is_some());
+        features.add("typicality", typicality.unwrap_or_default());
+        features.add("likeness", likeness);
+        features.add("nearness", route.nearness);
+        features.add("cued", route.is_cued);
+        features.add("named", is_named);
+        features.add("definite", !is_named && phrases.with_article(&self.value).starts_with("the "));
+        features
     }
 
     /// Ranks findings that cannot both be kept.
@@ -256,7 +279,7 @@ impl<'a> Finding<'a> {
         let Inquiry { passage, phrases, route, .. } = self.inquiry;
         let named = Some(phrases.with_name(&self.value)).filter(|named| self.inquiry.admits(named));
         let object = named.map_or(self.words(), |named| &passage.text[named]);
-        let proposal = Proposal::new(passage.subject.words(), &route.topic.name, object, &passage.clause);
+        let proposal = Proposal::new(passage.subject.words(), &route.topic.name, object, &passage.quote);
         match self.verdict {
             Verdict::Holds(confidence) => Some(proposal.confidence(confidence)),
             Verdict::Ended(confidence) => Some(proposal.confidence(confidence).ended()),
