@@ -1,9 +1,11 @@
 """Measure consolidation through the `annals` binary. It needs only the standard library, on Linux.
 
     python benches/consolidation.py target/release/annals scenarios fixtures/facts/unseen.jsonl
+    python benches/consolidation.py target/release/annals history fixtures/histories/team.jsonl
     python benches/consolidation.py target/release/annals chat longmemeval.json locomo.json --turns 1500
 
-`scenarios` scores the current facts against labels. `chat` measures cost and yield on real turns, and prints a sample
+`scenarios` scores the current attributes against labels, and `history` a long conversation's facts against its list of
+what should be held. With `--at-least`, either fails if a score is lower. `chat` measures cost and yield on real turns, and prints a sample
 of the facts to be read against their quotes. ANNALS_CONSOLIDATION_* variables choose the extractor.
 """
 
@@ -23,7 +25,7 @@ from typing import Any
 
 Json = dict[str, Any]
 SEED = 77
-SAMPLE = 100
+SAMPLE = 200
 
 
 @dataclass
@@ -32,7 +34,14 @@ class Store:
     folder: str
 
     def command(self, *arguments: str) -> list[str]:
-        return [str(self.binary.resolve()), "--store", f"{self.folder}/store", "--json", *arguments]
+        return [
+            str(self.binary.resolve()),
+            "--store",
+            f"{self.folder}/store",
+            "--setting=time_zone=UTC",
+            "--json",
+            *arguments,
+        ]
 
     def run(self, *arguments: str, stdin: str = "") -> list[Json]:
         output = subprocess.run(self.command(*arguments), input=stdin, text=True, stdout=subprocess.PIPE, check=True)
@@ -88,7 +97,7 @@ def score_scenarios(store: Store, arguments: argparse.Namespace) -> None:
 
     stored = right = wanted = found = 0
     for user, scenario in enumerate(scenarios):
-        facts = store.run("facts", "--user", f"u{user}")[0]["facts"]
+        facts = store.run("facts", "--kind=attribute", "--user", f"u{user}")[0]["facts"]
         good = [fact for fact in facts if is_borne_out(fact, scenario)]
         missing = [it[0] for it in scenario["current"] if not any(has_any(fact["object"], it) for fact in good)]
         if wrong := [phrase(fact) for fact in facts if fact not in good]:
@@ -98,6 +107,36 @@ def score_scenarios(store: Store, arguments: argparse.Namespace) -> None:
         stored, right = stored + len(facts), right + len(good)
         wanted, found = wanted + len(scenario["current"]), found + len(scenario["current"]) - len(missing)
     print(f"precision {right / max(stored, 1):.1%} of {stored}, recall {found / wanted:.1%} of {wanted}")
+    require(arguments, right / max(stored, 1), found / wanted)
+
+
+def require(arguments: argparse.Namespace, *scores: float) -> None:
+    if 100 * min(scores) < arguments.at_least:
+        raise SystemExit(f"a score is below {arguments.at_least}%")
+
+
+def score_history(store: Store, arguments: argparse.Namespace) -> None:
+    turns = [json.loads(line) for line in arguments.file.read_text(encoding="utf-8").splitlines()]
+    expected = json.loads(arguments.file.with_suffix(".expected.json").read_text(encoding="utf-8"))
+    store.add(turns, "--no-wait")
+    store.run("consolidate")
+    texts = [fact["text"] for fact in store.run("facts", "--as-of", turns[-1]["time"])[0]["facts"]]
+
+    def is_held(words: list[list[str]]) -> bool:
+        return any(all(has_any(text, map(str.lower, spellings)) for spellings in words) for text in texts)
+
+    missing = [item["about"] for item in expected["held"] if not is_held(item["words"])]
+    alone = [item["about"] for item in expected["replaced"] if is_held(item["old"]) and not is_held(item["new"])]
+    beside = sum(is_held(item["old"]) and is_held(item["new"]) for item in expected["replaced"])
+    print(*(f"missing: {it}" for it in missing), *(f"replaced, but current and alone: {it}" for it in alone), sep="\n")
+    held = 1 - len(missing) / len(expected["held"])
+    print(f"held {held:.1%} of {len(expected['held'])}, in {len(texts)} facts")
+    print(
+        f"of {len(expected['replaced'])} replaced values, {len(alone)} current and alone, {beside} beside the new one"
+    )
+    require(arguments, held)
+    if len(alone) > arguments.stale:
+        raise SystemExit(f"more than {arguments.stale} replaced values are current and alone")
 
 
 def longmemeval_turns(path: Path, skip: int, count: int) -> list[Json]:
@@ -153,16 +192,19 @@ def measure_chat(store: Store, arguments: argparse.Namespace) -> None:
     print(f"search p95: {idle:.1f} ms alone, {busy:.1f} ms while consolidating")
 
     for user, fact in random.Random(SEED).sample(facts, min(SAMPLE, len(facts))):
-        print(f"{user}\t{phrase(fact)}\t{fact['evidence'][0]['quote']!r}")
+        print(f"{user}\t{fact['text']}\t{fact['evidence'][0]['quote']!r}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path)
     commands = parser.add_subparsers(required=True)
-    scenarios = commands.add_parser("scenarios")
-    scenarios.add_argument("file", type=Path)
-    scenarios.set_defaults(measure=score_scenarios)
+    for name, measure in (("scenarios", score_scenarios), ("history", score_history)):
+        scoring = commands.add_parser(name)
+        scoring.add_argument("file", type=Path)
+        scoring.add_argument("--at-least", type=float, default=0, metavar="PER_CENT")
+        scoring.set_defaults(measure=measure)
+    scoring.add_argument("--stale", type=int, default=0, help="how many replaced values may be current and alone")
     chat = commands.add_parser("chat")
     chat.add_argument("longmemeval", type=Path, help="LongMemEval as published, which may be gzipped")
     chat.add_argument("locomo", type=Path, help="LoCoMo as published")
