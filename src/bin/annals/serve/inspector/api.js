@@ -9,8 +9,10 @@ import { token } from "./session.js";
  * @typedef {Episode & {score: number, signals: Signal[], passage: {text: string, is_match: boolean}[]}} Hit
  * @typedef {{kind: string, by?: string, from?: string}} Origin
  * @typedef {{episode: ?string, quote: ?string, said: string, recorded: string, origin: Origin, confidence: number}} Evidence
- * @typedef {{id: string, subject: string, predicate: string, object: string, qualifier: ?string, wing: ?string,
- *   valid_from: string, valid_to: ?string, evidence: Evidence[], ended_by: ?{evidence: Evidence}}} Fact
+ * @typedef {"attribute" | "state" | "event" | "plan" | "instruction" | "decision"} Kind
+ * @typedef {{id: string, kind: Kind, text: string, entities?: string[], subject: string, predicate: string,
+ *   object: string, qualifier: ?string, wing: ?string, valid_from: string, valid_to: ?string, evidence: Evidence[],
+ *   ended_by: ?{replaced_by: ?string, evidence: Evidence}}} Fact
  * @typedef {{name: ?string, episodes: number, rooms: {name: ?string}[]}} Wing
  * @typedef {{backlog: number, episodes_per_second: ?number, failures: number, last_error_time: ?string}} Consolidation
  * @typedef {{user: string, episodes: number, facts: number, version: string, embedding_model: string,
@@ -30,25 +32,40 @@ import { token } from "./session.js";
  * }} Replies
  */
 
-/** Emits `refused` when the token is no good, and `changed` when the page has changed the memories. */
+/** Emits `refused` when the token is no good, and `changed` when the page may have changed the memories. */
 export const events = new EventTarget();
+
+/** No answer came, so the server may have done what was asked. */
+export class Unanswered extends Error {}
+
+/** The token is no good, so nothing was done. */
+export class Refused extends Error {}
 
 /** @type {(path: string, secret: ?string, request: object) => Promise<any>} */
 async function post(path, secret, request) {
   const headers = { Authorization: `Bearer ${encodeURIComponent(secret ?? "")}`, "Content-Type": "application/json" };
   const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(request) }).catch(() => {
-    throw new Error("The server cannot be reached. Is it still running?");
+    throw new Unanswered("The server cannot be reached. Is it still running?");
   });
   const reply = await response.json().catch(() => null);
   if (response.ok && reply) return reply;
-  if (response.status === 401) events.dispatchEvent(new Event("refused"));
-  const cause = reply?.error ?? `the server answered ${response.status}`;
-  const advice = reply?.hint && response.status !== 401 ? `; ${reply.hint}` : "";
-  throw new Error(`${cause[0].toUpperCase()}${cause.slice(1)}${advice}.`);
+  // The server's own errors are JSON, so this one is cut short or a proxy's.
+  if (!reply?.error) throw new Unanswered(`The server's answer was lost (status ${response.status}).`);
+  const cause = `${reply.error[0].toUpperCase()}${reply.error.slice(1)}`;
+  if (response.status !== 401) throw new Error(reply.hint ? `${cause}; ${reply.hint}.` : `${cause}.`);
+  // The caller hears of it first, so a form knows by then that it was not saved.
+  setTimeout(() => events.dispatchEvent(new Event("refused")));
+  throw new Refused(`${cause}.`);
 }
 
 /** @type {<N extends keyof Replies>(operation: N, request?: object) => Promise<Replies[N]>} */
 export const call = (operation, request = {}) => post(`v1/${operation}`, token(), request);
+
+/**
+ * Ends or retracts a fact and states its new value, all or nothing. It gives the new fact.
+ * @type {(id: string, correction: {value: string, time?: string, never_true?: boolean}) => Promise<Fact>}
+ */
+export const correct = (id, correction) => post(`v1/facts/${id}/correct`, token(), correction);
 
 /** @type {(ticket: string) => Promise<string>} */
 export const redeem = async (ticket) => (await post("inspector/sign-in", ticket, {})).token;

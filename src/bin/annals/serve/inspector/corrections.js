@@ -1,26 +1,17 @@
 // The dialogs that state, correct and forget.
 
 /** @import {Episode, Fact} from "./api.js" */
-import { call } from "./api.js";
+import { call, correct } from "./api.js";
 import { ask } from "./dialog.js";
 import { field, fill, h, loader } from "./dom.js";
-import { clip, count, phrase, sentence } from "./words.js";
+import { closeForGood, replaceTop } from "./panel.js";
+import { clip, count, gist, phrase } from "./words.js";
 
-const MAX_NAME_BYTES = 256;
 const SAMPLES = 3;
 
-/**
- * It refuses what the server would, so that a correction of two steps does not stop after the first.
- * @type {(placeholder?: string) => HTMLInputElement}
- */
-function nameInput(placeholder) {
-  const input = h("input", { required: true, pattern: "\\P{Cc}*[^\\s\\p{Cc}]\\P{Cc}*", placeholder });
-  input.addEventListener("input", () => {
-    const isLong = new TextEncoder().encode(input.value).length > MAX_NAME_BYTES;
-    input.setCustomValidity(isLong ? `The limit is ${MAX_NAME_BYTES} bytes.` : "");
-  });
-  return input;
-}
+/** @type {(placeholder?: string, value?: string) => HTMLInputElement} */
+const nameInput = (placeholder, value) =>
+  h("input", { required: true, pattern: "\\P{Cc}*[^\\s\\p{Cc}]\\P{Cc}*", dir: "auto", placeholder, value });
 
 export function stateFact() {
   const [subject, predicate, object] = [nameInput("me"), nameInput("lives in"), nameInput("Lisbon")];
@@ -31,15 +22,11 @@ export function stateFact() {
     field("Value", object),
     field("Since (now, if empty)", time),
   ];
-  ask({ title: "State a fact", verb: "State it" }, fields, async () => {
+  ask({ title: "State a fact", verb: "State it", working: "Saving…" }, fields, async () => {
     const parts = { subject: subject.value, predicate: predicate.value, object: object.value };
-    return `Stated: ${sentence(await call("fact/add", { ...parts, time: time.value || null }))}`;
+    return `Stated: ${(await call("fact/add", { ...parts, time: time.value || null })).text}`;
   });
 }
-
-/** @type {(fact: Fact, object: string, time: ?string) => Promise<Fact>} */
-const addToSlot = ({ subject, predicate, qualifier, wing }, object, time) =>
-  call("fact/add", { subject, predicate, qualifier, wing, object, time });
 
 /**
  * @typedef {object} Correction
@@ -47,7 +34,7 @@ const addToSlot = ({ subject, predicate, qualifier, wing }, object, time) =>
  * @property {string} effect
  * @property {boolean} needsValue
  * @property {boolean} isEnding Whether it ends the fact at some time, which cannot be done twice.
- * @property {(fact: Fact, value: string, time: ?string) => Promise<unknown>} make
+ * @property {(fact: Fact, value: string, time?: string) => Promise<?Fact>} make Gives the fact that stands, if any.
  */
 
 /** @type {Correction[]} */
@@ -57,11 +44,7 @@ const CORRECTIONS = [
     effect: "A new value takes over, and this one stays in the history.",
     needsValue: true,
     isEnding: true,
-    async make(fact, value, time) {
-      const added = await addToSlot(fact, value, time);
-      const isOpen = added.id !== fact.id && !(await call("why", { id: fact.id })).fact.valid_to;
-      if (isOpen) await call("fact/end", { id: fact.id, time });
-    },
+    make: (fact, value, time) => correct(fact.id, { value, time }),
   },
   {
     label: "It has ended",
@@ -75,26 +58,35 @@ const CORRECTIONS = [
     effect: "The right one takes its place, for the same time.",
     needsValue: true,
     isEnding: false,
-    async make(fact, value) {
-      await call("fact/retract", { id: fact.id });
-      const added = await addToSlot(fact, value, fact.valid_from);
-      if (fact.valid_to && !added.valid_to) await call("fact/end", { id: added.id, time: fact.valid_to });
-    },
+    make: (fact, value) => correct(fact.id, { value, never_true: true }),
   },
   {
     label: "It was never true",
     effect: "It leaves the history, and whatever it replaced holds again.",
     needsValue: false,
     isEnding: false,
-    make: (fact) => call("fact/retract", { id: fact.id }),
+    make: (fact) => call("fact/retract", { id: fact.id }).then(() => null),
   },
 ];
+
+/**
+ * The start of a day in the offset that a fact is shown in, but not before the fact began.
+ * @type {(date: string, fact: Fact) => string}
+ */
+function startOf(date, { valid_from }) {
+  const midnight = `${date}T00:00:00${valid_from.endsWith("Z") ? "Z" : valid_from.slice(-6)}`;
+  return Date.parse(midnight) <= Date.parse(valid_from) ? valid_from : midnight;
+}
 
 /** @param {Fact} fact */
 export function correctFact(fact) {
   const firstDay = fact.valid_from.slice(0, 10);
-  const [value, date] = [nameInput(), h("input", { type: "date", min: firstDay })];
-  const offered = CORRECTIONS.filter(({ isEnding }) => !(isEnding && fact.valid_to));
+  const isSentence = fact.kind !== "attribute";
+  const value = nameInput(undefined, isSentence ? gist(fact) : undefined);
+  const date = h("input", { type: "date", min: firstDay });
+  const hasLapsed = fact.valid_to !== null && Date.parse(fact.valid_to) <= Date.now();
+  const canEnd = fact.kind !== "event" && !fact.ended_by && !hasLapsed;
+  const offered = CORRECTIONS.filter(({ isEnding }) => canEnd || !isEnding);
   /** @type {Correction} */
   let chosen;
 
@@ -112,13 +104,15 @@ export function correctFact(fact) {
   const content = [
     h("p", {}, phrase(fact)),
     h("div", { role: "radiogroup", "aria-label": "What is wrong" }, choices),
-    field("New value", value),
+    field(isSentence ? "New sentence" : "New value", value),
     field("When (now, if empty)", date),
   ];
-  ask({ title: "Correct this fact", verb: "Correct it" }, content, async () => {
-    // A plain date means its midnight in UTC, which may be before the fact began.
-    const isTooEarly = Date.parse(date.value) <= Date.parse(fact.valid_from);
-    await chosen.make(fact, value.value.trim(), isTooEarly ? fact.valid_from : date.value || null);
+  ask({ title: "Correct this fact", verb: "Correct it", working: "Saving…" }, content, async () => {
+    const given = value.value.trim();
+    if (chosen.needsValue && given === gist(fact)) throw new Error("That is what it says already.");
+    const standing = await chosen.make(fact, given, date.value ? startOf(date.value, fact) : undefined);
+    if (standing) replaceTop(standing.id);
+    else closeForGood();
     return "Corrected.";
   });
 }
@@ -133,6 +127,15 @@ const warning = (planned) =>
 /** @type {(episode: Episode) => HTMLElement} */
 const sample = ({ text }) => h("blockquote", { dir: "auto" }, clip(text, 160));
 
+const FORGETTING = { verb: "Forget", working: "Erasing… This cannot be stopped.", isFinal: true };
+
+/** @type {(selection: object) => Promise<string>} */
+async function erase(selection) {
+  const forgotten = await call("forget", selection);
+  closeForGood();
+  return `Forgot ${amount(forgotten)}.`;
+}
+
 /**
  * @param {string} title
  * @param {{episodes: string[]} | {session: string}} selection
@@ -141,8 +144,7 @@ const sample = ({ text }) => h("blockquote", { dir: "auto" }, clip(text, 160));
 export function forget(title, selection, samples) {
   const plan = h("div", {}, "Counting…");
   loader(plan)(async () => warning(await call("forget", { ...selection, dry_run: true })));
-  const act = async () => `Forgot ${amount(await call("forget", selection))}.`;
-  ask({ title, verb: "Forget", isFinal: true }, [...samples.slice(0, SAMPLES).map(sample), plan], act);
+  ask({ title, ...FORGETTING }, [...samples.slice(0, SAMPLES).map(sample), plan], () => erase(selection));
 }
 
 /**
@@ -167,6 +169,5 @@ export function forgetFact(fact) {
     if (holders.length > 0) fill(offer, samples, h("label", { class: "choice" }, also, label));
     return warning(planned);
   });
-  const act = async () => `Forgot ${amount(await call("forget", selection()))}.`;
-  ask({ title: "Forget this fact?", verb: "Forget", isFinal: true }, [h("p", {}, phrase(fact)), offer, plan], act);
+  ask({ title: "Forget this fact?", ...FORGETTING }, [h("p", {}, phrase(fact)), offer, plan], () => erase(selection()));
 }

@@ -58,6 +58,33 @@ export const field = (label, control) => h("label", { class: "field" }, h("span"
 /** @type {(heading: string, ...advice: Child[]) => HTMLElement} */
 export const blank = (heading, ...advice) => h("div", { class: "blank" }, h("h2", {}, heading), h("p", {}, advice));
 
+/**
+ * Text with some stretches marked.
+ * @param {string} text
+ * @param {[number, number][]} ranges In order. What lies outside the text, or in an earlier range, is left out.
+ * @returns {Child[]}
+ */
+export function marked(text, ranges) {
+  /** @type {Child[]} */
+  const pieces = [];
+  let at = 0;
+  for (const range of ranges) {
+    const [start, end] = [Math.max(at, range[0]), Math.min(text.length, range[1])];
+    if (start >= end) continue;
+    pieces.push(text.slice(at, start), h("mark", {}, text.slice(start, end)));
+    at = end;
+  }
+  return [...pieces, text.slice(at)];
+}
+
+/**
+ * Leaves alone a control that has the value already, whose caret would otherwise move.
+ * @type {(control: HTMLInputElement | HTMLSelectElement, value?: string) => void}
+ */
+export function setValue(control, value = "") {
+  if (control.value !== value) control.value = value;
+}
+
 /** @type {(error: unknown) => HTMLElement} */
 export const problem = (error) =>
   h("p", { class: "problem", role: "alert" }, error instanceof Error ? error.message : String(error));
@@ -78,15 +105,15 @@ export function loader(element) {
 }
 
 /**
- * Lets the up and down arrows move through the `.stop` elements inside `element`.
+ * Lets the up and down arrows move through the elements inside `element` that match `selector`.
  * @template {HTMLElement} E
  * @param {E} element
  * @returns {E}
  */
-export function withArrows(element) {
+export function withArrows(element, selector = ".stop") {
   element.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    const stops = [...element.querySelectorAll(".stop")];
+    const stops = [...element.querySelectorAll(selector)];
     const here = event.target instanceof Element ? stops.indexOf(event.target) : -1;
     const next = step && here >= 0 && stops[here + step];
     if (!(next instanceof HTMLElement)) return;

@@ -1,108 +1,92 @@
-// The graph within two facts of one entity, laid out as a tree so that no label covers another.
+// The graph view: the facts around one entity, and a list of all, both at the slider's time.
 
-/** @import {History, Span} from "./history.js" */
-import { button, h, svg } from "./dom.js";
-import { holds } from "./history.js";
-import { count, figure, period, relation, sentence } from "./words.js";
+/** @import {Span} from "./history.js" */
+/** @import {View} from "./main.js" */
+/** @import {State} from "./place.js" */
+import { blank, button, fill, h, setValue, withArrows } from "./dom.js";
+import { holds, known, loadFacts } from "./history.js";
+import { fold, matcher, wordsOf } from "./matching.js";
+import { paged } from "./pager.js";
+import { open } from "./panel.js";
+import { edit, go } from "./place.js";
+import { timeSlider } from "./slider.js";
+import { drawTree } from "./tree.js";
+import { count, day, figure, period, phrase } from "./words.js";
 
-const MAX_ROWS = 12;
-const MAX_TWIGS = 3;
-/** In per cent of the width: where each level's curve begins, its relation begins, and its entity begins and ends. */
-const ROOT_END = 14;
-const NEAR = { curve: ROOT_END, relation: 23, start: 39, end: 57 };
-const FAR = { curve: NEAR.end, relation: 64, start: 81, end: 100 };
+const ENTITIES = 8;
 
-/** @typedef {{span: Span, entity: string}} Link A fact, and the entity at its far end. */
-/** @typedef {{root: string, time: number, selected: ?string}} Focus */
+/** @type {(root: string) => void} */
+const centre = (root) => go({ state: { root } });
 
-/**
- * The selected fact and those nearest to the time, up to `limit`, in an order that depends on neither.
- * @type {(spans: Span[], from: string, view: Focus, limit: number) => Link[]}
- */
-function nearest(spans, from, { time, selected }, limit) {
-  /** @type {(span: Span) => number} */
-  function distance(span) {
-    if (span.id === selected) return -1;
-    return holds(span, time) ? 0 : 1 + Math.max(span.from - time, time - span.to);
-  }
-  return spans
-    .toSorted((a, b) => distance(a) - distance(b) || b.from - a.from)
-    .slice(0, limit)
-    .sort((a, b) => a.predicate.localeCompare(b.predicate) || a.from - b.from || a.id.localeCompare(b.id))
-    .map((span) => ({ span, entity: span.subject === from ? span.object : span.subject }));
+/** @type {(span: Span, opener: string) => void} */
+const inspect = ({ id }, opener) => open({ fact: id }, opener, { selected: id });
+
+/** @type {(name: string, root: string) => HTMLElement} */
+function chip(name, root) {
+  const label = [h("bdi", {}, name), h("small", {}, figure(known().about(name).length))];
+  return button(label, () => centre(name), { "aria-pressed": String(name === root), "data-key": `entity-${name}` });
 }
 
-/**
- * @param {History} history
- * @param {Focus} view
- * @param {{centre: (entity: string) => void, inspect: (span: Span) => void}} actions
- */
-export function drawGraph(history, view, { centre, inspect }) {
-  const { root, time, selected } = view;
-  const branches = nearest(history.about(root), root, view, MAX_ROWS);
-  const drawn = new Set(branches.map(({ span }) => span));
-  let [rows, spareRows] = [0, MAX_ROWS - branches.length];
-  /** @type {SVGElement[]} */
-  const curves = [];
-  /** @type {HTMLElement[]} */
-  const labels = [];
+/** @type {(span: Span, time: number, sought: string[]) => HTMLElement} */
+function row(span, time, sought) {
+  const { id, subject, wing } = span;
+  const choose = () => open({ fact: id }, id, { root: subject, selected: id });
+  const cells = [phrase(span, sought), wing && h("bdi", { class: "tag" }, wing), h("small", {}, period(span))];
+  const state = holds(span, time) ? "holds" : "absent";
+  return h("li", {}, button(cells, choose, { class: `fact stop ${state}`, "data-key": id }));
+}
 
-  /** @type {(link: Link, level: typeof NEAR, fromRow: number, row: number) => void} */
-  function draw({ span, entity }, level, fromRow, row) {
-    const state = `${holds(span, time) ? "holds" : "absent"}${span.id === selected ? " selected" : ""}`;
-    const [bend, y0, y1] = [(level.curve + level.relation) / 2, fromRow + 0.5, row + 0.5];
-    const d = `M${level.curve} ${y0}C${bend} ${y0} ${bend} ${y1} ${level.relation} ${y1}H${level.start}`;
-    curves.push(svg("path", { d, class: state }));
+/** @returns {View} */
+export function graphView() {
+  const find = h("input", { type: "search", "aria-label": "Find facts", placeholder: "Find a person, place or fact" });
+  const everything = h("input", { type: "checkbox" });
+  const entities = h("div", { class: "chips", role: "group", "aria-label": "Entities" });
+  const tree = withArrows(h("div", { class: "graph", role: "group", "aria-label": "Graph" }));
+  const summary = h("h2", { class: "summary", "aria-live": "polite" });
+  const list = withArrows(h("div"));
+  const [controls, content] = [h("div"), h("div")];
+  const head = h("div", { class: "list-head" }, summary, h("label", { class: "check" }, everything, "At any time"));
+  const filled = h("div", {}, entities, h("div", { class: "card" }, controls, tree), head, list);
+  const empty = blank("No facts yet", "They appear as episodes are read.");
+  /** @type {ReturnType<typeof timeSlider>} */
+  let slider;
 
-    const verb = h("bdi", {}, relation(span));
-    const edge = button(entity === span.object ? [verb, "→"] : ["←", verb], () => inspect(span), {
-      class: `edge stop ${state}`,
-      "data-key": `edge-${span.id}`,
-      "aria-label": `${sentence(span)}, ${period(span)}`,
-      title: `${sentence(span)}, ${period(span)}`,
-      "--row": row,
-      "--start": level.relation,
-      "--end": level.start,
-    });
-    const others = history.about(entity).filter((other) => !drawn.has(other)).length;
-    const name = [
-      h("bdi", {}, entity),
-      others > 0 && h("small", { title: "Its facts that are not drawn" }, `+${figure(others)}`),
-    ];
-    const place = { "--row": row, "--start": level.start, "--end": level.end };
-    const settings = { class: `node ${state}`, "data-key": "root-to-be", title: entity, ...place };
-    labels.push(
-      edge,
-      button(name, () => centre(entity), settings),
-    );
+  /** @param {State} state */
+  function draw(state) {
+    const history = known();
+    setValue(find, state.find);
+    everything.checked = Boolean(state.everything);
+    const wanted = history.spans.length > 0 ? filled : empty;
+    if (!wanted.isConnected) fill(content, wanted);
+    const root = state.root && history.byEntity.has(state.root) ? state.root : history.entities[0];
+    if (!root) return;
+
+    const moment = slider.show(state.time);
+    const time = moment?.time ?? history.now;
+    const matches = matcher(state.find);
+    const names = state.find ? history.entities.filter((name) => matches(fold(name))) : history.entities;
+    fill(entities, ...names.slice(0, ENTITIES).map((name) => chip(name, root)));
+    fill(tree, drawTree(history, { root, time, selected: state.selected ?? null }, { centre, inspect }));
+
+    const found = history.spans.filter((span) => (everything.checked || holds(span, time)) && matches(span.words));
+    const when = moment?.date ? `on ${day(moment.date)}` : "now";
+    summary.textContent = `${count(found.length, "fact")} ${everything.checked ? "at any time" : when}`;
+    const { shown, pager } = paged(found.reverse(), false);
+    const rows = shown.map((span) => row(span, time, wordsOf(state.find)));
+    fill(list, h("ol", { class: "facts" }, rows), pager);
   }
 
-  const laidOut = branches.map((branch) => {
-    const onward = history.about(branch.entity).filter((span) => !drawn.has(span));
-    const twigs = nearest(onward, branch.entity, view, Math.min(MAX_TWIGS, spareRows + 1));
-    for (const { span } of twigs) drawn.add(span);
-    const [top, height] = [rows, Math.max(1, twigs.length)];
-    [rows, spareRows] = [rows + height, spareRows - (height - 1)];
-    return { branch, twigs, top, row: top + (height - 1) / 2 };
-  });
-  const middle = (rows - 1) / 2;
-  for (const { branch, twigs, top, row } of laidOut) {
-    draw(branch, NEAR, middle, row);
-    for (const [index, twig] of twigs.entries()) draw(twig, FAR, row, top + index);
-  }
+  find.addEventListener("input", () => edit({ find: find.value, page: "" }));
+  everything.addEventListener("change", () => edit({ everything: everything.checked ? "on" : "", page: "" }));
 
-  const place = { "--row": middle, "--start": 0, "--end": ROOT_END };
-  const trunk = h("h2", { class: "node root", "data-key": "root-to-be", tabindex: -1, title: root, ...place });
-  trunk.append(h("bdi", {}, root));
-  const lines = svg(
-    "svg",
-    { viewBox: `0 0 100 ${rows}`, preserveAspectRatio: "none", "aria-hidden": "true" },
-    ...curves,
-  );
-  const all = history.about(root).length;
-  return [
-    h("div", { class: "tree", "--rows": rows }, lines, trunk, labels),
-    all > branches.length &&
-      h("small", {}, `The ${branches.length} of its ${count(all, "fact")} that are nearest to this time.`),
-  ];
+  return {
+    element: h("div", { class: "wide" }, h("div", { class: "query" }, find, h("kbd", {}, "/")), content),
+    async load() {
+      await loadFacts();
+      if (known().spans.length === 0) for (const part of [entities, tree, list]) fill(part);
+      slider = timeSlider(known().moments, (time) => edit({ time, page: "" }));
+      fill(controls, slider.element);
+    },
+    draw,
+  };
 }

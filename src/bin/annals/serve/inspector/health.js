@@ -61,7 +61,7 @@ function report({ episodes, facts, version, embedding_model, pending_embeddings,
 export function healthView() {
   const element = h("div", { class: "narrow steady" });
   const load = loader(element);
-  const refresh = () => load(async () => report(await call("status")));
-  setInterval(() => element.isConnected && !document.hidden && element.ariaBusy !== "true" && refresh(), POLL_MS);
-  return { element, refresh };
+  const draw = () => load(async () => report(await call("status")));
+  setInterval(() => element.isConnected && !document.hidden && element.ariaBusy !== "true" && draw(), POLL_MS);
+  return { element, draw };
 }

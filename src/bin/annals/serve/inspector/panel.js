@@ -1,62 +1,74 @@
 // The panel beside a view, which shows one episode or fact. Pages opened from within it stack.
 
 /** @import {Child} from "./dom.js" */
-import { button, fill, h, keyed, loader } from "./dom.js";
-
-/** @typedef {{title: string, load: () => Promise<Child[]>}} Page */
+/** @import {Page, State} from "./place.js" */
+import { button, fill, h, loader } from "./dom.js";
+import { amend, go, here } from "./place.js";
 
 const head = h("header");
 const body = h("div", { class: "panel-body" });
 const load = loader(body);
-/** @type {Page[]} */
-let pages = [];
-/** @type {Element | null} */
-let opener = null;
+let shown = "[]";
 
 export const panel = h("aside", { "aria-label": "Details", tabindex: -1, hidden: true }, head, body);
 
-async function show() {
-  const [page, previous] = [pages.at(-1), pages.at(-2)];
-  if (!page) return;
+/** @type {(page: Page, opener: string, state?: State) => void} */
+export const open = (page, opener, state) => go({ pages: [page], opener, state });
+
+/** @type {(page: Page) => void} */
+export const stack = (page) => go({ pages: [...here().pages, page] });
+
+export function close() {
+  if (here().pages.length > 0) go({ pages: [] });
+}
+
+/** Closes it on something that is gone, and leaves no step that leads back there. */
+export const closeForGood = () => amend({ pages: [] });
+
+/**
+ * Puts a fact in the place of the one that it corrects.
+ * @param {string} fact
+ */
+export function replaceTop(fact) {
+  const { pages, opener } = here();
+  amend({ pages: [...pages.slice(0, -1), { fact }], opener: opener?.replace(pages.at(-1)?.fact ?? "", fact) });
+}
+
+/** @type {(page: Page) => string} */
+const titleOf = ({ episode }) => (episode ? "Conversation" : "Fact");
+
+/** @returns {boolean} Whether it was open. */
+export function hide() {
+  const wasOpen = !panel.hidden;
+  [panel.hidden, shown] = [true, "[]"];
+  load(async () => null);
+  return wasOpen;
+}
+
+/**
+ * Shows the top page of the present place.
+ * @param {(page: Page) => Promise<Child[]>} read
+ * @param {boolean} isStale If so, it is read again, and neither takes the keyboard nor scrolls.
+ */
+export async function show(read, isStale) {
+  const { pages } = here();
+  const [page, previous, wanted] = [pages.at(-1), pages.at(-2), JSON.stringify(pages)];
+  if (!page || (wanted === shown && !isStale)) return;
+  const isNew = panel.hidden || !isStale;
+  const back = () => go({ pages: pages.slice(0, -1) });
   fill(
     head,
-    previous && button("←", back, { class: "quiet", "aria-label": `Back to ${previous.title}` }),
-    h("h2", {}, page.title),
-    button(["Close ", h("kbd", {}, "Esc")], close, { class: "quiet" }),
+    previous && button("←", back, { class: "quiet", "aria-label": `Back to ${titleOf(previous)}`, "data-key": "back" }),
+    h("h2", {}, titleOf(page)),
+    button(["Close ", h("kbd", {}, "Esc")], close, { class: "quiet", "data-key": "close" }),
   );
-  panel.hidden = false;
-  panel.focus();
-  await load(page.load);
+  [panel.hidden, shown] = [false, wanted];
+  if (isNew) panel.focus();
+  await load(() => read(page));
+  if (shown !== wanted) return;
+  if (document.activeElement === document.body) panel.focus();
+  if (!isNew) return;
   body.scrollTop = 0;
-  body.querySelector(".turns [aria-current]")?.scrollIntoView({ block: "nearest" });
-}
-
-/** @param {Element | null} from */
-function restart(from) {
-  opener?.classList.remove("opener");
-  [pages, opener] = [[], from];
-  opener?.classList.add("opener");
-}
-
-function back() {
-  pages.pop();
-  return show();
-}
-
-/** @type {(page: Page) => Promise<void>} */
-export function open(page) {
-  if (!panel.contains(document.activeElement)) restart(document.activeElement);
-  pages.push(page);
-  return show();
-}
-
-/** Gives the keyboard back to whatever opened it, though that has been drawn anew. */
-export function close() {
-  if (panel.hidden) return;
-  const key = opener?.getAttribute("data-key");
-  const target = key ? keyed(document.body, key) : opener;
-  restart(null);
-  panel.hidden = true;
-  load(async () => null);
-  if (target instanceof HTMLElement) target.focus();
+  const mark = body.querySelector(".turns mark");
+  (mark ?? body.querySelector(".turns [aria-current]"))?.scrollIntoView({ block: mark ? "center" : "nearest" });
 }

@@ -3,22 +3,27 @@
 /** @import {Episode, Hit, Wing} from "./api.js" */
 /** @import {Child} from "./dom.js" */
 /** @import {View} from "./main.js" */
+/** @import {State} from "./place.js" */
 import { call } from "./api.js";
-import { openConversation } from "./conversation.js";
-import { blank, button, field, fill, h, loader, withArrows } from "./dom.js";
+import { blank, button, field, fill, h, loader, setValue, withArrows } from "./dom.js";
+import { filterOf, isOnDays, metadataFilter, widestTimes } from "./filters.js";
+import { open } from "./panel.js";
+import { edit, go, state } from "./place.js";
 import { chiefReasons } from "./reasons.js";
 import { byline, clip, count } from "./words.js";
 
 const PAGE = 20;
 const MAX_HITS = 1000;
+/** When the filters leave too few of what was read, this many times as much is read. */
+const GROWTH = 8;
 const PASSAGE_BYTES = 320;
 const TYPING_PAUSE_MS = 250;
+const LAST_DAY = "9999-12-31";
 const ROLES = ["user", "assistant", "tool", "system", "document"];
 
-/** @type {(select: HTMLSelectElement, names: (?string)[]) => HTMLSelectElement} */
+/** @type {(select: HTMLSelectElement, names: (?string | undefined)[]) => HTMLSelectElement} */
 function offer(select, names) {
-  const chosen = select.value;
-  const options = [...new Set(names)].map((name) => name && new Option(name, name, false, name === chosen));
+  const options = [...new Set(names)].map((name) => name && new Option(name, name));
   return fill(select, new Option("Any", ""), options);
 }
 
@@ -34,16 +39,60 @@ function card(episode, hit) {
   return h(
     "li",
     {},
-    button(content, () => openConversation(id, { hit }), { class: "hit stop", "data-key": id }),
+    button(content, () => open({ episode: id }, id), { class: "hit stop", "data-key": id }),
   );
 }
 
-/** @type {(text: string) => Record<string, string> | null} */
-function metadataFilter(text) {
-  if (!text) return null;
-  const at = text.indexOf("=");
-  if (at < 1) throw new Error("Write the metadata filter as key=value.");
-  return { [text.slice(0, at)]: text.slice(at + 1) };
+/** @type {(hasMore: boolean, limit: number) => Child} */
+const more = (hasMore, limit) =>
+  hasMore &&
+  limit < MAX_HITS &&
+  button("Show more", () => edit({ limit: String(Math.min(limit * 2, MAX_HITS)) }), { "data-key": "more" });
+
+function nothingYet() {
+  const [add, bring] = [h("code", {}, "annals add"), h("code", {}, "annals import")];
+  return blank("Nothing is remembered yet", "Write something with ", add, ", or bring history in with ", bring, ".");
+}
+
+/**
+ * Asks for more hits until `limit` of them are on the chosen days, or there are no more.
+ * @type {(state: State, limit: number) => Promise<{hits: Hit[], notices: string[], took_ms: number}>}
+ */
+async function search(state, limit) {
+  const { query, wing, room, role, session, where, mode, rerank } = state;
+  const filters = { wing, room, role: role || null, session, where: metadataFilter(where), ...widestTimes(state) };
+  const ranking = { mode: mode || "hybrid", rerank: Boolean(rerank), explain: true, passage_bytes: PASSAGE_BYTES };
+  for (let asked = limit; ; asked = Math.min(asked * GROWTH, MAX_HITS)) {
+    const results = await call("search", { query, ...filters, ...ranking, limit: asked });
+    const hits = results.hits.filter((hit) => isOnDays(hit, state)).slice(0, limit);
+    if (hits.length === limit || results.hits.length < asked || asked === MAX_HITS) return { ...results, hits };
+  }
+}
+
+/**
+ * Makes a reader of the latest episodes that pass the filters. It keeps what it has read, for the next filter.
+ * @returns {(state: State, limit: number) => Promise<Episode[]>}
+ */
+function logReader() {
+  /** @type {{scope: string, asked: number, reply: Promise<{episodes: Episode[]}>} | undefined} */
+  let read;
+  return async (state, limit) => {
+    const passes = filterOf(state);
+    const place = state.session ? { session: state.session } : { wing: state.wing };
+    const scope = JSON.stringify(place);
+    for (let asked = limit; ; asked *= GROWTH) {
+      if (read?.scope !== scope || read.asked < asked) {
+        read = { scope, asked, reply: call("log", { ...place, limit: asked }) };
+      }
+      asked = read.asked;
+      const { episodes } = await read.reply.catch((error) => {
+        read = undefined;
+        throw error;
+      });
+      const found = episodes.filter(passes);
+      if (found.length >= limit || episodes.length < asked) return found.slice(-limit).reverse();
+    }
+  };
 }
 
 /** @returns {View} */
@@ -55,93 +104,91 @@ export function searchView() {
     placeholder: "Search everything that was said",
   });
   const [wing, room, role] = [h("select"), h("select"), offer(h("select"), ROLES)];
-  const [since, until] = [h("input", { type: "date" }), h("input", { type: "date" })];
+  const [since, until] = [h("input", { type: "date", max: LAST_DAY }), h("input", { type: "date", max: LAST_DAY })];
   const [session, where] = [h("input", { placeholder: "Any" }), h("input", { placeholder: "key=value" })];
   const mode = h(
     "select",
     {},
-    new Option("Every signal", "hybrid"),
+    new Option("Every signal", ""),
     new Option("Keyword", "keyword"),
     new Option("Meaning", "vector"),
   );
   const rerank = h("input", { type: "checkbox" });
-  const filters = { wing, room, role, session, since, until };
+  const filters = { wing, room, role, session, since, until, where };
+  const controls = Object.entries({ query, mode, ...filters });
   const filterCount = h("span", { class: "tag" });
   const results = h("div");
   const load = loader(results);
   /** @type {Wing[]} */
   let wings = [];
-  let timer = 0;
+  /** @type {Hit[]} */
+  let hits = [];
+  let readLog = logReader();
+  let [draws, typedAt] = [0, 0];
 
-  /** @type {(found: number, limit: number) => Child} */
-  const more = (found, limit) =>
-    found === limit &&
-    limit < MAX_HITS &&
-    button("Show more", () => run(Math.min(limit * 2, MAX_HITS)), { "data-key": "more" });
-
-  /** @type {(limit: number) => Promise<Child | Child[]>} */
-  async function latest(limit) {
-    const place = session.value ? { session: session.value } : { wing: wing.value || null };
-    const { episodes } = await call("log", { ...place, limit });
-    if (wings.length === 0) {
-      const [add, bring] = [h("code", {}, "annals add"), h("code", {}, "annals import")];
-      return blank(
-        "Nothing is remembered yet",
-        "Write something with ",
-        add,
-        ", or bring history in with ",
-        bring,
-        ".",
-      );
-    }
-    const isPartly = [room, role, since, until, where].some(({ value }) => value) || (session.value && wing.value);
+  /** @type {(state: State, limit: number) => Promise<Child | Child[]>} */
+  async function latest(state, limit) {
+    hits = [];
+    if (wings.length === 0) return nothingYet();
+    const episodes = await readLog(state, limit);
+    if (episodes.length === 0) return blank("Nothing found", "Try fewer filters.");
+    const cards = episodes.map((episode) => card(episode));
     return [
-      isPartly && h("p", { class: "notice" }, "Type a query to apply every filter."),
-      h("h2", { class: "summary" }, episodes.length > 0 ? "Latest episodes" : "No episodes are filed there"),
-      h(
-        "ol",
-        { class: "hits" },
-        episodes.reverse().map((episode) => card(episode)),
-      ),
-      more(episodes.length, limit),
+      h("h2", { class: "summary" }, "Latest episodes"),
+      h("ol", { class: "hits" }, cards),
+      more(episodes.length === limit, limit),
     ];
   }
 
-  /** @type {(limit: number) => Promise<Child[]>} */
-  async function search(limit) {
-    const { hits, notices, took_ms } = await call("search", {
-      ...Object.fromEntries(Object.entries(filters).map(([name, { value }]) => [name, value || null])),
-      where: metadataFilter(where.value),
-      query: query.value,
-      mode: mode.value,
-      rerank: rerank.checked,
-      explain: true,
-      passage_bytes: PASSAGE_BYTES,
-      limit,
-    });
+  /** @type {(state: State, limit: number) => Promise<Child[]>} */
+  async function best(state, limit) {
+    const turn = draws;
+    const { hits: found, notices, took_ms } = await search(state, limit);
+    if (turn === draws) hits = found;
+    const cards = found.map((hit) => card(hit, hit));
     return [
       ...notices.map((notice) => h("p", { class: "notice" }, notice)),
-      hits.length > 0
-        ? h("h2", { class: "summary" }, `${count(hits.length, "hit")} in ${took_ms.toFixed(0)} ms`)
+      found.length > 0
+        ? h("h2", { class: "summary" }, `${count(found.length, "hit")} in ${took_ms.toFixed(0)} ms`)
         : blank("Nothing found", "Try other words, or fewer filters."),
-      h(
-        "ol",
-        { class: "hits" },
-        hits.map((hit) => card(hit, hit)),
-      ),
-      more(hits.length, limit),
+      h("ol", { class: "hits" }, cards),
+      more(found.length === limit, limit),
     ];
   }
 
-  function run(limit = PAGE) {
-    clearTimeout(timer);
-    const rooms = wings.filter(({ name }) => !wing.value || name === wing.value).flatMap(({ rooms }) => rooms);
-    offer(room, rooms.map(({ name }) => name).sort());
-    filterCount.textContent = String([...Object.values(filters), where].filter(({ value }) => value).length || "");
-    return load(() => (query.value.trim() ? search(limit) : latest(limit)));
+  /** @param {State} state */
+  async function draw(state) {
+    const rooms = wings.filter(({ name }) => !state.wing || name === state.wing).flatMap(({ rooms }) => rooms);
+    offer(wing, [...wings.map(({ name }) => name), state.wing]);
+    offer(room, [...rooms.map(({ name }) => name), state.room].sort());
+    for (const [name, control] of controls) setValue(control, state[name]);
+    rerank.checked = Boolean(state.rerank);
+    filterCount.textContent = String(Object.keys(filters).filter((name) => state[name]).length || "");
+
+    const [turn, pause] = [++draws, typedAt + TYPING_PAUSE_MS - Date.now()];
+    if (pause > 0) await new Promise((resolve) => setTimeout(resolve, pause));
+    const limit = Number(state.limit) || PAGE;
+    if (turn === draws) await load(() => (state.query?.trim() ? best(state, limit) : latest(state, limit)));
   }
 
-  const controls = [
+  for (const [name, control] of controls) {
+    control.addEventListener("input", () => {
+      typedAt = Date.now();
+      edit({ [name]: control.value, limit: "", ...(control === wing && { room: "" }) });
+    });
+  }
+  rerank.addEventListener("change", () => edit({ rerank: rerank.checked ? "on" : "" }));
+
+  /** @param {Event} event */
+  function submit(event) {
+    event.preventDefault();
+    [typedAt, readLog] = [0, logReader()];
+    // The same query is asked again, since episodes may have come meanwhile.
+    edit({ asked: String(Number(state().asked ?? 0) + 1) });
+    go({});
+  }
+
+  const fields = [
     field("Wing", wing),
     field("Room", room),
     field("Role", role),
@@ -154,28 +201,18 @@ export function searchView() {
   ];
   const form = h(
     "form",
-    { role: "search" },
+    { role: "search", submit },
     h("div", { class: "query" }, query, h("kbd", {}, "/"), h("button", { class: "primary" }, "Search")),
-    h("details", {}, h("summary", {}, "Filters ", filterCount), h("div", { class: "filters" }, controls)),
+    h("details", {}, h("summary", {}, "Filters ", filterCount), h("div", { class: "filters" }, fields)),
   );
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    run();
-  });
-  form.addEventListener("input", () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => run(), TYPING_PAUSE_MS);
-  });
 
   return {
     element: withArrows(h("div", { class: "narrow" }, form, results)),
-    async refresh() {
+    async load() {
+      readLog = logReader();
       ({ wings } = await call("wings"));
-      offer(
-        wing,
-        wings.map(({ name }) => name),
-      );
-      await run();
     },
+    draw,
+    hitOf: (id) => hits.find((hit) => hit.id === id),
   };
 }

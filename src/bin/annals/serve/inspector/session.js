@@ -1,18 +1,44 @@
 // The token. That of `annals ui` ends with its process, so all tabs may keep it; one that is typed stays in its tab.
 
 const KEY = "annals-token";
+const FAREWELL = "annals-farewell";
 
-/** @type {() => string | null} */
-export const token = () => sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY);
+/** @typedef {{cause: string, unsaved: string[]}} Farewell Why the reader was signed out, and what that interrupted. */
 
-/** @type {(secret: string, place: Storage) => void} */
-export function keep(secret, place) {
-  drop();
-  place.setItem(KEY, secret);
+/** It is read once, so a page never goes on as another user whose link was opened in another tab. */
+let secret = sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY);
+
+/** Carries `signed-out` and `changed` to this server's other tabs. */
+export const otherTabs = new BroadcastChannel("annals");
+
+export const token = () => secret;
+
+/** @type {(given: string, place: Storage) => void} */
+export function keep(given, place) {
+  sessionStorage.removeItem(KEY);
+  place.setItem(KEY, given);
+  secret = given;
 }
 
+/** Drops this tab's token, and leaves a newer one that another tab has kept. */
 export function drop() {
-  for (const place of [sessionStorage, localStorage]) place.removeItem(KEY);
+  for (const place of [sessionStorage, localStorage]) if (place.getItem(KEY) === secret) place.removeItem(KEY);
+  secret = null;
+}
+
+export function dropAll() {
+  drop();
+  localStorage.removeItem(KEY);
+}
+
+/** @type {(farewell: Farewell) => void} */
+export const leaveFarewell = (farewell) => sessionStorage.setItem(FAREWELL, JSON.stringify(farewell));
+
+/** @returns {Farewell | null} */
+export function takeFarewell() {
+  const left = sessionStorage.getItem(FAREWELL);
+  sessionStorage.removeItem(FAREWELL);
+  return left ? JSON.parse(left) : null;
 }
 
 /**

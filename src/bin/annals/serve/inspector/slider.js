@@ -11,14 +11,13 @@ const nameOf = (moment) => (moment?.date ? day(moment.date) : "Now");
 
 /**
  * @param {Moment[]} moments
- * @param {Moment | undefined} start Now, unless it is given.
- * @param {(moment: Moment) => void} show Is called at once, and after each move.
+ * @param {(time: string) => void} choose Is given a time in milliseconds, or none for now. `show` takes the same.
  */
-export function timeSlider(moments, start, show) {
+export function timeSlider(moments, choose) {
   const present = moments.findIndex(({ date }) => !date);
-  const range = h("input", { type: "range", max: moments.length - 1, "aria-label": "Time" });
+  const range = h("input", { type: "range", max: moments.length - 1, "aria-label": "Time", "data-key": "time" });
   const [date, holding] = [h("b"), h("small")];
-  const now = button("Now", () => move(present));
+  const now = button("Now", () => choose(""), { "data-key": "now" });
 
   const most = moments.reduce((most, { holding }) => Math.max(most, holding), 1);
   const barCount = Math.min(moments.length, MAX_BARS);
@@ -30,26 +29,23 @@ export function timeSlider(moments, start, show) {
   const box = { viewBox: `0 0 ${barCount - 1} 1`, preserveAspectRatio: "none", "aria-hidden": "true" };
   const chart = svg("svg", box, ...bars.map(({ line }) => line));
 
-  /** @param {number} index */
-  function move(index) {
+  /** @type {(time?: string) => Moment | undefined} */
+  function show(time) {
+    const nearest = time ? moments.findIndex((moment) => moment.time >= Number(time)) : -1;
+    const index = nearest < 0 ? present : nearest;
     const moment = moments[index];
-    if (!moment) return;
     range.valueAsNumber = index;
     range.ariaValueText = date.textContent = nameOf(moment);
-    holding.textContent = count(moment.holding, "fact");
+    holding.textContent = count(moment?.holding ?? 0, "fact");
     for (const bar of bars) bar.line.classList.toggle("past", bar.index <= index);
-    show(moment);
+    return moment;
   }
 
-  range.addEventListener("input", () => move(range.valueAsNumber));
-  const nearest = start?.date ? moments.findIndex(({ time }) => time >= start.time) : -1;
-  move(nearest < 0 ? present : nearest);
+  range.addEventListener("input", () => {
+    const moment = moments[range.valueAsNumber];
+    choose(moment?.date ? String(moment.time) : "");
+  });
   const ends = h("small", {}, h("span", {}, nameOf(moments[0])), h("span", {}, nameOf(moments.at(-1))));
-  return h(
-    "div",
-    { class: "slider" },
-    h("p", {}, date, holding),
-    h("div", { class: "track" }, chart, range, ends),
-    now,
-  );
+  const track = h("div", { class: "track" }, chart, range, ends);
+  return { element: h("div", { class: "slider" }, h("p", {}, date, holding), track, now), show };
 }

@@ -1,7 +1,8 @@
 // How times, counts, episodes and facts are put to a reader.
 
 /** @import {Episode, Fact} from "./api.js" */
-import { h } from "./dom.js";
+import { h, marked } from "./dom.js";
+import { rangesOf } from "./matching.js";
 
 const DAY = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeZone: "UTC" });
 
@@ -21,22 +22,34 @@ export const count = (number, noun) => `${figure(number)} ${noun}${number === 1 
 export const clip = (text, length) =>
   text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…` : text;
 
-/** @type {(fact: Fact) => string} */
-export const relation = ({ predicate, qualifier }) =>
-  predicate.replaceAll("_", " ") + (qualifier ? ` (${qualifier})` : "");
+/** Each kind of fact, in the order in which they are listed, with its heading. */
+export const KINDS = {
+  instruction: "Instructions",
+  attribute: "Attributes",
+  state: "States",
+  plan: "Plans",
+  decision: "Decisions",
+  event: "Events",
+};
 
 /** @type {(fact: Fact) => string} */
-export const period = ({ valid_from, valid_to }) =>
-  valid_to ? `${day(valid_from)} to ${day(valid_to)}` : `since ${day(valid_from)}`;
+export const relation = ({ kind, predicate, qualifier }) =>
+  kind === "attribute" ? predicate.replaceAll("_", " ") + (qualifier ? ` (${qualifier})` : "") : kind;
+
+/**
+ * What tells a fact from the others on its matter, and what a correction replaces.
+ * @type {(fact: Fact) => string}
+ */
+export const gist = ({ kind, object, text }) => (kind === "attribute" ? object : text);
 
 /** @type {(fact: Fact) => string} */
-export const sentence = (fact) => `${fact.subject} ${relation(fact)} ${fact.object}`;
-
-/** @type {(fact: Fact) => HTMLElement} */
-export function phrase(fact) {
-  const verb = h("bdi", { class: "relation" }, relation(fact));
-  return h("span", { class: "phrase" }, h("bdi", {}, fact.subject), " ", verb, " ", h("bdi", {}, fact.object));
+export function period({ kind, valid_from, valid_to }) {
+  if (valid_to) return `${day(valid_from)} to ${day(valid_to)}`;
+  return kind === "event" ? day(valid_from) : `since ${day(valid_from)}`;
 }
+
+/** @type {(fact: Fact, sought?: string[]) => HTMLElement} */
+export const phrase = ({ text }, sought = []) => h("bdi", { class: "phrase" }, marked(text, rangesOf(sought, text)));
 
 /**
  * Who said it and when, then any labels.
@@ -47,6 +60,10 @@ export const byline = ({ speaker, role, time }, ...labels) =>
     "span",
     { class: "byline" },
     h("bdi", { class: `speaker ${role}` }, speaker ?? role),
-    h("time", { datetime: time, title: time }, `${day(time)}, ${time.slice(11, 16)}`),
+    h(
+      "time",
+      { datetime: time, title: time },
+      `${day(time)}, ${time.slice(11, 16)}${time.endsWith("Z") ? " UTC" : ""}`,
+    ),
     labels.map((label) => label && h("bdi", { class: "tag" }, label)),
   );
