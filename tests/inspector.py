@@ -1,5 +1,6 @@
 """Drives `annals ui` in Chromium. It needs ANNALS_TEST_BINARY and ANNALS_TEST_CHROMIUM.
 
+If ANNALS_TEST_FIREFOX names a Firefox, that is driven instead.
 If ANNALS_TEST_SCREENSHOTS names a folder, each view is saved there in light and dark.
 """
 
@@ -10,12 +11,15 @@ import sqlite3
 import subprocess
 import tempfile
 import unittest
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from datetime import date, timedelta
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
-from playwright.sync_api import Browser, Locator, expect, sync_playwright
+from playwright.sync_api import Browser, Locator, Route, expect, sync_playwright
 
 CONVERSATION = Path(__file__).resolve().parents[1] / "fixtures/inspector.jsonl"
 STATED = [
@@ -32,6 +36,22 @@ STATED = [
 ]
 MARKUP = '<img src=x onerror="document.title=1"><b>bold<b> &amp;'
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+SENTENCES = {
+    "state": "{who} has tried {n} Korean restaurants",
+    "event": "{who} ran race number {n} in Zürich, and finished well ahead of the rest of the club",
+    "plan": "{who} is flying to Rome on flight {n}",
+    "instruction": "Answer in at most {n} words",
+    "decision": "{who} keeps {n} replicas, because one zone failed",
+}
+
+
+def as_kinds(reply: dict[str, Any]) -> dict[str, Any]:
+    """Makes a sentence of each fact whose predicate names a kind, as only an extractor otherwise would."""
+    if reply.get("predicate") in SENTENCES:
+        reply |= {"kind": reply["predicate"], "text": reply["object"]}
+        if reply["kind"] == "plan":
+            reply |= {"entities": ["Rome"], "ended_by": None}
+    return reply
 
 
 class Inspector(unittest.TestCase):
@@ -39,8 +59,12 @@ class Inspector(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls) -> None:
-        chromium = cls.enterClassContext(sync_playwright()).chromium
-        cls.browser = chromium.launch(executable_path=os.environ["ANNALS_TEST_CHROMIUM"], args=CHROMIUM_FLAGS)
+        playwright = cls.enterClassContext(sync_playwright())
+        if firefox := os.environ.get("ANNALS_TEST_FIREFOX"):
+            cls.browser = playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            chromium = os.environ["ANNALS_TEST_CHROMIUM"]
+            cls.browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
         cls.addClassCleanup(cls.browser.close)
         # Only so that a fault fails its test, and does not hang it.
         expect.set_options(timeout=60_000)
@@ -50,7 +74,8 @@ class Inspector(unittest.TestCase):
         self.command = [os.environ["ANNALS_TEST_BINARY"], "--store", str(self.folder / "store"), "--user", "ana"]
         self.command += ["--json", "--setting", "consolidation.background=false"]
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("ANNALS_")}
-        self.page = self.enterContext(self.browser.new_page(viewport={"width": 1360, "height": 860}))
+        self.context = self.enterContext(self.browser.new_context(viewport={"width": 1360, "height": 860}))
+        self.page = self.context.new_page()
         self.panel, self.dialog = self.page.get_by_role("complementary"), self.page.get_by_role("dialog")
         self.hits, self.rows = self.page.locator(".hits > li"), self.page.locator(".facts .phrase")
         self.faults: list[str] = []
@@ -77,6 +102,17 @@ class Inspector(unittest.TestCase):
         for subject, predicate, value, time in STATED:
             self.annals("fact", "add", subject, predicate, value, "--time", time)
 
+    def import_facts(self, facts: Iterable[tuple[str, str, str, date, date | None]]) -> None:
+        """Each is a subject, a predicate, an object, a start and an end."""
+        rows = ((n, *fact[:3], str(fact[3]), fact[4] and str(fact[4]), 1, None) for n, fact in enumerate(facts))
+        graph = self.folder / "knowledge_graph.sqlite3"
+        with closing(sqlite3.connect(graph)) as database, database:
+            database.execute("CREATE TABLE entities (id, name)")
+            columns = "id TEXT, subject, predicate, object, valid_from, valid_to, confidence REAL, extracted_at"
+            database.execute(f"CREATE TABLE triples ({columns})")
+            database.executemany("INSERT INTO triples VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self.annals("import", str(graph))
+
     def start(self, **variables: str) -> str:
         command = [*self.command, "ui", *([] if variables else ["--no-open"])]
         server = subprocess.Popen(command, stdout=subprocess.PIPE, env={**self.environment, **variables})
@@ -98,6 +134,26 @@ class Inspector(unittest.TestCase):
         for key in keys:
             self.page.keyboard.press(key)
 
+    def correct(self, fact: str, kind: str, value: str = "") -> None:
+        """Fills in a correction, and does not send it."""
+        self.rows.filter(has_text=fact).click()
+        expect(self.panel.locator(".headline")).to_contain_text(fact)
+        self.button("Correct…").click()
+        self.dialog.get_by_label(kind).check()
+        if value:
+            self.dialog.get_by_role("textbox", name="New").fill(value)
+
+    def send(self, route: Route) -> bytes:
+        """Passes a request that was intercepted on to the server, and gives the answer."""
+        assert route.request.url.startswith(self.url)
+        headers = {"Authorization": route.request.headers["authorization"]}
+        with closing(HTTPConnection(urlsplit(self.url).netloc)) as server:
+            server.request("POST", urlsplit(route.request.url).path, route.request.post_data_buffer, headers)
+            return server.getresponse().read()
+
+    def narrow(self) -> None:
+        self.page.set_viewport_size({"width": 360, "height": 740})
+
     def look(self, name: str) -> None:
         """Checks that nothing is wider than its place, and that dark is dark."""
         expect(self.page.locator("[aria-busy=true]")).to_have_count(0)
@@ -114,8 +170,10 @@ class Inspector(unittest.TestCase):
         expect(self.page.get_by_text("Nothing is remembered yet")).to_be_visible()
         self.assertNotIn("token", self.page.url)
         self.look("empty")
-        self.press("3")
+        self.press("4")
         expect(self.page.get_by_text("Up to date")).to_have_count(6)
+        self.press("3")
+        expect(self.page.get_by_text("No facts yet")).to_be_visible()
         self.press("2")
         expect(self.page.get_by_text("No facts yet")).to_be_visible()
 
@@ -156,7 +214,7 @@ class Inspector(unittest.TestCase):
 
     def test_the_slider_moves_through_time_and_a_fact_shows_its_source(self) -> None:
         self.tell_story()
-        self.open("Facts")
+        self.open("Graph")
         homes = self.page.locator(".node.holds").filter(has_text=re.compile("New York|Chicago"))
         expect(homes).to_have_text(["Chicago"])
         expect(self.rows).to_have_count(len(self.facts()))
@@ -170,9 +228,9 @@ class Inspector(unittest.TestCase):
         self.button("Now").click()
         self.button("user lives in New York").click()
         expect(self.panel).to_contain_text("Replaced by Chicago")
-        expect(self.panel.locator(".timeline bdi")).to_have_text(["New York", "Chicago"])
+        expect(self.panel.locator(".timeline bdi")).to_have_text(["Chicago", "New York"])
         expect(self.panel.locator("blockquote").first).to_contain_text("I live in New York")
-        self.look("facts")
+        self.look("graph")
         self.button("Show the conversation").click()
         expect(self.panel.locator("mark")).to_contain_text("I live in New York")
         self.button("Back to Fact").click()
@@ -182,37 +240,46 @@ class Inspector(unittest.TestCase):
         expect(self.page.locator(".root")).to_have_text("Teo")
         expect(self.page.locator(".root")).to_be_focused()
 
-        self.page.set_viewport_size({"width": 400, "height": 800})
-        self.look("narrow")
-        self.page.set_viewport_size({"width": 1360, "height": 860})
-        self.press("3")
+        self.narrow()
+        self.look("narrow-graph")
+        self.assertGreater(slider.evaluate("it => it.clientWidth"), 240)
+        self.press("4")
         expect(self.page.locator(".total").first).to_contain_text("13")
         self.annals("add", "One more.")
         expect(self.page.get_by_role("listitem").filter(has_text="Consolidation")).to_contain_text("1 episode to do")
-        self.look("health")
+        self.look("narrow-health")
+        widths = self.page.locator(".checks small").evaluate_all("all => all.map(it => it.clientWidth)")
+        self.assertGreater(min(widths), 240)
 
     def test_facts_are_corrected_and_forgotten(self) -> None:
         self.tell_story()
         self.open("Facts")
 
+        current = self.page.locator(".fact:not(.absent)")
+
         def correct(fact: str, kind: str, value: str = "") -> None:
-            self.rows.filter(has_text=fact).click()
-            self.button("Correct…").click()
-            self.dialog.get_by_label(kind).check()
-            if value:
-                self.dialog.get_by_role("textbox", name="New value").fill(value)
-                self.look("correct")
+            self.page.get_by_role("searchbox").fill(fact.split()[0])
+            self.correct(fact, kind, value)
+            self.look("correct")
             self.button("Correct it").click()
-            expect(self.rows.filter(has_text=fact)).to_have_count(0)
+            expect(current.filter(has_text=fact)).to_have_count(0)
+            if kind != "It was never true":
+                expect(self.panel.locator(".headline")).to_contain_text(value or fact)
+                expect(self.button("Correct…")).to_be_focused()
 
         correct("likes sardines", "It has changed", "tuna")
         self.assertEqual(self.facts("--about", "Miso", "--history"), ["Miso", "sardines", "tuna"])
         correct("studies architecture", "The value is wrong", "law")
         correct("lives in Lyon", "It was never true")
+        expect(self.panel).to_be_hidden()
+        expect(self.page.locator(".fact:focus")).to_have_count(1)
         self.assertEqual(self.facts("--about", "Teo", "--as-of", "2024-01-01"), ["Teo", "Porto", "law"])
         correct("likes running", "It has ended")
         self.assertIn("running", self.facts("--history"))
+        correct("likes running", "The value is wrong", "rowing")
+        self.assertEqual(("rowing" in self.facts(), "rowing" in self.facts("--history")), (False, True))
 
+        self.page.get_by_role("searchbox").fill("lives")
         self.rows.filter(has_text="lives in Chicago").click()
         self.button("Forget its sources…").click()
         expect(self.dialog).to_contain_text("2 episodes and 1 fact")
@@ -221,7 +288,7 @@ class Inspector(unittest.TestCase):
         expect(self.dialog).to_be_hidden()
         self.assertIn("Chicago", self.facts())
         self.press("Enter", "Tab", "Enter")
-        expect(self.rows.filter(has_text="lives in New York")).to_be_visible()
+        expect(current.filter(has_text="lives in New York")).to_be_visible()
         self.assertEqual(self.annals("search", "Chicago", "--mode", "keyword")["hits"], [])
 
         self.press("1")
@@ -260,25 +327,24 @@ class Inspector(unittest.TestCase):
         self.page.get_by_role("link", name="Facts").click()
         self.rows.click()
         expect(self.panel.locator(".headline")).to_contain_text(MARKUP)
-        expect(self.page.locator(".root")).to_have_text(MARKUP)
+        self.page.get_by_role("searchbox").fill("<b>bold (")
+        expect(self.rows.locator("mark").first).to_have_text("<b>bold")
+        self.page.locator(".subjects button", has_text=MARKUP).click()
         self.look("markup-facts")
+        self.page.get_by_role("link", name="Graph").click()
+        expect(self.page.locator(".root")).to_have_text(MARKUP)
+        self.look("markup-graph")
         self.assertEqual((self.page.title(), self.page.locator("img").count()), ("Annals", 1))
 
     def test_ten_thousand_facts_are_shown_a_page_at_a_time(self) -> None:
-        def triple(n: int) -> tuple[object, ...]:
+        def triple(n: int) -> tuple[str, str, str, date, date | None]:
             start = date(2015, 1, 1) + timedelta(days=n * 7919 % 3650)
-            end = str(start + timedelta(days=200)) if n % 3 == 0 else None
+            end = start + timedelta(days=200) if n % 3 == 0 else None
             subject, predicate = f"service {n % 400}" if n % 2 else "user", ["uses", "owns", "depends_on"][n // 7 % 3]
-            return n, subject, predicate, f"service {n}x" if n > 800 else f"service {n // 2}", str(start), end, 1, None
+            return subject, predicate, f"service {n}x" if n > 800 else f"service {n // 2}", start, end
 
-        graph = self.folder / "knowledge_graph.sqlite3"
-        with closing(sqlite3.connect(graph)) as database, database:
-            database.execute("CREATE TABLE entities (id, name)")
-            columns = "id TEXT, subject, predicate, object, valid_from, valid_to, confidence REAL, extracted_at"
-            database.execute(f"CREATE TABLE triples ({columns})")
-            database.executemany("INSERT INTO triples VALUES (?, ?, ?, ?, ?, ?, ?, ?)", map(triple, range(10_000)))
-        self.annals("import", str(graph))
-        self.open("Facts")
+        self.import_facts(map(triple, range(10_000)))
+        self.open("Graph")
         expect(self.page.get_by_role("heading", name=f"{len(self.facts()):,} facts now")).to_be_visible()
         self.page.get_by_label("At any time").check()
         expect(self.page.get_by_role("heading", name="10,000 facts")).to_be_visible()
@@ -315,7 +381,233 @@ class Inspector(unittest.TestCase):
         expect(self.page.get_by_text("Nothing is remembered yet")).to_be_visible()
         self.annals("token", "revoke", created["id"])
         self.page.get_by_role("link", name="Facts").click()
+        expect(self.page.get_by_role("alert")).to_contain_text("revoked")
+
+    def test_thousands_of_facts_are_read_by_subject_and_kind_with_their_histories(self) -> None:
+        def fact(n: int) -> tuple[str, str, str, date, date | None]:
+            kind, who = list(SENTENCES)[n % 5], "user" if n % 2 else f"Person {n % 602}"
+            start = date(2015, 1, 1) + timedelta(days=n * 7919 % 3650)
+            end = start + timedelta(days=30) if kind == "plan" else None
+            return who, kind, SENTENCES[kind].format(who=who, n=n), start, end
+
+        def with_kinds(route: Route) -> None:
+            route.fulfill(json=json.loads(self.send(route), object_hook=as_kinds))
+
+        self.import_facts(map(fact, range(5000)))
+        for year, town in enumerate(["Oslo", "Bergen", "Leeds", "Ghent", "Porto"], 2016):
+            self.annals("fact", "add", "Teo", "lives_in", town, "--time", f"{year}-03-01")
+        self.page.route(re.compile("/v1/(facts|why)"), with_kinds)
+        self.open("Facts")
+        heading, find = self.page.locator("main .headline"), self.page.get_by_role("searchbox")
+        expect(heading).to_have_text("Everyone 5,005 facts")
+        self.assertLess(self.page.locator("*").count(), 1500)
+        self.look("facts")
+
+        find.focus()
+        self.press("Tab", "Tab", "ArrowDown", "Enter")
+        expect(heading).to_have_text("user 2,500 facts")
+        self.button("Show all 500 plans").press("Enter")
+        expect(self.button("Plans")).to_be_focused()
+        expect(self.rows).to_have_count(50)
+        expect(self.page.locator(".fact").first).to_contain_text("Date passed")
+        self.button("Older").press("Enter")
+        expect(self.button("Older")).to_be_focused()
+        expect(self.rows.first).to_be_in_viewport()
+        self.page.reload()
+        expect(self.page.get_by_text("Page 2 of 10")).to_be_visible()
+        self.look("plans")
+
+        self.button("All").click()
+        find.fill("zurich 4321")
+        self.press("ArrowDown", "Enter")
+        self.button("Correct…").press("Enter")
+        expect(self.dialog.get_by_role("radio")).to_have_count(2)
+        expect(self.dialog.get_by_label("New sentence")).to_have_value(re.compile("^user ran race number 4321"))
+        self.dialog.get_by_label("New sentence").fill("user watched race number 4321 in Zürich")
+        self.press("Enter")
+        expect(self.rows).to_have_text(["user watched race number 4321 in Zürich"])
+        self.press("Escape")
+        expect(self.page.locator(".fact")).to_be_focused()
+
+        self.narrow()
+        find.fill("")
+        self.look("narrow-facts")
+        self.page.get_by_label("About").select_option("")
+        find.fill("oslo")
+        expect(self.rows).to_contain_text(["Porto", "Ghent", "Leeds", "Oslo"])
+        self.button("Show more of 1 earlier").click()
+        expect(self.rows).to_contain_text(["Porto", "Ghent", "Leeds", "Bergen", "Oslo"])
+        expect(self.page.locator(".fact").last).to_contain_text("1 Mar 2016 to 1 Mar 2017")
+        self.look("narrow-history")
+
+        self.page.set_viewport_size({"width": 1360, "height": 860})
+        self.page.get_by_role("link", name="Graph").click()
+        expect(self.page.locator(".root")).to_have_text("user")
+        self.look("graph-of-sentences")
+        self.button("Rome").click()
+        expect(self.page.locator(".edge").first).to_contain_text("plan")
+
+    def test_reload_and_back_keep_the_place_and_no_address_holds_it(self) -> None:
+        self.tell_story()
+        self.open()
+        query = self.page.get_by_role("searchbox")
+        query.press_sequentially("deploy fails")
+        self.page.get_by_text("Filters").click()
+        self.page.get_by_label("Role").select_option("user")
+        expect(self.hits.first.locator("mark")).to_have_text(["deploy", "fails"])
+        self.hits.first.click()
+        self.page.reload()
+        expect(query).to_have_value("deploy fails")
+        expect(self.page.get_by_label("Role")).to_have_value("user")
+        expect(self.panel).to_contain_text("Why it scores")
+
+        self.page.get_by_role("link", name="Facts").click()
+        query.fill("New York")
+        self.rows.filter(has_text="New York").click()
+        self.button("Show the conversation").click()
+        self.page.reload()
+        expect(self.panel.locator("mark")).to_contain_text("I live in New York")
+        self.page.go_back()
+        expect(self.panel).to_contain_text("Replaced by Chicago")
+        self.page.go_back()
+        expect(self.panel).to_be_hidden()
+        expect(query).to_have_value("New York")
+        expect(self.page.locator(".fact:focus")).to_contain_text("New York")
+        self.page.go_back()
+        self.page.go_back()
+        expect(self.panel).to_contain_text("FATAL 53300")
+        self.page.go_back()
+        self.page.go_back()
+        expect(query).to_have_value("")
+        self.page.go_forward()
+        expect(query).to_have_value("deploy fails")
+
+        self.narrow()
+        self.page.get_by_role("link", name="Graph").click()
+        self.page.get_by_role("slider").fill("3")
+        when = self.page.get_by_role("slider").get_attribute("aria-valuetext")
+        self.rows.last.scroll_into_view_if_needed()
+        self.page.reload()
+        expect(self.page.get_by_role("slider")).to_have_attribute("aria-valuetext", str(when))
+        expect(self.rows.last).to_be_in_viewport()
+
+        self.assertEqual([url for url in [*self.requests, self.page.url] if re.search("deploy|York", url)], [])
+        self.button("Sign out").click()
         expect(self.page.get_by_label("Token")).to_be_visible()
+        self.assertEqual(self.page.evaluate("sessionStorage.length + localStorage.length"), 0)
+
+    def test_a_correction_is_whole_or_absent_when_the_connection_drops(self) -> None:
+        def lose_answer(route: Route) -> None:
+            self.send(route)
+            route.abort()
+
+        self.annals("fact", "add", "me", "likes", "tea", "--time", "2024-05-01T20:00:00-07:00")
+        self.open("Facts")
+        for drop, left in ((lambda route: route.abort(), "tea"), (lose_answer, "coffee")):
+            self.correct("likes tea", "The value is wrong", "coffee")
+            self.page.route(re.compile("/v1/(fact/|facts/)"), drop, times=1)
+            self.button("Correct it").click()
+            expect(self.dialog.get_by_role("alert")).to_contain_text("all of this or none")
+            self.assertEqual(self.facts("--history"), [left])
+            self.button("Cancel").click()
+            expect(self.rows).to_have_text([f"user likes {left}"])
+
+        # This day began in UTC before the fact did.
+        self.correct("likes coffee", "It has changed", "water")
+        self.dialog.get_by_label("When").fill("2024-05-02")
+        self.button("Correct it").click()
+        expect(self.page.locator(".fact.absent")).to_contain_text("1 May 2024 to 2 May 2024")
+
+    def test_the_end_of_a_session_clears_every_tab_and_says_what_was_not_saved(self) -> None:
+        self.annals("fact", "add", "me", "likes", "tea")
+        link, created = self.start(), self.annals("token", "create")
+        self.page.goto(f"{self.url}#facts")
+        self.page.get_by_label("Token").fill(created["token"])
+        self.press("Enter")
+        self.correct("likes tea", "It has changed", "coffee")
+        self.annals("token", "revoke", created["id"])
+        self.press("Enter")
+        expect(self.page.get_by_role("alert")).to_contain_text("revoked")
+        expect(self.page.locator(".notice p")).to_contain_text(["was not carried out", "New value: coffee"])
+        expect(self.page.locator("body")).not_to_contain_text("likes tea")
+        self.look("revoked")
+
+        self.page.get_by_label("Token").fill(self.annals("token", "create")["token"])
+        self.press("Enter")
+        expect(self.panel).to_contain_text("likes tea")
+        other = self.context.new_page()
+        other.goto(link)
+        other.get_by_role("link", name="Facts").click()
+        self.page.bring_to_front()
+        self.correct("likes tea", "The value is wrong", "cocoa")
+        self.press("Enter")
+        expect(other.locator(".fact")).to_contain_text("likes cocoa")
+
+        self.correct("likes cocoa", "It has changed", "coffee")
+        other.bring_to_front()
+        other.get_by_role("button", name="Sign out").click()
+        expect(self.page.get_by_role("alert")).to_contain_text("another tab")
+        expect(self.page.locator(".notice")).to_have_text("“Correct this fact” was not carried out.")
+        self.page.bring_to_front()
+        self.page.reload()
+        expect(self.page.get_by_label("Token")).to_be_visible()
+
+    def test_filters_find_the_day_on_a_card_with_or_without_a_query(self) -> None:
+        times = ["2024-05-01T23:30:00-08:00", "2024-05-02T00:30:00+13:00", *["2024-06-01T12:00:00Z"] * 30]
+        turns: list[dict[str, Any]] = [{"text": f"Note {n} on tea.", "time": time} for n, time in enumerate(times)]
+        turns[0] |= {"room": "Kitchen", "role": "assistant", "metadata": {"git": {"tags": ["v1", 2]}}}
+        (notes := self.folder / "notes.jsonl").write_text("\n".join(map(json.dumps, turns)))
+        self.annals("import", str(notes))
+        self.open()
+        self.page.get_by_text("Filters").click()
+        for query in ("", "tea"):
+            self.page.get_by_role("searchbox").fill(query)
+            for day, shown in (("2024-05-01", "1 May 2024, 23:30"), ("2024-05-02", "2 May 2024, 00:30"), ("", "")):
+                self.page.get_by_label("Since").fill(day)
+                self.page.get_by_label("Until").fill(day)
+                expect(self.hits.locator("time")).to_have_text([shown] if day else [re.compile("2024")] * 20)
+            for name, value in (("Room", "Kitchen"), ("Role", "assistant"), ("Metadata", "git.tags=2")):
+                control = self.page.locator(".filters").get_by_label(name)
+                choose = control.fill if name == "Metadata" else control.select_option
+                choose(value)
+                expect(self.hits).to_have_text([re.compile("Note 0 ")])
+                choose("")
+                expect(self.hits).to_have_count(20)
+
+    def test_forgetting_shows_that_it_is_working_and_cannot_seem_cancelled(self) -> None:
+        self.annals("add", "A secret.")
+        self.open()
+        self.hits.click()
+        self.button("Forget episode").click()
+        expect(self.dialog).to_contain_text("1 episode")
+        held: list[Route] = []
+        self.page.route("**/v1/forget", lambda route: held.append(route))
+        self.dialog.get_by_role("button", name="Forget").click()
+        expect(self.dialog.get_by_role("status")).to_contain_text("cannot be stopped")
+        expect(self.button("Cancel")).to_be_disabled()
+        self.press("Escape", "Escape", "Escape", "Enter")
+        self.look("forgetting")
+        expect(self.dialog).to_be_visible()
+        self.assertEqual(len(held), 1)
+        held[0].continue_()
+        expect(self.page.get_by_text("Forgot 1 episode")).to_be_visible()
+        expect(self.page.get_by_role("searchbox")).to_be_focused()
+
+    def test_a_match_deep_in_a_long_turn_is_marked_and_in_view(self) -> None:
+        filler = "Nothing much happened on this line. 🙂\n" * 150
+        for text in (filler, f"{filler}The valve is a Zephyrine.\n{filler}"):
+            self.annals("add", text, "--session", "long")
+        self.narrow()
+        self.open()
+        self.page.get_by_role("searchbox").fill("zephyrine")
+        expect(self.hits.first.locator("mark")).to_be_in_viewport()
+        self.hits.first.click()
+        expect(self.panel.locator("mark")).to_have_text("Zephyrine")
+        expect(self.panel.locator("mark")).to_be_in_viewport()
+        self.look("narrow-match")
+        self.button("Show earlier").press("Enter")
+        self.press("Enter")
+        expect(self.panel.locator("[aria-current] .said")).to_be_focused()
 
 
 if __name__ == "__main__":

@@ -153,7 +153,7 @@ function painter(main, current) {
     markOpener();
     const showing = panel.show((page) => readPage(page, view), due.isStale ?? false);
     if (due.scroll !== undefined) main.scrollTop = due.scroll;
-    if (due.wasOpen && panel.panel.hidden && !main.contains(document.activeElement)) refocus();
+    if (due.wasOpen && panel.panel.hidden && !main.querySelector("input:focus")) refocus();
     await showing;
   };
 }
