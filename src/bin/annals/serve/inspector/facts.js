@@ -70,8 +70,7 @@ function matterItem({ matter, matching }, state) {
   const sought = new Set(state.find ? matching.slice(0, room) : []);
   const shown = earlier.filter((span, index) => index < room || sought.has(span));
   const hidden = earlier.length - shown.length;
-  const [label, next] =
-    hidden > 0 ? [`Show more of ${figure(hidden)} earlier`, room + MORE_EARLIER] : ["Show fewer", 0];
+  const [label, next] = hidden > 0 ? [`Show earlier (${figure(hidden)})`, room + MORE_EARLIER] : ["Show fewer", 0];
   const toggle = button(label, () => edit({ [key]: String(next) }), { class: "link stop", "data-key": key });
   const rows = [...shown.map((span) => row(span, state)), (hidden > 0 || room > FIRST_EARLIER) && toggle];
   const items = rows.map((it) => it && h("li", {}, it));
@@ -123,6 +122,8 @@ export function factsView() {
   });
   // The subjects are a list beside the facts where there is room, and otherwise a menu above them.
   const subjects = withArrows(h("div", { class: "subjects", role: "group", "aria-label": "Subjects" }), "button");
+  // Firefox would make a stop for Tab of the box that scrolls.
+  subjects.tabIndex = -1;
   const menu = h("select");
   const [name, amount, lists] = [h("bdi"), h("small", { "aria-live": "polite" }), h("div")];
   const filled = h(
@@ -155,8 +156,10 @@ export function factsView() {
 
   /** @param {State} state */
   function draw(state) {
-    const { spans, matters } = known();
-    const [matches, subject] = [matcher(state.find), state.subject ?? ""];
+    const { spans, matters, byEntity } = known();
+    // The name of a subject that has been forgotten is not shown again.
+    const subject = state.subject && byEntity.has(state.subject) ? state.subject : "";
+    const matches = matcher(state.find);
     setValue(find, state.find);
     const wanted = spans.length > 0 ? filled : empty;
     if (!wanted.isConnected) fill(content, wanted);

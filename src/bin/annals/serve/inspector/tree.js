@@ -71,7 +71,7 @@ export function drawTree(history, view, { centre, inspect }) {
       h("bdi", {}, entity ?? span.text),
       others > 0 && h("small", { title: "Its facts that are not drawn" }, `+${figure(others)}`),
     ];
-    const place = { "--row": row, "--start": level.start, "--end": level.end };
+    const place = { "--row": row, "--start": level.start, "--end": entity ? level.end : FAR.end };
     const key = entity ? "root-to-be" : `leaf-${span.id}`;
     const settings = { class: `node ${state}`, "data-key": key, title: entity ?? span.text, ...place };
     labels.push(
