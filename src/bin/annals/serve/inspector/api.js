@@ -65,7 +65,7 @@ export const call = (operation, request = {}) => post(`v1/${operation}`, token()
  * Ends or retracts a fact and states its new value, all or nothing. It gives the new fact.
  * @type {(id: string, correction: {value: string, time?: string, never_true?: boolean}) => Promise<Fact>}
  */
-export const correct = (id, correction) => post(`v1/facts/${id}/correct`, token(), correction);
+export const correct = (id, correction) => call("fact/correct", { id, ...correction });
 
 /** @type {(ticket: string) => Promise<string>} */
 export const redeem = async (ticket) => (await post("inspector/sign-in", ticket, {})).token;
