@@ -32,7 +32,8 @@ impl UserMemory {
     pub async fn end_fact(&self, id: FactId, time: Option<Time>) -> Result<Fact> {
         self.blocking(move |store, user| {
             let timeline = store.indexes.timeline(user)?;
-            let ending = ending(store, &timeline, timeline.fact(id).ok_or_else(|| no_such_fact(user, id))?, time)?;
+            let fact = timeline.fact(id).ok_or_else(|| no_such_fact(user, id))?;
+            let ending = with_attributes(&timeline, fact, ending(store, &timeline, fact, time)?, "");
             state(store, user, ending.clone())?;
             let timeline = store.indexes.timeline(user)?;
             timeline.fact(id).or_else(|| timeline.fact_for(&ending[0])).cloned().ok_or_else(|| no_such_fact(user, id))
@@ -47,7 +48,7 @@ impl UserMemory {
         self.blocking(move |store, user| {
             let timeline = store.indexes.timeline(user)?;
             let fact = timeline.fact(id).ok_or_else(|| no_such_fact(user, id))?;
-            state(store, user, retraction(&timeline, fact)).map(|()| fact.clone())
+            state(store, user, with_attributes(&timeline, fact, retraction(&timeline, fact), "")).map(|()| fact.clone())
         })
         .await
     }
@@ -61,6 +62,7 @@ impl UserMemory {
             let explanation = timeline.explain(id).ok_or_else(|| no_such_fact(user, id))?;
             let old = &explanation.fact;
             let overruling = if never_true { retraction(&timeline, old) } else { ending(store, &timeline, old, time)? };
+            let overruling = with_attributes(&timeline, old, overruling, &value);
             let new = NewFact {
                 qualifier: old.qualifier.clone(),
                 wing: old.wing.clone(),
@@ -134,6 +136,24 @@ fn ending(store: &Store, timeline: &IndexedTimeline, fact: &Fact, time: Option<T
 
 fn retraction(timeline: &IndexedTimeline, fact: &Fact) -> Vec<Assertion> {
     timeline.overruling(fact, Stance::Retracted, fact.evidence.last().map_or(fact.valid_from, |evidence| evidence.said))
+}
+
+/// What overrules a sentence also overrules the attributes that were read in it, unless its `new_text` still has them.
+fn with_attributes(
+    timeline: &IndexedTimeline,
+    fact: &Fact,
+    mut overruling: Vec<Assertion>,
+    new_text: &str,
+) -> Vec<Assertion> {
+    let Assertion { stance, time, .. } = overruling[0];
+    for attribute in timeline.attributes_within(fact).filter(|it| !new_text.contains(&it.object)) {
+        match stance {
+            Stance::Retracted => overruling.extend(retraction(timeline, attribute)),
+            _ if attribute.holds_at(time) => overruling.extend(timeline.overruling(attribute, stance, time)),
+            _ => {}
+        }
+    }
+    overruling
 }
 
 fn as_stated(store: &Store, user: &UserId, assertion: &Assertion) -> Result<Fact> {

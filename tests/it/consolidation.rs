@@ -47,7 +47,7 @@ fn a_move_ends_the_old_home() {
 
 #[test]
 fn the_local_model_reads_people_projects_and_endings() {
-    let cases: [(&[&str], &[&str]); 13] = [
+    let cases: [(&[&str], &[&str]); 14] = [
         (
             &["I live in Madrid.", "My brother Teo moved to Valencia."],
             &["Teo lives_in Valencia", "user has_relative Teo (brother)", "user lives_in Madrid"],
@@ -69,6 +69,10 @@ fn the_local_model_reads_people_projects_and_endings() {
         (&["As a result, what should I do?", "As a lawyer, you must know the answer.", "As a team, we care."], &[]),
         (&["I got a new cat litter box on Monday, and the hallway smells so much better already."], &[]),
         (&["I have a younger sister.", "I like that it's biodegradable.", "I took courses in robotics."], &[]),
+        (
+            &["We use Postgres for the database.", "We use SQLite for the test database."],
+            &["shop uses Postgres (database)"],
+        ),
         (&["I sail a Wayfarer."], &["user sails Wayfarer"]),
     ];
     let scratch = Scratch::new();

@@ -42,6 +42,11 @@ fn every_kind_of_lasting_claim_is_learned() {
     check(&[
         (&["I ran the Leeds marathon yesterday."], &["event: user ran the Leeds marathon on 2025-03-09"]),
         (&["I'm flying to Rome in June."], &["plan: user is flying to Rome in June 2025"]),
+        (
+            &["I live in Leeds above a bakery."],
+            &["attribute: user lives in Leeds", "state: user lives in Leeds above a bakery"],
+        ),
+        (&["My gym member id is GX-2210."], &["state: user's gym member id is GX-2210"]),
         (&["Please never use emojis."], &["instruction: Never use emojis"]),
         (
             &["We decided to keep telemetry off because of the audit."],
@@ -72,6 +77,12 @@ fn a_change_ends_what_it_replaces_and_nothing_else() {
         (
             &["I take lisinopril.", "She took me off lisinopril because of the cough and switched me to losartan."],
             &["attribute: user takes losartan"],
+        ),
+        (&["I weigh 82 kg.", "I weigh 78 kg."], &["user weighs 78 kg"]),
+        (&["I'm flying to Tokyo on 14 June.", "I cancelled the Tokyo trip."], &["user cancelled the Tokyo trip"]),
+        (
+            &["I work at Kestrel Labs.", "A: Do you still work at Kestrel Labs?", "Nope"],
+            &["user no longer works at Kestrel Labs"],
         ),
         (&["I love olives.", "I can't stand olives."], &["attribute: user dislikes olives"]),
     ]);

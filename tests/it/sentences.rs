@@ -144,6 +144,16 @@ async fn a_sentence_ends_with_the_attribute_that_it_restates() {
 }
 
 #[tokio::test]
+async fn correcting_a_sentence_reaches_its_attribute_unless_that_is_still_true() {
+    for (text, expected) in [("user lives in Ghent above a bank", 2), ("user lives in Lille above a bakery", 1)] {
+        let scratch = Scratch::new();
+        let user = told(&scratch, BOTH, &["I live in Ghent above a bakery"]).await;
+        user.correct_fact(with(&user, "bakery").await.id, Correction::new(text)).await.unwrap();
+        assert_eq!(current(&user).await.len(), expected, "{text}");
+    }
+}
+
+#[tokio::test]
 async fn a_corrected_or_forgotten_clause_does_not_return_under_another_kind() {
     let attributes = Keeper { kind: None, ..BOTH };
     for (first, second) in

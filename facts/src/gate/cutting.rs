@@ -127,7 +127,10 @@ fn cut_at(words: &[Word], end: usize, is_a_request: bool) -> Option<Cut> {
     let mut padded = right.to_vec();
     padding::trim_start(&mut padded);
     let is_bare_and = pauses == 0 && gap.len() == 1 && has("and");
-    let joint = if links == 0 && has(",") && first.is("which who where") && !asks_outright(right) {
+    let is_a_denial = matches!(left, [word] if word.is("no nope nah")) && pauses > 0;
+    let joint = if is_a_denial && after_adverbs(right).first().is_some_and(|it| it.tag.is_verb()) {
+        Joint::Beside
+    } else if links == 0 && has(",") && first.is("which who where") && !asks_outright(right) {
         is_complete.then_some(Joint::Relative)?
     } else if starts_question(&padded) && !first.tag.is_verb() && !is_bare_and || asks_outright(&padded) {
         (!is_conditional(left)).then_some(Joint::Beside)?

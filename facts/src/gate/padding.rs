@@ -15,7 +15,8 @@ const FRAMES: &str = "remember, note, keep in mind, bear in mind, keeping in min
     i 've realized, i remembered, i just remembered, i should mention, i forgot to mention, i wanted to mention, \
     i wanted to let you know, just wanted to let you know, i have to say, i must say, i 'm glad, i 'm happy to say, \
     you should know, you know, i mean, considering, given, now, since, because, as, although, though, yes, yeah, yep, yup";
-const DOUBTS: &str = "maybe perhaps probably hopefully ideally otherwise never sometimes";
+/// These matter, even when a comma sets them off.
+const DOUBTS: &str = "no nope nah maybe perhaps probably hopefully ideally otherwise never sometimes";
 const CLOSERS: &str = "lol haha hahaha btw though tho fyi tbh thanks thx please pls anyway";
 /// Ways to put an order as a question.
 const REQUESTS: &str = "can you, could you, would you, will you, can u, i want you to, i need you to, i 'd like you to";
@@ -35,7 +36,7 @@ pub(super) fn trim_start(words: &mut Vec<Word>) {
             opening(words, "i think, i guess").filter(|&at| opening(&words[at..], "i 'll, i will, i 'd").is_some());
         let is_an_aside = |word: &Word| {
             matches!(word.tag, Tag::Adverb | Tag::Interjection) && !word.is(TIMES) && !word.is(DOUBTS)
-                || word.is("yes yeah no nope")
+                || word.is("yes yeah")
         };
         let is_assent = matches!(&words[..], [word, next, _, ..] if word.is("right good great cool fine mate yep") && (next.is(", i we my because") || next.tag == Tag::Determiner) || word.is("yes no") && next.is("and"));
         let aside = matches!(&words[..], [word, comma, _, ..] if is_an_aside(word) && comma.is(",")).then_some(2);

@@ -31,11 +31,11 @@ pub(super) fn ground(
     vocabulary: &Vocabulary,
 ) -> Result<(usize, Assertion), Refusal> {
     let episode = message.episode();
-    let (quote, place, index) = locate(message, proposal)?;
+    let Located { quote, object, place, index } = locate(message, proposal)?;
     let candidate = &message.candidates[index];
     let asserted = &episode.text[candidate.clause.asserted.clone()];
 
-    let object = episode.text[place.clone()].split_whitespace().collect::<Vec<_>>().join(" ");
+    let object = object.split_whitespace().collect::<Vec<_>>().join(" ");
     let is_a_value = object.split(' ').count() <= MAX_OBJECT_WORDS && !PLACEHOLDER.is_match(&object);
     let name = Assertion::predicate_named(&proposal.predicate);
     if !is_a_value || [&name, &object].iter().any(|part| check_line("fact", part, MAX_NAME_BYTES).is_err()) {
@@ -49,7 +49,7 @@ pub(super) fn ground(
     let qualifier =
         predicate.filter(|_| holds).and_then(|it| it.qualifier_near(&text, text.find(&object).unwrap_or(0)));
     let takes_one = predicate.is_some_and(|predicate| predicate.takes_one_value(qualifier.is_some()));
-    let time = dates::began(words, words.iter().position(|word| word.span.contains(&place.start)), episode.time);
+    let time = dates::began(words, words.iter().position(|word| word.span.contains(&place)), episode.time);
     let is_of_them = |(_, name): &(String, String)| object.contains(name) || subject == *name;
     let assertion = Assertion {
         introduces: introductions(words, speaker(episode)).filter(is_of_them).collect(),
@@ -65,8 +65,19 @@ pub(super) fn ground(
     Ok((index, assertion))
 }
 
+/// Where a proposal is borne out.
+struct Located {
+    quote: Range<usize>,
+    /// As it was spelled there.
+    object: String,
+    /// The object's place in the message, or that of the reply which stands for it.
+    place: usize,
+    /// The candidate's.
+    index: usize,
+}
+
 /// Finds the quote in the source, the object in the quote, and the candidate that asserts the object.
-fn locate(message: &Message, proposal: &Proposal) -> Result<(Range<usize>, Range<usize>, usize), Refusal> {
+fn locate(message: &Message, proposal: &Proposal) -> Result<Located, Refusal> {
     let text = &message.episode().text;
     if proposal.object.len() > MAX_NAME_BYTES {
         return Err("malformed");
@@ -75,7 +86,14 @@ fn locate(message: &Message, proposal: &Proposal) -> Result<(Range<usize>, Range
     let first = quotes.first().ok_or("quote_not_in_source")?;
     let object = DETERMINER.replace(bare(&proposal.object), "");
     if occurrences(&text[first.clone()], &object).is_empty() {
-        return Err("object_not_in_quote");
+        // A "no" has the words of its question.
+        let in_question =
+            message.candidates.iter().enumerate().find_map(|(index, Candidate { clause, draws_on, .. })| {
+                let text = (!draws_on.is_empty() && quotes.contains(&clause.asserted)).then(|| clause.text())?;
+                let object = text[occurrences(&text, &object).into_iter().next()?].to_owned();
+                Some(Located { quote: clause.asserted.clone(), object, place: clause.span.start, index })
+            });
+        return in_question.ok_or("object_not_in_quote");
     }
     let within = |outer: &Range<usize>, inner: &Range<usize>| outer.start <= inner.start && inner.end <= outer.end;
     let placed = occurrences(text, &object).into_iter().find_map(|object| {
@@ -84,7 +102,7 @@ fn locate(message: &Message, proposal: &Proposal) -> Result<(Range<usize>, Range
         // A name is its introduction's, so that it takes no date from the clause around it.
         let (index, _) =
             holders.max_by_key(|(_, it)| it.clause.joint == Joint::Introduction && within(&it.clause.span, quote))?;
-        Some((quote.clone(), object, index))
+        Some(Located { quote: quote.clone(), place: object.start, object: text[object].to_owned(), index })
     });
     placed.ok_or("not_asserted")
 }

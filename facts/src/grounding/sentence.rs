@@ -159,7 +159,8 @@ fn says_more<'a>(
 ) -> bool {
     let text = candidates.iter().map(|it| it.clause.text()).collect::<Vec<_>>().join(". ");
     let mut told = HashSet::default();
-    for attribute in attributes {
+    // What "from Vim to Helix" ends is no news. Any other ending may be a misreading.
+    for attribute in attributes.filter(|it| it.stance == Stance::Holds || it.object.contains(char::is_uppercase)) {
         let cues = vocabulary.get(&attribute.predicate).into_iter().flat_map(|predicate| predicate.cues_in(&text));
         let introduced = attribute.introduces.keys().map(String::as_str);
         told.extend(cues.chain(introduced).flat_map(content_stems).chain(content_stems(&attribute.sentence())));

@@ -111,6 +111,7 @@ impl Choice {
                     needed
                 }
             }
+            Some(_) if candidate.clause.mood == Mood::Order && needed < IF_OTHER => IF_INTENDED,
             Some(_) => needed.max(IN_A_PROJECT),
             None if episode.text.len() > BRIEF_BYTES => (needed * WITH_A_TASK).min(IF_OTHER),
             None => needed,

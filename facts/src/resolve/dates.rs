@@ -113,12 +113,11 @@ pub(crate) fn passed(words: &[Word], said: Time) -> Option<Time> {
         };
         said.at_civil(first.checked_add(grain.times(1)?).ok()?.into())
     };
-    named(words, Tense::Ahead, said)
-        .into_iter()
-        .filter(|it| !is_a_start(it))
-        .filter_map(end)
-        .max()
-        .filter(|&end| end > said)
+    let mut dates = named(words, Tense::Ahead, said);
+    if dates.is_empty() && words.array_windows().any(|[the, weekend]| the.is("the") && weekend.is("weekend")) {
+        dates.push(Named { words: 0..0, phrase: Phrase::WeekendAhead(0), moment: said.civil(), grain: Unit::Week });
+    }
+    dates.into_iter().filter(|it| !is_a_start(it)).filter_map(end).max().filter(|&end| end > said)
 }
 
 /// What sets the scene, and the words of one verb: in "I live in a house built in 1920", the year is not the living's.

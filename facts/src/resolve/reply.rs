@@ -90,11 +90,15 @@ fn statement(question: &[Word], reply: &[Word]) -> Option<Vec<Word>> {
         let auxiliary =
             [word(if auxiliary.is("are") { "am" } else { &auxiliary.lower }, tense), word("not", Tag::Adverb)];
         let mut rest = turned(rest.iter().filter(|it| !is_yes || !it.is("any ever")));
-        if is_yes && auxiliary[0].is("do") {
+        let has_ended = !is_yes && rest.first().is_some_and(|it| it.is("still"));
+        if has_ended {
+            rest[0] = word("no longer", Tag::Adverb);
+        }
+        if (is_yes || has_ended) && auxiliary[0].is("do") {
             rest.iter_mut().filter(|it| it.tag == Tag::Base).take(1).for_each(|verb| verb.tag = Tag::Present);
             return said(&[&rest]);
         }
-        return said(&[&auxiliary[..2 - usize::from(is_yes)], &rest]);
+        return said(&[&auxiliary[..2 - usize::from(is_yes || has_ended)], &rest]);
     }
     let mut reply = reply[opening(reply, "sure, yes, yeah, yep").unwrap_or(0)..].to_vec();
     reply.drain(..usize::from(reply.first()?.is(",")));

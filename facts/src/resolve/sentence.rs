@@ -10,7 +10,7 @@ use super::candidate::Candidate;
 use super::dates::{self, Tense};
 use super::whom::Whom;
 use crate::english::grammar::{after_adverbs, is_unit_of_time, subject_and_verb};
-use crate::english::{Mention, Tag, Word, joined, mentions, third_person};
+use crate::english::{Mention, Tag, Word, joined, mentions, tagged, third_person};
 use crate::gate::{Joint, Mood};
 
 /// Words that add only emphasis, or that would be untrue when read later.
@@ -87,6 +87,8 @@ impl Sentence {
         let (predicate, object) = verb_and_rest(&parts[0].1, first.mood);
         let english = || group.iter().map(|it| &it.clause).filter(|it| it.mood != Mood::Foreign);
         let mut entities: Vec<_> = english().flat_map(|clause| names(&clause.words, me)).collect();
+        entities
+            .extend(group[0].asked.iter().flat_map(|question| names(&tagged(question, 0..question.len())[1..], me)));
         entities.sort_unstable();
         entities.dedup();
         entities.retain(|name| *name != subject && name.len() <= MAX_NAME_BYTES);

@@ -162,6 +162,19 @@ impl Timeline {
         })
     }
 
+    /// The attributes that rest on nothing but a sentence's own clauses.
+    pub fn attributes_within<'a>(&'a self, sentence: &'a Fact) -> impl Iterator<Item = &'a Fact> {
+        let is_within = |part: &Evidence| {
+            let holds = |whole: &Evidence| {
+                whole.quote.as_ref().zip(part.quote.as_ref()).is_some_and(|(whole, it)| whole.contains(it))
+            };
+            sentence.evidence.iter().any(|whole| whole.episode == part.episode && holds(whole))
+        };
+        let restated =
+            self.facts_of(&sentence.subject).filter(|it| it.kind.is_attribute() && sentence.text.contains(&it.object));
+        restated.filter(move |it| !sentence.kind.is_attribute() && it.evidence.iter().all(is_within))
+    }
+
     /// The links with which a statement replaces a fact.
     pub fn links_replacing(&self, id: FactId) -> impl Iterator<Item = Link> {
         let occasions = self.ids.get(&id).into_iter().flat_map(|&edge| &self.graph[edge].occasions);

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::iter::successors;
 
 use annals_schemas::name::normal;
-use annals_schemas::{EpisodeId, Fact, Time};
+use annals_schemas::{EpisodeId, Fact, FactKind, Time};
 use foldhash::HashSet;
 
 use super::{ContextQuery, Excerpt};
@@ -39,11 +39,19 @@ impl<'a> Beliefs<'a> {
     }
 
     /// Up to `limit` current facts: those that replaced what `episodes` say, those that the query names, and those
-    /// that `episodes` assert. For a brief, all current facts are relevant, and the best attested come first.
+    /// that `episodes` assert. For a brief, all current facts are relevant: instructions first, then attributes and
+    /// decisions, and among each the best attested.
     pub fn bearing_on(&self, episodes: &[Excerpt], limit: usize) -> Vec<Fact> {
         let named = if self.query.is_brief() {
             let mut all: Vec<_> = self.timeline.facts().rev().filter(|fact| self.counts(fact)).collect();
-            all.sort_by_key(|fact| (self.wing.is_some() && fact.wing.is_none(), Reverse(fact.evidence.len())));
+            let rank = |fact: &Fact| match fact.kind {
+                FactKind::Instruction => 0,
+                FactKind::Attribute | FactKind::Decision => 1,
+                _ => 2,
+            };
+            all.sort_by_key(|fact| {
+                (rank(fact), self.wing.is_some() && fact.wing.is_none(), Reverse(fact.evidence.len()))
+            });
             all
         } else {
             self.timeline.relevant(Query::wording_of(&self.query.text), limit, |fact| self.counts(fact))

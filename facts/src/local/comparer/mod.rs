@@ -28,6 +28,7 @@ const REPLACES: f32 = 0.72;
 /// a count that has grown or a change that is announced least of all.
 const BY_A_FIGURE: f32 = 0.5;
 const BY_A_TALLY: f32 = 0.2;
+const IF_ANNOUNCED: f32 = 0.15;
 /// Little changes within one conversation, where people rather go on about one thing.
 const AT_ONCE: f32 = 0.8;
 /// Without a figure to go by, two facts must have this cosine for one to end the other.
@@ -48,7 +49,9 @@ pub(super) fn compare(t5: &T5, pairs: &[(&Pair, f32)]) -> Result<Vec<Verdict>> {
             is_announced || features.has("figure changed") || cosine >= CLOSELY_RELATED && tells_of_a_change(pair);
         let needed = if pair.apart < ONE_CONVERSATION {
             AT_ONCE
-        } else if is_announced || features.has("tally grew") {
+        } else if is_announced {
+            IF_ANNOUNCED
+        } else if features.has("tally grew") {
             BY_A_TALLY
         } else if features.has("figure changed") {
             BY_A_FIGURE
@@ -74,9 +77,19 @@ pub(super) fn compare(t5: &T5, pairs: &[(&Pair, f32)]) -> Result<Vec<Verdict>> {
     Ok(verdicts)
 }
 
-/// Whether the later says of the same thing, other than a person, that it has changed: "standup is at ten now".
+/// Whether the later plainly says that the matter has changed: a plan is off, nothing differs but a figure, or the same
+/// thing is the subject, as in "standup is at ten now".
 fn is_announced(pair: &Pair) -> bool {
     let [earlier, later] = pair.texts.each_ref().map(|text| Parts::of(text));
+    let is_called_off =
+        pair.kinds[0] == FactKind::Plan && later.words.iter().any(|word| word.is("cancelled canceled scrapped"));
+    if is_called_off && !later.is_denied() && !earlier.names.is_disjoint(&later.names) {
+        return true;
+    }
+    if earlier.stems == later.stems && earlier.has_subject_of(&later) && earlier.figures.len() == later.figures.len() {
+        // Rooms 101 and 102 are two rooms.
+        return earlier.quantities() != later.quantities() && later.figures.iter().all(|it| it.is_a_measure);
+    }
     let is_a_thing = |word: &Word| matches!(word.tag, Tag::Noun | Tag::Plural) && !word.is(Assertion::USER);
     earlier.subject().zip(later.subject()).is_some_and(|(a, b)| a.lower == b.lower && is_a_thing(b))
         && earlier

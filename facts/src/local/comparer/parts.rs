@@ -26,6 +26,8 @@ pub(super) struct Figure {
     pub counted: Option<String>,
     /// The stems between it and that, as in "five tomato plants".
     describing: Vec<String>,
+    /// Whether it is a plain number before a noun, and so no label.
+    pub is_a_measure: bool,
     /// The stems around it.
     pub setting: BTreeSet<String>,
 }
@@ -102,7 +104,10 @@ impl Figure {
         // The 9 of "Android 9" counts nothing, and is a figure of that name's.
         let named =
             words[1..at.max(1)].last().filter(|it| it.tag == Tag::Name && !is_a_date(it)).map(|it| stem(&it.lower));
-        Some(Self { quantity, counted: describing.pop().or(named), describing, setting })
+        let is_a_measure = !describing.is_empty()
+            && !words[..at].last().is_some_and(|it| it.tag.is_noun())
+            && quantity.parse::<f64>().is_ok();
+        Some(Self { quantity, is_a_measure, counted: describing.pop().or(named), describing, setting })
     }
 
     /// Whether it counts a sort of thing that `other` does not mention.

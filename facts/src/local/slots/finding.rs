@@ -75,7 +75,11 @@ impl<'a> Inquiry<'a> {
     pub fn admits(&self, value: &Range<usize>) -> bool {
         // With no typical values to go by, the "images" of "I prefer books with images" would pass for one.
         let is_open = self.predicate().typical.is_empty();
-        self.predicate().admits(&self.passage.text[value.clone()]) && !(is_open && self.phrases.is_dependent(value))
+        let words = &self.passage.text[value.clone()];
+        // What narrows the slot is not its value, as with "SQLite for the test database".
+        let is_the_slot = self.predicate().is_of_projects()
+            && self.predicate().qualifier_near(words, 0).is_some_and(|it| it == words);
+        self.predicate().admits(words) && !is_the_slot && !(is_open && self.phrases.is_dependent(value))
     }
 
     /// The predicate's question, unless it needs a qualifier that the passage lacks.

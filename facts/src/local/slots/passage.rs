@@ -89,7 +89,10 @@ pub(in crate::local) fn passages(message: &Message, candidate: &Candidate, is_la
         _ => readings(&words),
     };
     let quote = &message.episode().text[clause.asserted.clone()];
-    let is_lasting = is_a_name || is_lasting && clause.mood != Mood::Order;
+    // "My member id is GX-2210" is no membership.
+    let is_a_label =
+        subject_and_verb(&words).is_some_and(|(subject, _)| words[subject.end - 1].is("id number code reference"));
+    let is_lasting = is_a_name || is_lasting && clause.mood != Mood::Order && !is_a_label;
     let passage = |(subject, text): (Subject, String)| {
         let text = text.replace('’', "'").replace('`', "");
         Passage { subject, text: format!("{text}."), quote: quote.to_owned(), is_lasting }
@@ -185,7 +188,7 @@ fn predications(words: &[Word]) -> Vec<Vec<Word>> {
 }
 
 fn singular(words: &[Word]) -> String {
-    let is_shouted = words.iter().all(|word| word.is_implied() || !word.text.contains(char::is_lowercase));
+    let is_shouted = words.iter().all(|word| word.is("i") || !word.text.contains(char::is_lowercase));
     let form = |(at, word): (usize, &Word)| {
         let follows_we = at > 0 && words[at - 1].is("we i");
         let text = match &*word.lower {

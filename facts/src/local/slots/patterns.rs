@@ -12,7 +12,7 @@ pub(super) static GLUE: LazyLock<Regex> = pattern!(
     r"^(?:an?|the|my|some|no|not|any|all|both|two|three|four|five|six|ten|several|couple|set|pair|lots?",
     r"|and|or|but|so|if|as|than|because|since|when|while|which|who|where|what|how|why|though|although|like",
     r"|in|at|on|to|for|from|with|by|of|off|into|onto|out|up|down|over|about|after|before|during|near|around|through",
-    r"|without|against|including|online|i|me|we|us|you|he|him|she|it|they|them|there|here|\w+sel(?:f|ves)|(?:some|any|every|no)(?:thing|one)",
+    r"|above|below|behind|beside|under|between|opposite|along|across|inside|outside|beyond|within|via|per|without|against|including|online|i|me|we|us|you|he|him|she|it|they|them|there|here|\w+sel(?:f|ves)|(?:some|any|every|no)(?:thing|one)",
     r"|ones?|\w+n't|dont|cannot|\w+'(?:m|ve|re|d|ll)|(?:it|that|here|there|let)'s|am|is|are|was|were|be|been|being|have|has|had",
     r"|having|do|does|did|doing|get|gets|got|getting|can|will|go|going|went|gone|take|taking|took|taken|use|using|used",
     r"|now|then|today|yesterday|tonight|ago|last|next|again|already|still|ever|never|always|often|sometimes|anymore|longer|back|away",

@@ -58,7 +58,10 @@ pub(super) fn resolve(candidate: &mut Candidate, earlier: &[Candidate], turns: &
     if names_listener || words.len() < 2 && candidate.clause.mood != Mood::Foreign || is_unfinished(words) {
         candidate.footing = Footing::Unclear;
     } else if candidate.clause.mood != Mood::Foreign {
-        let is_clear = put_in_person(candidate, &recent, turns) && put_in_thing(candidate, &recent, turns);
+        // "Lives in Spain now" is of someone in the clause before.
+        let has_no_subject = candidate.clause.words[0].tag == Tag::Third;
+        let is_clear =
+            !has_no_subject && put_in_person(candidate, &recent, turns) && put_in_thing(candidate, &recent, turns);
         let support = recent.iter().take(THING_CLAUSES).find(|(_, it)| !noun_phrases(&it.clause.words).is_empty());
         let support = support.filter(|(_, it)| can_be_leaned_on(it)).map(|&(index, _)| Footing::LeansOn(index));
         if !is_clear {
