@@ -25,6 +25,7 @@ import { token } from "./session.js";
  *   "facts": {facts: Fact[]},
  *   "why": {fact: Fact, replaced_by: ?Fact, episodes: Episode[]},
  *   "fact/add": Fact,
+ *   "fact/correct": Fact,
  *   "fact/end": Fact,
  *   "fact/retract": Fact,
  *   "forget": {episodes: number, facts: number, still_in?: string[]},
@@ -60,12 +61,6 @@ async function post(path, secret, request) {
 
 /** @type {<N extends keyof Replies>(operation: N, request?: object) => Promise<Replies[N]>} */
 export const call = (operation, request = {}) => post(`v1/${operation}`, token(), request);
-
-/**
- * Ends or retracts a fact and states its new value, all or nothing. It gives the new fact.
- * @type {(id: string, correction: {value: string, time?: string, never_true?: boolean}) => Promise<Fact>}
- */
-export const correct = (id, correction) => call("fact/correct", { id, ...correction });
 
 /** @type {(ticket: string) => Promise<string>} */
 export const redeem = async (ticket) => (await post("inspector/sign-in", ticket, {})).token;

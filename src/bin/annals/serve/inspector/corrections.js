@@ -1,7 +1,7 @@
 // The dialogs that state, correct and forget.
 
 /** @import {Episode, Fact} from "./api.js" */
-import { call, correct } from "./api.js";
+import { call } from "./api.js";
 import { ask } from "./dialog.js";
 import { field, fill, h, loader } from "./dom.js";
 import { closeForGood, replaceTop } from "./panel.js";
@@ -44,7 +44,7 @@ const CORRECTIONS = [
     effect: "A new value takes over, and this one stays in the history.",
     needsValue: true,
     isEnding: true,
-    make: (fact, value, time) => correct(fact.id, { value, time }),
+    make: (fact, value, time) => call("fact/correct", { id: fact.id, value, time }),
   },
   {
     label: "It has ended",
@@ -58,7 +58,7 @@ const CORRECTIONS = [
     effect: "The right one takes its place, for the same time.",
     needsValue: true,
     isEnding: false,
-    make: (fact, value) => correct(fact.id, { value, never_true: true }),
+    make: (fact, value) => call("fact/correct", { id: fact.id, value, never_true: true }),
   },
   {
     label: "It was never true",
