@@ -288,7 +288,7 @@ class Inspector(unittest.TestCase):
         self.page.get_by_role("searchbox").fill("lives")
         self.rows.filter(has_text="lives in Chicago").click()
         self.button("Forget its sources…").click()
-        expect(self.dialog).to_contain_text("2 episodes and 1 fact")
+        expect(self.dialog).to_contain_text("2 episodes and 2 facts")
         self.look("forget")
         self.press("Enter")
         expect(self.dialog).to_be_hidden()
