@@ -127,6 +127,10 @@ fn cut_at(words: &[Word], end: usize, is_a_request: bool) -> Option<Cut> {
     let mut padded = right.to_vec();
     padding::trim_start(&mut padded);
     let is_bare_and = pauses == 0 && gap.len() == 1 && has("and");
+    // "So I can sleep" is a purpose, and nothing that is said to be so.
+    if pauses == 0 && has("so") && right.get(1).is_some_and(|verb| verb.is("can could ca wo")) {
+        return None;
+    }
     let is_a_denial = matches!(left, [word] if word.is("no nope nah")) && pauses > 0;
     let joint = if is_a_denial && after_adverbs(right).first().is_some_and(|it| it.tag.is_verb()) {
         Joint::Beside

@@ -55,7 +55,13 @@ pub(super) fn resolve(candidate: &mut Candidate, earlier: &[Candidate], turns: &
     let words = &candidate.clause.words;
     let is_an_order = candidate.clause.mood == Mood::Order;
     let names_listener = !is_an_order && !is_to_assistant && words.iter().any(|word| word.is("you your yours u"));
-    if names_listener || words.len() < 2 && candidate.clause.mood != Mood::Foreign || is_unfinished(words) {
+    let is_a_greeting = candidate.clause.mood == Mood::Fragment
+        && words.iter().any(|word| word.tag == Tag::Name && is_a_speaker(word, turns.iter().map(|turn| turn.episode)));
+    if names_listener
+        || is_a_greeting
+        || words.len() < 2 && candidate.clause.mood != Mood::Foreign
+        || is_unfinished(words)
+    {
         candidate.footing = Footing::Unclear;
     } else if candidate.clause.mood != Mood::Foreign {
         // "Lives in Spain now" is of someone in the clause before.
@@ -66,7 +72,7 @@ pub(super) fn resolve(candidate: &mut Candidate, earlier: &[Candidate], turns: &
         let support = support.filter(|(_, it)| can_be_leaned_on(it)).map(|&(index, _)| Footing::LeansOn(index));
         if !is_clear {
             candidate.footing = support.unwrap_or(Footing::Unclear);
-            if recent.iter().all(|(_, it)| noun_phrases(&it.clause.words).is_empty()) {
+            if recent.iter().all(|(_, it)| noun_phrases(&it.clause.words).is_empty() && it.draws_on.is_empty()) {
                 reply::explain_by_question(candidate, turns);
             }
         } else if let Some(support) = support.filter(|_| goes_on_with_a_story(&candidate.clause.words)) {

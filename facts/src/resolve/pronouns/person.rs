@@ -39,13 +39,15 @@ pub(super) fn put_in_person(candidate: &mut Candidate, recent: &[(usize, &Candid
         found.retain(|(_, name)| !is_a_speaker(&name[0], turns.iter().map(|turn| turn.episode)));
         found.into_iter().map(|(_, name)| name).collect::<Vec<_>>()
     };
-    let is_new =
-        |noun: &[Word]| noun[0].is("a an this the my our") && noun.last().is_some_and(|it| it.tag == Tag::Noun);
+    let is_new = |noun: &[Word], rank: usize| {
+        (noun[0].is("a an this") || rank == 0 && noun[0].is("the my our"))
+            && noun.last().is_some_and(|it| it.tag == Tag::Noun)
+    };
     let mut source = None;
     for (rank, (_, earlier)) in recent.iter().enumerate() {
         let (words, found) = (&earlier.clause.words, fitting(&earlier.clause.words, "my our"));
         // "I met a vet. She…" is not of anyone who was named before that.
-        if !found.is_empty() || rank == 0 && noun_phrases(words).into_iter().any(|noun| is_new(&words[noun])) {
+        if !found.is_empty() || noun_phrases(words).into_iter().any(|noun| is_new(&words[noun], rank)) {
             source = Some((found, Ok(*earlier)));
             break;
         }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::antecedent::{THING_CLAUSES, can_be_leaned_on, is_a_speaker, put_in};
 use crate::english::grammar::{is_unit_of_time, noun_phrases, opening, starts_statement, subject_and_verb};
-use crate::english::{Tag, Word, implied, stem};
+use crate::english::{Tag, Word, implied, mentions, stem};
 use crate::resolve::candidate::{Candidate, Turn};
 use crate::resolve::reply;
 
@@ -59,8 +59,11 @@ pub(super) fn put_in_thing(candidate: &mut Candidate, recent: &[(usize, &Candida
 /// Whether the word at `at` means something that its own clause has not named.
 fn points_back(words: &[Word], at: usize, recent: &[(usize, &Candidate)]) -> bool {
     let (word, rest) = (&words[at], &words[at + 1..]);
-    let is_named =
-        words[..at].iter().any(|it| it.tag.is_noun() && !is_unit_of_time(it) && !it.is("thing things lot fun way"));
+    // In "my friend says it's dear", the friend is not "it".
+    let people = mentions(words, "my our");
+    let is_a_person = |at: usize| word.is("it its that this") && people.iter().any(|it| it.words.contains(&at));
+    let is_vague = |noun: &Word| is_unit_of_time(noun) || noun.is("thing things lot fun way bit chance stuff");
+    let is_named = (0..at).any(|at| words[at].tag.is_noun() && !is_vague(&words[at]) && !is_a_person(at));
     let noun = rest.iter().take_while(|it| it.tag == Tag::Adjective || it.tag.is_noun()).last();
     match &*word.lower {
         _ if is_named && (word.tag != Tag::Determiner || noun.is_none()) => false,
