@@ -109,6 +109,8 @@ fn no_operation_or_tool_reaches_another_users_memories() {
         ("export", json!({"embeddings": true}), 200),
         ("facts", json!({"history": true}), 200),
         ("fact/add", json!({"subject": "me", "predicate": "lives_in", "object": "Oslo"}), 200),
+        ("fact/say", json!({"text": "user keeps bees"}), 200),
+        ("fact/correct", json!({"id": fact, "value": "Oslo"}), 404),
         ("fact/end", json!({"id": fact}), 404),
         ("fact/retract", json!({"id": fact}), 404),
         ("why", json!({"id": fact}), 404),
