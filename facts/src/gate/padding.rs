@@ -90,6 +90,9 @@ pub(super) fn restore_subject(words: &mut Vec<Word>) {
             let is_own = !first.is("do") || after_adverbs(&rest[1..]).first().is_some_and(is_stative);
             if is_own { None } else { return }
         }
+        [first, next, ..] if first.is("like") && matches!(next.tag, Tag::Preposition | Tag::Wh | Tag::Pronoun) => {
+            return;
+        }
         [first, next, ..] if is_stative(first) && !next.tag.is_finite() => None,
         [first, next, ..] if first.is("been") && next.is("a an ages") => return,
         [first, _, ..] if first.is("been") => Some("have"),

@@ -28,6 +28,7 @@ fn each_clause_has_one_subject() {
 fn padding_goes_and_a_missing_subject_comes_back() {
     assert_eq!(read("Oh btw, took the kids camping lol"), ["Firm: I took the kids camping"]);
     assert_eq!(read("allergic to penicillin"), ["Firm: I am allergic to penicillin"]);
+    assert_eq!(read("Like in sports"), ["Fragment: Like in sports"]);
     assert_eq!(read("Remember that I use Helix."), ["Firm: I use Helix"]);
 }
 
