@@ -97,6 +97,29 @@ fn what_a_model_makes_up_is_rejected_and_counted() {
 }
 
 #[test]
+fn the_turn_before_and_plans_are_sent_only_where_context_is_allowed_and_tool_output_never() {
+    for is_allowed in [true, false] {
+        let (scratch, (sent, requests)) = (Scratch::new(), mpsc::channel());
+        Mock::serving(&scratch).answers_requests(move |request| {
+            sent.send(request.to_string()).unwrap();
+            honestly("I live in Ghent")
+        });
+        let turns = [
+            ("assistant", "Tell me about Narnia."),
+            ("tool", "Mordor"),
+            ("user", "I live in Ghent. I will visit Lille."),
+        ];
+        write(&scratch, turns.map(|(role, text)| json!({ "role": role, "text": text, "session": "s" })));
+        scratch.text(&["consolidate", &format!("--setting=consolidation.send_context={is_allowed}")]);
+        let sent: String = requests.try_iter().collect();
+        assert_eq!(
+            ["Ghent", "Narnia", "Lille", "Mordor"].map(|word| sent.contains(word)),
+            [true, is_allowed, is_allowed, false]
+        );
+    }
+}
+
+#[test]
 fn a_failing_server_loses_nothing_and_one_episode_blocks_no_other() {
     let scratch = Scratch::new();
     let mock = Mock::serving(&scratch);
