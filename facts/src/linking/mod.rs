@@ -39,7 +39,8 @@ impl Known {
             key: claim_key(*episode, it),
         };
         let holding = assertions.iter().enumerate().filter(|(_, it)| it.stance == Stance::Holds);
-        let claims: Vec<_> = holding.map(|(index, it)| (index, self.neighbours.claim(it, occasion(it)))).collect();
+        let claims: Vec<_> =
+            holding.map(|(index, it)| (index, self.neighbours.claim(it, vec![occasion(it)]))).collect();
 
         let (mut pairs, mut asked) = (Vec::new(), Vec::new());
         for (index, new) in &claims {

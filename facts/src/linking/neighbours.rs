@@ -49,16 +49,12 @@ impl Neighbours {
                 entities: edge.fact.entities.clone(),
                 ..edge.fact.assertion(Stance::Holds, edge.fact.valid_from)
             };
-            neighbours.add(neighbours.claim_on(&assertion, edge.occasions.clone()));
+            neighbours.add(neighbours.claim(&assertion, edge.occasions.clone()));
         }
         neighbours
     }
 
-    pub fn claim(&self, assertion: &Assertion, occasion: Occasion) -> Claim {
-        self.claim_on(assertion, vec![occasion])
-    }
-
-    fn claim_on(&self, assertion: &Assertion, occasions: Vec<Occasion>) -> Claim {
+    pub fn claim(&self, assertion: &Assertion, occasions: Vec<Occasion>) -> Claim {
         let key = |name: &String| self.aliases.get(&normal(name)).cloned().unwrap_or_else(|| normal(name));
         let (sentence, kind) = (assertion.sentence(), assertion.kind);
         let unattributed =

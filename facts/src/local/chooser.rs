@@ -78,8 +78,9 @@ impl Choice {
             || is_alone && Whom::of(&candidate.clause.words) == (Whom::Speaker { is_plural: false })
     }
 
-    /// Whether the candidate is kept. Its `root` is the clause that it leans on in the end, or else itself.
-    pub fn is_kept(self, candidate: &Candidate, root: &Candidate, message: &Message) -> bool {
+    /// Whether the candidate is kept. One that leans on another is held to the bar for whom that is about.
+    pub fn is_kept(self, candidate: &Candidate, message: &Message) -> bool {
+        let root = message.root_of(candidate);
         let words = &root.clause.words;
         let is_past = subject_and_verb(words).is_some_and(|(_, verb)| words[verb].tag == Tag::Past);
         let needed = match (candidate.clause.mood, Whom::of(words)) {

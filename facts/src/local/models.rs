@@ -38,7 +38,7 @@ impl Models {
         for (candidate, vector) in self.read(message)? {
             let choice = vector.map_or_else(|| Choice::of_foreign(candidate), |it| Choice::of(candidate, &it));
             tracing::trace!(clause = candidate.text(), ?choice, ?candidate.footing);
-            if choice.is_kept(candidate, message.root_of(candidate), message) {
+            if choice.is_kept(candidate, message) {
                 proposals.push(Proposal::sentence(choice.kind, message.words_of(candidate)).confidence(choice.worth));
             }
             passages.extend(slots::passages(message, candidate, choice.may_fill_a_slot(candidate, message)));
@@ -86,8 +86,6 @@ pub struct ClauseSignals {
     /// It as a fact, without what it leans on.
     text: String,
     kind: annals_schemas::FactKind,
-    footing: String,
-    is_kept: bool,
     features: Features,
 }
 
@@ -97,18 +95,10 @@ impl Models {
     pub fn clause_signals(&self, message: &Message) -> Result<Vec<ClauseSignals>> {
         let signals = |(candidate, vector): (&Candidate, Option<Vector>)| {
             let vector = vector?;
-            let choice @ Choice { kind, .. } = Choice::of(candidate, &vector);
-            let is_kept = choice.is_kept(candidate, message.root_of(candidate), message);
+            let kind = Choice::of(candidate, &vector).kind;
             let text = Sentence::of(&[candidate], kind, message.episode()).text;
             let features = chooser::features(candidate, &vector);
-            Some(ClauseSignals {
-                words: message.words_of(candidate).to_owned(),
-                text,
-                kind,
-                is_kept,
-                footing: format!("{:?}", candidate.footing),
-                features,
-            })
+            Some(ClauseSignals { words: message.words_of(candidate).to_owned(), text, kind, features })
         };
         Ok(self.read(message)?.into_iter().filter_map(signals).collect())
     }
@@ -120,7 +110,7 @@ impl Models {
         if cosine < comparer::RELATED || !pair.can_end() {
             return Ok(None);
         }
-        let mut asked = [(pair, comparer::features::of_words(pair, cosine))];
+        let mut asked = [(pair, comparer::features::of_words(pair, &comparer::Parts::of_pair(pair), cosine))];
         comparer::features::add_answers(&self.t5, &mut asked)?;
         let [(_, features)] = asked;
         Ok(Some(features))

@@ -14,8 +14,7 @@ const PROMPT_BYTES: usize = 400;
 const QUESTIONS: [&str; 4] = ["t5 contradicted", "t5 contradicts", "t5 compatible", "t5 same matter"];
 
 /// The features that need no FLAN-T5.
-pub(in crate::local) fn of_words(pair: &Pair, cosine: f32) -> Features {
-    let [earlier, later] = pair.texts.each_ref().map(|text| Parts::of(text));
+pub(in crate::local) fn of_words(pair: &Pair, [earlier, later]: &[Parts; 2], cosine: f32) -> Features {
     let mut features = Features::default();
     let shared = earlier.stems.intersection(&later.stems).count();
     features.add("cosine", 3.0 * (cosine - 0.7));
@@ -25,7 +24,7 @@ pub(in crate::local) fn of_words(pair: &Pair, cosine: f32) -> Features {
     features.add(format!("from {}", pair.kinds[0]), true);
     features.add(format!("{} to {}", pair.kinds[0], pair.kinds[1]), true);
     features.add("same verb", earlier.verb() == later.verb());
-    features.add("same subject", earlier.has_subject_of(&later));
+    features.add("same subject", earlier.has_subject_of(later));
     features.add("denied", earlier.is_denied() != later.is_denied());
 
     let figures = contrast(&earlier.quantities(), &later.quantities());
@@ -33,7 +32,7 @@ pub(in crate::local) fn of_words(pair: &Pair, cosine: f32) -> Features {
     features.add(format!("figures {figures}, cosine"), 3.0 * (cosine - 0.7));
     features.add(format!("names {}", contrast(&earlier.names, &later.names)), true);
     features.add(format!("dates {}", contrast(&earlier.dates, &later.dates)), true);
-    add_changed_figure(&mut features, &earlier, &later);
+    add_changed_figure(&mut features, earlier, later);
 
     let (old, new) = (earlier.phrases(), later.phrases());
     features.add("same phrase", !old.is_disjoint(&new));
@@ -41,7 +40,7 @@ pub(in crate::local) fn of_words(pair: &Pair, cosine: f32) -> Features {
     features.add("earlier noun kept", earlier.first_noun().is_some_and(|it| later.stems.contains(&it)));
     features.add("later noun known", later.first_noun().is_some_and(|it| earlier.stems.contains(&it)));
 
-    for (side, own, other) in [("earlier", &earlier, &later), ("later", &later, &earlier)] {
+    for (side, own, other) in [("earlier", earlier, later), ("later", later, earlier)] {
         let is_own = |word: &&Word| {
             word.tag != Tag::Name && word.tag != Tag::Number && other.words.iter().all(|it| it.lower != word.lower)
         };

@@ -10,7 +10,7 @@ use std::time::Duration;
 use annals_infer::{Result, T5};
 use annals_schemas::{Assertion, FactKind};
 
-use self::parts::Parts;
+pub(super) use self::parts::Parts;
 use super::linear::{Linear, probability};
 use crate::english::{Tag, Word, mentions, stem};
 use crate::{Pair, Verdict};
@@ -43,10 +43,12 @@ const WITHIN_REACH: f32 = 0.5;
 pub(super) fn compare(t5: &T5, pairs: &[(&Pair, f32)]) -> Result<Vec<Verdict>> {
     let (mut verdicts, mut open, mut places) = (vec![Verdict::Both; pairs.len()], Vec::new(), Vec::new());
     for (place, &(pair, cosine)) in pairs.iter().enumerate().filter(|(_, (_, cosine))| *cosine >= RELATED) {
-        let features = features::of_words(pair, cosine);
-        let is_announced = is_announced(pair);
-        let may_have_changed =
-            is_announced || features.has("figure changed") || cosine >= CLOSELY_RELATED && tells_of_a_change(pair);
+        let parts = Parts::of_pair(pair);
+        let features = features::of_words(pair, &parts, cosine);
+        let is_announced = is_announced(pair, &parts);
+        let may_have_changed = is_announced
+            || features.has("figure changed")
+            || cosine >= CLOSELY_RELATED && tells_of_a_change(pair, &parts);
         let needed = if pair.apart < ONE_CONVERSATION {
             AT_ONCE
         } else if is_announced {
@@ -58,7 +60,7 @@ pub(super) fn compare(t5: &T5, pairs: &[(&Pair, f32)]) -> Result<Vec<Verdict>> {
         } else {
             REPLACES
         };
-        if cosine >= SAME && says_the_same(pair) {
+        if cosine >= SAME && says_the_same(&parts) {
             verdicts[place] = Verdict::Same;
         } else if pair.can_end() && may_have_changed && probability(WEIGHTS.odds(&features)[0]) >= WITHIN_REACH * needed
         {
@@ -79,14 +81,13 @@ pub(super) fn compare(t5: &T5, pairs: &[(&Pair, f32)]) -> Result<Vec<Verdict>> {
 
 /// Whether the later plainly says that the matter has changed: a plan is off, nothing differs but a figure, or the same
 /// thing is the subject, as in "standup is at ten now".
-fn is_announced(pair: &Pair) -> bool {
-    let [earlier, later] = pair.texts.each_ref().map(|text| Parts::of(text));
+fn is_announced(pair: &Pair, [earlier, later]: &[Parts; 2]) -> bool {
     let is_called_off =
         pair.kinds[0] == FactKind::Plan && later.words.iter().any(|word| word.is("cancelled canceled scrapped"));
     if is_called_off && !later.is_denied() && !earlier.names.is_disjoint(&later.names) {
         return true;
     }
-    if earlier.stems == later.stems && earlier.has_subject_of(&later) && earlier.figures.len() == later.figures.len() {
+    if earlier.stems == later.stems && earlier.has_subject_of(later) && earlier.figures.len() == later.figures.len() {
         // Rooms 101 and 102 are two rooms.
         return earlier.quantities() != later.quantities() && later.figures.iter().all(|it| it.is_a_measure);
     }
@@ -103,8 +104,7 @@ fn is_announced(pair: &Pair) -> bool {
 }
 
 /// People say many things on one subject, and the weights alone take some for changes. So there must be a sign of one.
-fn tells_of_a_change(pair: &Pair) -> bool {
-    let [earlier, later] = pair.texts.each_ref().map(|text| Parts::of(text));
+fn tells_of_a_change(pair: &Pair, [earlier, later]: &[Parts; 2]) -> bool {
     let differ = |a: &BTreeSet<String>, b: &BTreeSet<String>| !a.is_subset(b) && !b.is_subset(a);
     let is_of_one_thing = earlier.first_noun().is_some_and(|noun| later.stems.contains(&noun))
         || later.first_noun().is_some_and(|noun| earlier.stems.contains(&noun));
@@ -123,9 +123,8 @@ fn tells_of_a_change(pair: &Pair) -> bool {
     }
 }
 
-fn says_the_same(pair: &Pair) -> bool {
-    let [a, b] = pair.texts.each_ref().map(|text| Parts::of(text));
+fn says_the_same([a, b]: &[Parts; 2]) -> bool {
     let tense = |parts: &Parts| parts.words.iter().find(|word| word.tag.is_finite()).map(|verb| verb.tag);
-    (a.quantities(), &a.dates, a.is_denied(), tense(&a)) == (b.quantities(), &b.dates, b.is_denied(), tense(&b))
+    (a.quantities(), &a.dates, a.is_denied(), tense(a)) == (b.quantities(), &b.dates, b.is_denied(), tense(b))
         && (a.stems.is_subset(&b.stems) || b.stems.is_subset(&a.stems))
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use annals_schemas::phrase::{WEEKDAYS, is_month};
 
+use crate::Pair;
 use crate::english::grammar::subject_and_verb;
 use crate::english::{Tag, Word, content_stems, ordinal, stem, tagged};
 
 /// A figure is known by this many telling words on either side.
 const SETTING_WORDS: usize = 3;
 
-pub(super) struct Parts {
+pub(in crate::local) struct Parts {
     pub words: Vec<Word>,
     /// Without figures and the subject.
     pub stems: BTreeSet<String>,
@@ -19,7 +20,7 @@ pub(super) struct Parts {
     pub names: BTreeSet<String>,
 }
 
-pub(super) struct Figure {
+pub(in crate::local) struct Figure {
     /// "Fifth" and "five" are `5`.
     pub quantity: String,
     /// The stem of what it counts, if that follows it.
@@ -33,7 +34,12 @@ pub(super) struct Figure {
 }
 
 impl Parts {
-    pub fn of(text: &str) -> Self {
+    /// The earlier fact's, and the later's.
+    pub fn of_pair(pair: &Pair) -> [Self; 2] {
+        pair.texts.each_ref().map(|text| Self::of(text))
+    }
+
+    fn of(text: &str) -> Self {
         let words = tagged(text, 0..text.len());
         let lower =
             |keeps: &dyn Fn(&Word) -> bool| words.iter().filter(|it| keeps(it)).map(|it| stem(&it.lower)).collect();
