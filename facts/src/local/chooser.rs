@@ -112,6 +112,7 @@ impl Choice {
                     needed
                 }
             }
+            _ if candidate.clause.mood == Mood::Foreign => needed.min(IF_OTHER),
             Some(_) if candidate.clause.mood == Mood::Order && needed < IF_OTHER => IF_INTENDED,
             Some(_) => needed.max(IN_A_PROJECT),
             None if episode.text.len() > BRIEF_BYTES => (needed * WITH_A_TASK).min(IF_OTHER),
