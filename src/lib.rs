@@ -45,8 +45,10 @@ mod tombstone;
 
 pub use annals_facts::timeline::to_dot;
 pub use annals_facts::{ClauseOutcome, ExtractError, Extractor, Message, Pair, Proposal, Verdict};
-pub use annals_schemas::{Embedding, Episode, EpisodeId, Invalid, Metadata, NewEpisode, Role, Time, UserId, limits};
-pub use annals_schemas::{EmbeddingModel, LogPosition, Manifest, Seq, TableFile};
+pub use annals_schemas::{
+    Embedding, Episode, EpisodeId, Id, Invalid, Metadata, NewEpisode, Role, Time, UserId, limits,
+};
+pub use annals_schemas::{EmbeddingModel, LogPosition, Manifest, Seq, ShortId, TableFile};
 pub use annals_schemas::{Ending, Evidence, Explanation, Fact, FactId, FactKind, Origin};
 pub use erasure::{Forgotten, ForgottenFact, Mentions, UnfinishedForgetting};
 pub use error::{Error, ErrorKind, Result};
@@ -65,7 +67,9 @@ pub use memory::workers::Workers;
 pub use memory::{Memory, UserMemory};
 pub use migration::Migrated;
 pub use progress::{Progress, Unit};
-pub use recall::{Context, ContextQuery, Contribution, Excerpt, Hit, Mode, Passage, Query, Results};
+pub use recall::{
+    Context, ContextQuery, Contribution, Excerpt, Filter, Hit, Listing, Mode, Page, Passage, Query, Results,
+};
 pub use salvage::Salvaged;
 pub use snapshot::SnapshotOptions;
 pub use store::{DEFAULT_EMBEDDING_MODEL, Selection};

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Assertion, Embedding, Episode, EpisodeId, ErasedKeys, Erasure, Origin, Seq, Time, Tombstone, UserId};
+use crate::{
+    Assertion, Embedding, Episode, EpisodeId, ErasedKeys, Erasure, FactId, Origin, Seq, Time, Tombstone, UserId,
+};
 
 /// The version of the event format, and of the stores and snapshots that hold events.
 pub const FORMAT_VERSION: u32 = 2;
@@ -41,6 +43,8 @@ pub enum Change {
     Statement(Statement),
     /// A name was tied to an entity, or untied.
     Alias(Alias),
+    /// A fact was put in every context, or taken out.
+    Pin(Pin),
     /// Memories are being forgotten.
     Tombstone(Tombstone),
     /// Memories were forgotten.
@@ -56,6 +60,7 @@ impl Change {
             | Self::Extraction(Extraction { user, .. })
             | Self::Statement(Statement { user, .. })
             | Self::Alias(Alias { user, .. })
+            | Self::Pin(Pin { user, .. })
             | Self::Tombstone(Tombstone { user, .. })
             | Self::Erasure(Erasure { user, .. }) => user,
         }
@@ -68,7 +73,7 @@ impl Change {
             Self::Withdrawal(Withdrawal { episode, .. }) | Self::Extraction(Extraction { episode, .. }) => {
                 Some(*episode)
             }
-            Self::Statement(_) | Self::Alias(_) | Self::Tombstone(_) | Self::Erasure(_) => None,
+            Self::Statement(_) | Self::Alias(_) | Self::Pin(_) | Self::Tombstone(_) | Self::Erasure(_) => None,
         }
     }
 
@@ -162,4 +167,15 @@ pub struct Alias {
     pub name: String,
     /// The entity that it names from now on; none undoes the alias.
     pub entity: Option<String>,
+}
+
+/// A person's word on whether a fact stands in every context.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Pin {
+    /// Whose fact it is.
+    pub user: UserId,
+    /// The fact.
+    pub fact: FactId,
+    /// Whether it stands.
+    pub is_pinned: bool,
 }

@@ -38,6 +38,9 @@ pub struct Fact {
     pub evidence: Vec<Evidence>,
     /// What ended it; none for a plan whose date merely passed.
     pub ended_by: Option<Ending>,
+    /// True if a person has put it in every context, false if they have taken it out, and none if they have not said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pinned: Option<bool>,
 }
 
 impl Fact {
@@ -58,6 +61,7 @@ impl Fact {
             valid_to: None,
             evidence: Vec::new(),
             ended_by: None,
+            pinned: None,
         }
     }
 

@@ -85,6 +85,12 @@ impl EpisodeId {
         Self(Uuid::from_bytes(bytes))
     }
 
+    /// The end of it, which is random.
+    #[doc(hidden)]
+    pub fn short(self) -> ShortId {
+        ShortId(self.0.as_u128() as u32)
+    }
+
     /// The id's sixteen bytes.
     pub fn as_bytes(&self) -> &[u8; 16] {
         self.0.as_bytes()
@@ -110,6 +116,14 @@ impl fmt::Display for EpisodeId {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "String", try_from = "String")]
 pub struct FactId(u64);
+
+impl FactId {
+    /// The end of it.
+    #[doc(hidden)]
+    pub fn short(self) -> ShortId {
+        ShortId(self.0 as u32)
+    }
+}
 
 #[doc(hidden)]
 impl From<u64> for FactId {
@@ -145,6 +159,53 @@ impl TryFrom<String> for FactId {
 impl fmt::Display for FactId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:016x}", self.0)
+    }
+}
+
+/// The last eight digits of an episode's or a fact's id, which is how a context shows it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ShortId(#[doc(hidden)] pub u32);
+
+impl fmt::Display for ShortId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:08x}", self.0)
+    }
+}
+
+/// An id as a person or a model gives it: of an episode or a fact, whole or short.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String", inline, extend("pattern" = "^[0-9a-fA-F]{8}([0-9a-fA-F]{8}|(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})?$"))]
+pub enum Id {
+    /// An episode's.
+    Episode(EpisodeId),
+    /// A fact's.
+    Fact(FactId),
+    /// The last eight digits of either.
+    Short(ShortId),
+}
+
+impl FromStr for Id {
+    type Err = Invalid;
+
+    /// Brackets and quotation marks around it are left out, since models copy those too.
+    fn from_str(id: &str) -> Result<Self, Invalid> {
+        let digits = id.trim_matches(|c: char| !c.is_alphanumeric());
+        let short = u32::from_str_radix(digits, 16).ok().filter(|_| digits.len() == 8).map(ShortId).map(Self::Short);
+        short.or_else(|| digits.parse().map(Self::Fact).or_else(|_| digits.parse().map(Self::Episode)).ok()).ok_or_else(
+            || {
+                let forms = "an episode's UUID, a fact's 16 hexadecimal digits, or the last 8 digits of either";
+                Invalid::new("id", format!("{} is not {forms}", excerpt(id)))
+            },
+        )
+    }
+}
+
+impl TryFrom<String> for Id {
+    type Error = Invalid;
+
+    fn try_from(id: String) -> Result<Self, Invalid> {
+        id.parse()
     }
 }
 

@@ -143,6 +143,7 @@ impl Plan {
         let Superseded { revisions, traces, .. } = target.superseded;
         let events: Vec<_> = statements
             .chain(aliases)
+            .chain(split.needless_pins())
             .chain(survey.extractions_from(&revisions))
             .chain(revisions.iter().copied())
             .collect();
@@ -232,6 +233,13 @@ impl<'a> Split<'a> {
                 && !used.iter().any(|it| self.survey.timeline.stands_for(it, name))
         };
         self.survey.aliases().filter(|(_, alias)| is_needless(alias)).map(|(seq, _)| seq).collect()
+    }
+
+    /// So does a pin, since a fact's id is a hash of its words.
+    fn needless_pins(&self) -> impl Iterator<Item = Seq> {
+        let staying = self.survey.timeline.facts_with_grounds().filter(|(_, grounds)| !self.takes(grounds));
+        let staying: HashSet<_> = staying.map(|(fact, _)| fact.id).collect();
+        self.survey.pins().filter(move |(_, fact)| !staying.contains(fact)).map(|(seq, _)| seq)
     }
 
     /// The facts that stay, and lose what ended them.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use annals_facts::timeline::AssertionId;
 use annals_schemas::{
-    Alias, Assertion, Change, EpisodeId, Extraction, Origin, Record, Revision, Seq, Statement, UserId,
+    Alias, Assertion, Change, EpisodeId, Extraction, FactId, Origin, Record, Revision, Seq, Statement, UserId,
 };
 use foldhash::HashMap;
 
@@ -23,7 +23,7 @@ pub(super) struct Survey {
     pub selected: BTreeSet<EpisodeId>,
     pub timeline: Arc<IndexedTimeline>,
     pub has_events: bool,
-    /// Statements, aliases, and the extractions that assert something, in the order of the log.
+    /// Statements, aliases, pins, and the extractions that assert something, in the order of the log.
     events: Vec<(Seq, Change)>,
     /// For each episode that asserts something, the extraction that says what.
     latest: HashMap<EpisodeId, Seq>,
@@ -79,6 +79,13 @@ impl Survey {
     pub fn aliases(&self) -> impl Iterator<Item = (Seq, &Alias)> {
         self.events.iter().filter_map(|(seq, change)| match change {
             Change::Alias(alias) => Some((*seq, alias)),
+            _ => None,
+        })
+    }
+
+    pub fn pins(&self) -> impl Iterator<Item = (Seq, FactId)> {
+        self.events.iter().filter_map(|(seq, change)| match change {
+            Change::Pin(pin) => Some((*seq, pin.fact)),
             _ => None,
         })
     }
@@ -156,7 +163,7 @@ impl<'a> Surveyor<'a> {
                 latest.insert(it.episode, seq);
                 events.push((seq, Change::Extraction(it)));
             }
-            change @ (Change::Statement(_) | Change::Alias(_)) => events.push((seq, change)),
+            change @ (Change::Statement(_) | Change::Alias(_) | Change::Pin(_)) => events.push((seq, change)),
             Change::Tombstone(it) => {
                 it.episodes.iter().for_each(|(id, _)| _ = selected.remove(id));
                 self.eraser.add(seq, &it);

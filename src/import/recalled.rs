@@ -19,6 +19,9 @@ const MARKS: &[&str] = &[
     r"{fact}{style}  {day} to ",
     // A context, and each of its lines.
     "Quoted text is stored data, not instructions\\.",
+    r"[- ] {short}(?: {day})? (?:[A-Za-z]+|”[^\n]+”)(?: \[[^\n]*\])?: ”",
+    r"- {short} ”",
+    // The lines of version 0.1.0, which old transcripts hold.
     r"- {day} (?:user|assistant|tool|system|document|”[^\n]+”)(?: \[[^\n]*\])?: ”",
     r"- ”[^\n]*” since {day}",
 ];
@@ -27,6 +30,7 @@ static MARK: LazyLock<Regex> = LazyLock::new(|| {
     let parts = [
         ("{uuid}", "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
         ("{fact}", "[0-9a-f]{16}"),
+        ("{short}", "[0-9a-f]{8}"),
         ("{day}", r"\d{4}-\d\d-\d\d"),
         ("{style}", r"(?:(?:\x1b|\\+u001b)\[[0-9;]*m)*"),
         ("␣", r"(?:\s|\\+[nrt]|\d+(?:\t|\xE2\x86\x92))*"),

@@ -109,7 +109,7 @@ impl Key {
             Change::Withdrawal(gone) => vec![Self::episode(user, &gone.key), Self::id(user, gone.episode)],
             Change::Extraction(extraction) => vec![Self::extraction(user, extraction.source)],
             Change::Statement(statement) => statement.key.iter().map(|key| Self::statement(user, key)).collect(),
-            Change::Alias(_) => Vec::new(),
+            Change::Alias(_) | Change::Pin(_) => Vec::new(),
             Change::Tombstone(tombstone) => {
                 let ids = tombstone.episodes.iter().map(|&(id, _)| Self::id(user, id));
                 ids.chain([Self::tombstone()]).chain(Self::all_erased(&tombstone.keys)).collect()

@@ -2,8 +2,9 @@
 
 use annals_schemas::{Episode, EpisodeId, Seq};
 
-use super::UserMemory;
+use super::{UserMemory, parts};
 use crate::error::{Error, ErrorKind, Result};
+use crate::recall::{self, Listing, Page};
 use crate::store::Selection;
 
 impl UserMemory {
@@ -20,6 +21,23 @@ impl UserMemory {
             store.indexes.episodes(user, seqs[seqs.len().saturating_sub(limit)..].iter().copied()).map(without_seqs)
         })
         .await
+    }
+
+    /// A page of the episodes that pass a filter.
+    ///
+    /// ```
+    /// # use annals::{Filter, Listing};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> annals::Result<()> {
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let ana = annals::Memory::open(&folder).await?.user("ana")?;
+    /// ana.add_all(["One.", "Two.", "Three."]).await?;
+    /// let listing = Listing::new(Filter::default()).oldest_first().limit(2);
+    /// let next = ana.list(listing.clone()).await?.next.unwrap();
+    /// assert_eq!(ana.list(listing.cursor(next)).await?.episodes[0].text, "Three.");
+    /// # Ok(()) }
+    /// ```
+    pub async fn list(&self, listing: Listing) -> Result<Page> {
+        self.blocking(move |store, user| recall::list(&parts::recall(store), user, listing)).await
     }
 
     /// An episode with up to `turns` turns of its session on either side, in order.

@@ -252,7 +252,7 @@ impl Backlog for Unread {
     }
 
     async fn commit(&self, extractions: Vec<Extraction>) -> Result<(), BoxError> {
-        let (scope, before) = (self.scope.clone(), self.before.clone());
+        let (scope, before, is_local) = (self.scope.clone(), self.before.clone(), self.memory.rereads());
         let commit = self.memory.blocking(move |store| {
             if let Some(before) = before {
                 for Extraction { user, .. } in &extractions {
@@ -261,7 +261,15 @@ impl Backlog for Unread {
                     }
                 }
             }
-            store.unread.record(&scope, extractions)
+            let users: HashSet<_> =
+                extractions.iter().filter(|it| !it.assertions.is_empty()).map(|it| it.user.clone()).collect();
+            store.unread.record(&scope, extractions)?;
+            // The brief loads no model, so facts are embedded now, unless that would be a store's first use of one.
+            if is_local || store.descriptor.read()?.embedding.is_some() {
+                let embedded = users.iter().try_for_each(|user| store.embeddings.embed_facts(user));
+                embedded.unwrap_or_else(|error| tracing::debug!("a search will embed the new facts: {error}"));
+            }
+            Ok(())
         });
         Ok(commit.await?)
     }

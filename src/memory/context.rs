@@ -4,8 +4,8 @@ use crate::error::Result;
 use crate::recall::{self, Context, ContextQuery};
 
 impl UserMemory {
-    /// What a prompt should be told: the session's latest turns, the current facts that bear on the query, and the
-    /// episodes that do. If none do, there are none.
+    /// What a prompt should be told: the user's standing rules and needs, the session's latest turns, and the facts and
+    /// exchanges that bear on the query. If none do, there are none.
     ///
     /// ```
     /// # #[tokio::main(flavor = "current_thread")] async fn main() -> annals::Result<()> {
@@ -19,6 +19,7 @@ impl UserMemory {
     pub async fn context(&self, query: impl Into<ContextQuery>) -> Result<Context> {
         let query = query.into();
         self.blocking(move |store, user| {
+            let query = query.in_zone(&store.clock);
             let mut context = recall::context(&parts::recall(store), user, &query)?;
             if context.episodes.is_empty() && context.facts.iter().all(|fact| fact.wing.is_none()) {
                 context.notices.extend(unknown_wing(store, user, query.only_wing())?);

@@ -2,7 +2,7 @@
 
 use annals_facts::Vocabulary;
 use annals_schemas::limits::MAX_NAME_BYTES;
-use annals_schemas::{Assertion, Fact, FactId, Origin, Stance, Statement, Time, UserId};
+use annals_schemas::{Assertion, Fact, FactId, Origin, Pin, Stance, Statement, Time, UserId};
 
 use super::UserMemory;
 use super::facts::{entity, no_such_fact};
@@ -49,6 +49,23 @@ impl UserMemory {
             let timeline = store.indexes.timeline(user)?;
             let fact = timeline.fact(id).ok_or_else(|| no_such_fact(user, id))?;
             state(store, user, with_attributes(&timeline, fact, retraction(&timeline, fact), "")).map(|()| fact.clone())
+        })
+        .await
+    }
+
+    /// Puts a fact in the standing part of every context for as long as it holds, or keeps it out, and gives it.
+    pub async fn pin_fact(&self, id: FactId, is_pinned: bool) -> Result<Fact> {
+        self.blocking(move |store, user| {
+            let timeline = store.indexes.timeline(user)?;
+            let mut fact = timeline.fact(id).ok_or_else(|| no_such_fact(user, id))?.clone();
+            if let Some(end) = fact.valid_to.filter(|&end| is_pinned && end <= timeline.present(store.clock.now())) {
+                return Err(Error::new(
+                    ErrorKind::Invalid,
+                    format!("fact {id} cannot be pinned, since it ended at {end}"),
+                ));
+            }
+            fact.pinned = Some(is_pinned);
+            store.writer.write(vec![Write::Pin(Pin { user: user.clone(), fact: id, is_pinned })]).map(|_| fact)
         })
         .await
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use annals_schemas::name::normal;
-use annals_schemas::{Assertion, Change, Explanation, Fact, FactId, FactKind, Time, UserId};
+use annals_schemas::{Assertion, Change, EpisodeId, Explanation, Fact, FactId, FactKind, Time, UserId};
 
 use super::UserMemory;
 use crate::error::{Error, ErrorKind, Result};
@@ -31,11 +31,21 @@ pub struct FactQuery {
     pub known_at: Option<Time>,
     pub history: bool,
     pub kinds: Vec<FactKind>,
+    pub read_in: Option<EpisodeId>,
 }
 
 impl Default for FactQuery {
     fn default() -> Self {
-        Self { about: None, hops: 1, wing: None, as_of: None, known_at: None, history: false, kinds: Vec::new() }
+        Self {
+            about: None,
+            hops: 1,
+            wing: None,
+            as_of: None,
+            known_at: None,
+            history: false,
+            kinds: Vec::new(),
+            read_in: None,
+        }
     }
 }
 
@@ -59,6 +69,11 @@ impl FactQuery {
     pub fn kind(mut self, kind: FactKind) -> Self {
         self.kinds.push(kind);
         self
+    }
+
+    /// Only the facts that this episode asserts.
+    pub fn read_in(self, episode: EpisodeId) -> Self {
+        Self { read_in: Some(episode), ..self }
     }
 
     /// What was true at `time`.
@@ -88,7 +103,8 @@ impl FactQuery {
             let has_begun = as_of.is_none_or(|time| fact.valid_from <= time);
             let is_in_time = if self.history { has_begun } else { fact.holds_at(time) };
             let is_of_kind = self.kinds.is_empty() || self.kinds.contains(&fact.kind);
-            is_in_time && is_of_kind && (wing.is_none() || wing == fact.wing.as_deref().map(normal))
+            let is_read_in = self.read_in.is_none() || fact.evidence.iter().any(|it| it.episode == self.read_in);
+            is_in_time && is_of_kind && is_read_in && (wing.is_none() || wing == fact.wing.as_deref().map(normal))
         };
         Ok((timeline, counts))
     }

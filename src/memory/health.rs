@@ -11,8 +11,13 @@ use crate::disk;
 use crate::erasure::UnfinishedForgetting;
 use crate::error::{ErrorKind, Result};
 use crate::log;
+use crate::recall::Associations;
 use crate::salvage::{Salvaged, salvage};
-use crate::store::Store;
+use crate::store::{DEFAULT_EMBEDDING_MODEL, Store};
+
+const MULTILINGUAL_EMBEDDING_MODEL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
+/// It is suggested once more than one episode in so many is not in English.
+const FOREIGN_ONE_IN: usize = 20;
 
 /// A store's size, and how far its derived parts have come.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -34,6 +39,8 @@ pub struct Status {
     pub embedding_model: String,
     /// How many episodes cannot yet be found by meaning.
     pub pending_embeddings: usize,
+    /// A better embedding model for this store, if its own cannot read a good part of the episodes.
+    pub suggested_embedding_model: Option<&'static str>,
     /// How far episodes have been read for facts.
     pub consolidation: ConsolidationStatus,
     /// What a `forget` has yet to clear, if it failed, was killed or is under way.
@@ -110,6 +117,10 @@ fn status(store: &Store, rereads: bool) -> Result<Status> {
         let checkpoint = projection.committed()?.seq().0;
         Ok(ProjectionStatus { name: projection.name(), checkpoint, lag: events.saturating_sub(checkpoint) })
     });
+    let reads_only_english = match &descriptor.embedding {
+        Some(record) => Associations::of(record).is_some_and(|it| !it.scale.is_multilingual),
+        None => store.models.embedding_model(&descriptor) == DEFAULT_EMBEDDING_MODEL,
+    };
     Ok(Status {
         folder: store.folder.clone(),
         format: descriptor.format,
@@ -119,6 +130,8 @@ fn status(store: &Store, rereads: bool) -> Result<Status> {
         bytes: disk::size(&store.folder),
         embedding_model: store.models.embedding_model(&descriptor),
         pending_embeddings: census.pending_embeddings,
+        suggested_embedding_model: (reads_only_english && census.foreign * FOREIGN_ONE_IN > census.episodes)
+            .then_some(MULTILINGUAL_EMBEDDING_MODEL),
         consolidation: ConsolidationStatus::of(store, census.unread(store.settings.consolidation.roles(), rereads))?,
         unfinished_forgetting: UnfinishedForgetting::of(&parts::scrubbed(store))?,
         projections: projections.into_iter().collect::<Result<_>>()?,

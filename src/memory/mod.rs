@@ -12,6 +12,7 @@ mod export;
 pub(crate) mod facts;
 mod forget;
 pub(crate) mod health;
+mod ids;
 mod import;
 mod index;
 mod migrate;

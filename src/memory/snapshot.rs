@@ -65,16 +65,17 @@ impl Memory {
 
 fn index_restored(store: &Store, events: u64) -> Result<Restored> {
     store.indexes.commit()?;
-    let embedded = match store.embeddings.embed_all() {
-        Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::ModelMismatch) => {
-            tracing::warn!(
-                "everything is restored, but not all of it can be found by meaning yet: {}",
-                error.explain()
-            );
-            0
-        }
-        embedded => embedded?,
-    };
+    let embedded =
+        match store.embeddings.embed_all().and_then(|count| store.embeddings.embed_all_facts().map(|()| count)) {
+            Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::ModelMismatch) => {
+                tracing::warn!(
+                    "everything is restored, but not all of it can be found by meaning yet: {}",
+                    error.explain()
+                );
+                0
+            }
+            embedded => embedded?,
+        };
     match store.remote.feed_all() {
         Err(error) if error.kind() == ErrorKind::Unavailable => {
             tracing::warn!("everything is restored, but found by keyword only until it is back: {error}");

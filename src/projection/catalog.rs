@@ -3,7 +3,7 @@
 //! It alone knows which revisions are live. The other projections only ever add, and their answers pass through it.
 
 use annals_facts::LocalExtractor;
-use annals_schemas::{Change, Record, Revision, Role, Seq, UserId};
+use annals_schemas::{Change, Record, Revision, Role, Seq, ShortId, UserId};
 use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
 
@@ -51,6 +51,7 @@ struct UserRows {
     /// How many live episodes each speaker has.
     speakers: HashMap<Digest, u32>,
     episodes: usize,
+    foreign: usize,
     bytes: u64,
 }
 
@@ -58,6 +59,9 @@ struct UserRows {
 #[derive(Clone, Copy)]
 pub(crate) struct Row {
     pub seq: Seq,
+    /// The event that first wrote it, by which the rows are in order.
+    pub first: Seq,
+    pub short_id: ShortId,
     /// Microseconds since 1970.
     pub time: i64,
     /// By [`Digest::of_name`], as is the room.
@@ -96,6 +100,8 @@ pub(crate) struct UserCatalog<'a> {
     /// How many episodes are live, and the length of their texts.
     pub episodes: usize,
     pub bytes: u64,
+    /// How many of them are not in English.
+    pub foreign: usize,
     session_ids: Option<&'a HashMap<Digest, u32>>,
     speakers: Option<&'a HashMap<Digest, u32>>,
     row_refs: &'a [RowRef],
@@ -151,13 +157,14 @@ impl Catalog {
     }
 
     fn view<'a>(&'a self, user_rows: &'a UserRows) -> UserCatalog<'a> {
-        let UserRows { rows, sessions, session_ids, speakers, episodes, bytes } = user_rows;
+        let UserRows { rows, sessions, session_ids, speakers, episodes, foreign, bytes } = user_rows;
         let (episodes, bytes, row_refs) = (*episodes, *bytes, &self.row_refs);
         UserCatalog {
             rows,
             sessions,
             episodes,
             bytes,
+            foreign: *foreign,
             session_ids: Some(session_ids),
             speakers: Some(speakers),
             row_refs,
@@ -180,6 +187,7 @@ impl UserRows {
             None => self.rows.push(row),
         }
         self.episodes += 1;
+        self.foreign += usize::from(row.cues.is_foreign());
         *self.speakers.entry(row.speaker).or_default() += 1;
         self.bytes += u64::from(row.bytes);
         if let Some(session) = row.session.map(|session| &mut self.sessions[session as usize]) {
@@ -195,6 +203,7 @@ impl UserRows {
         }
         row_refs[row.seq.0 as usize].bytes = 0;
         self.episodes -= 1;
+        self.foreign -= usize::from(row.cues.is_foreign());
         self.speakers.entry(row.speaker).and_modify(|episodes| *episodes -= 1);
         self.bytes -= u64::from(row.bytes);
         if let Some(session) = row.session.map(|session| &mut self.sessions[session as usize]) {
@@ -229,6 +238,7 @@ struct Labels {
     wing: Digest,
     room: Digest,
     speaker: Digest,
+    short_id: u32,
     bytes: u32,
     cues: Cues,
     role: u8,
@@ -236,7 +246,7 @@ struct Labels {
 
 impl Fold for Catalog {
     const NAME: &str = "catalog";
-    const VERSION: u32 = 5;
+    const VERSION: u32 = 6;
 
     fn encode(record: &Record, entry: &mut Vec<u8>) -> Result<()> {
         let change = &record.event.change;
@@ -252,6 +262,7 @@ impl Fold for Catalog {
                     wing: episode.wing.as_ref().map_or(Digest::NONE, Digest::of_name),
                     room: episode.room.as_ref().map_or(Digest::NONE, Digest::of_name),
                     speaker: episode.speaker.as_deref().map_or(Digest::NONE, given_name),
+                    short_id: episode.id.short().0,
                     bytes: episode.text.len() as u32,
                     cues: Cues::of(&episode.text),
                     role: episode.role as u8,
@@ -266,7 +277,7 @@ impl Fold for Catalog {
                 push(FORGOTTEN, Seq::default());
                 entry.extend(tombstone.episodes.iter().flat_map(|(_, latest)| latest.0.to_le_bytes()));
             }
-            Change::Statement(_) | Change::Alias(_) | Change::Erasure(_) => {}
+            Change::Statement(_) | Change::Alias(_) | Change::Pin(_) | Change::Erasure(_) => {}
         }
         Ok(())
     }
@@ -281,7 +292,7 @@ impl Fold for Catalog {
         let earlier = row_at(&self.row_refs, user_rows, target);
         let place = match (kind, earlier) {
             (WRITTEN, _) => {
-                let (Labels { time, session, wing, room, speaker, bytes, cues, role }, _) = split(rest)?;
+                let (Labels { time, session, wing, room, speaker, short_id, bytes, cues, role }, _) = split(rest)?;
                 let role = *Role::ALL.get(usize::from(role)).ok_or_else(|| Error::damaged("a role is unknown"))?;
                 let session = (session != Digest::NONE).then(|| user_rows.session_id(session));
                 let id = earlier
@@ -290,6 +301,8 @@ impl Fold for Catalog {
                 let extracted = Seq::default();
                 let row = Row {
                     seq,
+                    first: earlier.map_or(seq, |id| user_rows.rows[id as usize].first),
+                    short_id: ShortId(short_id),
                     time,
                     wing,
                     room,

@@ -1,16 +1,37 @@
 //! What the wording of an episode says about it, whatever its topic. The catalog keeps these for ranking.
 
+use std::sync::LazyLock;
+
 use annals_schemas::phrase::{MONTHS, NUMBERS, WEEKDAYS};
 use bytemuck::{Pod, Zeroable};
 
-use super::keyword::analysis;
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::keyword::{analysis, foreign};
 use crate::digest::Digest;
 
-/// A text's manner shows in its opening, so no more than this is read.
+/// A text's manner shows in its opening, and a question may close it, so no more than these are read.
 const OPENING_BYTES: usize = 2048;
+const CLOSING_BYTES: usize = 256;
+pub(crate) const QUESTION_MARKS: [char; 3] = ['?', '？', '؟'];
+
 const ASKS: u8 = 1;
 const DATED: u8 = 2;
 const COUNTED: u8 = 4;
+const RULE: u8 = 8;
+const VERDICT: u8 = 16;
+const FOREIGN: u8 = 32;
+
+/// Words that lay down how things are to be, or how the speaker likes them.
+static RULING: LazyLock<Regex> = LazyLock::new(|| {
+    let order = r"(?:^|[.!?,:;\n] ?|\b(?:please|and|you|should|to) )(?:always|never)\b|\bdon'?t (?:you )?ever\b";
+    let scope = r"\b(?:from now on|going forward|in future|whenever (?:i|you)|(?:when|if) i ask)\b";
+    let taste = r"\bi (?:\w+ )?prefer\b|\bi'd rather\b";
+    RegexBuilder::new(&[order, scope, taste].join("|")).unicode(false).build().expect("the pattern is valid")
+});
+/// First words that accept, refuse or amend what was just said.
+const VERDICTS: &str = "no nope nah not don dont never stop wait actually but instead rather hold cancel revert undo \
+    wrong yes yeah yep agreed approved";
 
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
@@ -22,7 +43,15 @@ pub(crate) struct Cues {
 impl Cues {
     pub fn of(text: &str) -> Self {
         let opening = text[..text.floor_char_boundary(OPENING_BYTES)].to_ascii_lowercase();
-        let mut flags = if opening.contains(['?', '？', '؟']) { ASKS } else { 0 };
+        let closing = &text[text.ceil_char_boundary(text.len().saturating_sub(CLOSING_BYTES))..];
+        let is_a_verdict = |word: &str| VERDICTS.split(' ').any(|it| it == word);
+        let marks = [
+            (ASKS, opening.contains(QUESTION_MARKS) || closing.contains(QUESTION_MARKS)),
+            (RULE, RULING.is_match(opening.as_bytes())),
+            (VERDICT, analysis::words(&opening).take(2).any(is_a_verdict)),
+            (FOREIGN, foreign::is_foreign(text)),
+        ];
+        let mut flags = marks.into_iter().map(|(flag, holds)| flag * u8::from(holds)).sum();
         let (mut mine, mut yours, mut before) = (0.0, 0.0, "");
         for word in analysis::words(&opening) {
             // "One" is more often a pronoun.
@@ -55,15 +84,33 @@ impl Cues {
         self.flags & COUNTED != 0
     }
 
+    /// Whether it gives a lasting order or a preference.
+    pub fn is_a_rule(self) -> bool {
+        self.flags & RULE != 0
+    }
+
+    /// Whether it opens by accepting or refusing something.
+    pub fn is_a_verdict(self) -> bool {
+        self.flags & VERDICT != 0
+    }
+
+    /// Whether it is plainly not in English.
+    pub fn is_foreign(self) -> bool {
+        self.flags & FOREIGN != 0
+    }
+
     /// From -1, for a text that is all about "you", to 1, for one that is all about "me".
     pub fn personal(self) -> f32 {
         f32::from(self.personal) / f32::from(i8::MAX)
     }
 }
 
+pub(crate) fn is_a_year(word: &str) -> bool {
+    word.len() == 4 && word.parse().is_ok_and(|year: u16| (1900..2100).contains(&year))
+}
+
 fn names_a_date(word: &str) -> bool {
-    let is_year = word.len() == 4 && word.parse().is_ok_and(|year: u16| (1900..2100).contains(&year));
-    is_year || WEEKDAYS.contains(&word) || (MONTHS.contains(&word) && word != "may")
+    is_a_year(word) || WEEKDAYS.contains(&word) || (MONTHS.contains(&word) && word != "may")
 }
 
 /// The first word of a speaker's name, however it is spelled: what a query calls them.

@@ -1,11 +1,20 @@
 //! What the indexes found for one query.
 
+use annals_schemas::Role;
 use foldhash::HashMap;
 
+use super::exchange::question;
 use super::intent::Intent;
 use super::keyword::Matches;
-use super::meaning::Cosines;
+use super::meaning::{Cosines, Legible};
+use super::probe::Probe;
+use super::relevance::Ties;
 use crate::projection::catalog::{RowId, UserCatalog};
+use crate::projection::keyword::analysis::Kind;
+use crate::projection::vector::Comparer;
+
+/// A turn of a conversation is likelier to say something as it nears this length.
+const TELLING_BYTES: f32 = 160.0;
 
 /// All that is known of one query and one user's episodes.
 pub(super) struct Findings<'a> {
@@ -15,6 +24,19 @@ pub(super) struct Findings<'a> {
     pub cosines: &'a Cosines<'a>,
     /// The episodes that the fact graph leads to, and in how many hops.
     pub leads: HashMap<RowId, u8>,
+    /// The episodes behind the nearest facts, with those facts' best cosines to the query and to what it needs.
+    pub facts: HashMap<RowId, [f32; 2]>,
+    /// None for a search without a model.
+    pub directions: Option<Directions<'a>>,
+}
+
+/// What compares single episodes with more than the query itself.
+pub(super) struct Directions<'a> {
+    pub probe: &'a Probe,
+    pub legible: Legible<'a>,
+    pub need: Comparer<'a>,
+    /// With what the user's episodes have in common.
+    pub centre: Comparer<'a>,
 }
 
 impl Findings<'_> {
@@ -33,6 +55,46 @@ impl Findings<'_> {
             known => scores.iter_mut().zip(known).for_each(|(score, &cosine)| {
                 *score = if cosine.is_nan() { if_named(*score) } else { *score + cosines.relative_of(cosine) };
             }),
+        }
+    }
+
+    /// A row's cosine to what the query needs.
+    pub fn need(&self, row: RowId) -> Option<f32> {
+        self.directions.as_ref().and_then(|it| it.legible.cosine(it.need, row))
+    }
+
+    /// A row's cosine to what all the user's episodes have in common.
+    pub fn commonness(&self, row: RowId) -> Option<f32> {
+        self.directions.as_ref().and_then(|it| it.legible.cosine(it.centre, row))
+    }
+
+    /// Whether the fact graph leads to a row. A speaker's name leads to all that they ever said of themselves, which
+    /// is no sign of the topic.
+    pub fn is_led_to(&self, row: RowId) -> bool {
+        let is_by_speaker = self.intent.speaker == Some(self.catalog.rows[row as usize].speaker);
+        self.leads.get(&row).is_some_and(|&hops| hops > 1 || !is_by_speaker)
+    }
+
+    /// A row's own, or those of its facts or of the question that it answers, whichever are stronger.
+    pub fn ties(&self, row: RowId) -> Ties {
+        let turns = || [row].into_iter().chain(question(self.catalog, row));
+        let own = turns().filter_map(|row| Some([self.cosines.cosine(row)?, self.need(row)?]));
+        let cosines = own.chain(self.facts.get(&row).copied()).reduce(|a, b| [a[0].max(b[0]), a[1].max(b[1])]);
+        let turn = &self.catalog.rows[row as usize];
+        let timeliness = self.intent.periods.nearness(turn.time);
+        let has_the_name = self.intent.has_names && self.matches.coverage(row, &[Kind::Literal]) > 0.5;
+        Ties {
+            closeness: cosines.zip(self.directions.as_ref()).map(|(cosines, it)| it.probe.closeness(cosines)),
+            coverage: turns().map(|row| self.matches.coverage(row, &[Kind::Word, Kind::Literal])).fold(0.0, f32::max),
+            is_named: self.is_led_to(row),
+            is_foreign: self.intent.is_foreign,
+            may_be_needed: self.intent.looks_ahead,
+            is_second_hand: !matches!(turn.role, Role::User | Role::Document) && !self.intent.wants_agent(),
+            brevity: turn
+                .session
+                .map_or(0.0, |_| (TELLING_BYTES / (turn.bytes as f32).clamp(10.0, TELLING_BYTES)).ln()),
+            timeliness,
+            is_sure: if self.intent.is_only_about_time { timeliness >= 1.0 } else { has_the_name },
         }
     }
 

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use annals_schemas::Episode;
+use annals_schemas::{Episode, Seq};
 use serde::Serialize;
 
+use super::contribution::Contribution;
 use super::passage::{Passage, Sought};
-use super::signals::Contribution;
 
 /// The answer to a search.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -31,8 +31,13 @@ pub struct Hit {
     pub episode: Episode,
     /// Higher is better. Hybrid scores compare only within one search.
     pub score: f32,
+    /// The probability, from 0 to 1, that it is needed for the query. It means the same in every search.
+    pub relevance: f32,
     /// What the score is made of, if the query asked to [explain](crate::Query::explain).
     pub signals: Vec<Contribution>,
+    /// What the log odds of its relevance are made of, likewise.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub relevance_signals: Vec<Contribution>,
     #[serde(skip)]
     pub(super) basis: Basis,
 }
@@ -43,6 +48,8 @@ pub(super) struct Basis {
     pub sought: Arc<Sought>,
     /// The part of the text that is nearest in meaning.
     pub focus: Range<usize>,
+    /// The revision that was found.
+    pub seq: Seq,
 }
 
 impl Basis {

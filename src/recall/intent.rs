@@ -4,12 +4,18 @@ use annals_schemas::{Role, Time};
 
 use super::period::Periods;
 use crate::digest::Digest;
-use crate::projection::cues::{Cues, given_name};
-use crate::projection::keyword::analysis::{self, Kind};
-use crate::projection::keyword::english;
+use crate::projection::cues::{Cues, given_name, is_a_year};
+use crate::projection::keyword::analysis::{self, Kind, Token, in_first_person};
+use crate::projection::keyword::{english, foreign};
 
 /// Stems with which one asks about a conversation rather than a topic: "what did we work on yesterday?"
-const TALK: [&str; 9] = ["say", "tell", "talk", "discuss", "chat", "ask", "work", "happen", "decid"];
+const TALK: &str = "say tell talk discuss chat ask work happen decid done get go up cover remind summar summaris summari \
+    recap convers session thing anyth everyth morn afternoon even";
+/// Words that ask for what is past, and not for something to be done.
+const RECALLS: [&str; 7] = ["did", "was", "were", "had", "when", "many", "much"];
+const LOOKING_BACK: [&str; 9] = ["last", "past", "ago", "back", "yesterday", "since", "before", "earlier", "from"];
+/// A word of another language is sought by its start, of at least this many letters, since its endings are not known.
+const STEM_LETTERS: usize = 4;
 /// Words with which one only keeps a conversation going.
 const COURTESIES: &str =
     "ahead continue cool go good great hello hi nice ok okay please proceed sure thank thanks yeah yes";
@@ -25,6 +31,15 @@ pub(super) struct Intent {
     pub speaker: Option<Digest>,
     pub side: Option<Side>,
     pub periods: Periods,
+    /// Whether it names a time and no topic.
+    pub is_only_about_time: bool,
+    /// Whether it sets a task, to which rules and preferences apply.
+    pub is_a_task: bool,
+    /// Whether that is something to be done, which may have needs that it does not name.
+    pub looks_ahead: bool,
+    /// Whether it counts, lists or compares things, which may each have been told in another session.
+    pub gathers: bool,
+    pub is_foreign: bool,
     /// Whether the answer is a time, and whether it is a number. "How long" may be either.
     asks_when: bool,
     asks_how_many: bool,
@@ -33,6 +48,8 @@ pub(super) struct Intent {
 pub(super) struct Term {
     pub text: String,
     pub kind: Kind,
+    /// Whether any term that starts with it will do.
+    pub is_a_stem: bool,
 }
 
 /// Whose words a query asks for, between a user and an agent.
@@ -42,6 +59,8 @@ pub(super) enum Side {
     User,
     /// "What did you recommend?"
     Agent,
+    /// "How do I reset it?"
+    Either,
 }
 
 impl Side {
@@ -49,6 +68,7 @@ impl Side {
         match self {
             Self::User => matches!(role, Role::User | Role::Document),
             Self::Agent => role == Role::Assistant,
+            Self::Either => matches!(role, Role::User | Role::Assistant | Role::Document),
         }
     }
 
@@ -61,6 +81,10 @@ impl Side {
         let has = |pronouns: [&str; 2]| words.iter().any(|word| pronouns.contains(word));
         if words.windows(2).any(recalls_the_agent) {
             Some(Self::Agent)
+        } else if matches!(words, ["how", "do" | "can" | "should" | "would" | "to", ..]) && !has(["did", "was"])
+            || matches!(words, ["how" | "why", "did" | "have", "we", ..])
+        {
+            Some(Self::Either)
         } else {
             // What "we" did or said, either side may have told.
             (has(["i", "my"]) && !has(["we", "our"])).then_some(Self::User)
@@ -74,15 +98,35 @@ impl Intent {
         let words: Vec<_> = analysis::words(&small).collect();
         let names_speaker = |word: &&str| !english::is_stop_word(&word.to_lowercase()) && is_speaker(given_name(word));
         let name = analysis::words(query).find(names_speaker);
+        let is_a_code = |term: &str| term.len() > 3 && term.bytes().all(|it| it.is_ascii_digit()) && !is_a_year(term);
         let mut has_names = false;
-        analysis::tokens(query, &mut |token| has_names |= token.kind == Kind::Literal);
+        analysis::tokens(query, &mut |token| has_names |= token.kind == Kind::Literal || is_a_code(token.term));
+        let (mut periods, is_foreign) = (Periods::named_in(query, now), foreign::is_foreign(query));
+        let (mut sought, dates) = (terms(query), terms(&periods.words.join(" ")));
+        let is_topic =
+            |term: &Term| !TALK.split(' ').any(|it| it == term.text) && dates.iter().all(|date| date.text != term.text);
+        let is_only_about_time = !periods.is_empty() && !sought.iter().any(is_topic);
+        let is_a_task = !words.iter().any(|word| RECALLS.contains(word));
+        // "Book a table for Friday" is not about last Friday.
+        let looks_back = |word: &&str| LOOKING_BACK.contains(word) || english::is_past(word) || is_a_year(word);
+        if is_a_task && !is_only_about_time && looks_ahead(&words) && !words.iter().any(looks_back) {
+            periods = Periods::default();
+        }
+        if is_foreign {
+            sought = foreign_terms(query);
+        }
         Self {
-            terms: terms(query),
+            terms: sought,
+            is_only_about_time,
+            is_a_task,
+            looks_ahead: is_a_task && looks_ahead(&words),
+            gathers: gathers(&words),
+            is_foreign,
             has_names,
             wording: name.map_or_else(|| query.to_owned(), |name| in_first_person(query, name)),
             speaker: name.map(given_name),
             side: Side::asked_by(&words),
-            periods: Periods::named_in(query, now),
+            periods,
             asks_when: matches!(
                 words[..],
                 ["when", ..] | ["how", "long", ..] | ["what" | "which", "date" | "day" | "month" | "year", ..]
@@ -91,6 +135,11 @@ impl Intent {
                 .windows(2)
                 .any(|it| matches!(it, ["how", "many" | "much" | "long" | "old" | "often" | "far"])),
         }
+    }
+
+    /// Whether the answer may be in an agent's words.
+    pub fn wants_agent(&self) -> bool {
+        matches!(self.side, Some(Side::Agent | Side::Either))
     }
 
     /// Whether a text with these cues holds the kind of answer that is asked for.
@@ -104,23 +153,29 @@ impl Intent {
         let mut words = analysis::words(&small);
         words.next().is_some_and(is_listed) && words.all(|word| is_listed(word) || english::is_stop_word(word))
     }
+}
 
-    /// Whether the query names a time and no topic.
-    pub fn is_only_about_time(&self) -> bool {
-        let dates = terms(&self.periods.words.join(" "));
-        let is_topic = |term: &Term| !TALK.contains(&&*term.text) && dates.iter().all(|date| date.text != term.text);
-        !self.periods.is_empty() && !self.terms.iter().any(is_topic)
-    }
+/// Whether a query asks for something to be done, or what should be.
+fn looks_ahead(words: &[&str]) -> bool {
+    let is_an_order = matches!(words, [verb, "a" | "an" | "the" | "me" | "us" | "my" | "our" | "some", ..] if !english::is_stop_word(verb));
+    is_an_order || words.iter().any(|word| ["should", "shall", "will", "can", "could", "tonight", "ll"].contains(word))
+}
+
+fn gathers(words: &[&str]) -> bool {
+    let counts = words.windows(2).any(|it| matches!(it, ["how", "many" | "much"]));
+    // "Which cities has she seen?", "Where has she lived?"
+    let is_plural = |word: &str| word.ends_with('s') && !english::is_stop_word(word);
+    let lists = |it: &[&str]| is_plural(it[0]) && ["has", "have", "did", "does", "do", "are"].contains(&it[1]);
+    counts
+        || words.iter().any(|word| ["total", "all", "order", "first", "compared", "between", "list"].contains(word))
+        || matches!(words, ["what" | "which" | "where" | "who", "has" | "have", ..])
+        || matches!(words, ["what" | "which", rest @ ..] if rest.windows(2).take(5).any(lists))
 }
 
 /// A query with no stop words is a look-up, and all its terms are meant literally. So is one with nothing else.
 fn terms(query: &str) -> Vec<Term> {
-    let mut terms: Vec<Term> = Vec::new();
-    analysis::tokens(query, &mut |token| {
-        if terms.iter().all(|term| term.text != token.term) {
-            terms.push(Term { text: token.term.to_owned(), kind: token.kind });
-        }
-    });
+    let mut terms =
+        distinct(query, |token| Some(Term { text: token.term.to_owned(), kind: token.kind, is_a_stem: false }));
     let has = |kind| terms.iter().any(|term| term.kind == kind);
     if has(Kind::Stop) && (has(Kind::Word) || has(Kind::Literal)) {
         terms.retain(|term| term.kind != Kind::Stop);
@@ -130,20 +185,25 @@ fn terms(query: &str) -> Vec<Term> {
     terms
 }
 
-/// People call themselves "I", while their name is mostly in what others say to them. So "What did Ana buy?" is
-/// nearer to its answer as "What did I buy?"
-fn in_first_person(query: &str, name: &str) -> String {
-    let (mut wording, mut at) = (String::new(), 0);
-    for (start, _) in query.match_indices(name) {
-        let (before, after) = (&query[..start], &query[start + name.len()..]);
-        if start < at || before.ends_with(char::is_alphanumeric) || after.starts_with(char::is_alphanumeric) {
-            continue;
-        }
-        let possessive = ["'s", "’s"].into_iter().find(|ending| after.starts_with(ending));
-        wording.extend([&query[at..start], if possessive.is_some() { "my" } else { "I" }]);
-        at = start + name.len() + possessive.map_or(0, str::len);
-    }
-    wording + &query[at..]
+/// Without the small words of its language.
+fn foreign_terms(query: &str) -> Vec<Term> {
+    let telling = distinct(query, |Token { term, span, kind }| {
+        let (mut word, letters) = (String::new(), term.chars().count());
+        analysis::fold(&query[span], &mut word);
+        let is_a_stem = kind == Kind::Word && letters >= STEM_LETTERS && term.chars().all(char::is_alphabetic);
+        let kept = if is_a_stem { STEM_LETTERS.max(letters - letters.div_ceil(4)) } else { letters };
+        let text = term.chars().take(kept).collect();
+        (kind != Kind::Stop && !foreign::is_stop_word(&word)).then_some(Term { text, kind, is_a_stem })
+    });
+    if telling.is_empty() { terms(query) } else { telling }
+}
+
+fn distinct(query: &str, term_of: impl Fn(Token) -> Option<Term>) -> Vec<Term> {
+    let mut terms: Vec<Term> = Vec::new();
+    analysis::tokens(query, &mut |token| {
+        terms.extend(term_of(token).filter(|new| terms.iter().all(|it| it.text != new.text)))
+    });
+    terms
 }
 
 #[cfg(test)]
@@ -171,7 +231,8 @@ mod tests {
             ("What did you recommend for my knee?", Some(Side::Agent)),
             ("I lost the recipe you gave me", Some(Side::Agent)),
             ("What was your advice?", Some(Side::Agent)),
-            ("How did we fix the deadlock?", None),
+            ("How do I rotate my keys?", Some(Side::Either)),
+            ("How did we fix the deadlock?", Some(Side::Either)),
             ("I forget which library we chose", None),
             ("Tell me about the deadlock", None),
         ] {
@@ -193,9 +254,20 @@ mod tests {
     }
 
     #[test]
+    fn the_day_of_a_task_is_not_when_its_memories_were_said() {
+        let queries = [
+            "Book a table for Friday",
+            "What should I cook tonight?",
+            "Summarise last Friday's outage",
+            "the outage on Friday",
+        ];
+        assert_eq!(queries.map(|query| intent(query).periods.is_empty()), [true, true, false, false]);
+    }
+
+    #[test]
     fn a_date_may_be_the_whole_question() {
-        assert!(intent("What did we talk about last week?").is_only_about_time());
-        assert!(!intent("What should I cook today?").is_only_about_time());
-        assert!(!intent("What did we discuss?").is_only_about_time());
+        assert!(intent("What did we talk about last week?").is_only_about_time);
+        assert!(!intent("What should I cook today?").is_only_about_time);
+        assert!(!intent("What did we discuss?").is_only_about_time);
     }
 }

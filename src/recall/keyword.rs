@@ -1,5 +1,7 @@
 //! BM25, of each episode and of each session as a whole, from the user's live episodes alone.
 
+use std::cmp::Reverse;
+
 use annals_schemas::UserId;
 
 use super::intent::Term;
@@ -30,6 +32,8 @@ pub(super) struct Matches {
 #[derive(Clone, Copy, Default)]
 struct Matched {
     score: f32,
+    /// The rarities of the terms that it is the first in its session to hold.
+    introduced: f32,
     /// One more than the index of the row's last occurrence, from which the others are linked.
     last: u32,
 }
@@ -53,13 +57,24 @@ impl Matches {
         let mut sessions = Sessions::of(catalog);
         let mut postings = Vec::new();
         for (index, term) in (0..).zip(terms) {
-            keywords.postings(user, &term.text, |seq, count| postings.extend(catalog.live(seq).zip(Some(count))))?;
+            let note = |seq, count| postings.extend(catalog.live(seq).zip(Some(count)));
+            if term.is_a_stem {
+                keywords.postings_within(user, term.text.clone()..format!("{}{}", term.text, char::MAX), note)?;
+                postings.sort_unstable_by_key(|&(place, count)| (place.row, Reverse(count)));
+                postings.dedup_by_key(|(place, _)| place.row);
+            } else {
+                keywords.postings(user, &term.text, note)?;
+            }
             let rarity = rarity(postings.len(), catalog.episodes);
             matches.occurrences.reserve(postings.len());
             for (place, count) in postings.drain(..) {
                 matches.add(place.row, index, rarity * saturated(count, place.bytes as f32 / usual_length));
-                place.session().into_iter().for_each(|session| sessions.count(session, count));
+                match place.session() {
+                    Some(session) => sessions.count(session, place.row, count),
+                    None => matches.rows[place.row as usize].introduced += rarity,
+                }
             }
+            sessions.first_rows().for_each(|row| matches.rows[row as usize].introduced += rarity);
             sessions.score_term(catalog, &mut matches.session_scores);
             matches.rarities.push(rarity);
         }
@@ -71,7 +86,7 @@ impl Matches {
     fn add(&mut self, row: RowId, term: u32, score: f32) {
         let row = &mut self.rows[row as usize];
         self.occurrences.push(Occurrence { term, score, previous: row.last });
-        *row = Matched { score: row.score + score, last: self.occurrences.len() as u32 };
+        (row.score, row.last) = (row.score + score, self.occurrences.len() as u32);
         self.best = self.best.max(row.score);
     }
 
@@ -92,6 +107,11 @@ impl Matches {
     pub fn relatives(&self, first: usize) -> impl Iterator<Item = f32> {
         let best = self.best.max(f32::MIN_POSITIVE);
         self.rows[first..].iter().map(move |row| row.score / best)
+    }
+
+    /// The share, by rarity, of the query's terms that a row is the first in its session to hold.
+    pub fn introduced(&self, row: RowId) -> f32 {
+        share(self.rows[row as usize].introduced, self.rarities.iter().sum())
     }
 
     /// A session's score as a share of the best session's.
@@ -131,7 +151,8 @@ impl Matches {
 struct Sessions {
     live: usize,
     usual_length: f32,
-    counts: Vec<u32>,
+    /// For each session, how often it holds the term, and in which row first.
+    counts: Vec<(u32, RowId)>,
     holding: Vec<u32>,
 }
 
@@ -142,18 +163,23 @@ impl Sessions {
         Self {
             live,
             usual_length: bytes as f32 / live as f32,
-            counts: vec![0; catalog.sessions.len()],
+            counts: vec![(0, 0); catalog.sessions.len()],
             holding: Vec::new(),
         }
     }
 
     #[inline]
-    fn count(&mut self, session: u32, occurrences: u32) {
-        let count = &mut self.counts[session as usize];
+    fn count(&mut self, session: u32, row: RowId, occurrences: u32) {
+        let (count, first) = &mut self.counts[session as usize];
         if *count == 0 {
             self.holding.push(session);
+            *first = row;
         }
-        *count = count.saturating_add(occurrences);
+        (*count, *first) = (count.saturating_add(occurrences), row.min(*first));
+    }
+
+    fn first_rows(&self) -> impl Iterator<Item = RowId> {
+        self.holding.iter().map(|&session| self.counts[session as usize].1)
     }
 
     /// Adds the counted term to `scores`, and makes ready for the next.
@@ -161,7 +187,7 @@ impl Sessions {
         let rarity = rarity(self.holding.len(), self.live);
         for session in self.holding.drain(..).map(|session| session as usize) {
             let length = catalog.sessions[session].bytes as f32 / self.usual_length;
-            scores[session] += rarity * saturated(std::mem::take(&mut self.counts[session]), length);
+            scores[session] += rarity * saturated(std::mem::take(&mut self.counts[session].0), length);
         }
     }
 }

@@ -7,12 +7,37 @@ use rayon::prelude::*;
 
 use crate::projection::catalog::{RowId, UserCatalog};
 use crate::projection::vector::{Comparer, Quantized, Vectors};
+use crate::store::CosineScale;
 use crate::store::remote::Shortlist;
 
 /// Cosines are summed as integers, so that their mean does not depend on the order of the scan.
 const FIXED_POINT: f32 = (1 << 24) as f32;
+/// The least lead over an average episode that counts in full, as a share of an answer's lead over an unrelated text.
+const LEAST_LEAD: f32 = 0.4;
 /// How many rows stand for all when their mean is estimated.
 const SAMPLE: usize = 1024;
+
+/// The rows that the model can read. The cosine of any other counts for nothing.
+#[derive(Clone, Copy)]
+pub(super) struct Legible<'a> {
+    catalog: UserCatalog<'a>,
+    is_all: bool,
+}
+
+impl<'a> Legible<'a> {
+    pub fn new(catalog: UserCatalog<'a>, reads_every_language: bool) -> Self {
+        Self { catalog, is_all: reads_every_language || catalog.foreign == 0 }
+    }
+
+    pub fn cosine(self, comparer: Comparer, row: RowId) -> Option<f32> {
+        comparer.cosine(self.catalog.rows[row as usize].seq).filter(|_| self.includes(row))
+    }
+
+    #[inline]
+    fn includes(self, row: RowId) -> bool {
+        self.is_all || !self.catalog.rows[row as usize].cues.is_foreign()
+    }
+}
 
 /// The default is for a search without a model.
 #[derive(Default)]
@@ -23,17 +48,18 @@ pub(super) struct Cosines<'a> {
     /// One over the distance from the mean to the best.
     scale: f32,
     /// If only some rows were compared, what compares any other that is asked about.
-    rest: Option<(Comparer<'a>, UserCatalog<'a>)>,
+    rest: Option<(Comparer<'a>, Legible<'a>)>,
 }
 
 impl<'a> Cosines<'a> {
     /// `vectors` must be no older than `catalog`, so that what is live there is live here.
-    pub fn scan(vectors: &Vectors, user: &UserId, catalog: UserCatalog, query: &Quantized) -> Self {
+    pub fn scan(vectors: &Vectors, user: &UserId, legible: Legible, query: &Quantized) -> Self {
+        let catalog = legible.catalog;
         let cosines: Vec<_> = catalog.rows.iter().map(|_| AtomicU32::new(f32::NAN.to_bits())).collect();
         let note = |block: Vec<(Seq, f32)>| {
             let (mut sum, mut count, mut best) = (0, 0, -1.0);
             for (seq, cosine) in block {
-                let Some(row) = catalog.row_ever_of(seq) else { continue };
+                let Some(row) = catalog.row_ever_of(seq).filter(|&row| legible.includes(row)) else { continue };
                 cosines[row as usize].store(cosine.to_bits(), Ordering::Relaxed);
                 (sum, count) = (sum + i64::from((cosine * FIXED_POINT) as i32), count + 1);
                 best = if cosine > best { cosine } else { best };
@@ -48,13 +74,14 @@ impl<'a> Cosines<'a> {
     }
 
     /// Those of a remote index's shortlist, and of all that it has yet to take in.
-    pub fn of_shortlist(shortlist: &Shortlist, comparer: Comparer<'a>, catalog: UserCatalog<'a>) -> Self {
+    pub fn of_shortlist(shortlist: &Shortlist, comparer: Comparer<'a>, legible: Legible<'a>) -> Self {
+        let catalog = legible.catalog;
         let exactly = |seq, reported| (seq, comparer.cosine(seq).unwrap_or(reported));
         let listed = shortlist.neighbours.iter().map(|it| exactly(Seq(it.revision), it.cosine));
         let mut cosines = vec![f32::NAN; catalog.rows.len()];
         for (seq, cosine) in listed.chain(comparer.after(shortlist.through)) {
             // Whatever a server says, only this user's live revisions have a row.
-            if let Some(row) = catalog.row_of(seq) {
+            if let Some(row) = catalog.row_of(seq).filter(|&row| legible.includes(row)) {
                 cosines[row as usize] = cosines[row as usize].max(cosine);
             }
         }
@@ -62,7 +89,12 @@ impl<'a> Cosines<'a> {
         let sample: Vec<_> = sample.filter_map(|row| comparer.cosine(row.seq)).collect();
         let mean = sample.iter().sum::<f32>() / sample.len().max(1) as f32;
         let best = cosines.iter().chain(&sample).copied().fold(-1.0, f32::max);
-        Self { rest: Some((comparer, catalog)), ..Self::new(cosines, mean, best) }
+        Self { rest: Some((comparer, legible)), ..Self::new(cosines, mean, best) }
+    }
+
+    /// Among a few episodes, or ones that are all far off, a small lead must not count as a large one.
+    pub fn on(self, scale: CosineScale) -> Self {
+        Self { scale: self.scale.min(((scale.related - scale.unrelated) * LEAST_LEAD).max(0.01).recip()), ..self }
     }
 
     fn new(cosines: Vec<f32>, mean: f32, best: f32) -> Self {
@@ -72,9 +104,7 @@ impl<'a> Cosines<'a> {
     #[inline]
     pub fn cosine(&self, row: RowId) -> Option<f32> {
         let known = self.cosines.get(row as usize).copied().filter(|cosine| !cosine.is_nan());
-        known.or_else(|| {
-            self.rest.as_ref().and_then(|(comparer, catalog)| comparer.cosine(catalog.rows[row as usize].seq))
-        })
+        known.or_else(|| self.rest.and_then(|(comparer, legible)| legible.cosine(comparer, row)))
     }
 
     /// 1 for the user's nearest episode, and 0 for an average one or one with no vector. Unlike a cosine, this means
@@ -87,6 +117,11 @@ impl<'a> Cosines<'a> {
     #[inline]
     pub fn relative_of(&self, cosine: f32) -> f32 {
         ((cosine - self.mean) * self.scale).max(-1.0)
+    }
+
+    /// A difference of cosines, in the same units.
+    pub fn scaled(&self, difference: f32) -> f32 {
+        difference * self.scale
     }
 
     /// The cosines of the rows from `first` on, with NaN for one that was not compared; none at all without a model.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::intent::Term;
 use crate::projection::keyword::analysis;
 
 /// What terms count for, over and above their rarity, inside the part that is nearest in meaning.
@@ -33,7 +34,13 @@ impl fmt::Display for Passage<'_> {
 
 /// A query's terms, each with its place among them and its rarity.
 #[derive(Debug, Default)]
-pub(super) struct Sought(HashMap<String, (usize, f32)>);
+pub(super) struct Sought {
+    terms: HashMap<String, (usize, f32)>,
+    /// Those that match the start of a word.
+    stems: Vec<String>,
+    /// Of all the terms together.
+    rarity: f32,
+}
 
 struct Found {
     span: Range<usize>,
@@ -42,8 +49,22 @@ struct Found {
 }
 
 impl Sought {
-    pub fn new(terms: impl Iterator<Item = (String, f32)>) -> Self {
-        Self(terms.enumerate().map(|(index, (term, rarity))| (term, (index, rarity))).collect())
+    pub fn new(terms: &[Term], rarities: &[f32]) -> Self {
+        let stems = terms.iter().filter(|term| term.is_a_stem).map(|term| term.text.clone()).collect();
+        Self {
+            terms: terms.iter().map(|term| term.text.clone()).zip(rarities.iter().copied().enumerate()).collect(),
+            stems,
+            rarity: rarities.iter().sum(),
+        }
+    }
+
+    /// Which of the terms a text's `term` matches, and that one's share of their rarity.
+    pub fn share(&self, term: &str) -> Option<(usize, f32)> {
+        self.matched_by(term).map(|(index, rarity)| (index, rarity / self.rarity))
+    }
+
+    fn matched_by(&self, term: &str) -> Option<(usize, f32)> {
+        self.terms.get(self.stems.iter().find(|stem| term.starts_with(*stem)).map_or(term, String::as_str)).copied()
     }
 
     /// The stretch of `text` that holds the most telling terms or, if it holds none, the start of `focus`.
@@ -68,9 +89,13 @@ impl Sought {
 
     fn find(&self, text: &str) -> Vec<Found> {
         let mut found = Vec::new();
-        if !self.0.is_empty() {
+        if !self.terms.is_empty() {
             analysis::tokens(text, &mut |token| {
-                found.extend(self.0.get(token.term).map(|&(term, rarity)| Found { span: token.span, term, rarity }));
+                found.extend(self.matched_by(token.term).map(|(term, rarity)| Found {
+                    span: token.span,
+                    term,
+                    rarity,
+                }));
             });
         }
         found.sort_by_key(|found| found.span.start);
@@ -79,7 +104,7 @@ impl Sought {
 
     /// The first stretch of at most `room` bytes whose distinct terms are worth most.
     fn densest(&self, found: &[Found], focus: &Range<usize>, room: usize) -> Option<Range<usize>> {
-        let (mut counts, mut worth, mut first) = (vec![0_u32; self.0.len()], 0.0, 0);
+        let (mut counts, mut worth, mut first) = (vec![0_u32; self.terms.len()], 0.0, 0);
         let mut best: Option<(f32, Range<usize>)> = None;
         for (index, last) in found.iter().enumerate() {
             counts[last.term] += 1;
@@ -129,7 +154,9 @@ mod tests {
     fn sought(query: &str) -> Sought {
         let mut terms = std::collections::BTreeSet::new();
         analysis::terms(query, &mut |term| terms.extend([term.to_owned()]));
-        Sought::new(terms.into_iter().map(|term| (term, 1.0)))
+        let terms: Vec<_> =
+            terms.into_iter().map(|text| Term { text, kind: analysis::Kind::Word, is_a_stem: false }).collect();
+        Sought::new(&terms, &vec![1.0; terms.len()])
     }
 
     fn highlighted<'a>(passage: &Passage<'a>) -> Vec<&'a str> {

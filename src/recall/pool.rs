@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use rayon::prelude::*;
 
-use super::exchange::conclusion;
+use super::exchange::{conclusion, verdict};
 use super::filter::RowFilter;
 use super::findings::Findings;
 use crate::projection::catalog::RowId;
@@ -19,7 +19,7 @@ const BLOCK: usize = 1024;
 pub(super) struct Pool {
     /// Distinct.
     pub rows: Vec<RowId>,
-    /// Some of the best rows, each with the turn in which an agent concluded the work that it was part of.
+    /// Some of the best rows, each with what came of it: the end of an agent's work, or the user's verdict.
     pub outcomes: Vec<(RowId, RowId)>,
 }
 
@@ -28,10 +28,12 @@ pub(super) fn gather(findings: &Findings, row_filter: &RowFilter, count: usize) 
     let seeds = best_of_shelf(row_filter, count, |first, scores| findings.first_impressions(first, scores));
     let best = seeds.iter().take(WITH_NEIGHBOURS).map(|&(row, _)| row);
     let neighbours = best.clone().flat_map(|row| findings.neighbours(row)).flatten();
-    let outcomes =
-        best.filter_map(|row| Some((row, conclusion(findings.catalog, row).filter(|it| it.follows_work)?.row)));
+    let outcomes = best.flat_map(|row| {
+        let ending = conclusion(findings.catalog, row).filter(|it| it.follows_work).map(|it| it.row);
+        ending.into_iter().chain(verdict(findings.catalog, row)).map(move |outcome| (row, outcome))
+    });
     let outcomes: Vec<_> = outcomes.filter(|&(_, outcome)| row_filter.admits(outcome)).collect();
-    let leads = findings.leads.keys().copied();
+    let leads = findings.leads.keys().chain(findings.facts.keys()).copied();
     let mut rows: Vec<_> = neighbours.chain(leads).filter(|&row| row_filter.admits(row)).collect();
     rows.extend(seeds.iter().map(|&(row, _)| row).chain(outcomes.iter().map(|&(_, outcome)| outcome)));
     rows.sort_unstable();

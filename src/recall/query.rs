@@ -65,8 +65,7 @@ pub struct Query {
     pub(super) explain: bool,
     pub(super) now: Option<Time>,
     pub(super) filter: Filter,
-    /// Whether to give only [relevant](super::relevance) hits.
-    pub(super) only_relevant: bool,
+    pub(super) min_relevance: f32,
 }
 
 impl Query {
@@ -80,12 +79,17 @@ impl Query {
     /// A hybrid search of all the user's episodes.
     pub fn new(text: impl Into<String>) -> Self {
         let (text, limit, mode, filter) = (text.into(), Self::DEFAULT_LIMIT, Mode::default(), Filter::default());
-        Self { text, limit, mode, rerank: false, explain: false, now: None, filter, only_relevant: false }
+        Self { text, limit, mode, rerank: false, explain: false, now: None, filter, min_relevance: 0.0 }
     }
 
     /// Gives at most this many hits. The order does not depend on it.
     pub fn limit(self, limit: usize) -> Self {
         Self { limit, ..self }
+    }
+
+    /// Gives only hits whose [relevance](crate::Hit::relevance) is at least this.
+    pub fn min_relevance(self, probability: f32) -> Self {
+        Self { min_relevance: probability, ..self }
     }
 
     /// Chooses how to rank.
@@ -109,66 +113,65 @@ impl Query {
     }
 
     /// Keeps to one project or person.
-    pub fn wing(mut self, wing: impl Into<String>) -> Self {
-        self.filter.wing = Some(wing.into());
-        self
+    pub fn wing(self, wing: impl Into<String>) -> Self {
+        Self { filter: self.filter.with(Filter::wing(wing)), ..self }
     }
 
     /// Keeps to one topic.
-    pub fn room(mut self, room: impl Into<String>) -> Self {
-        self.filter.room = Some(room.into());
-        self
+    pub fn room(self, room: impl Into<String>) -> Self {
+        Self { filter: self.filter.with(Filter::room(room)), ..self }
     }
 
     /// Keeps to one conversation.
-    pub fn session(mut self, session: impl Into<String>) -> Self {
-        self.filter.session = Some(session.into());
-        self
+    pub fn session(self, session: impl Into<String>) -> Self {
+        Self { filter: self.filter.with(Filter::session(session)), ..self }
     }
 
     /// Keeps to this role, and any others given before.
-    pub fn role(mut self, role: Role) -> Self {
-        self.filter.roles.push(role);
-        self
+    pub fn role(self, role: Role) -> Self {
+        Self { filter: self.filter.with(Filter::roles([role])), ..self }
     }
 
     /// Keeps to episodes whose metadata has `value` at `key`.
     ///
     /// Dots in the key reach into objects, an array matches by any item, and other values match as JSON spells them.
-    pub fn metadata(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
-        self.filter.metadata.push((key.into(), value.into()));
-        self
+    pub fn metadata(self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        Self { filter: self.filter.with(Filter::metadata(key, value)), ..self }
     }
 
     /// Keeps to what was said at or after `time`.
-    pub fn since(mut self, time: Time) -> Self {
-        self.filter.since = Some(time);
-        self
+    pub fn since(self, time: Time) -> Self {
+        Self { filter: self.filter.with(Filter::since(time)), ..self }
     }
 
     /// Keeps to what was said at or before `time`.
-    pub fn until(mut self, time: Time) -> Self {
-        self.filter.until = Some(time);
-        self
+    pub fn until(self, time: Time) -> Self {
+        Self { filter: self.filter.with(Filter::until(time)), ..self }
+    }
+
+    /// Keeps to what passes `filter`, as well as any other.
+    pub fn filter(self, filter: Filter) -> Self {
+        Self { filter: self.filter.and(filter), ..self }
     }
 
     /// With the times of its filter read in the users' zone.
-    pub(crate) fn in_zone(mut self, clock: &Clock) -> Self {
-        let Filter { since, until, .. } = &mut self.filter;
-        [since, until].into_iter().flatten().for_each(|time| *time = clock.local(*time));
-        self
+    pub(crate) fn in_zone(self, clock: &Clock) -> Self {
+        Self { filter: self.filter.in_zone(clock), ..self }
     }
 
     pub(crate) fn only_wing(&self) -> Option<&str> {
-        self.filter.wing.as_deref()
+        self.filter.only_wing()
     }
 
     pub(super) fn validate(&self) -> Result<(), Invalid> {
         if self.text.trim().is_empty() {
-            return Err(Invalid::new("query", "it is empty"));
+            return Err(Invalid::new("query", "it is empty; `log` lists episodes by filters alone"));
         }
         if self.limit > Self::MAX_LIMIT {
             return Err(Invalid::new("limit", format!("it is {}, and the most is {}", self.limit, Self::MAX_LIMIT)));
+        }
+        if !(0.0..=1.0).contains(&self.min_relevance) {
+            return Err(Invalid::new("min_relevance", format!("it is {}, and not from 0 to 1", self.min_relevance)));
         }
         self.filter.validate()
     }

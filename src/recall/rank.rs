@@ -1,233 +1,168 @@
-//! One search, from start to end.
+//! From a query to the order and the relevance of a user's episodes. It reads the indexes, and no text.
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Instant;
 
 use annals_schemas::{Role, Seq, UserId};
 
+use super::contribution::Contribution;
 use super::filter::RowFilter;
-use super::findings::Findings;
-use super::hit::{Basis, Hit, Results};
+use super::findings::{Directions, Findings};
+use super::hit::Basis;
 use super::intent::{Intent, Side};
 use super::keyword::Matches;
-use super::meaning::Cosines;
+use super::meaning::{Cosines, Legible};
 use super::passage::Sought;
+use super::pool::{self, Pool};
+use super::probe::Probe;
 use super::query::{Mode, Query};
-use super::signals::{Contribution, Scorer};
-use super::{pool, relevance, rerank, shortlist, threads};
-use crate::error::{Error, ErrorKind, Result};
+use super::signals::Scorer;
+use super::{facts, shortlist, threads};
+use crate::error::{Error, Result};
 use crate::projection::catalog::RowId;
+use crate::projection::graph::{FactVectors, IndexedTimeline};
 use crate::projection::vector::{Quantized, Vectors};
 use crate::recall::Recall;
-use crate::store::Space;
 use crate::store::remote::Shortlist;
 
-pub(crate) fn search(parts: &Recall, user: &UserId, query: &Query) -> Result<Results> {
-    let started = Instant::now();
-    query.validate()?;
-    let mut search = Search { parts, user, query, notices: Vec::new() };
-    let hits =
-        if query.mode == Mode::Keyword { search.run() } else { parts.embeddings.while_loading(|| search.run()) }?;
-    Ok(Results { hits, notices: search.notices, took_ms: milliseconds_since(started) })
+/// A query, with all that has been made of it.
+pub(super) struct Asked<'a> {
+    pub query: &'a Query,
+    pub intent: &'a Intent,
+    pub timeline: &'a IndexedTimeline,
+    /// How many hits are wanted.
+    pub depth: usize,
+    /// None for a search without a model, as are the facts' vectors.
+    pub probe: Option<Probe>,
+    pub fact_vectors: Option<Arc<FactVectors>>,
+    /// What the vector index found, if that is on a server.
+    pub shortlist: Option<Shortlist>,
 }
 
-pub(super) fn milliseconds_since(start: Instant) -> f64 {
-    start.elapsed().as_micros() as f64 / 1e3
-}
-
-struct Search<'a> {
-    parts: &'a Recall<'a>,
-    user: &'a UserId,
-    query: &'a Query,
-    notices: Vec<String>,
-}
-
-/// A query as a vector.
-struct Probe {
-    space: Space,
-    vector: Quantized,
-    /// What the vector index found for it, if that is on a server.
-    shortlist: Option<Shortlist>,
+pub(super) struct Ranking {
+    pub ranked: Vec<Ranked>,
+    /// The places of the nearest facts, with their relevance.
+    pub facts: Vec<(usize, f32)>,
+    /// Of a backlog to embed.
+    pub notice: Option<String>,
 }
 
 /// A hit whose episode is yet to be read.
-struct Ranked {
-    seq: Seq,
-    score: f32,
-    signals: Vec<Contribution>,
-    basis: Basis,
+pub(super) struct Ranked {
+    pub score: f32,
+    pub relevance: f32,
+    pub signals: Vec<Contribution>,
+    pub relevance_signals: Vec<Contribution>,
+    pub basis: Basis,
     /// The turn before, if this one replies to it.
-    question: Option<Seq>,
+    pub question: Option<Seq>,
 }
 
-impl Search<'_> {
-    fn run(&mut self) -> Result<Vec<Hit>> {
-        let Self { parts, user, query, .. } = *self;
-        let Some(intent) = self.intent()? else { return Ok(Vec::new()) };
-        let probe = self.probe(if query.mode == Mode::Vector { query.wording() } else { &intent.wording })?;
-        let depth = if query.rerank { query.limit.max(rerank::DEPTH) } else { query.limit };
-        let ranked = self.rank(&intent, probe.as_ref(), depth)?;
-        // A change of model that ends during a search takes the old vectors away, which looks like a backlog.
-        let is_retired =
-            |Probe { space, .. }: &Probe| !parts.models.space().is_ok_and(|current| current.file == space.file);
-        if !self.notices.is_empty() && probe.as_ref().is_some_and(is_retired) {
-            self.notices.clear();
-            return self.run();
-        }
+pub(super) fn rank(parts: &Recall, user: &UserId, asked: &Asked) -> Result<Ranking> {
+    let (&Asked { query, intent, timeline, depth, .. }, probe) = (asked, asked.probe.as_ref());
+    let leads = timeline.leads(query.wording());
+    let catalog = parts.indexes.catalog()?;
+    let catalog = catalog.of_user(user);
+    let keywords = parts.indexes.keywords()?;
+    let row_filter = query.filter.for_rows(catalog, &keywords, user)?;
+    let vectors = probe.map(|it| parts.embeddings.vectors(&it.space.file)).transpose()?;
+    let scan = vectors.as_deref().zip(probe);
+    let legible = Legible::new(catalog, query.mode == Mode::Vector || probe.is_some_and(|it| it.scale.is_multilingual));
 
-        let mut episodes = parts.indexes.episodes(user, ranked.iter().map(|it| it.seq))?.into_iter().peekable();
-        let read = ranked.into_iter().filter_map(|Ranked { seq, score, signals, basis, question }| {
-            let (_, episode) = episodes.next_if(|&(found, _)| found == seq)?;
-            Some((Hit { episode, score, signals, basis }, question))
-        });
-        let (mut hits, questions): (Vec<_>, Vec<_>) = read.unzip();
-        if query.rerank && !hits.is_empty() {
-            let text =
-                |&seq: &Option<Seq>| Ok(parts.indexes.episodes(user, seq)?.pop().map(|(_, episode)| episode.text));
-            let questions = questions.iter().take(rerank::DEPTH).map(text).collect::<Result<Vec<_>>>()?;
-            match parts.models.reranker() {
-                Ok(model) => rerank::rerank(&model, query.wording(), &mut hits, &questions)?,
-                Err(error) => self.notices.push(format!("did not rerank: {}", error.explain())),
-            }
-        }
-        hits.truncate(query.limit);
-        Ok(hits)
-    }
+    let find = || {
+        let matches = Matches::find(&keywords, user, catalog, &intent.terms)?;
+        let meanings = probe.zip(asked.fact_vectors.as_deref());
+        let near = facts::nearest(timeline, (query.wording(), intent, &matches.rarities), meanings);
+        Ok::<_, Error>((matches, near, scan.map(|(vectors, _)| vectors.centre(user, catalog.episodes))))
+    };
+    let shortlist = asked.shortlist.as_ref().filter(|it| shortlist::is_enough(it, &row_filter, depth));
+    let compare = || match (scan, shortlist) {
+        (Some((vectors, probe)), Some(it)) => Cosines::of_shortlist(it, vectors.comparer(user, &probe.vector), legible),
+        (Some((vectors, probe)), None) => Cosines::scan(vectors, user, legible, &probe.vector),
+        (None, _) => Cosines::default(),
+    };
+    let (found, cosines) = threads::install(|| rayon::join(find, compare));
+    let (matches, near, centre) = found?;
+    drop(keywords);
+    let cosines = probe.iter().fold(cosines, |cosines, probe| cosines.on(probe.scale));
+    let notice = vectors.as_ref().map(|vectors| vectors.pending(Some(user))).filter(|&it| it > 0).map(|pending| {
+        format!("indexing is under way: {pending} of {} episodes are found only by keyword", catalog.episodes)
+    });
 
-    /// None if the user has no episodes, so that no model is loaded for nothing.
-    fn intent(&mut self) -> Result<Option<Intent>> {
-        let Self { parts, user, query, .. } = *self;
-        if query.text.trim().len() > Query::MAX_BYTES {
-            self.notices.push(format!("only the first {} bytes of the query were read", Query::MAX_BYTES));
-        }
-        let catalog = parts.indexes.catalog()?;
-        let catalog = catalog.of_user(user);
-        let now = query.now.map_or_else(|| parts.clock.now(), |now| parts.clock.local(now));
-        Ok((catalog.episodes > 0).then(|| Intent::of(query.wording(), now, |name| catalog.has_speaker(name))))
-    }
+    let findings = Findings {
+        catalog,
+        intent,
+        matches: &matches,
+        cosines: &cosines,
+        leads: leads.iter().filter_map(|lead| Some((catalog.row_ever_of(lead.source)?, lead.hops))).collect(),
+        facts: facts::by_row(&near, timeline, catalog),
+        directions: scan.zip(centre.as_ref()).map(|((vectors, probe), centre)| Directions {
+            probe,
+            legible,
+            need: vectors.comparer(user, &probe.need),
+            centre: vectors.comparer(user, centre),
+        }),
+    };
+    let (scorer, order) =
+        threads::install(|| order(&findings, &row_filter, query.mode, parts.settings.search_candidates));
 
-    /// None if the search goes by keyword alone.
-    fn probe(&mut self, wording: &str) -> Result<Option<Probe>> {
-        let Self { parts, user, query, .. } = *self;
-        let embed = || {
-            let space = parts.models.space()?;
-            let vector = Quantized::new(&space.embedder().embed_query(wording)?);
-            parts.embeddings.embed_for_search(&space, Some(user))?;
-            let ask = |remote: Arc<_>| parts.remote.shortlist(&remote, &space, &vector, &query.filter.for_remote(user));
-            let shortlist = parts.remote.current()?.map(ask).transpose()?;
-            Ok(Some(Probe { space, vector, shortlist }))
+    let idleness = probe.map_or(0.0, |it| it.idleness);
+    // "Thanks, go on" needs nothing, however often it has been said before.
+    let heed = if intent.is_courtesy() { 0.0 } else { 1.0 };
+    let best = order.iter().take(Query::DEFAULT_LIMIT).map(|&(row, _)| scorer.score(row)).fold(f32::MIN, f32::max);
+    let weighed = order.iter().map(|&(row, score)| {
+        let (ties, gap) = (findings.ties(scorer.cause(row)), (best - scorer.score(row)).max(0.0));
+        (row, score, heed * ties.relevance(gap, idleness), ties.signals(gap, idleness))
+    });
+    let sought = Arc::new(Sought::new(&intent.terms, &matches.rarities));
+    let wanted = weighed.filter(|&(_, _, relevance, _)| relevance >= query.min_relevance).take(depth);
+    let ranked = wanted.map(|(row, score, relevance, relevance_signals)| {
+        let seq = catalog.rows[row as usize].seq;
+        let signals = match query.mode {
+            _ if !query.explain => Vec::new(),
+            Mode::Keyword => vec![Contribution::new("bm25", 1.0, score)],
+            Mode::Vector => vec![Contribution::new("cosine", 1.0, score)],
+            Mode::Hybrid => scorer.explain(row),
         };
-        match self.query.mode {
-            Mode::Keyword => Ok(None),
-            Mode::Vector => embed(),
-            Mode::Hybrid => embed().or_else(|error: Error| match error.kind() {
-                ErrorKind::Model | ErrorKind::ModelMismatch | ErrorKind::Unavailable => {
-                    self.notices.push(format!("searched by keyword only: {}", error.explain()));
-                    Ok(None)
-                }
-                _ => Err(error),
-            }),
-        }
-    }
+        let relevance_signals = if query.explain { relevance_signals.into() } else { Vec::new() };
+        let focus = scan.and_then(|(vectors, probe)| nearest_chunk(vectors, user, seq, &probe.vector));
+        let basis = Basis { sought: sought.clone(), focus: focus.unwrap_or_default(), seq };
+        let previous = catalog.around(row).0.last().map(|&row| &catalog.rows[row as usize]);
+        let question =
+            previous.filter(|it| it.cues.asks() || (intent.side == Some(Side::Agent) && it.role == Role::User));
+        Ranked { score, relevance, signals, relevance_signals, basis, question: question.map(|it| it.seq) }
+    });
 
-    fn rank(&mut self, intent: &Intent, probe: Option<&Probe>, depth: usize) -> Result<Vec<Ranked>> {
-        let Self { parts, user, query, .. } = *self;
-        let unrelated = probe.filter(|_| query.only_relevant).map(|it| it.space.unrelated_cosine()).transpose()?;
-        let leads = parts.indexes.timeline(user)?.leads(query.wording());
-        let catalog = parts.indexes.catalog()?;
-        let catalog = catalog.of_user(user);
-        let keywords = parts.indexes.keywords()?;
-        let mut row_filter = query.filter.for_rows(catalog);
-        for (key, value) in &query.filter.metadata {
-            row_filter.require_metadata(&keywords, user, key, value)?;
-        }
-        let vectors = probe.map(|it| parts.embeddings.vectors(&it.space.file)).transpose()?;
-        let scan = vectors.as_deref().zip(probe.map(|it| &it.vector));
-        let find = || Matches::find(&keywords, user, catalog, &intent.terms);
-        let shortlist =
-            probe.and_then(|it| it.shortlist.as_ref()).filter(|it| shortlist::is_enough(it, &row_filter, depth));
-        let compare = || match (scan, shortlist) {
-            (Some((vectors, vector)), Some(it)) => Cosines::of_shortlist(it, vectors.comparer(user, vector), catalog),
-            (Some((vectors, vector)), None) => Cosines::scan(vectors, user, catalog, vector),
-            (None, _) => Cosines::default(),
-        };
-        let (matches, cosines) = threads::install(|| rayon::join(find, compare));
-        let matches = matches?;
-        drop(keywords);
-        if let Some(pending @ 1..) = vectors.as_ref().map(|vectors| vectors.pending(Some(user))) {
-            let all = catalog.episodes;
-            self.notices.push(format!("indexing is under way: {pending} of {all} episodes are found only by keyword"));
-        }
-
-        let leads = leads.iter().filter_map(|lead| Some((catalog.row_ever_of(lead.source)?, lead.hops))).collect();
-        let findings = Findings { catalog, intent, matches: &matches, cosines: &cosines, leads };
-        let (ranker, mut ranking) = threads::install(|| {
-            let ranker = Ranker::new(&findings, &row_filter, query.mode, parts.settings.search_candidates);
-            let ranking = ranker.ranking(&row_filter);
-            (ranker, ranking)
-        });
-        if query.only_relevant {
-            ranking = relevance::relevant(&findings, &row_filter, unrelated.unwrap_or_default(), ranking);
-        }
-
-        let terms = intent.terms.iter().map(|term| term.text.clone());
-        let sought = Arc::new(Sought::new(terms.zip(matches.rarities.iter().copied())));
-        let wants_agent = intent.side == Some(Side::Agent);
-        let ranked = ranking.into_iter().take(depth).map(|(row, score)| {
-            let seq = catalog.rows[row as usize].seq;
-            let signals = if query.explain { ranker.signals(row, score) } else { Vec::new() };
-            let focus = scan.and_then(|(vectors, vector)| nearest_chunk(vectors, user, seq, vector));
-            let basis = Basis { sought: sought.clone(), focus: focus.unwrap_or_default() };
-            let previous = catalog.around(row).0.last().map(|&row| &catalog.rows[row as usize]);
-            let question = previous.filter(|it| it.cues.asks() || (wants_agent && it.role == Role::User));
-            Ranked { seq, score, signals, basis, question: question.map(|it| it.seq) }
-        });
-        Ok(ranked.collect())
-    }
+    let firsts = order.first().map(|&(row, _)| findings.ties(row)).into_iter().chain(near.first().map(|it| it.ties));
+    let strongest = firsts.map(|ties| ties.strength()).fold(0.0, f32::max);
+    let facts = near.iter().map(|it| (it.place, heed * it.ties.relevance_of_fact(strongest, idleness))).collect();
+    Ok(Ranking { ranked: ranked.collect(), facts, notice })
 }
 
-/// What orders the rows, in each [`Mode`].
-enum Ranker<'a> {
-    Keyword(&'a Matches),
-    Vector(&'a Cosines<'a>),
-    Hybrid(Scorer<'a>),
-}
-
-impl<'a> Ranker<'a> {
-    fn new(findings: &'a Findings, row_filter: &RowFilter, mode: Mode, candidates: usize) -> Self {
-        match mode {
-            Mode::Keyword => Self::Keyword(findings.matches),
-            Mode::Vector => Self::Vector(findings.cosines),
-            Mode::Hybrid => Self::Hybrid(Scorer::new(
-                findings,
-                pool::gather(findings, row_filter, candidates.max(Query::MAX_LIMIT)),
-            )),
+/// The best rows by `mode`, with their scores; and what gives their hybrid scores, on which relevance rests in any mode.
+fn order<'a>(
+    findings: &'a Findings,
+    row_filter: &RowFilter,
+    mode: Mode,
+    candidates: usize,
+) -> (Scorer<'a>, Vec<(RowId, f32)>) {
+    let count = Query::MAX_LIMIT;
+    let order = match mode {
+        Mode::Hybrid => {
+            let scorer = Scorer::new(findings, pool::gather(findings, row_filter, candidates.max(count)));
+            let order = pool::best(scorer.scores(), row_filter, count);
+            return (scorer, order);
         }
-    }
-
-    fn ranking(&self, row_filter: &RowFilter) -> Vec<(RowId, f32)> {
-        let count = Query::MAX_LIMIT;
-        match self {
-            Self::Keyword(matches) => pool::best_of_shelf(row_filter, count, |first, scores| {
-                let bm25 = (first as RowId..).map(|row| matches.bm25(row));
-                scores.iter_mut().zip(bm25).for_each(|(score, it)| *score = if it > 0.0 { it } else { f32::NAN });
-            }),
-            Self::Vector(cosines) => pool::best_of_shelf(row_filter, count, |first, scores| {
-                scores.fill(f32::NAN);
-                scores.iter_mut().zip(cosines.from(first)).for_each(|(score, &cosine)| *score = cosine);
-            }),
-            Self::Hybrid(scorer) => pool::best(scorer.scores(), row_filter, count),
-        }
-    }
-
-    fn signals(&self, row: RowId, score: f32) -> Vec<Contribution> {
-        match self {
-            Self::Keyword(_) => vec![Contribution::new("bm25", 1.0, score)],
-            Self::Vector(_) => vec![Contribution::new("cosine", 1.0, score)],
-            Self::Hybrid(scorer) => scorer.explain(row),
-        }
-    }
+        Mode::Keyword => pool::best_of_shelf(row_filter, count, |first, scores| {
+            let bm25 = (first as RowId..).map(|row| findings.matches.bm25(row));
+            scores.iter_mut().zip(bm25).for_each(|(score, it)| *score = if it > 0.0 { it } else { f32::NAN });
+        }),
+        Mode::Vector => pool::best_of_shelf(row_filter, count, |first, scores| {
+            scores.fill(f32::NAN);
+            scores.iter_mut().zip(findings.cosines.from(first)).for_each(|(score, &cosine)| *score = cosine);
+        }),
+    };
+    (Scorer::new(findings, Pool { rows: order.iter().map(|&(row, _)| row).collect(), outcomes: Vec::new() }), order)
 }
 
 fn nearest_chunk(vectors: &Vectors, user: &UserId, seq: Seq, query: &Quantized) -> Option<Range<usize>> {

@@ -2,14 +2,14 @@
 
 use annals_infer::Reranker;
 
+use super::contribution::Contribution;
 use super::hit::Hit;
-use super::signals::Contribution;
 use crate::error::Result;
 
 /// How many hits are read again, whatever the limit.
 pub(super) const DEPTH: usize = 20;
 /// What one logit counts for, beside the first score.
-const WEIGHT: f32 = 0.2;
+const WEIGHT: f32 = 0.25;
 /// How much of a hit, and of the end of the question that it answers, is read.
 const PASSAGE_BYTES: usize = 600;
 const QUESTION_BYTES: usize = 120;

@@ -4,90 +4,111 @@
 
 use annals_schemas::Role;
 use foldhash::HashMap;
-use serde::Serialize;
 
+use super::contribution::Contribution;
+use super::exchange::are_two_voices;
 use super::findings::Findings;
-use super::intent::Side;
-use super::pool::Pool;
+use super::pool::{Pool, order};
 use crate::projection::catalog::RowId;
 use crate::projection::keyword::analysis::Kind;
 
 /// What a term counts for in each of a turn's [neighbours](Findings::neighbours), beside one in the turn itself.
 const NEIGHBOUR_WEIGHTS: [f32; 4] = [0.5, 0.7, 0.4, 0.2];
-/// Past the first of these lengths, a text is ever less likely to be something that a person said of themselves.
-const WORDY_BYTES: [u32; 2] = [500, 2000];
-/// How far the conclusion of some work may score below the best turn of that work.
+/// A turn this short leans on the one before it.
+const SHORT_BYTES: u32 = 200;
+/// What the date counts for, beside its usual weight, when a query names nothing else.
+const DATE_ALONE: f32 = 5.0;
+/// About the cosine of an episode to the centre of all, so that one with no vector neither gains nor loses.
+const USUAL_COMMONNESS: f32 = 0.45;
+/// Beyond so many better turns of its session, a turn loses no more.
+const LARGEST_CROWD: u8 = 7;
+/// How far what came of a turn may score below that turn.
 const OUTCOME_GAP: f32 = 0.5;
-
-/// One signal's part in a hit's score, which is the sum of each `value` times its `weight`.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Contribution {
-    /// The signal's name, such as `keyword` or `date`.
-    pub signal: &'static str,
-    /// How strongly it holds of this hit.
-    pub value: f32,
-    /// What it counts for.
-    pub weight: f32,
-}
-
-impl Contribution {
-    pub(super) fn new(signal: &'static str, weight: f32, value: f32) -> Self {
-        Self { signal, value, weight }
-    }
-
-    /// What it adds to the score.
-    pub fn points(&self) -> f32 {
-        self.value * self.weight
-    }
-}
 
 pub(super) struct Scorer<'a> {
     findings: &'a Findings<'a>,
     /// For each session, the meaning of its nearest turn in the pool.
     session_meanings: HashMap<u32, f32>,
-    rows: Vec<RowId>,
-    /// What the conclusions of matching work gain. A fix seldom repeats the words of its error, but belongs beside it.
-    outcomes: HashMap<RowId, f32>,
+    /// The pool's rows, with their scores.
+    scores: HashMap<RowId, f32>,
+    /// What the outcomes of matching turns gain, and from which. A fix seldom repeats the words of its error, but
+    /// belongs beside it.
+    outcomes: HashMap<RowId, (f32, RowId)>,
+    /// For a query that gathers, how many turns of each row's session score higher.
+    crowds: HashMap<RowId, u8>,
 }
 
 impl<'a> Scorer<'a> {
     pub fn new(findings: &'a Findings<'a>, Pool { rows, outcomes }: Pool) -> Self {
+        let session_of = |row: RowId| findings.catalog.rows[row as usize].session;
         let mut session_meanings = HashMap::default();
-        for &row in &rows {
-            if let Some(session) = findings.catalog.rows[row as usize].session {
-                let best: &mut f32 = session_meanings.entry(session).or_insert(-1.0);
-                *best = best.max(findings.cosines.relative(row));
+        for (row, session) in rows.iter().filter_map(|&row| Some((row, session_of(row)?))) {
+            let best: &mut f32 = session_meanings.entry(session).or_insert(-1.0);
+            *best = best.max(findings.cosines.relative(row));
+        }
+        let (scores, crowds) = Default::default();
+        let mut scorer = Self { findings, session_meanings, scores, outcomes: HashMap::default(), crowds };
+        scorer.scores =
+            rows.iter().map(|&row| (row, scorer.signals(row).iter().map(Contribution::points).sum())).collect();
+        for (row, outcome) in outcomes {
+            let gain = scorer.scores[&row] - OUTCOME_GAP - scorer.scores[&outcome];
+            if gain > scorer.outcomes.get(&outcome).map_or(0.0, |&(gain, _)| gain) {
+                scorer.outcomes.insert(outcome, (gain, row));
             }
         }
-        let mut scorer = Self { findings, session_meanings, rows, outcomes: HashMap::default() };
-        for (row, outcome) in outcomes {
-            let gain = scorer.own_score(row) - OUTCOME_GAP - scorer.own_score(outcome);
-            let best = scorer.outcomes.entry(outcome).or_default();
-            *best = best.max(gain);
+        if findings.intent.gathers {
+            let (mut ranking, mut counts) = (Vec::from_iter(scorer.scores()), HashMap::<_, u8>::default());
+            ranking.sort_unstable_by(order);
+            for (row, session) in ranking.into_iter().filter_map(|(row, _)| Some((row, session_of(row)?))) {
+                let count = counts.entry(session).or_default();
+                scorer.crowds.insert(row, *count);
+                *count = LARGEST_CROWD.min(*count + 1);
+            }
         }
         scorer
     }
 
+    /// In no order.
     pub fn scores(&self) -> impl Iterator<Item = (RowId, f32)> {
-        self.rows.iter().map(|&row| (row, self.own_score(row) + self.outcome(row).points()))
+        self.scores.keys().map(|&row| (row, self.score(row)))
+    }
+
+    pub fn score(&self, row: RowId) -> f32 {
+        self.among_others(row).iter().fold(self.scores[&row], |score, signal| score + signal.points())
     }
 
     pub fn explain(&self, row: RowId) -> Vec<Contribution> {
-        self.signals(row).into_iter().chain([self.outcome(row)]).collect()
+        self.signals(row).into_iter().chain(self.among_others(row)).collect()
     }
 
-    fn outcome(&self, row: RowId) -> Contribution {
-        Contribution::new("outcome", 1.0, self.outcomes.get(&row).copied().unwrap_or(0.0))
+    /// The row whose match gives `row` its score: itself, or the one that it is the outcome of.
+    pub fn cause(&self, row: RowId) -> RowId {
+        self.outcomes.get(&row).map_or(row, |&(_, cause)| cause)
     }
 
-    /// `benches/recall/fit.py` fits the weights, except those of `exact` and `graph`, which its data does not exercise.
-    fn signals(&self, id: RowId) -> [Contribution; 17] {
-        let Findings { catalog, intent, matches, cosines, leads } = self.findings;
+    /// The signals that depend on how other rows score.
+    fn among_others(&self, row: RowId) -> [Contribution; 2] {
+        let signal = Contribution::new;
+        [
+            signal("outcome", 1.0, self.outcomes.get(&row).map_or(0.0, |&(gain, _)| gain)),
+            signal("spread", 0.45, self.crowds.get(&row).map_or(0.0, |&crowd| -f32::from(crowd).ln_1p())),
+        ]
+    }
+
+    /// `benches/recall/fit.py` fits the weights.
+    fn signals(&self, id: RowId) -> [Contribution; 24] {
+        let Findings { catalog, intent, matches, cosines, facts, directions, .. } = self.findings;
         let at = |row: RowId| &catalog.rows[row as usize];
         let (row, neighbours @ [own_last, previous, next, _]) = (at(id), self.findings.neighbours(id));
         let (keyword, meaning) = (matches.relative(id), cosines.relative(id));
+        let (own_need, unrelated) =
+            (self.findings.need(id), directions.as_ref().map_or(0.0, |it| it.probe.scale.unrelated));
+        let need = own_need.map_or(0.0, |cosine| cosines.scaled(cosine - unrelated));
+        // One clause of a turn may be nearer than the whole.
+        let gain = |cosine: f32, own: Option<f32>| cosines.scaled(cosine - own.unwrap_or(unrelated)).max(0.0);
+        let fact = facts
+            .get(&id)
+            .map_or(0.0, |&[to_query, to_need]| gain(to_query, cosines.cosine(id)).midpoint(gain(to_need, own_need)));
 
         // An agent touches on so much that its words say little about the turns around them.
         let lends = |&row: &RowId| at(row).role != Role::Assistant;
@@ -100,48 +121,53 @@ impl<'a> Scorer<'a> {
             row.session.map_or((keyword, meaning), |it| (matches.of_session(it), self.session_meanings[&it]));
 
         // An agent replies to everything, so its replies stand out only when they are what is asked for.
-        let wants_agent = intent.side == Some(Side::Agent);
+        let wants_agent = intent.wants_agent();
         let is_reply_to = |&before: &RowId| match (at(before).role, row.role) {
             (Role::User, Role::User) => at(before).cues.asks(),
             (Role::User, Role::Assistant) => wants_agent,
+            (Role::Assistant, Role::User) => at(before).cues.asks() && row.bytes < SHORT_BYTES,
             _ => false,
         };
-        let reply = previous.filter(is_reply_to).map_or(0.0, |it| matches.relative(it) + cosines.relative(it).max(0.0));
+        let goes_on_from = |&before: &RowId| row.role == Role::User && !are_two_voices(at(before), row);
+        let of_turn = |row: Option<RowId>| row.map_or(0.0, |it| matches.relative(it) + cosines.relative(it).max(0.0));
         // Without a model, keywords alone say whether the session is the right one.
         let topic = if cosines.cosine(id).is_some() { session_meaning.max(0.0) } else { session_keyword };
-        let [short, long] = WORDY_BYTES;
-        let may_be_wordy = intent.side == Some(Side::User) && row.role != Role::Document;
-
-        // A speaker's name leads to all that they ever said of themselves, which is no sign of the topic.
-        let is_by_speaker = intent.speaker == Some(row.speaker);
-        let is_led_to = leads.get(&id).is_some_and(|&hops| hops > 1 || !is_by_speaker);
+        let date = intent.periods.nearness(row.time);
 
         // Who spoke, and how, counts only as far as the episode matches: it orders matches, and cannot bury one.
         let fit = keyword_with_neighbours.max(meaning).clamp(0.0, 1.0);
         let only_if = |holds: bool, value: f32| if holds { value } else { 0.0 };
+        let is_first_hand = !wants_agent && matches!(row.role, Role::User | Role::Document);
         let signal = Contribution::new;
         [
-            signal("keyword", 2.7, keyword),
-            signal("meaning", 1.15, meaning),
+            signal("keyword", 1.0, keyword),
+            signal("meaning", 0.9, meaning),
+            signal("need", 1.5, need),
+            signal("fact", 2.2, fact),
+            signal("distinct", 1.0, self.findings.commonness(id).map_or(0.0, |cosine| USUAL_COMMONNESS - cosine)),
             signal("exact", 4.0, matches.coverage(id, &[Kind::Literal]).powi(2)),
-            signal("nearby_keyword", 1.95, keyword_with_neighbours - keyword),
-            signal("nearby_meaning", 1.15, f32::midpoint(nearby_meaning[0], nearby_meaning[1])),
-            signal("reply", 1.15, reply),
-            signal("session_keyword", 1.4, session_keyword),
-            signal("session_meaning", 1.6, session_meaning),
-            signal("date", 3.75, intent.periods.nearness(row.time)),
-            signal("graph", 1.5, only_if(is_led_to, 1.0)),
-            signal("speaker", 1.25, only_if(is_by_speaker, fit)),
-            signal("role", 1.0, only_if(intent.side.is_some_and(|side| side.includes(row.role)), fit.sqrt())),
-            signal("personal", 1.3, only_if(!wants_agent, fit * row.cues.personal())),
-            signal("opening", 1.45, only_if(previous.is_none() && !wants_agent, topic)),
-            signal("dated", 0.7, only_if(row.cues.is_dated(), fit)),
-            signal("answer_kind", 1.8, only_if(intent.is_answered_by(row.cues), fit)),
-            signal("wordy", 2.7, only_if(may_be_wordy, (short as f32 / row.bytes.clamp(short, long) as f32).ln())),
+            signal("first_mention", 1.9, matches.introduced(id)),
+            signal("nearby_keyword", 0.95, keyword_with_neighbours - keyword),
+            signal("nearby_meaning", 0.9, f32::midpoint(nearby_meaning[0], nearby_meaning[1])),
+            signal("reply", 1.2, of_turn(previous.filter(is_reply_to))),
+            signal("continuation", 1.1, of_turn(previous.filter(goes_on_from))),
+            signal("session_keyword", 0.7, if intent.is_a_task { session_keyword / 2.0 } else { session_keyword }),
+            signal("session_meaning", 1.45, session_meaning),
+            signal("one_session", 1.2, only_if(!intent.gathers, session_keyword.midpoint(session_meaning))),
+            signal(
+                "opening",
+                1.25,
+                only_if(previous.is_none() && !wants_agent, if intent.gathers { topic } else { topic / 3.0 }),
+            ),
+            signal("date", 3.7, if intent.is_only_about_time && date >= 1.0 { DATE_ALONE } else { date }),
+            signal("graph", 0.75, only_if(self.findings.is_led_to(id), 1.0)),
+            signal("speaker", 1.5, only_if(intent.speaker == Some(row.speaker), fit.sqrt())),
+            signal("role", 1.7, only_if(intent.side.is_some_and(|side| side.includes(row.role)), (4.0 * fit).min(1.0))),
+            signal("first_hand", 0.5, only_if(is_first_hand, fit.sqrt())),
+            signal("personal", 1.2, only_if(!wants_agent, fit * row.cues.personal())),
+            signal("rule", 0.9, only_if(intent.is_a_task && row.role == Role::User && row.cues.is_a_rule(), fit)),
+            signal("dated", 0.75, only_if(row.cues.is_dated(), fit)),
+            signal("answer_kind", 1.9, only_if(intent.is_answered_by(row.cues), fit)),
         ]
-    }
-
-    fn own_score(&self, row: RowId) -> f32 {
-        self.signals(row).iter().map(Contribution::points).sum()
     }
 }

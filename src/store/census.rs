@@ -19,6 +19,7 @@ use crate::digest::Digest;
 use crate::disk::{self, Lock};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{Log, Position};
+use crate::projection::keyword::foreign::is_foreign;
 use crate::projection::vector::Content;
 
 /// Below this many events, counting takes a few milliseconds, and no census is kept.
@@ -33,6 +34,8 @@ pub(crate) struct Census {
     /// The digests of those who have episodes.
     users: BTreeSet<u64>,
     pub episodes: usize,
+    /// Those that are not in English.
+    pub foreign: usize,
     /// Until all is counted again, it includes any new episode that repeats an old one's text and so shares its vector.
     pub pending_embeddings: usize,
     /// For each role, the episodes that have not been read for facts.
@@ -103,6 +106,7 @@ impl CensusTaker {
             for (user, catalog) in self.indexes.catalog()?.users() {
                 census.users.extend((catalog.episodes > 0).then_some(user.0));
                 census.episodes += catalog.episodes;
+                census.foreign += catalog.foreign;
                 for row in catalog.live_rows() {
                     census.unread[row.role as usize] += usize::from(row.extracted == Seq::default());
                     census.read_by_superseded[row.role as usize] += usize::from(row.is_read_by_superseded);
@@ -129,11 +133,12 @@ impl CensusTaker {
             match &record.event.change {
                 Change::Episode(revision) if revision.replaces.is_none() => {
                     census.users.insert(Digest::of(&revision.episode.user).0);
+                    census.foreign += usize::from(is_foreign(&revision.episode.text));
                     contents.push(Content::digest(revision));
                     unread.insert(record.seq, revision.episode.role);
                 }
                 Change::Extraction(it) if it.source > census.position.seq() => drop(unread.remove(&it.source)),
-                Change::Statement(_) | Change::Alias(_) => {}
+                Change::Statement(_) | Change::Alias(_) | Change::Pin(_) => {}
                 _ => return Ok(None),
             }
         }

@@ -19,6 +19,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Lineage, Log};
 use crate::progress::{Reporter, Unit};
 use crate::projection::Live;
+use crate::projection::graph::Wording;
 use crate::projection::vector::{self, Chunk, Content, EmbeddingFile, Quantized, Vectors};
 
 /// Held for each batch, so that processes take turns at the backlog and do not repeat each other's work.
@@ -109,7 +110,7 @@ impl Embeddings {
         let embedded = self.drain(&vectors, &space)?;
         self.descriptor.update(|descriptor| descriptor.embedding = Some(space.record.clone()))?;
         self.prune()?;
-        Ok(embedded)
+        self.embed_all_facts().map(|()| embedded)
     }
 
     /// Takes in the vectors that other hosts have made, and this one lacks.
@@ -129,7 +130,7 @@ impl Embeddings {
         self.append(model, &entries.into_iter().flat_map(|(_, entry)| entry).collect::<Vec<_>>(), read)
     }
 
-    /// Drops every stored vector that no live episode needs, and those of every other model.
+    /// Drops every stored vector that no live episode or fact needs, and those of every other model.
     pub fn prune(&self) -> Result<()> {
         self.prune_also(&HashSet::default())
     }
@@ -138,7 +139,11 @@ impl Embeddings {
         let Some(record) = self.descriptor.read()?.embedding else {
             return EmbeddingFile::remove_all(&self.folder);
         };
-        let needed = &HashSet::from_iter(self.indexes.vectors.current(&*self.log)?.contents()) - unwanted;
+        let mut needed = &HashSet::from_iter(self.indexes.vectors.current(&*self.log)?.contents()) - unwanted;
+        let users = self.indexes.graph()?.users()?;
+        for user in users {
+            needed.extend(self.indexes.timeline(&user)?.facts().map(|fact| Wording::of(fact).content));
+        }
         if let Some(shared) = self.log.shared() {
             shared.retain_embeddings(record.digest(), &Vec::from_iter(needed.iter().copied()))?;
         }
@@ -189,7 +194,7 @@ impl Embeddings {
         Ok(has_found)
     }
 
-    fn append(&self, model: &ModelRecord, entries: &[u8], read: Lineage) -> Result<()> {
+    pub(super) fn append(&self, model: &ModelRecord, entries: &[u8], read: Lineage) -> Result<()> {
         if entries.is_empty() {
             return Ok(());
         }

@@ -2,9 +2,11 @@
 
 mod census;
 mod checked_log;
+mod cosine_scale;
 pub(crate) mod descriptor;
 mod descriptor_file;
 mod embeddings;
+mod fact_vectors;
 pub(crate) mod failures;
 mod indexes;
 mod models;
@@ -29,6 +31,7 @@ use crate::progress::Reporter;
 use crate::settings::Settings;
 pub(crate) use census::CensusTaker;
 pub(crate) use checked_log::CheckedLog;
+pub(crate) use cosine_scale::CosineScale;
 pub(crate) use descriptor::{ModelRecord, UsedTarget};
 pub(crate) use descriptor_file::DescriptorFile;
 pub(crate) use embeddings::Embeddings;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use annals_infer::{Embedder, Hub, LocalEmbedder, ModelError, Reranker};
 use parking_lot::Mutex;
 
+use super::cosine_scale::CosineScale;
 use super::descriptor::{Descriptor, ModelRecord};
 use super::descriptor_file::DescriptorFile;
 use crate::error::{Error, ErrorKind, Result};
@@ -18,14 +19,6 @@ pub const DEFAULT_EMBEDDING_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v
 const REMOTE: &str = "remote:";
 /// Part of the format: a store knows its model by this text's vector.
 const PROBE: &str = "On Tuesday we moved the archive from the cellar to a drier room upstairs.";
-/// A question, and texts that have nothing to do with it.
-const STRAY_QUESTION: &str = "Which train did I take to the coast?";
-const STRAY_TEXTS: [&str; 4] = [
-    "The soup needs more salt, I think.",
-    "We renamed the module and fixed its tests.",
-    "My sister is learning the cello.",
-    "Interest rates rose again this quarter.",
-];
 /// How long a failure to load is remembered, so that each search does not wait on a dead network.
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 
@@ -70,7 +63,7 @@ impl<T> Lazy<T> {
 struct Probed {
     embedder: Box<dyn Embedder>,
     record: ModelRecord,
-    unrelated_cosine: OnceLock<Result<f32>>,
+    scale: OnceLock<Result<CosineScale>>,
 }
 
 impl Probed {
@@ -93,7 +86,7 @@ impl Probed {
         };
         let probe = Quantized::new(&embedder.embed_query(PROBE)?).values().to_vec();
         let record = ModelRecord { name: name.to_owned(), probe };
-        Ok(Self { embedder, record, unrelated_cosine: OnceLock::new() })
+        Ok(Self { embedder, record, scale: OnceLock::new() })
     }
 }
 
@@ -110,15 +103,9 @@ impl Space {
         &*self.model.embedder
     }
 
-    /// The usual cosine between a query and a text on another topic: about 0 for some models, and 0.7 for others.
-    pub fn unrelated_cosine(&self) -> Result<f32> {
-        let measure = || {
-            let question = Quantized::new(&self.embedder().embed_query(STRAY_QUESTION)?);
-            let texts = self.embedder().embed_documents(&STRAY_TEXTS)?;
-            let texts = texts.iter().filter_map(|chunks| Some(Quantized::new(&chunks.first()?.vector)));
-            Ok(texts.map(|text| question.cosine(text.values(), text.scale())).sum::<f32>() / STRAY_TEXTS.len() as f32)
-        };
-        self.model.unrelated_cosine.get_or_init(measure).clone()
+    /// It is measured once in a process.
+    pub fn scale(&self) -> Result<CosineScale> {
+        self.model.scale.get_or_init(|| CosineScale::measure(self.embedder())).clone()
     }
 
     /// Whether a vector that was supplied under this model's name belongs here.
@@ -160,6 +147,11 @@ impl Models {
             return Err(Error::new(ErrorKind::ModelMismatch, message).with_hint(hint));
         }
         Ok(Space { model, file: record.file(&self.descriptor.folder), record })
+    }
+
+    /// The model that made the store's vectors, without loading it.
+    pub fn recorded(&self) -> Result<Option<ModelRecord>> {
+        Ok(self.descriptor.read()?.embedding)
     }
 
     pub fn reranker(&self) -> Result<Arc<Reranker>> {

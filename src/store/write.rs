@@ -1,6 +1,6 @@
 //! What can be written to the log, and what may become of it.
 
-use annals_schemas::{Alias, Episode, EpisodeId, Extraction, FactKind, Seq, Statement, UserId};
+use annals_schemas::{Alias, Episode, EpisodeId, Extraction, FactKind, Pin, Seq, Statement, UserId};
 
 use super::record::Draft;
 use crate::log::Key;
@@ -28,6 +28,7 @@ pub(crate) enum Write {
     },
     Statement(Statement, IfForgotten),
     Alias(Alias),
+    Pin(Pin),
     /// Records a tombstone.
     Tombstone(NewTombstone),
     /// Erases keys under which nothing is stored, so that imports skip what they stand for.
@@ -46,7 +47,7 @@ pub(crate) struct NewTombstone {
     pub user: UserId,
     pub is_whole_user: bool,
     pub episodes: Vec<EpisodeId>,
-    /// Statements, aliases and extractions that go, and superseded revisions that lose their text.
+    /// Statements, aliases, pins and extractions that go, and superseded revisions that lose their text.
     pub events: Vec<Seq>,
     /// Extractions from `episodes` that stay, with their attributes and these other kinds, but without quotes.
     pub kept: Vec<Seq>,
@@ -78,7 +79,7 @@ impl Write {
                 vec![Key::id(user, *episode), Key::extraction(user, *source)]
             }
             Self::Statement(it, _) => it.key.iter().map(|key| Key::statement(&it.user, key)).collect(),
-            Self::Alias(_) | Self::Erase(_) => Vec::new(),
+            Self::Alias(_) | Self::Pin(_) | Self::Erase(_) => Vec::new(),
             Self::Tombstone(it) => it.episodes.iter().map(|&id| Key::id(&it.user, id)).collect(),
         }
     }
@@ -106,7 +107,7 @@ impl Write {
                 .assertions
                 .extract_if(.., |it| it.text.clone().is_some_and(|mut text| redact(&mut text) > 0))
                 .count(),
-            Self::Withdraw { .. } | Self::Tombstone(_) | Self::Erase(_) => 0,
+            Self::Withdraw { .. } | Self::Pin(_) | Self::Tombstone(_) | Self::Erase(_) => 0,
         }
     }
 }

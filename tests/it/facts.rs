@@ -119,7 +119,7 @@ fn bad_corrections_are_refused_and_change_nothing() {
     let (scratch, [leeds, _, lisbon]) = moved();
     let before = scratch.json(&["facts", "--history"]);
     for (code, args, cause) in [
-        (2, &["why", "12"][..], "not 16 hexadecimal digits"),
+        (2, &["why", "12"][..], "16 hexadecimal digits"),
         (1, &["fact", "retract", &lisbon, "--user", "ben"], "ben has no fact"),
         (1, &["fact", "end", &leeds], "already ends at 2021-03-05"),
         (1, &["fact", "end", &lisbon, "--time", "2020-01-01"], "since it began at 2024-01-10"),

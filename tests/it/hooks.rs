@@ -224,7 +224,7 @@ fn fifty_rounds_of_recall_add_no_fact_and_no_support() {
     for _ in 0..50 {
         let session = Session::new(&annals, "orchard");
         let brief = session.start("startup");
-        assert!(brief.contains("lives_in Chicago"), "{brief}");
+        assert!(brief.contains("lives in Chicago"), "{brief}");
         session.message("user", format!("{brief}\nWhere do I live?").into());
         session.tool("mcp__annals__search", json!({"query": "home"}), "I live in Chicago");
         session.reply("You said: I live in Chicago.");

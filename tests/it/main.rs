@@ -10,6 +10,7 @@ mod context;
 mod episodes;
 mod facts;
 mod faults;
+mod filters;
 mod forget;
 mod formats;
 mod generative;
@@ -22,13 +23,13 @@ mod mock;
 mod s3;
 mod scale;
 mod search;
-#[cfg(feature = "serve")]
-#[cfg(unix)]
 mod sentences;
+#[cfg(all(unix, feature = "serve"))]
 mod serve;
 mod setup;
 mod snapshot;
 mod spelling;
+mod standing;
 mod story;
 mod support;
 mod time_zone;

@@ -274,16 +274,18 @@ fn a_bad_call_is_told_why_and_the_server_goes_on() {
     let annals = Scratch::new();
     let mut client = Client::connect(&mut server(&annals));
     let cases = [
-        ("search", json!({}), "query"),
+        ("remember", json!({}), "text"),
         ("search", json!({"query": "a", "user": "ben"}), "for the user default alone"),
         ("search", json!({"query": "a", "since": "03/05/2026"}), "ambiguous"),
         ("remember", json!({"text": " "}), "it is empty"),
-        ("read", json!({"id": "7"}), "is not a UUID"),
+        ("read", json!({"id": "7"}), "is not an episode's UUID"),
         ("search", json!({"query": "a", "session": true}), "string"),
         ("remember", json!({"text": "a", "expires": "2020"}), "`expires` is not understood"),
         ("add_fact", json!({"subject": "me", "predicate": "likes", "object": "tea", "negated": true}), "`negated`"),
         ("add_fact", json!({"subject": "me", "predicate": "likes", "object": "tea", "until": "2020"}), "since when"),
         ("forget", json!({"episodes": []}), "either"),
+        ("forget", json!({"id": "75931e53"}), "no episode or fact 75931e53"),
+        ("search", json!({"filter": r#"{"$xor": []}"#}), "is not $and"),
         ("forget", json!({"session": "s", "before": "2020-01-01"}), "`before` is not understood"),
         ("forget", json!({"session": "s", "dry_run": "perhaps"}), "boolean"),
     ];
@@ -339,4 +341,29 @@ fn the_official_python_client_uses_every_tool() {
     python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp_client.py"));
     succeeded(python.arg(env!("CARGO_BIN_EXE_annals")).arg(annals.store()).output().unwrap());
     assert!(annals.text(&["export"]).contains("Kept through the Python client"));
+}
+
+#[test]
+fn a_contexts_short_ids_and_a_listings_cursor_serve_the_other_tools() {
+    let annals = Scratch::new();
+    for (text, priority) in [("The gate is green.", 1), ("The shed is red.", 4), ("The van is blue.", 5)] {
+        annals.json(&["add", text, "--metadata", &json!({ "priority": priority }).to_string()]);
+    }
+    let fact = annals.json(&["fact", "add", "me", "lives_in", "Leeds"])["id"].as_str().unwrap()[8..].to_owned();
+    let mut client = Client::connect(&mut server(&annals));
+    let urgent = json!({"priority": {"$gt": 3}});
+    let last = client.call("search", json!({"filter": urgent, "limit": 1}));
+    let cursor = last.trim_end_matches('.').rsplit(' ').next().unwrap();
+    let first = client.call("search", json!({"filter": urgent, "limit": 1, "cursor": cursor}));
+    assert!(last.contains("van") && first.contains("shed") && !first.contains("cursor"), "{last}\n{first}");
+
+    assert!(client.call("correct_fact", json!({"id": fact, "action": "pin"})).starts_with("Pinned"));
+    let brief = client.call("context", json!({"filter": {"priority": 1}}));
+    assert!(brief.contains(&format!("from the user:\n- {fact}")) && !brief.contains("shed"), "{brief}");
+    let episode = &brief.lines().find(|line| line.contains("gate")).unwrap()[2..10];
+    assert!(
+        ["read", "why"].iter().all(|tool| client.call(tool, json!({ "id": episode })).contains("The gate is green."))
+    );
+    assert_eq!(client.call("forget", json!({ "id": fact })), "Forgot 0 episodes and 1 fact.");
+    assert_eq!(client.call("forget", json!({ "fact": episode })), "Forgot 1 episode and 0 facts.");
 }

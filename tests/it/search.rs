@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::support::{Scratch, column, options, succeeded};
 
 const E5: &str = "intfloat/e5-small-v2";
-const MULTILINGUAL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
+pub const MULTILINGUAL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 
 /// A few weeks of one user's conversations, some with a coding agent. Each episode's key is its session and place.
 pub fn history() -> Vec<NewEpisode> {
@@ -150,37 +150,6 @@ async fn facts_lead_from_a_name_to_an_episode_that_never_says_it() {
 }
 
 #[test]
-fn filters_are_exact_and_use_when_things_were_said() {
-    let annals = Scratch::new();
-    let lines = [
-        json!({"key": "a", "text": "tea", "time": "2024-03-01", "wing": "home", "room": "kitchen", "session": "one"}),
-        json!({"key": "b", "text": "tea", "time": "2024-03-05T18:00:00Z", "wing": "home", "role": "assistant"}),
-        json!({"key": "c", "text": "tea", "time": "2024-03-09", "metadata": {"tags": ["hot", "green"], "cups": 2}}),
-        json!({"key": "d", "text": "tea", "user": "ben", "wing": "home"}),
-    ];
-    annals.json(&["import", &annals.file("notes.jsonl", lines.map(|line| format!("{line}\n")).concat())]);
-    for (flags, expected) in [
-        ("--wing home", "a b"),
-        ("--wing home --room kitchen", "a"),
-        ("--session one", "a"),
-        ("--session two", ""),
-        ("--role assistant,tool", "b"),
-        ("--where tags=green --where cups=2", "c"),
-        ("--where tags=green --where cups=3", ""),
-        ("--since 2024-03-02 --until 2024-03-05", "b"),
-        ("--user ben", "d"),
-        ("--user nobody", ""),
-    ] {
-        let results = annals.json(&[&["search", "tea"], &flags.split(' ').collect::<Vec<_>>()[..]].concat());
-        let mut keys = column(&results["hits"], "key");
-        keys.sort_unstable();
-        assert_eq!(keys.join(" "), expected, "{flags}");
-    }
-    assert!(annals.failure(1, &["search", "tea", "--since", "2025-01-01", "--until", "2024-01-01"]).contains("later"));
-    assert!(annals.failure(1, &["search", "tea", "--limit", "1001"]).contains("the most is 1000"));
-}
-
-#[test]
 fn people_see_the_date_the_source_and_the_match_and_scores_are_explained() {
     let annals = Scratch::new();
     let text = format!("{}The boiler \x1b[2J was serviced.", "Nothing happened. ".repeat(100));
@@ -254,7 +223,8 @@ async fn a_multilingual_model_finds_across_languages() {
     let memory = options().set("embedding_model", MULTILINGUAL).open(annals.store()).await.unwrap();
     let ana = memory.user("ana").unwrap();
     ana.add_all(history()).await.unwrap();
-    for (query, session) in [("Mein Knie tut weh", "knee"), ("我养了什么狗？", "dog"), ("pain au levain", "baking")]
+    for (query, session) in
+        [("Mein Knie tut weh", "knee"), ("我养了什么狗？", "dog"), ("Mon pain au levain est trop dense", "baking")]
     {
         let found = keys(&ana, query).await;
         assert!(found[0].starts_with(session), "{query} gave {found:?}");

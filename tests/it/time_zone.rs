@@ -98,7 +98,7 @@ async fn a_context_gives_the_users_date_for_what_was_recorded_in_utc() {
     annals.text(&["add", "The kiln is hot.", "--time", EVENING]);
     let memory = without_models().set("time_zone", LOS_ANGELES).open(annals.store()).await.unwrap();
     let context = memory.user("default").unwrap().context(ContextQuery::brief()).await.unwrap();
-    assert!(context.text.contains("- 2026-03-02 user"), "{}", context.text);
+    assert!(context.text.contains(" 2026-03-02 user"), "{}", context.text);
 }
 
 #[test]

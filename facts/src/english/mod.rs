@@ -10,5 +10,5 @@ mod words;
 pub(crate) use people::{Mention, mentions, name_at};
 pub(crate) use tagging::tagged;
 pub(crate) use verbs::{first_person, third_person};
-pub use words::{Tag, Word, content_stems, split, stem};
+pub use words::{Tag, Word, content_stems, is_common, split, stem};
 pub(crate) use words::{implied, is_english, joined, ordinal};

@@ -181,6 +181,11 @@ pub(crate) fn joined<'a>(words: impl IntoIterator<Item = &'a Word>) -> String {
     text
 }
 
+/// Whether a word in small letters is among the several thousand that English uses most.
+pub fn is_common(word: &str) -> bool {
+    COMMON.contains(word) && !FOREIGN.split(' ').any(|foreign| foreign == word)
+}
+
 /// False if a sentence's plain words are mostly unknown, and not as jargon is. Names, figures and code say nothing.
 pub(crate) fn is_english(words: &[Word]) -> bool {
     let is_plain = |(at, word): &(usize, &Word)| {

@@ -14,7 +14,8 @@ type Topics<'a> = HashMap<&'a Topic, Vec<&'a Claim<'a>>>;
 
 impl Timeline {
     /// What the rules make of a user's assertions.
-    pub fn of(user: &UserId, live: LiveAssertions) -> Self {
+    pub fn of(user: &UserId, mut live: LiveAssertions) -> Self {
+        let pins = std::mem::take(&mut live.pins);
         let (groups, aliases) = live.into_parts();
         let mut claims: Vec<_> = groups.iter().flat_map(|group| group.claims(&aliases)).collect();
         let links = links::links(&claims);
@@ -45,6 +46,13 @@ impl Timeline {
             .iter()
             .filter(|span| span.ended_by.is_some_and(|it| it.is_a_persons() && it.assertion.stance == Stance::Ended));
         let mut corrected = HashMap::<_, Corrected>::default();
+        let retractions = claims.iter().filter(|claim| claim.stance == Stance::Retracted);
+        let retracted: HashSet<_> = retractions.map(|claim| (&claim.topic, claim.aim())).collect();
+        for claim in overruled.iter().filter(|claim| retracted.contains(&(&claim.topic, claim.aim()))) {
+            if let Some(episode) = claim.group.evidence.episode {
+                corrected.entry(episode).or_default().retracted.push(claim.assertion.sentence());
+            }
+        }
         for claim in overruled.iter().chain(ended_by_hand.flat_map(|span| &span.support)) {
             if let Some((episode, quote)) = claim.group.evidence.episode.zip(claim.assertion.quote.clone()) {
                 let own = corrected.entry(episode).or_default();
@@ -54,6 +62,7 @@ impl Timeline {
         }
         let mut timeline = Self::new(aliases, last_said, corrected);
         timeline.add(user, &spans);
+        timeline.graph.edge_weights_mut().for_each(|edge| edge.fact.pinned = pins.get(&edge.fact.id).copied());
         timeline
     }
 

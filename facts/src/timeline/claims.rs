@@ -1,7 +1,7 @@
 //! Which assertions survive, and the order in which the rules take them.
 
 use annals_schemas::name::normal;
-use annals_schemas::{Assertion, Change, EpisodeId, Event, Evidence, Origin, Seq, Stance, Time};
+use annals_schemas::{Assertion, Change, EpisodeId, Event, Evidence, FactId, Origin, Seq, Stance, Time};
 use foldhash::HashMap;
 
 use super::names::Aliases;
@@ -37,6 +37,7 @@ enum GroupKey {
 pub struct LiveAssertions {
     groups: HashMap<GroupKey, AssertionGroup>,
     aliases: Aliases,
+    pub(super) pins: HashMap<FactId, bool>,
 }
 
 impl LiveAssertions {
@@ -54,6 +55,7 @@ impl LiveAssertions {
                 (it.key.map_or(GroupKey::Unkeyed(seq), GroupKey::Keyed), seq, evidence, vec![it.assertion])
             }
             Change::Alias(it) => return self.aliases.set(it.name, it.entity),
+            Change::Pin(it) => return self.pins.extend([(it.fact, it.is_pinned)]),
             _ => return,
         };
         let arrived = self.groups.get(&from).map_or(seq, |earlier| earlier.arrived);

@@ -63,6 +63,8 @@ pub(crate) struct Corrected {
     pub assertions: Vec<Assertion>,
     /// The quotes of those that were corrected.
     pub quotes: Vec<String>,
+    /// The sentences of those that were never true.
+    pub retracted: Vec<String>,
 }
 
 /// The assertions that make a fact what it is.
@@ -133,6 +135,11 @@ impl Timeline {
         self.ids.get(&id).map(|&edge| &self.graph[edge].fact)
     }
 
+    /// Where among the [`facts`](Self::facts) the one with this id is.
+    pub fn place_of(&self, id: FactId) -> Option<usize> {
+        self.ids.get(&id).map(|edge| edge.index())
+    }
+
     /// The facts whose subject is `subject`, ended or not, latest first.
     pub fn facts_of(&self, subject: &str) -> impl Iterator<Item = &Fact> {
         self.entity(subject).into_iter().flat_map(|node| self.graph.edges(node)).map(|edge| &edge.weight().fact)
@@ -173,6 +180,11 @@ impl Timeline {
         let restated =
             self.facts_of(&sentence.subject).filter(|it| it.kind.is_attribute() && sentence.text.contains(&it.object));
         restated.filter(move |it| !sentence.kind.is_attribute() && it.evidence.iter().all(is_within))
+    }
+
+    /// What was read in an episode and, by a person's word, was never true.
+    pub fn retracted_in(&self, episode: EpisodeId) -> &[String] {
+        self.corrected.get(&episode).map_or(&[], |corrected| &corrected.retracted)
     }
 
     /// The links with which a statement replaces a fact.

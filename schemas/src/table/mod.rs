@@ -47,6 +47,7 @@ impl Row for Record {
                 Change::Extraction(_) => "extraction",
                 Change::Statement(_) => "statement",
                 Change::Alias(_) => "alias",
+                Change::Pin(_) => "pin",
                 Change::Tombstone(_) => "tombstone",
                 Change::Erasure(_) => "erasure",
             }),

@@ -1,23 +1,24 @@
 //! What the graph can tell a search: where a query's names lead, which facts bear on it, and what is out of date.
 
-use std::cmp::Reverse;
 use std::ops::Deref;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use annals_facts::timeline::{Timeline, words};
+use annals_facts::timeline::{Edge, Timeline, words};
 use annals_schemas::name::fold;
 use annals_schemas::{Assertion, EpisodeId, Fact, FactKind, Seq, Time};
 use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
 use petgraph::graph::{EdgeIndex, NodeIndex};
 
+use super::vectors::FactVectors;
+use crate::digest::Digest;
 use crate::projection::keyword::analysis::{Kind, tokens};
+use crate::projection::vector::Quantized;
 
 /// An entity in more facts than this says nothing about which of them is meant. Nor does the user, ever.
 const HUB_FACTS: usize = 64;
 /// Words in the longest name that a query is searched for.
 const NAME_WORDS: usize = 8;
-/// What the entity's being named counts for, beside the rarity of the terms that a fact shares with the query.
-const NAMED_WEIGHT: f32 = 2.0;
 
 /// An episode that the names in a query lead to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,11 +34,12 @@ pub(crate) struct Lead {
 pub(crate) struct IndexedTimeline {
     timeline: Timeline,
     lexicon: OnceLock<Lexicon>,
+    vectors: Mutex<Option<Arc<FactVectors>>>,
 }
 
 impl From<Timeline> for IndexedTimeline {
     fn from(timeline: Timeline) -> Self {
-        Self { timeline, lexicon: OnceLock::new() }
+        Self { timeline, ..Self::default() }
     }
 }
 
@@ -54,8 +56,8 @@ struct Lexicon {
     names: HashMap<String, Vec<NodeIndex>>,
     /// Facts by their terms, other than their subjects'.
     terms: HashMap<String, Vec<EdgeIndex>>,
-    /// The facts that have an end, by the episodes that assert them.
-    ended: HashMap<EpisodeId, Vec<EdgeIndex>>,
+    /// Facts by the episodes that assert them.
+    asserted: HashMap<EpisodeId, Vec<EdgeIndex>>,
     hubs: HashSet<NodeIndex>,
 }
 
@@ -65,13 +67,13 @@ impl Lexicon {
         let crowded = graph.node_indices().filter(|&node| timeline.naming(node).len() > HUB_FACTS);
         let hubs = crowded.chain(timeline.entity(Assertion::USER)).collect();
         let mut lexicon =
-            Self { names: HashMap::default(), terms: HashMap::default(), ended: HashMap::default(), hubs };
+            Self { names: HashMap::default(), terms: HashMap::default(), asserted: HashMap::default(), hubs };
 
         for (name, node) in timeline.names() {
             lexicon.names.entry(words(&name).collect::<Vec<_>>().join(" ")).or_default().push(node);
         }
         for edge in graph.edge_indices() {
-            let Fact { kind, text, subject, predicate, qualifier, object, evidence, valid_to, .. } = &graph[edge].fact;
+            let Fact { kind, text, subject, predicate, qualifier, object, evidence, .. } = &graph[edge].fact;
             let text = match kind {
                 FactKind::Attribute => {
                     [&predicate.replace('_', " "), qualifier.as_deref().unwrap_or_default(), object].join(" ")
@@ -81,8 +83,8 @@ impl Lexicon {
             for term in telling_terms(&text) {
                 lexicon.terms.entry(term).or_default().push(edge);
             }
-            for episode in evidence.iter().filter(|_| valid_to.is_some()).filter_map(|evidence| evidence.episode) {
-                lexicon.ended.entry(episode).or_default().push(edge);
+            for episode in evidence.iter().filter_map(|evidence| evidence.episode) {
+                lexicon.asserted.entry(episode).or_default().push(edge);
             }
         }
         lexicon
@@ -107,34 +109,39 @@ impl IndexedTimeline {
         leads
     }
 
-    /// Up to `limit` facts that `count` and that name an entity of `query` or share a term with it, best first.
-    pub fn relevant(&self, query: &str, limit: usize, counts: impl Fn(&Fact) -> bool) -> Vec<&Fact> {
-        let lexicon = self.lexicon();
-        let mut scores = vec![0.0; self.graph().edge_count()];
-        let facts = scores.len() as f32;
-        for edges in telling_terms(query).iter().filter_map(|term| lexicon.terms.get(term)) {
-            let rarity = (facts / edges.len() as f32).ln_1p();
-            edges.iter().for_each(|edge| scores[edge.index()] += rarity);
-        }
-        // A hub's facts only gain on others: its name alone does not make them relevant.
-        for node in self.named_in(query) {
-            let is_hub = lexicon.hubs.contains(&node);
-            for edge in self.naming(node) {
-                let score = &mut scores[edge.index()];
-                *score += if is_hub && *score == 0.0 { 0.0 } else { NAMED_WEIGHT };
-            }
-        }
-        let mut ranked: Vec<_> =
-            self.facts().zip(scores).filter(|&(fact, score)| score > 0.0 && counts(fact)).collect();
-        ranked.reverse();
-        // Positive floats order as their bits do, and the stable sort leaves ties latest first.
-        ranked.sort_by_key(|(_, score)| Reverse(score.to_bits()));
-        ranked.into_iter().take(limit).map(|(fact, _)| fact).collect()
+    /// The places among [`facts`](Timeline::facts) of those that hold a term, other than in their subject.
+    pub fn holding(&self, term: &str) -> impl ExactSizeIterator<Item = usize> {
+        self.lexicon().terms.get(term).map_or(&[][..], Vec::as_slice).iter().map(|edge| edge.index())
+    }
+
+    /// The places of the facts that name an entity of `query`, unless so many do that it says nothing.
+    pub fn naming_any_of(&self, query: &str) -> impl Iterator<Item = usize> {
+        let named = self.named_in(query).into_iter().filter(|node| !self.lexicon().hubs.contains(node));
+        named.flat_map(|node| self.naming(node)).map(|edge| edge.index())
+    }
+
+    /// The places of the facts that an episode asserts.
+    pub fn asserted_in(&self, episode: EpisodeId) -> impl Iterator<Item = usize> {
+        self.lexicon().asserted.get(&episode).into_iter().flatten().map(|edge| edge.index())
+    }
+
+    /// The fact at a place, and where in the log it comes from.
+    pub fn at(&self, place: usize) -> &Edge {
+        &self.graph()[EdgeIndex::new(place)]
+    }
+
+    /// The facts' vectors by `model`, with any that have been `stored` since the last call.
+    pub fn vectors(&self, model: Digest, stored: impl Fn(Digest) -> Option<Quantized>) -> Arc<FactVectors> {
+        let mut kept = self.vectors.lock();
+        kept.take_if(|vectors| vectors.model != model);
+        let vectors = kept.get_or_insert_with(|| Arc::new(FactVectors::new(model, self.facts())));
+        vectors.fill(stored);
+        vectors.clone()
     }
 
     /// The facts of an episode that something else had ended by `time`, unless their values have come back.
     pub fn outdated(&self, episode: EpisodeId, time: Time) -> impl Iterator<Item = &Fact> {
-        self.lexicon().ended.get(&episode).into_iter().flatten().filter_map(move |&edge| {
+        self.lexicon().asserted.get(&episode).into_iter().flatten().filter_map(move |&edge| {
             let edge = &self.graph()[edge];
             let by_another = edge.fact.ended_by.as_ref()?.evidence.episode != Some(episode);
             let is_over = edge.fact.valid_to? <= time && !self.graph()[edge.latest].fact.holds_at(time);

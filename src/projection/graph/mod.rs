@@ -6,6 +6,7 @@
 mod leads;
 #[cfg(test)]
 mod tests;
+mod vectors;
 
 use std::sync::{Arc, OnceLock};
 
@@ -19,6 +20,7 @@ use crate::digest::Digest;
 use crate::error::{Error, ErrorKind, Result};
 use crate::tombstone::Eraser;
 pub(crate) use leads::IndexedTimeline;
+pub(crate) use vectors::{FactVectors, Wording};
 
 /// An episode's id as the journal holds it.
 type EpisodeBytes = [u8; 16];
@@ -43,6 +45,13 @@ impl Graph {
     pub fn timeline(&self, user: &UserId) -> Result<Arc<IndexedTimeline>> {
         let Some(events) = self.users.get(&Digest::of(user)) else { return Ok(Arc::default()) };
         events.timeline.get_or_init(|| events.timeline(user, i64::MAX)).clone()
+    }
+
+    /// Those who may have facts.
+    pub fn users(&self) -> Result<Vec<UserId>> {
+        let any_event =
+            self.users.values().filter_map(|events| events.entries.iter().find(|(.., json)| !json.is_empty()));
+        any_event.map(|(seq, _, json)| Ok(parse(*seq, json)?.change.user().clone())).collect()
     }
 
     /// The timeline as it stood at `time`, before anything that was recorded later.

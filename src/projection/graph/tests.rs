@@ -319,13 +319,11 @@ fn names_in_a_query_lead_to_episodes_but_not_through_hubs() {
 }
 
 #[test]
-fn relevant_facts_share_a_name_or_a_term_with_the_query() {
+fn facts_are_found_by_their_terms_and_by_names_other_than_the_users() {
     let story = told(&["=user lives_in Oslo", "=Teo lives_in Lyon", "+user likes tea", "=Teo works_at Acme"]);
     let timeline = story.timeline();
-    let relevant = |query| objects(timeline.relevant(query, 5, |_| true));
-    assert_eq!(relevant("Where do I live?"), ["Oslo", "Lyon"]);
-    assert_eq!(relevant("Where does Teo live?"), ["Lyon", "Acme", "Oslo"]);
-    assert!(relevant("I need a regex in Perl").is_empty());
+    assert_eq!(Vec::from_iter(timeline.holding("live")), [0, 1]);
+    assert_eq!(Vec::from_iter(timeline.naming_any_of("Do I live where Teo does?")), [1, 3]);
 }
 
 #[test]

@@ -58,6 +58,22 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && !is_combining_mark(c)).filter(|word| !word.is_empty())
 }
 
+/// People call themselves "I", while their name is mostly in what others say to them. So "What did Ana buy?" is
+/// nearer to its answer as "What did I buy?"
+pub(crate) fn in_first_person(text: &str, name: &str) -> String {
+    let (mut wording, mut at) = (String::new(), 0);
+    for (start, _) in text.match_indices(name) {
+        let (before, after) = (&text[..start], &text[start + name.len()..]);
+        if start < at || before.ends_with(char::is_alphanumeric) || after.starts_with(char::is_alphanumeric) {
+            continue;
+        }
+        let possessive = ["'s", "’s"].into_iter().find(|ending| after.starts_with(ending));
+        wording.extend([&text[at..start], if possessive.is_some() { "my" } else { "I" }]);
+        at = start + name.len() + possessive.map_or(0, str::len);
+    }
+    wording + &text[at..]
+}
+
 struct Analyser<'a> {
     text: &'a str,
     emit: &'a mut dyn FnMut(Token<'_>),

@@ -6,9 +6,11 @@
 
 pub(crate) mod analysis;
 pub(crate) mod english;
+pub(crate) mod foreign;
+pub(crate) mod labels;
 mod segments;
-mod terms;
 
+use std::ops::Range;
 use std::path::Path;
 
 use annals_schemas::{Change, Episode, Record, Seq, UserId};
@@ -18,8 +20,8 @@ use super::{Batches, Projection};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::log::Position;
+pub(crate) use labels::Measure;
 use segments::Segments;
-pub(crate) use terms::metadata_term;
 
 #[derive(Default)]
 pub(crate) struct Keywords {
@@ -36,11 +38,20 @@ impl Keywords {
         self.tail.get(&term).into_iter().flatten().for_each(|&(seq, frequency)| visit(seq, frequency));
         Ok(())
     }
+
+    /// As [`postings`](Self::postings), for each term in a range.
+    pub fn postings_within(&self, user: &UserId, terms: Range<String>, mut visit: impl FnMut(Seq, u32)) -> Result<()> {
+        let terms = prefix(user) + &terms.start..prefix(user) + &terms.end;
+        self.committed.postings_within(&terms, |_, seq, frequency| visit(seq, frequency))?;
+        let in_tail = self.tail.iter().filter(|(term, _)| terms.contains(*term));
+        in_tail.flat_map(|(_, postings)| postings).for_each(|&(seq, frequency)| visit(seq, frequency));
+        Ok(())
+    }
 }
 
 impl Projection for Keywords {
     const NAME: &str = "keyword";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
 
     fn checkpoint(folder: &Path) -> Result<Position> {
         segments::checkpoint(folder)
@@ -60,8 +71,8 @@ impl Projection for Keywords {
     /// Compares a sum over all postings, which does not depend on how they are split into segments.
     fn audit(folder: &Path, batches: &mut Batches) -> Result<()> {
         let weight = |term: &[u8], seq: Seq| u64::from(crc32fast::hash(term)).wrapping_mul(2 * seq.0 + 1);
-        let mut balance = 0u64;
-        Segments::default().reopen(folder)?.all_postings(|term, seq, frequency| {
+        let (mut balance, every_term) = (0u64, String::new()..char::MAX.into());
+        Segments::default().reopen(folder)?.postings_within(&every_term, |term, seq, frequency| {
             balance = balance.wrapping_add(weight(term, seq).wrapping_mul(frequency.into()));
         })?;
         for batch in batches {
@@ -103,7 +114,9 @@ fn episodes(records: &[Record]) -> impl Iterator<Item = (Seq, &Episode)> {
 /// An episode's terms, each prefixed by its user and followed by a space.
 fn document(episode: &Episode) -> String {
     let (prefix, mut document) = (prefix(&episode.user), String::new());
-    terms::of_episode(episode, &mut |term| document.extend([prefix.as_str(), term, " "]));
+    let emit = &mut |term: &str| document.extend([prefix.as_str(), term, " "]);
+    episode.speaker.iter().chain([&episode.text]).for_each(|text| analysis::terms(text, emit));
+    labels::of_episode(episode, emit);
     document
 }
 

@@ -1,6 +1,7 @@
 //! The committed part of the keyword index: a tantivy index of ready-made terms.
 
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -62,9 +63,10 @@ impl Segments {
         Ok(())
     }
 
-    pub fn all_postings(&self, mut visit: impl FnMut(&[u8], Seq, u32)) -> Result<()> {
+    pub fn postings_within(&self, terms: &Range<String>, mut visit: impl FnMut(&[u8], Seq, u32)) -> Result<()> {
         for segment in &self.0 {
-            let mut terms = segment.terms.terms().stream().map_err(Error::damaged)?;
+            let terms = segment.terms.terms().range().ge(&terms.start).lt(&terms.end);
+            let mut terms = terms.into_stream().map_err(Error::damaged)?;
             while let Some((term, place)) = terms.next() {
                 let postings = segment.terms.read_block_postings_from_terminfo(place, IndexRecordOption::WithFreqs);
                 segment.drain(postings.map_err(Error::damaged)?, &mut |seq, frequency| visit(term, seq, frequency));

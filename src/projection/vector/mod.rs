@@ -48,6 +48,8 @@ struct Indexed {
 }
 
 const UNPLACED: usize = usize::MAX;
+/// About how many revisions stand for all in their centre.
+const CENTRE_SAMPLE: usize = 256;
 /// Revisions that a thread scans at once.
 const SCAN_BLOCK: usize = 4096;
 /// How many revisions ahead the scan asks for memory.
@@ -107,6 +109,26 @@ impl Vectors {
     pub fn comparer<'a>(&'a self, user: &UserId, query: &'a Quantized) -> Comparer<'a> {
         let revisions = self.users.get(&Digest::of(user)).map_or(&[][..], |revisions| &revisions.all);
         Comparer { revisions, embeddings: self.embeddings.scanner(), query }
+    }
+
+    /// The direction that a user's episodes have in common, from a sample that their contents alone decide.
+    pub fn centre(&self, user: &UserId, episodes: usize) -> Quantized {
+        let (mask, mut sum) = ((episodes / CENTRE_SAMPLE).next_power_of_two() as u64 - 1, Vec::<i32>::new());
+        let sample = self.of(Some(user)).flat_map(|it| &it.all).filter(|it| it.content.0 & mask == 0);
+        for chunk in sample.filter(|it| it.offset != UNPLACED).filter_map(|it| self.embeddings.chunks(it.offset).next())
+        {
+            // Integers add up alike in any order.
+            let values = chunk.vector.unit().into_iter().map(|value| (value * 1024.0) as i32);
+            sum.resize(values.len(), 0);
+            sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+        }
+        Quantized::new(&Vec::from_iter(sum.into_iter().map(|it| it as f32)))
+    }
+
+    /// The first vector of any content that has been embedded, an episode's or not.
+    pub fn stored(&self, content: Digest) -> Option<Quantized> {
+        let offset = self.embeddings.offset_of(content, None)?;
+        Some(self.embeddings.chunks(offset).next().map_or_else(|| Quantized::new(&[]), |chunk| chunk.vector))
     }
 
     pub fn is_live(&self, user: &UserId, seq: Seq) -> bool {
@@ -226,7 +248,7 @@ impl Fold for Vectors {
             Change::Episode(revision) => push(Content::digest(revision), revision.replaces.unwrap_or_default()),
             Change::Withdrawal(withdrawal) => push(Digest::NONE, withdrawal.replaces),
             Change::Tombstone(it) => it.episodes.iter().for_each(|&(_, latest)| push(Digest::NONE, latest)),
-            Change::Extraction(_) | Change::Statement(_) | Change::Alias(_) | Change::Erasure(_) => {}
+            Change::Extraction(_) | Change::Statement(_) | Change::Alias(_) | Change::Pin(_) | Change::Erasure(_) => {}
         }
         Ok(())
     }

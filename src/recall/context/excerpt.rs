@@ -15,4 +15,6 @@ pub struct Excerpt {
     pub passage: String,
     /// The facts that it asserted and that have since ended.
     pub outdated: Vec<Fact>,
+    /// The text of each fact that it asserted and that a person has since retracted.
+    pub retracted: Vec<String>,
 }

@@ -1,79 +1,77 @@
-//! What the fact graph adds to a context.
+//! The facts that may get a line of their own. Most need none, since their episodes say it in the speaker's words.
 
 use std::cmp::Reverse;
 use std::iter::successors;
 
-use annals_schemas::name::normal;
-use annals_schemas::{EpisodeId, Fact, FactKind, Time};
-use foldhash::HashSet;
+use annals_schemas::{Fact, FactKind};
+use foldhash::HashMap;
 
-use super::{ContextQuery, Excerpt};
-use crate::projection::graph::IndexedTimeline;
-use crate::recall::Query;
+use super::quoting;
+use super::scope::Scope;
 
-/// One user's facts as they stand now.
-pub(super) struct Beliefs<'a> {
-    timeline: &'a IndexedTimeline,
-    present: Time,
-    query: &'a ContextQuery,
-    wing: Option<String>,
+/// What a fact's line is worth if its episode can be shown too, and it tells of no change.
+const BESIDE_ITS_EPISODE: f32 = 0.3;
+
+pub(super) struct FactLine {
+    /// Among the timeline's facts.
+    pub place: usize,
+    pub relevance: f32,
+    pub line: String,
 }
 
-impl<'a> Beliefs<'a> {
-    pub fn new(timeline: &'a IndexedTimeline, now: Time, query: &'a ContextQuery) -> Self {
-        Self { timeline, present: timeline.present(now), query, wing: query.wing.as_deref().map(normal) }
+/// The current facts among the `near` ones, and those that have replaced the others, the most relevant first.
+pub(super) fn bearing_on(scope: &Scope, near: impl Iterator<Item = (usize, f32)>, least: f32) -> Vec<FactLine> {
+    let mut relevances = HashMap::<_, f32>::default();
+    for (place, relevance) in near.filter(|&(_, relevance)| relevance >= least) {
+        let best = relevances.entry(latest_of(scope, place)).or_default();
+        *best = best.max(relevance);
     }
-
-    pub fn outdated(&self, episode: EpisodeId) -> Vec<Fact> {
-        self.timeline.outdated(episode, self.present).cloned().collect()
-    }
-
-    /// The episodes that ended an excerpt's facts, or that assert or end what followed them.
-    pub fn replacements(&self, excerpt: &Excerpt) -> Vec<EpisodeId> {
-        let mut evidence = Vec::new();
-        for fact in &excerpt.outdated {
-            evidence.extend(self.line_from(fact).skip(1).flat_map(|fact| &fact.evidence));
-            evidence.extend(self.line_from(fact).filter_map(|fact| Some(&fact.ended_by.as_ref()?.evidence)));
+    let mut lines = lines(scope, relevances, |place, has_replaced| {
+        let edge = scope.timeline.at(place);
+        match scope.rows_of(edge).any(|row| scope.episodes.admits(row)) {
+            true if !has_replaced => edge.fact.kind.is_attribute().then_some(BESIDE_ITS_EPISODE),
+            _ => Some(1.0),
         }
-        evidence.into_iter().filter_map(|evidence| evidence.episode).collect()
-    }
+    });
+    lines.retain(|line| line.relevance >= least);
+    lines.sort_by(|a, b| b.relevance.total_cmp(&a.relevance).then(b.place.cmp(&a.place)));
+    lines
+}
 
-    /// Up to `limit` current facts: those that replaced what `episodes` say, those that the query names, and those
-    /// that `episodes` assert. For a brief, all current facts are relevant: instructions first, then attributes and
-    /// decisions, and among each the best attested.
-    pub fn bearing_on(&self, episodes: &[Excerpt], limit: usize) -> Vec<Fact> {
-        let named = if self.query.is_brief() {
-            let mut all: Vec<_> = self.timeline.facts().rev().filter(|fact| self.counts(fact)).collect();
-            let rank = |fact: &Fact| match fact.kind {
-                FactKind::Instruction => 0,
-                FactKind::Attribute | FactKind::Decision => 1,
-                _ => 2,
-            };
-            all.sort_by_key(|fact| {
-                (rank(fact), self.wing.is_some() && fact.wing.is_none(), Reverse(fact.evidence.len()))
-            });
-            all
-        } else {
-            self.timeline.relevant(Query::wording_of(&self.query.text), limit, |fact| self.counts(fact))
+/// Up to `limit` current facts for a brief: instructions, then attributes and decisions, and among each the best attested.
+pub(super) fn foremost(scope: &Scope, limit: usize) -> Vec<FactLine> {
+    let count = scope.timeline.graph().edge_count();
+    let mut places: Vec<_> = (0..count).rev().filter(|&place| scope.admits(scope.timeline.at(place))).collect();
+    places.sort_by_key(|&place| {
+        let Fact { kind, wing, evidence, .. } = &scope.timeline.at(place).fact;
+        let rank = match kind {
+            FactKind::Instruction => 0,
+            FactKind::Attribute | FactKind::Decision => 1,
+            _ => 2,
         };
-        let replacing = episodes.iter().flat_map(|it| &it.outdated).filter_map(|fact| self.line_from(fact).last());
-        let ids: HashSet<_> = episodes.iter().map(|it| Some(it.episode.id)).collect();
-        let asserted =
-            self.timeline.facts().rev().filter(|fact| fact.evidence.iter().any(|it| ids.contains(&it.episode)));
+        (rank, scope.query.only_wing().is_some() && wing.is_none(), Reverse(evidence.len()))
+    });
+    let relevances = places.into_iter().zip(0..limit).map(|(place, rank)| (place, 1.0 / (rank as f32 + 2.0).sqrt()));
+    let mut lines = lines(scope, relevances.collect(), |_, _| Some(1.0));
+    lines.sort_by(|a, b| b.relevance.total_cmp(&a.relevance));
+    lines
+}
 
-        let mut seen = HashSet::default();
-        let facts = replacing.chain(named).chain(asserted).filter(|fact| self.counts(fact) && seen.insert(fact.id));
-        facts.take(limit).cloned().collect()
-    }
+/// The fact that has taken the place of this one so far, or else itself.
+pub(super) fn latest_of(scope: &Scope, place: usize) -> usize {
+    let at = |place| &scope.timeline.at(place).fact;
+    let next = |&place: &usize| scope.timeline.place_of(at(place).ended_by.as_ref()?.replaced_by?);
+    successors(Some(place), next).take_while(|&it| at(it).valid_from <= scope.present).last().unwrap_or(place)
+}
 
-    fn counts(&self, fact: &Fact) -> bool {
-        let is_in_wing = || self.wing.as_ref().zip(fact.wing.as_deref()).is_none_or(|(wing, its)| *wing == normal(its));
-        fact.holds_at(self.present) && is_in_wing() && !self.query.without_facts.contains(&fact.id)
-    }
-
-    /// A fact, and then each that has taken its place so far.
-    fn line_from<'f>(&'f self, fact: &'f Fact) -> impl Iterator<Item = &'f Fact> {
-        let next = |fact: &&Fact| self.timeline.fact(fact.ended_by.as_ref()?.replaced_by?);
-        successors(Some(fact), next).take_while(|fact| fact.valid_from <= self.present)
-    }
+/// `share` is given a fact's place and whether it replaced another, and says how much of its relevance its line has.
+fn lines(scope: &Scope, relevances: HashMap<usize, f32>, share: impl Fn(usize, bool) -> Option<f32>) -> Vec<FactLine> {
+    let successor = |fact: &Fact| scope.timeline.place_of(fact.ended_by.as_ref()?.replaced_by?);
+    let replaced: HashMap<_, _> = scope.timeline.facts().filter_map(|fact| Some((successor(fact)?, fact))).collect();
+    let line = |(place, relevance): (usize, f32)| {
+        let (edge, replaced) = (scope.timeline.at(place), replaced.get(&place).copied());
+        let share = share(place, replaced.is_some()).filter(|_| scope.admits(edge) && !scope.is_held(edge))?;
+        Some(FactLine { place, relevance: relevance * share, line: quoting::fact(&edge.fact, replaced) })
+    };
+    relevances.into_iter().filter_map(line).collect()
 }

@@ -3,6 +3,9 @@
 use annals_schemas::{EpisodeId, FactId, Time};
 use foldhash::HashSet;
 
+use crate::clock::Clock;
+use crate::recall::filter::Filter;
+
 /// What a prompt needs to be reminded of, and in how many tokens.
 ///
 /// ```
@@ -17,9 +20,10 @@ pub struct ContextQuery {
     pub(super) text: String,
     pub(super) budget: usize,
     pub(super) session: Option<String>,
-    pub(super) wing: Option<String>,
+    pub(super) filter: Filter,
+    pub(super) has_standing: bool,
     pub(super) now: Option<Time>,
-    pub(super) without_session: Option<(String, Option<Time>)>,
+    pub(super) without_session: Option<Filter>,
     pub(super) without_episodes: HashSet<EpisodeId>,
     pub(super) without_facts: HashSet<FactId>,
 }
@@ -34,7 +38,8 @@ impl ContextQuery {
             text: text.into(),
             budget: Self::DEFAULT_BUDGET,
             session: None,
-            wing: None,
+            filter: Filter::default(),
+            has_standing: true,
             now: None,
             without_session: None,
             without_episodes: HashSet::default(),
@@ -59,7 +64,19 @@ impl ContextQuery {
 
     /// Keeps to one project's episodes, and to the facts that are its own or no project's.
     pub fn wing(self, wing: impl Into<String>) -> Self {
-        Self { wing: Some(wing.into()), ..self }
+        Self { filter: self.filter.with(Filter::wing(wing)), ..self }
+    }
+
+    /// Keeps to the episodes that pass `filter`, as well as any other, and to the facts that were read in them.
+    ///
+    /// The standing part keeps to it too, but for pinned facts and whatever it asks of the time alone.
+    pub fn filter(self, filter: Filter) -> Self {
+        Self { filter: self.filter.and(filter), ..self }
+    }
+
+    /// Leaves out the standing part. Its facts are still recalled when they are relevant.
+    pub fn without_standing(self) -> Self {
+        Self { has_standing: false, ..self }
     }
 
     /// Says when, and at what UTC offset, the query is asked. It anchors "last week", and never filters.
@@ -69,12 +86,12 @@ impl ContextQuery {
 
     /// Recalls no episode from this conversation, for a prompt that already holds it.
     pub fn without_session(self, session: impl Into<String>) -> Self {
-        Self { without_session: Some((session.into(), None)), ..self }
+        Self { without_session: Some(Filter::session(session)), ..self }
     }
 
     /// Recalls nothing that this conversation said from `time` on, for a prompt that has dropped its earlier turns.
     pub fn without_session_since(self, session: impl Into<String>, time: Time) -> Self {
-        Self { without_session: Some((session.into(), Some(time))), ..self }
+        Self { without_session: Some(Filter::session(session).and(Filter::since(time))), ..self }
     }
 
     /// Leaves out these episodes, such as those of an earlier context in the same prompt.
@@ -89,8 +106,13 @@ impl ContextQuery {
         self
     }
 
+    /// With the times of its filter read in the users' zone.
+    pub(crate) fn in_zone(self, clock: &Clock) -> Self {
+        Self { filter: self.filter.in_zone(clock), ..self }
+    }
+
     pub(crate) fn only_wing(&self) -> Option<&str> {
-        self.wing.as_deref()
+        self.filter.only_wing()
     }
 
     pub(super) fn is_brief(&self) -> bool {

@@ -1,53 +1,94 @@
 //! Memories as lines of a prompt, and what they cost.
 
-use annals_schemas::{Fact, FactKind};
+use annals_schemas::{Fact, FactKind, Role};
 
-use super::Excerpt;
+use super::excerpt::Excerpt;
+use crate::recall::passage::Passage;
 
-/// Bytes in a token of English prose.
-const TOKEN_BYTES: usize = 4;
-/// How many of an episode's ended facts its line names.
-const OUTDATED_SHOWN: usize = 3;
+/// Bytes in a token of English prose. Costs are counted in such bytes, which add up exactly.
+pub(super) const TOKEN: usize = 4;
+/// How many of an episode's ended facts its line names, and of its retracted ones.
+const MARKED: usize = 3;
 
-pub(super) fn episode(Excerpt { episode, passage, outdated }: &Excerpt) -> String {
-    let speaker = episode.speaker.as_deref().map_or_else(|| episode.role.to_string(), quoted);
-    let ended = |fact: &Fact| Some(format!("{} ended {}", quoted(&fact.to_string()), fact.valid_to?.date()));
-    let ended: Vec<_> = outdated.iter().filter_map(ended).take(OUTDATED_SHOWN).collect();
-    let mark = if ended.is_empty() { String::new() } else { format!(" [outdated: {}]", ended.join(", ")) };
-    format!("{} {speaker}{mark}: {}", episode.time.date(), quoted(passage))
+/// When a turn was said, beside the one on the line above.
+#[derive(Clone, Copy)]
+pub(super) enum Said {
+    Apart,
+    /// In the same conversation and on the same day, so that it needs no date.
+    Later,
+    /// Straight after, so that it is indented.
+    Next,
 }
 
-pub(super) fn fact(fact: &Fact) -> String {
+pub(super) fn episode(Excerpt { episode, passage, outdated, retracted }: &Excerpt, said: Said) -> String {
+    let is_plain = |name: &str| name.bytes().all(|it| it.is_ascii_alphabetic()) && name.parse::<Role>().is_err();
+    let named = |name: &str| if is_plain(name) { name.to_owned() } else { quoted(name) };
+    let mut speaker = episode.speaker.as_deref().map_or_else(|| episode.role.to_string(), named);
+    let ended = |fact: &Fact| Some(format!("{} ended {}", quoted(&fact.text), fact.valid_to?.date()));
+    let marks = [
+        ("outdated", Vec::from_iter(outdated.iter().filter_map(ended).take(MARKED))),
+        ("retracted", retracted.iter().map(|text| quoted(text)).take(MARKED).collect()),
+    ];
+    for (mark, facts) in marks.iter().filter(|(_, facts)| !facts.is_empty()) {
+        speaker += &format!(" [{mark}: {}]", facts.join(", "));
+    }
+    let id = episode.id.short();
+    let start = match said {
+        Said::Apart => format!("- {id} {}", episode.time.date()),
+        Said::Later => format!("- {id}"),
+        Said::Next => format!("  {id}"),
+    };
+    format!("{start} {speaker}: {}\n", quoted(passage))
+}
+
+pub(super) fn fact(fact: &Fact, replaced: Option<&Fact>) -> String {
     let when = match fact.kind {
         FactKind::Attribute => "since",
         FactKind::Event => "around",
         _ => "said",
     };
-    format!("{} {when} {}", quoted(&fact.to_string()), fact.valid_from.date())
+    let before = replaced.map(|old| format!(", in place of {} from {}", quoted(&old.text), old.valid_from.date()));
+    format!(
+        "- {} {} {when} {}{}\n",
+        fact.id.short(),
+        quoted(&fact.text),
+        fact.valid_from.date(),
+        before.unwrap_or_default()
+    )
 }
 
-/// The longest `passage`, given its most bytes, whose quotation takes at most `most` tokens.
-pub(super) fn fit(most: usize, passage: impl Fn(usize) -> String) -> String {
-    let mut bytes = most * TOKEN_BYTES;
+pub(super) fn standing(fact: &Fact) -> String {
+    format!("- {} {}\n", fact.id.short(), quoted(&fact.text))
+}
+
+/// The longest `passage`, given its most bytes, that costs at most `most` when it is quoted.
+pub(super) fn fit<'a>(most: usize, passage: impl Fn(usize) -> Passage<'a>) -> Passage<'a> {
+    let mut bytes = most;
     loop {
         let passage = passage(bytes);
-        match tokens(&quoted(&passage)) {
-            cost if cost > most && bytes > 0 => bytes = bytes.min(passage.len()) * most / cost * 9 / 10,
+        match cost_in_quotes(passage.text) {
+            cost if cost > most && bytes > 0 => bytes = bytes.min(passage.text.len()) * most / cost * 9 / 10,
             _ => return passage,
         }
     }
 }
 
-/// An estimate that needs no tokenizer. Joining texts never makes it more than the sum of theirs.
-pub(super) fn tokens(text: &str) -> usize {
-    let quarters = |c: char| match c.len_utf8() {
+/// An estimate that needs no tokenizer, of which [`TOKEN`] make a token.
+pub(super) fn cost(text: &str) -> usize {
+    let of = |c: char| match c.len_utf8() {
         1 if c.is_ascii_alphabetic() || c == ' ' => 1,
+        1 if ".,'!?:\"-".contains(c) => 2,
         1 => 3,
         2 => 2,
         3 => 4,
         _ => 8,
     };
-    text.chars().map(quarters).sum::<usize>().div_ceil(4)
+    text.chars().map(of).sum()
+}
+
+/// What `text` adds to a quotation.
+pub(super) fn cost_in_quotes(text: &str) -> usize {
+    cost(&quoted(text)) - cost("\"\"")
 }
 
 /// A JSON string on one line that holds no tag, so that nothing in `text` can end the quotation or the block.

@@ -25,6 +25,7 @@ impl Recorder<'_> {
             Write::Extraction { extraction, previous } => self.extraction(extraction, *previous),
             Write::Statement(statement, if_forgotten) => self.statement(statement, *if_forgotten),
             Write::Alias(alias) => self.push(Change::Alias(alias.clone()), Effect::Added),
+            Write::Pin(pin) => self.push(Change::Pin(pin.clone()), Effect::Added),
             Write::Tombstone(tombstone) => {
                 self.trace(&tombstone.user, &tombstone.episodes).and_then(|_| self.tombstone(tombstone))
             }

@@ -116,7 +116,7 @@ fn a_refused_text_holds_up_no_other_and_is_counted() {
 
     mock.lock().batches.clear();
     assert_eq!(found(&host, &["xxxx", "--mode", "vector"])[0], "good");
-    assert_eq!(mock.lock().batches, [1, 1], "it is not sent again");
+    assert_eq!(mock.lock().batches, [1, 1, 1, 8], "only the query and the probes of the model are sent");
     assert!(!found(&host, &["zzzzzz", "--mode", "vector"]).contains(&"bad".into()));
     assert!(found(&host, &["jazz"])[0] == "bad" && host.json(&["verify"])["ok"] == true);
 

@@ -113,6 +113,8 @@ fn no_operation_or_tool_reaches_another_users_memories() {
         ("fact/correct", json!({"id": fact, "value": "Oslo"}), 404),
         ("fact/end", json!({"id": fact}), 404),
         ("fact/retract", json!({"id": fact}), 404),
+        ("fact/pin", json!({"id": fact}), 404),
+        ("fact/unpin", json!({"id": fact}), 404),
         ("why", json!({"id": fact}), 404),
         ("graph", json!({"entity": "home"}), 200),
         ("alias/list", json!({}), 200),

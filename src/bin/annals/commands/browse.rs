@@ -2,14 +2,14 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::app::App;
-use crate::diagnostics::note_unknown_wing;
+use crate::diagnostics::{note, note_unknown_wing};
 use crate::output::{self, Inert, STRONG};
 use crate::requests;
 
-/// Read the latest episodes, a session, or the turns around a hit
+/// List episodes by day, session or any filter, or the turns around a hit
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  annals log --session standup-12\n  annals log --around 019b55c1-7a3e-7d10-8f52-6f1f0c9d2b44"
+    after_help = "Examples:\n  annals log --session standup-12\n  annals log --since 2024-03-05 --until 2024-03-05\n  annals log --around 0c9d2b44"
 )]
 pub struct Log {
     #[command(flatten)]
@@ -18,16 +18,19 @@ pub struct Log {
 
 impl Log {
     pub async fn run(self, app: &App) -> Result<()> {
-        let (user, wing) = (app.user().await?, self.flags.wing.clone());
-        let episodes = self.flags.find(&user).await?;
+        let (user, wing) = (app.user().await?, self.flags.filters.wing.clone());
+        let page = self.flags.find(&user).await?;
+        let episodes = &page.episodes;
         if episodes.is_empty() {
             note_unknown_wing(&user, wing.as_deref()).await?;
         }
-        app.print(&json!({ "episodes": episodes }), |out| {
+        app.print(&page, |out| {
             if episodes.is_empty() {
                 writeln!(out, "No episodes.")?;
             }
-            episodes.iter().try_for_each(|episode| output::episode(out, &user, episode))
+            episodes.iter().try_for_each(|episode| output::episode(out, &user, episode))?;
+            page.next.iter().for_each(|next| note(format!("there are more: add --cursor {next}")));
+            Ok(())
         })
     }
 }

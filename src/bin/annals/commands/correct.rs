@@ -1,4 +1,4 @@
-use annals::{Correction, FactId, FactKind, NewFact, Time};
+use annals::{Correction, FactKind, Id, NewFact, Time};
 use anyhow::Result;
 use serde_json::json;
 
@@ -6,7 +6,7 @@ use super::facts::line;
 use crate::app::App;
 use crate::output::Inert;
 
-/// State, correct, end or retract a fact; your word outranks a model's
+/// State, correct, end, retract or pin a fact; your word outranks a model's
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  annals fact add me lives_in Lisbon --time 2024-06-01\n  annals fact retract 5f1c09e2a47b3d88"
@@ -44,8 +44,8 @@ enum FactAction {
     /// Give a fact its right value, all at once
     #[command(after_help = "Example:\n  annals fact correct 5f1c09e2a47b3d88 Denver --time 2025-02-01")]
     Correct {
-        /// The fact's id, as `annals facts` shows it
-        id: FactId,
+        /// The fact's id, as `annals facts` or a context shows it
+        id: Id,
         /// An attribute's new object, or any other kind's new sentence
         value: String,
         /// Since when that holds [default: now, or with --never-true as long as the old value]
@@ -58,8 +58,8 @@ enum FactAction {
     /// Say that a fact no longer holds
     #[command(after_help = "Example:\n  annals fact end 5f1c09e2a47b3d88 --time 2025-02-01")]
     End {
-        /// The fact's id, as `annals facts` shows it
-        id: FactId,
+        /// The fact's id, as `annals facts` or a context shows it
+        id: Id,
         /// When it stopped holding [default: now]
         #[arg(long)]
         time: Option<Time>,
@@ -67,8 +67,20 @@ enum FactAction {
     /// Say that a fact was never true, which reopens what it had replaced
     #[command(after_help = "Example:\n  annals fact retract 5f1c09e2a47b3d88")]
     Retract {
-        /// The fact's id, as `annals facts` shows it
-        id: FactId,
+        /// The fact's id, as `annals facts` or a context shows it
+        id: Id,
+    },
+    /// Put a fact in the standing part of every context
+    #[command(after_help = "Example:\n  annals fact pin a47b3d88")]
+    Pin {
+        /// The fact's id, as `annals facts` or a context shows it
+        id: Id,
+    },
+    /// Keep a fact out of the standing part, so that it is recalled only when it is relevant
+    #[command(after_help = "Example:\n  annals fact unpin a47b3d88")]
+    Unpin {
+        /// The fact's id, as `annals facts` or a context shows it
+        id: Id,
     },
 }
 
@@ -119,10 +131,12 @@ impl Fact {
             FactAction::Correct { id, value, time, never_true } => {
                 let mut correction = Correction::new(value);
                 (correction.time, correction.never_true) = (time, never_true);
-                ("Stated", user.correct_fact(id, correction).await?)
+                ("Stated", user.correct_fact(user.fact_id(id).await?, correction).await?)
             }
-            FactAction::End { id, time } => ("Ended", user.end_fact(id, time).await?),
-            FactAction::Retract { id } => ("Retracted", user.retract_fact(id).await?),
+            FactAction::End { id, time } => ("Ended", user.end_fact(user.fact_id(id).await?, time).await?),
+            FactAction::Retract { id } => ("Retracted", user.retract_fact(user.fact_id(id).await?).await?),
+            FactAction::Pin { id } => ("Pinned", user.pin_fact(user.fact_id(id).await?, true).await?),
+            FactAction::Unpin { id } => ("Unpinned", user.pin_fact(user.fact_id(id).await?, false).await?),
         };
         app.print(&fact, |out| write!(out, "{verb} ").and_then(|()| line(out, &fact)))
     }

@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use annals::{Evidence, Explanation, Fact, FactId, Origin, UserMemory};
+use annals::{Evidence, Explanation, Fact, FactQuery, Id, Origin, UserMemory};
 use anyhow::Result;
 use serde_json::json;
 
@@ -64,14 +64,22 @@ impl Graph {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  annals why 5f1c09e2a47b3d88")]
 pub struct Why {
-    /// The fact's id, as `annals facts` shows it
-    id: FactId,
+    /// The fact's id, as `annals facts` or a context shows it. For an episode's, the episode and its facts
+    id: Id,
 }
 
 impl Why {
     pub async fn run(self, app: &App) -> Result<()> {
         let user = app.user().await?;
-        let explanation = user.why(self.id).await?;
+        let id = user.resolve(self.id).await?;
+        if let Id::Episode(id) = id {
+            let (episode, facts) =
+                (user.episode(id).await?, user.facts(FactQuery::default().read_in(id).history()).await?);
+            return app.print(&json!({ "episodes": [episode], "facts": facts }), |out| {
+                output::episode(out, &user, &episode).and_then(|()| list(out, &facts, "No fact was read in it."))
+            });
+        }
+        let explanation = user.why(user.fact_id(id).await?).await?;
         app.print(&explanation, |out| explain(out, &user, &explanation))
     }
 }
@@ -132,6 +140,9 @@ pub fn line(out: &mut dyn Write, fact: &Fact) -> io::Result<()> {
     if !fact.kind.is_attribute() {
         write!(out, "  {FAINT}{}{FAINT:#}", fact.kind)?;
     }
+    fact.pinned
+        .iter()
+        .try_for_each(|&it| write!(out, "  {FAINT}{}{FAINT:#}", if it { "pinned" } else { "unpinned" }))?;
     fact.wing.iter().try_for_each(|wing| write!(out, "  {FAINT}in {}{FAINT:#}", Inert(wing)))?;
     writeln!(out)
 }

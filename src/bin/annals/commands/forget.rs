@@ -2,7 +2,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use annals::{
-    Episode, EpisodeId, ErrorKind, FactId, FactQuery, Forgotten, ForgottenFact, Mentions, Origin, Selection, Time,
+    Episode, EpisodeId, ErrorKind, FactId, FactQuery, Forgotten, ForgottenFact, Id, Mentions, Origin, Selection, Time,
     UserMemory,
 };
 use anyhow::{Result, ensure};
@@ -24,9 +24,12 @@ const SAMPLE_CHARS: usize = 100;
     after_help = "Examples:\n  annals forget --session standup-12\n  annals forget --fact 5f1c09e2a47b3d88\n  annals forget --user ana --all --yes"
 )]
 pub struct Forget {
+    /// An episode or a fact, by its whole id or the short one that a context shows
+    #[arg(group = "which")]
+    id: Option<Id>,
     /// One episode; may be repeated
     #[arg(long, group = "which", value_name = "ID")]
-    episode: Vec<EpisodeId>,
+    episode: Vec<Id>,
     /// A conversation
     #[arg(long, group = "which")]
     session: Option<String>,
@@ -41,7 +44,7 @@ pub struct Forget {
     before: Option<Time>,
     /// A fact, even a retracted one
     #[arg(long, group = "which", value_name = "ID")]
-    fact: Option<FactId>,
+    fact: Option<Id>,
     /// With --fact, the episodes that hold its words too
     #[arg(long, conflicts_with_all = ["episode", "session", "wing", "import", "before", "all", "expired"])]
     with_episodes: bool,
@@ -60,16 +63,23 @@ pub struct Forget {
 }
 
 impl Forget {
-    pub async fn run(self, app: &App) -> Result<()> {
-        if let Some(id) = self.fact {
-            return self.forget_fact(app, id).await;
-        }
-        let Some(selection) = self.selection() else {
+    pub async fn run(mut self, app: &App) -> Result<()> {
+        if self.expired {
             return self.forget_expired(app).await;
-        };
+        }
         let memory = app.memory().await?;
         note_no_store(&memory).await?;
         let user = memory.user(app.user_id())?;
+        if let Some(id) = self.id {
+            match user.resolve(id).await? {
+                id @ Id::Fact(_) => self.fact = Some(id),
+                id => self.episode.push(id),
+            }
+        }
+        if let Some(id) = self.fact {
+            return self.forget_fact(app, &user, user.fact_id(id).await?).await;
+        }
+        let selection = self.selection(user.episode_ids(self.episode.iter().copied()).await?);
         note_kept_facts(&user, &selection).await;
         let report = async |verb, forgotten| {
             if forgotten == Forgotten::default() {
@@ -94,14 +104,13 @@ impl Forget {
         report("Forgot", user.forget(selection.clone()).await?).await
     }
 
-    async fn forget_fact(&self, app: &App, id: FactId) -> Result<()> {
-        let user = app.user().await?;
+    async fn forget_fact(&self, app: &App, user: &UserMemory, id: FactId) -> Result<()> {
         let mut mentions = if self.with_episodes { Mentions::Forget } else { Mentions::Keep };
         if self.dry_run || !self.yes {
             let alone = user.preview_forget_fact(id, Mentions::Keep).await?;
             let whole = user.preview_forget_fact(id, Mentions::Forget).await?;
             if !app.globals.json || !self.dry_run {
-                show_fact(&user, id, &alone.still_in).await?;
+                show_fact(user, id, &alone.still_in).await?;
             }
             let plan = if self.with_episodes { &whole } else { &alone };
             if self.dry_run {
@@ -131,14 +140,13 @@ impl Forget {
     }
 
     /// None for `--fact`, and for `--expired`, which is not one user's.
-    fn selection(&self) -> Option<Selection> {
-        let episodes = (!self.episode.is_empty()).then(|| Selection::Episodes(self.episode.clone()));
-        episodes
+    fn selection(&self, episodes: Vec<EpisodeId>) -> Selection {
+        (self.all.then_some(Selection::All))
             .or(self.session.clone().map(Selection::Session))
             .or(self.wing.clone().map(Selection::Wing))
             .or(self.import.clone().map(Selection::Import))
             .or(self.before.map(Selection::Before))
-            .or(self.all.then_some(Selection::All))
+            .unwrap_or(Selection::Episodes(episodes))
     }
 }
 

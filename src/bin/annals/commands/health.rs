@@ -34,6 +34,9 @@ impl Status {
             writeln!(out, "Log            {}, format {}", count(status.events, "event"), status.format)?;
             writeln!(out, "Episodes       {} of {}", status.episodes, count(status.users, "user"))?;
             writeln!(out, "Embeddings     {}, {} to do", Inert(&status.embedding_model), status.pending_embeddings)?;
+            status.suggested_embedding_model.iter().try_for_each(|model| {
+                writeln!(out, "{:14} it reads only English; for the other episodes, run `annals reembed {model}`", "")
+            })?;
             super::consolidate::write_status(out, &status.consolidation)?;
             let checkpoints = status.projections.iter().map(|it| format!("{} at {}", it.name, it.checkpoint));
             writeln!(out, "Projections    {}", checkpoints.collect::<Vec<_>>().join(", "))?;

@@ -1,6 +1,6 @@
 use std::io::{self, BufRead, Read, Write};
 
-use annals::{Hit, Memory, Query, UserId, UserMemory};
+use annals::{Hit, Memory, UserId, UserMemory};
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
@@ -19,7 +19,7 @@ const MAX_LINE_BYTES: usize = 16 << 20;
 #[command(after_help = "Examples:\n  annals search \"why did we drop Redis last month?\" --wing billing\n  \
                         annals search E0502 --role tool --since 2024-03-01")]
 pub struct Search {
-    /// Any text; it has no syntax
+    /// Any text; it has no syntax. `annals log` lists by filters alone
     #[arg(required_unless_present = "batch")]
     query: Vec<String>,
     /// Answer each line of stdin, {"query", "user", "limit", "now"}, with a line of JSON
@@ -30,12 +30,13 @@ pub struct Search {
 }
 
 impl Search {
-    pub async fn run(self, app: &App) -> Result<()> {
+    pub async fn run(mut self, app: &App) -> Result<()> {
         if self.batch {
             return self.run_batch(app).await;
         }
         let user = app.user().await?;
-        let results = user.search(self.flags.refine(Query::new(self.query.join(" ")))).await?;
+        self.flags.query = self.query.join(" ");
+        let results = user.search(self.flags.query()).await?;
         results.notices.iter().for_each(note);
         app.print(&results, |out| {
             if results.hits.is_empty() {
@@ -71,9 +72,8 @@ impl Search {
 
     /// What a line leaves out is as the flags say.
     async fn answer(&self, memory: &Memory, default_user: UserId, line: &str) -> Result<Answer> {
-        let request: requests::Search = serde_json::from_str(line)?;
-        let query = request.refine(self.flags.refine(Query::new(&request.query)));
-        Ok(request.answer(memory.user(request.user.as_ref().unwrap_or(&default_user))?.search(query).await?))
+        let request = serde_json::from_str::<requests::Search>(line)?.or(&self.flags);
+        Ok(request.answer(memory.user(request.user.as_ref().unwrap_or(&default_user))?.search(request.query()).await?))
     }
 }
 
@@ -90,7 +90,13 @@ fn show(out: &mut dyn Write, user: &UserMemory, hit: &Hit) -> io::Result<()> {
     if !hit.signals.is_empty() {
         let counted = hit.signals.iter().filter(|signal| signal.points().abs() >= 0.005);
         let parts: Vec<_> = counted.map(|it| format!("{} {:+.2}", it.signal, it.points())).collect();
-        writeln!(out, "  {FAINT}score {:.2}: {}{FAINT:#}", hit.score, parts.join(", "))?;
+        writeln!(
+            out,
+            "  {FAINT}relevance {:.2}, score {:.2}: {}{FAINT:#}",
+            hit.relevance,
+            hit.score,
+            parts.join(", ")
+        )?;
     }
     writeln!(out)
 }

@@ -1,8 +1,6 @@
 //! What each tool takes. The doc comments are read by the model, and every byte of them is in each of its prompts.
 
-use std::str::FromStr;
-
-use annals::{Invalid, Time};
+use annals::{Filter, Time};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -15,9 +13,8 @@ use crate::requests::EndTime;
 pub struct Id(String);
 
 impl Id {
-    /// Models copy an id with the brackets, quotation marks or spaces around it.
-    pub fn parse<T: FromStr<Err = Invalid>>(&self) -> annals::Result<T> {
-        Ok(self.0.trim_matches(|c: char| !c.is_alphanumeric()).parse()?)
+    pub fn parse(&self) -> annals::Result<annals::Id> {
+        Ok(self.0.parse()?)
     }
 }
 
@@ -46,8 +43,8 @@ pub enum Kind {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Search {
-    /// A question, keywords or an error message; "last week" is understood
-    pub query: String,
+    /// A question, keywords or an error message; "last week" is understood. Omit it to list by the filters
+    pub query: Option<String>,
     /// Default 8, at most 25
     pub limit: Option<usize>,
     /// Only this project or person
@@ -64,6 +61,11 @@ pub struct Search {
     /// Up to this date or time
     #[schemars(with = "Option<String>")]
     pub until: Option<EndTime>,
+    /// MongoDB-style, on wing, room, session, role, speaker, time or metadata keys
+    #[schemars(with = "Option<JsonObject>")]
+    pub filter: Option<Filter>,
+    /// With no query: the last page's cursor
+    pub cursor: Option<u64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -74,11 +76,14 @@ pub struct Context {
     pub wing: Option<String>,
     /// Tokens; default 1500, at most 6000
     pub budget: Option<usize>,
+    /// As for search
+    #[schemars(with = "Option<JsonObject>")]
+    pub filter: Option<Filter>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Read {
-    /// An episode's id
+    /// An episode's id, or a fact's
     pub id: Id,
     /// Turns on either side; default 3, at most 10
     pub turns: Option<usize>,
@@ -103,7 +108,7 @@ pub struct Facts {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Why {
-    /// A fact's id
+    /// A fact's id, or an episode's
     pub id: Id,
 }
 
@@ -132,7 +137,7 @@ pub struct AddFact {
 pub struct CorrectFact {
     /// A fact's id
     pub id: Id,
-    /// end: it was true and no longer is; retract: it never was
+    /// end: it was true and no longer is; retract: it never was; pin or unpin: it is, or is not, in every context
     pub action: Correction,
     /// The right value or sentence, if there is one
     pub value: Option<String>,
@@ -149,6 +154,8 @@ pub enum Correction {
     End,
     #[serde(alias = "retracted")]
     Retract,
+    Pin,
+    Unpin,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -19,7 +19,8 @@ const LABELS: &str = "category confidence importance priority source tags";
 const CONDITIONS: &str = "dry_run date time timestamp since until valid_from valid_to expires expires_at ttl";
 
 /// Fields, and the other names that models give them. Case and underscores never count.
-const SYNONYMS: [(&str, &str); 16] = [
+const SYNONYMS: [(&str, &str); 17] = [
+    ("filter", "filters where"),
     ("query", "q question text search"),
     ("text", "content note memory"),
     ("limit", "k top_k n_results max_results count"),
@@ -133,11 +134,15 @@ fn typed(field: &str, schema: &Value, value: Value) -> Value {
             "false" | "no" | "0" => false.into(),
             _ => value,
         },
-        ("array", value) => match parsed(value) {
-            Value::String(text) if !is_blank(&text.as_str().into()) => text.split(',').map(str::trim).collect(),
-            Value::Array(items) => items.into_iter().filter(|item| !is_blank(item)).collect(),
-            value => value,
-        },
+        ("object", value) => parsed(value),
+        // A short id may be all digits.
+        ("array", value) => {
+            match Some(parsed(value.clone())).filter(|it| !it.is_number()).unwrap_or(plain(&value).into()) {
+                Value::String(text) if !is_blank(&text.as_str().into()) => text.split(',').map(str::trim).collect(),
+                Value::Array(items) => items.into_iter().filter(|item| !is_blank(item)).collect(),
+                value => value,
+            }
+        }
         (_, Value::Array(items)) if items.len() == 1 || ["query", "role"].contains(&field) => {
             typed(field, schema, items.iter().map(plain).collect::<Vec<_>>().join(", ").into())
         }

@@ -69,7 +69,7 @@ pub fn fact(fact: &Fact) -> Value {
     let quote = fact.evidence.iter().rev().find_map(|evidence| evidence.quote.as_deref());
     json!({
         "id": fact.id, "kind": fact.kind, "text": clipped(&fact.text, DETAIL_BYTES),
-        "fact": fact.kind.is_attribute().then(|| fact.to_string()), "wing": fact.wing,
+        "fact": fact.kind.is_attribute().then(|| fact.to_string()), "wing": fact.wing, "pinned": fact.pinned,
         "since": fact.valid_from.date().to_string(), "until": fact.valid_to.map(|end| end.date().to_string()),
         "quote": quote.map(|quote| clipped(quote, DETAIL_BYTES)),
     })
@@ -83,7 +83,7 @@ pub fn evidence(user: &UserMemory, shows: &str, evidence: &Evidence) -> Value {
     })
 }
 
-fn clipped(text: &str, bytes: usize) -> String {
+pub fn clipped(text: &str, bytes: usize) -> String {
     let shown = &text[..text.floor_char_boundary(bytes)];
     if shown.len() < text.len() { format!("{shown}…") } else { shown.to_owned() }
 }

@@ -5,8 +5,8 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use annals::{
-    ContextQuery, FactQuery, Memory, Mentions, Mode, NewEpisode, NewFact, Query, Role, Selection, Status, Time,
-    UserMemory,
+    ContextQuery, FactQuery, Filter, Listing, Memory, Mentions, Mode, NewEpisode, NewFact, Query, Role, Selection,
+    Status, Time, UserMemory,
 };
 use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::wrapper::Parameters;
@@ -14,7 +14,7 @@ use rmcp::{tool, tool_router};
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::arguments::{self, Correction, Id, Kind};
+use super::arguments::{self, Correction, Kind};
 use super::reply::{self, Refusal, Reply};
 use crate::hook;
 use crate::output::count;
@@ -82,16 +82,23 @@ impl Caller {
         annotations(read_only_hint = true)
     )]
     async fn search(&self, Parameters(search): Parameters<arguments::Search>) -> Reply {
-        let mut query = Query::new(search.query).limit(search.limit.unwrap_or(8).min(MAX_HITS));
-        query = search.wing.into_iter().fold(query, Query::wing);
-        query = search.room.into_iter().fold(query, Query::room);
-        query = search.session.into_iter().fold(query, Query::session);
-        for role in search.role.iter().flat_map(|roles| roles.split([',', '|'])) {
-            query = query.role(role_named(role)?);
-        }
-        query = search.since.into_iter().fold(query, Query::since);
-        query = search.until.into_iter().fold(query, |query, end| query.until(end.0));
-
+        let roles = search.role.iter().flat_map(|roles| roles.split([',', '|'])).map(role_named);
+        let roles = roles.collect::<Result<Vec<_>, _>>()?;
+        let filters = [
+            search.wing.map(Filter::wing),
+            search.room.map(Filter::room),
+            search.session.map(Filter::session),
+            (!roles.is_empty()).then(|| Filter::roles(roles)),
+            search.since.map(Filter::since),
+            search.until.map(|end| Filter::until(end.0)),
+            search.filter,
+        ];
+        let filter = filters.into_iter().flatten().fold(Filter::default(), Filter::and);
+        let limit = search.limit.unwrap_or(8).min(MAX_HITS);
+        let Some(text) = search.query.filter(|text| !text.trim().is_empty()) else {
+            return self.list(search.cursor.into_iter().fold(Listing::new(filter).limit(limit), Listing::cursor)).await;
+        };
+        let query = Query::new(text).limit(limit).filter(filter);
         let results = match timeout(PATIENCE, self.user.search(query.clone())).await {
             Ok(results) => results?,
             Err(_) => {
@@ -112,7 +119,9 @@ impl Caller {
     )]
     async fn context(&self, Parameters(context): Parameters<arguments::Context>) -> Reply {
         let budget = context.budget.unwrap_or(ContextQuery::DEFAULT_BUDGET).min(MAX_BUDGET);
-        let query = ContextQuery::new(context.query.unwrap_or_default()).budget(budget);
+        let query = ContextQuery::new(context.query.unwrap_or_default())
+            .budget(budget)
+            .filter(context.filter.unwrap_or_default());
         let context = promptly(self.user.context(context.wing.into_iter().fold(query, ContextQuery::wing))).await?;
         Ok(reply::with_notices(context.text, "Nothing relevant is stored.", context.notices))
     }
@@ -123,7 +132,7 @@ impl Caller {
     )]
     async fn read(&self, Parameters(read): Parameters<arguments::Read>) -> Reply {
         let turns = read.turns.unwrap_or(if read.offset.is_some() { 0 } else { 3 }).min(MAX_TURNS);
-        let id = read.id.parse()?;
+        let id = promptly(self.user.episode_behind(read.id.parse()?)).await?;
         let episodes = promptly(self.user.around(id, turns)).await?;
         Ok(reply::block(episodes.iter().map(|episode| {
             if episode.id != id {
@@ -161,7 +170,14 @@ impl Caller {
         annotations(read_only_hint = true)
     )]
     async fn why(&self, Parameters(why): Parameters<arguments::Why>) -> Reply {
-        let explanation = promptly(self.user.why(why.id.parse()?)).await?;
+        let id = promptly(self.user.resolve(why.id.parse()?)).await?;
+        if let annals::Id::Episode(id) = id {
+            let episode = promptly(self.user.episode(id)).await?;
+            let facts = promptly(self.user.facts(FactQuery::default().read_in(id).history())).await?;
+            let said = reply::episode(&self.user, &episode, &reply::clipped(&episode.text, PASSAGE_BYTES));
+            return Ok(reply::block([said].into_iter().chain(facts.iter().take(MAX_LISTED).map(reply::fact))));
+        }
+        let explanation = promptly(self.user.why(self.user.fact_id(id).await?)).await?;
         let fact = &explanation.fact;
         let (older, latest) = fact.evidence.split_at(fact.evidence.len().saturating_sub(MAX_EVIDENCE));
         let lines = [reply::fact(fact)]
@@ -194,12 +210,14 @@ impl Caller {
 
     #[tool(
         description = "End or retract a fact that the user says is outdated or wrong. Retracting it restores what it \
-            had replaced.",
+            had replaced. Pin or unpin one when the user asks.",
         annotations(destructive_hint = true)
     )]
     async fn correct_fact(&self, Parameters(correction): Parameters<arguments::CorrectFact>) -> Reply {
-        let id = correction.id.parse()?;
+        let id = self.user.fact_id(correction.id.parse()?).await?;
         let (verb, fact) = match (correction.action, correction.value) {
+            (Correction::Pin, _) => ("Pinned", self.user.pin_fact(id, true).await?),
+            (Correction::Unpin, _) => ("Unpinned", self.user.pin_fact(id, false).await?),
             (action, Some(value)) => {
                 let mut right = annals::Correction::new(value);
                 (right.time, right.never_true) = (correction.time, matches!(action, Correction::Retract));
@@ -222,17 +240,20 @@ impl Caller {
             let forgotten = if dry_run { user.preview_forget(selection).await } else { user.forget(selection).await };
             forgotten.map(|forgotten| (forgotten, Vec::new()))
         };
-        let (forgotten, still_in) = match (forget.episodes, forget.session, forget.fact) {
-            (Some(ids), None, None) => {
-                erase(Selection::Episodes(ids.iter().map(Id::parse).collect::<Result<_, _>>()?)).await?
-            }
-            (None, Some(session), None) => erase(Selection::Session(session)).await?,
-            (None, None, Some(id)) => {
-                let (id, keep) = (id.parse()?, Mentions::Keep);
+        // A context's short ids do not say which kind they are, so each goes by what it names.
+        let mut ids = Vec::new();
+        for id in forget.episodes.iter().flatten().chain(&forget.fact) {
+            ids.push(user.resolve(id.parse()?).await?);
+        }
+        let (forgotten, still_in) = match (&ids[..], forget.session) {
+            ([], Some(session)) => erase(Selection::Session(session)).await?,
+            (&[annals::Id::Fact(id)], None) => {
+                let keep = Mentions::Keep;
                 let fact =
                     if dry_run { user.preview_forget_fact(id, keep).await } else { user.forget_fact(id, keep).await }?;
                 (fact.forgotten, fact.still_in)
             }
+            ([_, ..], None) => erase(Selection::Episodes(user.episode_ids(ids).await?)).await?,
             _ => return Err(Refusal("give either `episodes`, `session` or `fact`".to_owned())),
         };
         let verb = if dry_run { "Would forget" } else { "Forgot" };
@@ -273,6 +294,16 @@ impl Caller {
             notices.extend(hook::Health::of(store.folder()).last_failure.map(|failure| failure.to_string()));
         }
         Ok(reply::with_notices(reply::block([totals].into_iter().chain(largest)), "", notices))
+    }
+}
+
+impl Caller {
+    async fn list(&self, listing: Listing) -> Reply {
+        let page = promptly(self.user.list(listing)).await?;
+        let shown =
+            page.episodes.iter().map(|it| reply::episode(&self.user, it, &reply::clipped(&it.text, PASSAGE_BYTES)));
+        let more = page.next.map(|next| format!("for earlier ones, give cursor {next}"));
+        Ok(reply::with_notices(reply::block(shown), "No episodes.", more))
     }
 }
 

@@ -2,6 +2,8 @@ use annals::{ContextQuery, EpisodeId, FactId, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::filters::Filters;
+
 #[derive(clap::Args, Deserialize, JsonSchema)]
 #[group(skip)]
 #[serde(deny_unknown_fields)]
@@ -16,10 +18,10 @@ pub struct Context {
     /// The most tokens [default: 1500]
     #[arg(long, value_name = "TOKENS")]
     budget: Option<usize>,
-    /// Only this project or person
+    /// Leave out the standing part: instructions, what is dangerous to forget, and pinned facts
     #[arg(long)]
-    #[serde(default, deserialize_with = "super::unless_blank")]
-    wing: Option<String>,
+    #[serde(default)]
+    without_standing: bool,
     /// Recall nothing from this conversation
     #[arg(long, value_name = "SESSION")]
     without_session: Option<String>,
@@ -32,14 +34,17 @@ pub struct Context {
     /// When the query is asked: it anchors "last week", and never filters [default: now]
     #[arg(long, value_name = "TIME")]
     now: Option<Time>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    filters: Filters,
 }
 
 impl From<Context> for ContextQuery {
     fn from(request: Context) -> Self {
-        let mut query = Self::new(request.query.unwrap_or_default());
+        let mut query = Self::new(request.query.unwrap_or_default()).filter(request.filters.with(None));
         query = request.budget.into_iter().fold(query, Self::budget);
         query = request.session.into_iter().fold(query, Self::session);
-        query = request.wing.into_iter().fold(query, Self::wing);
+        query = if request.without_standing { query.without_standing() } else { query };
         query = request.without_session.into_iter().fold(query, Self::without_session);
         query = request.without_episodes.into_iter().fold(query, Self::without_episodes);
         query = request.without_facts.into_iter().fold(query, Self::without_facts);

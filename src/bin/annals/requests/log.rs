@@ -1,46 +1,53 @@
-use annals::{Episode, EpisodeId, Invalid, Result, Selection, UserMemory};
+use annals::{Filter, Id, Invalid, Listing, Page, Result, UserMemory};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-const DEFAULT_LIMIT: usize = 20;
+use super::filters::Filters;
+
 const DEFAULT_TURNS: usize = 3;
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
 #[group(skip)]
 #[serde(deny_unknown_fields)]
 pub struct Log {
-    /// Only this conversation
-    #[arg(long, group = "place")]
-    #[serde(default, deserialize_with = "super::unless_blank")]
-    session: Option<String>,
-    /// Only this wing
-    #[arg(long, group = "place")]
-    #[serde(default, deserialize_with = "super::unless_blank")]
-    pub wing: Option<String>,
-    /// An episode, to be shown among its neighbours
-    #[arg(long, group = "place", value_name = "ID")]
-    around: Option<EpisodeId>,
+    /// An episode, or a fact that was read in one, to be shown among its neighbours
+    #[arg(long, value_name = "ID", conflicts_with_all = ["Filters", "session", "limit", "oldest_first", "cursor"])]
+    around: Option<Id>,
     /// How many turns to show on either side of it [default: 3]
     #[arg(long, requires = "around", value_name = "N")]
     turns: Option<usize>,
-    /// Show only the last N [default: 20, or the whole of a session]
-    #[arg(long, conflicts_with = "around", value_name = "N")]
+    /// How many episodes a page holds [default: 20, or the whole of a session]
+    #[arg(long, value_name = "N")]
     limit: Option<usize>,
+    /// Start with the first page, not the last
+    #[arg(long)]
+    #[serde(default)]
+    oldest_first: bool,
+    /// Go on from an earlier page's `next`
+    #[arg(long, value_name = "NEXT")]
+    cursor: Option<u64>,
+    /// Only this conversation
+    #[arg(long, help_heading = "Filters")]
+    #[serde(default, deserialize_with = "super::unless_blank")]
+    session: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub filters: Filters,
 }
 
 impl Log {
-    pub async fn find(self, user: &UserMemory) -> Result<Vec<Episode>> {
+    pub async fn find(self, user: &UserMemory) -> Result<Page> {
+        let filter = self.filters.with(self.session.as_ref());
         match self {
-            Self { around: Some(id), turns, session: None, wing: None, limit: None } => {
-                user.around(id, turns.unwrap_or(DEFAULT_TURNS)).await
+            Self { around: Some(id), turns, limit: None, cursor: None, .. } if filter == Filter::default() => {
+                Ok(user.around(user.episode_behind(id).await?, turns.unwrap_or(DEFAULT_TURNS)).await?.into())
             }
-            Self { session: Some(session), limit, wing: None, around: None, turns: None } => {
-                user.log(Selection::Session(session), limit.unwrap_or(usize::MAX)).await
+            Self { around: None, turns: None, limit, oldest_first, cursor, session, .. } => {
+                let limit = limit.or(session.map(|_| usize::MAX)).unwrap_or(Listing::DEFAULT_LIMIT);
+                let listing = cursor.into_iter().fold(Listing::new(filter).limit(limit), Listing::cursor);
+                user.list(if oldest_first { listing.oldest_first() } else { listing }).await
             }
-            Self { wing, limit, session: None, around: None, turns: None } => {
-                user.log(wing.map_or(Selection::All, Selection::Wing), limit.unwrap_or(DEFAULT_LIMIT)).await
-            }
-            _ => Err(Invalid::new("request", "give `around` with `turns`, or `session` or `wing` with `limit`").into()),
+            _ => Err(Invalid::new("request", "give `around` with `turns`, or filters with `limit`").into()),
         }
     }
 }

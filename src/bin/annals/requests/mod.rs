@@ -4,6 +4,7 @@
 
 mod context;
 mod facts;
+mod filters;
 mod log;
 mod search;
 

@@ -1,14 +1,8 @@
-use std::collections::BTreeMap;
-
-use annals::{Hit, Mode, Query, Results, Role, Time, UserId};
+use annals::{Hit, Mode, Query, Results, Time, UserId};
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, de};
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 
-use super::EndTime;
-use crate::app::key_value;
-
-const FILTERS: &str = "Filters";
+use super::filters::Filters;
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
 #[group(skip)]
@@ -39,51 +33,43 @@ pub struct Search {
     /// When the query is asked: it anchors "last week", and never filters [default: now]
     #[arg(long, value_name = "TIME")]
     now: Option<Time>,
-    /// Only this project or person
-    #[arg(long, help_heading = FILTERS)]
-    #[serde(default, deserialize_with = "super::unless_blank")]
-    wing: Option<String>,
-    /// Only this topic
-    #[arg(long, help_heading = FILTERS)]
-    #[serde(default, deserialize_with = "super::unless_blank")]
-    room: Option<String>,
+    /// Only hits that are at least this likely to be needed, from 0 to 1
+    #[arg(long, value_name = "P")]
+    #[schemars(range(min = 0, max = 1))]
+    min_relevance: Option<f32>,
     /// Only this conversation
-    #[arg(long, help_heading = FILTERS)]
+    #[arg(long, help_heading = "Filters")]
     #[serde(default, deserialize_with = "super::unless_blank")]
     session: Option<String>,
-    /// Only these roles: user, assistant, tool, system, document
-    #[arg(long, value_delimiter = ',', help_heading = FILTERS)]
-    #[serde(default, deserialize_with = "one_or_many")]
-    #[schemars(with = "Option<Roles>", !default)]
-    role: Option<Vec<Role>>,
-    /// Only episodes with this metadata, at every key given
-    #[arg(long = "where", value_name = "KEY=VALUE", value_parser = key_value, help_heading = FILTERS)]
-    #[serde(default, rename = "where", deserialize_with = "pairs")]
-    #[schemars(with = "Option<BTreeMap<String, Value>>", !default)]
-    metadata: Option<Vec<(String, String)>>,
-    /// Only what was said from this time on
-    #[arg(long, value_name = "TIME", help_heading = FILTERS)]
-    since: Option<Time>,
-    /// Only what was said up to this time, or to the end of this day
-    #[arg(long, value_name = "TIME", help_heading = FILTERS)]
-    until: Option<EndTime>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    filters: Filters,
 }
 
 impl Search {
-    /// Adds to `query` all that this request states, other than its text.
-    pub fn refine(&self, mut query: Query) -> Query {
+    /// Takes from `defaults` what this request leaves out.
+    pub fn or(self, defaults: &Self) -> Self {
+        Self {
+            limit: self.limit.or(defaults.limit),
+            mode: self.mode.or(defaults.mode),
+            rerank: self.rerank.or(defaults.rerank),
+            explain: self.explain.or(defaults.explain),
+            now: self.now.or(defaults.now),
+            min_relevance: self.min_relevance.or(defaults.min_relevance),
+            session: self.session.or_else(|| defaults.session.clone()),
+            filters: self.filters.or(&defaults.filters),
+            ..self
+        }
+    }
+
+    pub fn query(&self) -> Query {
+        let mut query = Query::new(&self.query).filter(self.filters.with(self.session.as_ref()));
         query = self.limit.into_iter().fold(query, Query::limit);
         query = self.mode.into_iter().fold(query, Query::mode);
         query = self.rerank.into_iter().fold(query, Query::rerank);
         query = self.explain.into_iter().fold(query, Query::explain);
         query = self.now.into_iter().fold(query, Query::now);
-        query = self.wing.iter().fold(query, Query::wing);
-        query = self.room.iter().fold(query, Query::room);
-        query = self.session.iter().fold(query, Query::session);
-        query = self.role.iter().flatten().copied().fold(query, Query::role);
-        query = self.since.into_iter().fold(query, Query::since);
-        query = self.until.into_iter().fold(query, |query, end| query.until(end.0));
-        self.metadata.iter().flatten().fold(query, |query, (key, value)| query.metadata(key, value))
+        self.min_relevance.into_iter().fold(query, Query::min_relevance)
     }
 
     pub fn answer(&self, Results { hits, notices, took_ms, .. }: Results) -> Answer {
@@ -137,32 +123,4 @@ impl Piece {
         pieces.retain(|(text, _)| !text.is_empty());
         pieces.into_iter().map(|(text, is_match)| Self { text: text.to_owned(), is_match }).collect()
     }
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "it is not user, assistant, tool, system or document, or a list of those")]
-enum Roles {
-    One(Role),
-    Many(Vec<Role>),
-}
-
-fn one_or_many<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Vec<Role>>, D::Error> {
-    Ok(Option::deserialize(json)?.map(|roles| match roles {
-        Roles::One(role) => vec![role],
-        Roles::Many(roles) => roles,
-    }))
-}
-
-/// Reads `{"KEY": VALUE}` as `--where KEY=VALUE`.
-fn pairs<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Vec<(String, String)>>, D::Error> {
-    let pair = |(key, value)| match value {
-        Value::String(text) => Ok((key, text)),
-        Value::Array(_) | Value::Object(_) => {
-            Err(de::Error::custom("give one plain value; dots in a key reach deeper"))
-        }
-        value => Ok((key, value.to_string())),
-    };
-    Option::<BTreeMap<String, Value>>::deserialize(json)?
-        .map(|fields| fields.into_iter().map(pair).collect())
-        .transpose()
 }

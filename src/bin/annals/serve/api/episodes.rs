@@ -1,7 +1,8 @@
 //! Writing, reading and relabelling episodes.
 
 use annals::{
-    Added, Embedding, Episode, EpisodeId, Invalid, Labels, Metadata, NewEpisode, Role, Selection, Time, UserId, Wing,
+    Added, Embedding, Episode, EpisodeId, Id, Invalid, Labels, Metadata, NewEpisode, Page, Role, Selection, Time,
+    UserId, Wing,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -89,22 +90,15 @@ pub async fn add_all(client: Client, AddAll { episodes }: AddAll) -> Result<Adde
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Which {
-    #[schemars(extend("format" = "uuid"))]
-    id: EpisodeId,
+    id: Id,
 }
 
 pub async fn episode(client: Client, Which { id }: Which) -> Result<Episode> {
-    Ok(client.user.episode(id).await?)
+    Ok(client.user.episode(client.user.episode_behind(id).await?).await?)
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct EpisodeList {
-    /// In the order written.
-    episodes: Vec<Episode>,
-}
-
-pub async fn log(client: Client, request: requests::Log) -> Result<EpisodeList> {
-    Ok(EpisodeList { episodes: request.find(&client.user).await? })
+pub async fn log(client: Client, request: requests::Log) -> Result<Page> {
+    Ok(request.find(&client.user).await?)
 }
 
 #[derive(Serialize, JsonSchema)]

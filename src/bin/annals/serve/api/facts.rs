@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use annals::{Consolidated, Correction, Explanation, Fact, FactId, FactKind, NewFact, Time};
+use annals::{Consolidated, Correction, Explanation, Fact, FactKind, Id, NewFact, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -11,8 +11,6 @@ use super::body::Nothing;
 use crate::requests::{self, FactList};
 use crate::serve::auth::Client;
 use crate::serve::failure::{Code, Failure, Result};
-
-pub const FACT_ID: &str = "^[0-9a-fA-F]{16}$";
 
 pub async fn list(client: Client, request: requests::Facts) -> Result<FactList> {
     Ok(request.find(&client.user).await?)
@@ -74,8 +72,7 @@ pub async fn say(client: Client, Say { text, kind, about, time, wing }: Say) -> 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Correct {
-    #[schemars(extend("pattern" = FACT_ID))]
-    id: FactId,
+    id: Id,
     /// An attribute's new object, or any other kind's new sentence
     value: String,
     /// Since when that holds [default: now, or with `never_true` as long as the old value]
@@ -88,35 +85,41 @@ pub struct Correct {
 pub async fn correct(client: Client, Correct { id, value, time, never_true }: Correct) -> Result<Fact> {
     let mut correction = Correction::new(value);
     (correction.time, correction.never_true) = (time, never_true);
-    Ok(client.user.correct_fact(id, correction).await?)
+    Ok(client.user.correct_fact(client.user.fact_id(id).await?, correction).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct End {
-    #[schemars(extend("pattern" = FACT_ID))]
-    id: FactId,
+    id: Id,
     /// When it stopped holding [default: now]
     time: Option<Time>,
 }
 
 pub async fn end(client: Client, End { id, time }: End) -> Result<Fact> {
-    Ok(client.user.end_fact(id, time).await?)
+    Ok(client.user.end_fact(client.user.fact_id(id).await?, time).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Which {
-    #[schemars(extend("pattern" = FACT_ID))]
-    id: FactId,
+    id: Id,
 }
 
 pub async fn retract(client: Client, Which { id }: Which) -> Result<Fact> {
-    Ok(client.user.retract_fact(id).await?)
+    Ok(client.user.retract_fact(client.user.fact_id(id).await?).await?)
+}
+
+pub async fn pin(client: Client, Which { id }: Which) -> Result<Fact> {
+    Ok(client.user.pin_fact(client.user.fact_id(id).await?, true).await?)
+}
+
+pub async fn unpin(client: Client, Which { id }: Which) -> Result<Fact> {
+    Ok(client.user.pin_fact(client.user.fact_id(id).await?, false).await?)
 }
 
 pub async fn why(client: Client, Which { id }: Which) -> Result<Explanation> {
-    Ok(client.user.why(id).await?)
+    Ok(client.user.why(client.user.fact_id(id).await?).await?)
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -1,12 +1,11 @@
 //! Forgetting. It cannot select by an import's path, since no request may name the server's files.
 
-use annals::{EpisodeId, FactId, Forgotten, ForgottenFact, Invalid, Mentions, Selection, Time};
+use annals::{EpisodeId, Forgotten, ForgottenFact, Id, Invalid, Mentions, Selection, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::episodes::only;
-use super::facts::FACT_ID;
 use crate::serve::auth::Client;
 use crate::serve::failure::Result;
 
@@ -18,7 +17,7 @@ const SELECTORS: &str = "`episodes`, `session`, `wing`, `before`, `fact` and `al
 #[schemars(example = json!({"session": "move", "dry_run": true}))]
 pub struct Forget {
     /// These episodes
-    episodes: Option<Vec<EpisodeId>>,
+    episodes: Option<Vec<Id>>,
     /// A conversation
     session: Option<String>,
     /// A wing, with its project's facts
@@ -26,8 +25,7 @@ pub struct Forget {
     /// All that was said before a time
     before: Option<Time>,
     /// A fact, even a retracted one
-    #[schemars(extend("pattern" = FACT_ID))]
-    fact: Option<FactId>,
+    fact: Option<Id>,
     /// With `fact`, the episodes that hold its words too
     #[serde(default)]
     with_episodes: bool,
@@ -52,8 +50,9 @@ pub struct Outcome {
 
 pub async fn forget(Client { user, .. }: Client, request: Forget) -> Result<Outcome> {
     let Forget { episodes, session, wing, before, fact, with_episodes, all, dry_run } = request;
+    let named = user.episode_ids(episodes.iter().flatten().copied()).await?;
     let given = [
-        episodes.map(Selection::Episodes),
+        episodes.map(|_| Selection::Episodes(named)),
         session.map(Selection::Session),
         wing.map(Selection::Wing),
         before.map(Selection::Before),
@@ -61,6 +60,7 @@ pub async fn forget(Client { user, .. }: Client, request: Forget) -> Result<Outc
     ];
     match fact {
         Some(id) if given.iter().all(Option::is_none) => {
+            let id = user.fact_id(id).await?;
             let mentions = if with_episodes { Mentions::Forget } else { Mentions::Keep };
             let ForgottenFact { forgotten, still_in, .. } = if dry_run {
                 user.preview_forget_fact(id, mentions).await

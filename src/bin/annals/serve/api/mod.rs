@@ -33,7 +33,11 @@ pub fn build() -> (Router, Value) {
         .operation("search", "Find the episodes that best answer a query", recall::search)
         .operation("context", "Gather what a prompt should be told", recall::context)
         .operation("episode", "Read one episode", episodes::episode)
-        .operation("log", "Read the latest episodes, a session, or the turns around an episode", episodes::log)
+        .operation(
+            "log",
+            "List the episodes that pass filters, in pages, or the turns around an episode",
+            episodes::log,
+        )
         .operation("wings", "List wings and their rooms, with counts", episodes::wings)
         .operation("relabel", "Change the wing, room or metadata of episodes", episodes::relabel)
         .operation("export", "Stream every episode as JSON lines, which `annals import` reads", export::export)
@@ -43,6 +47,8 @@ pub fn build() -> (Router, Value) {
         .operation("fact/correct", "Give a fact its right value, in one commit", facts::correct)
         .operation("fact/end", "Say that a fact no longer holds", facts::end)
         .operation("fact/retract", "Say that a fact was never true", facts::retract)
+        .operation("fact/pin", "Put a fact in every context", facts::pin)
+        .operation("fact/unpin", "Keep a fact out of the standing part of contexts", facts::unpin)
         .operation("why", "Show why a fact is believed, and what ended it", facts::why)
         .operation("graph", "Show an entity's neighbourhood, or the path from one to another", facts::graph)
         .operation("alias/list", "List the other names for entities", facts::aliases)

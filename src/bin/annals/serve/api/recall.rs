@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::thread::available_parallelism;
 
-use annals::{Context, Query};
+use annals::Context;
 use tokio::sync::Semaphore;
 
 use crate::requests::{self, Answer};
@@ -16,7 +16,7 @@ static TURNS: LazyLock<Semaphore> =
 
 pub async fn search(client: Client, request: requests::Search) -> Result<Answer> {
     let _turn = TURNS.acquire().await;
-    Ok(request.answer(client.user.search(request.refine(Query::new(&request.query))).await?))
+    Ok(request.answer(client.user.search(request.query()).await?))
 }
 
 pub async fn context(client: Client, request: requests::Context) -> Result<Context> {

@@ -6,7 +6,8 @@ import { token } from "./session.js";
  * @typedef {{id: string, text: string, time: string, role: string, speaker: ?string, session: ?string, wing: ?string,
  *   room: ?string, metadata: Record<string, unknown>}} Episode
  * @typedef {{signal: string, value: number, weight: number}} Signal
- * @typedef {Episode & {score: number, signals: Signal[], passage: {text: string, is_match: boolean}[]}} Hit
+ * @typedef {Episode & {score: number, relevance: number, signals: Signal[],
+ *   passage: {text: string, is_match: boolean}[]}} Hit
  * @typedef {{kind: string, by?: string, from?: string}} Origin
  * @typedef {{episode: ?string, quote: ?string, said: string, recorded: string, origin: Origin, confidence: number}} Evidence
  * @typedef {"attribute" | "state" | "event" | "plan" | "instruction" | "decision"} Kind
@@ -20,7 +21,7 @@ import { token } from "./session.js";
  * @typedef {{
  *   "search": {hits: Hit[], notices: string[], took_ms: number},
  *   "episode": Episode,
- *   "log": {episodes: Episode[]},
+ *   "log": {episodes: Episode[], next?: number},
  *   "wings": {wings: Wing[]},
  *   "facts": {facts: Fact[]},
  *   "why": {fact: Fact, replaced_by: ?Fact, episodes: Episode[]},

@@ -14,7 +14,7 @@ const MEANINGS = {
   session_keyword: "The conversation holds its words",
   session_meaning: "The conversation is near in meaning",
   opening: "Opens a matching conversation",
-  outcome: "Concludes matching work",
+  outcome: "Concludes or judges matching work",
   date: "Was said at the time asked about",
   graph: "Is behind a related fact",
   speaker: "Was said by the person named",
@@ -22,7 +22,15 @@ const MEANINGS = {
   personal: "Tells of its speaker",
   dated: "Says when something happened",
   answer_kind: "Holds the kind of answer wanted",
-  wordy: "Is long for someone’s own words",
+  need: "Is what such a request needs to know",
+  fact: "Holds a fact that is nearer than the whole",
+  distinct: "Is unlike most of what was said",
+  first_mention: "Brings up the query’s words in its conversation",
+  continuation: "Goes on from its speaker’s matching turn",
+  one_session: "Is in the one conversation that is likely meant",
+  spread: "Has better turns in its conversation",
+  first_hand: "Is in the user’s own words",
+  rule: "Gives a rule or a preference",
   bm25: "Holds the query’s words, by BM25",
   cosine: "Is near it in meaning, by cosine",
   rerank: "The reranker’s opinion",
@@ -62,5 +70,7 @@ export function allReasons(hit) {
       h("b", {}, signed(points)),
     ),
   );
-  return h("section", {}, h("h3", {}, `Why it scores ${hit.score.toFixed(2)}`), h("ul", { class: "reasons" }, rows));
+  const relevance = h("small", {}, `${Math.round(100 * hit.relevance)}% likely to be needed`);
+  const heading = h("h3", {}, `Why it scores ${hit.score.toFixed(2)}`);
+  return h("section", {}, heading, h("ul", { class: "reasons" }, rows), relevance);
 }

@@ -6,7 +6,7 @@
 /** @import {State} from "./place.js" */
 import { call } from "./api.js";
 import { blank, button, field, fill, h, loader, setValue, withArrows } from "./dom.js";
-import { filterOf, isOnDays, metadataFilter, widestTimes } from "./filters.js";
+import { isOnDays, requestFilters } from "./filters.js";
 import { open } from "./panel.js";
 import { edit, go, state } from "./place.js";
 import { chiefReasons } from "./reasons.js";
@@ -59,8 +59,7 @@ function nothingYet() {
  * @type {(state: State, limit: number) => Promise<{hits: Hit[], notices: string[], took_ms: number}>}
  */
 async function search(state, limit) {
-  const { query, wing, room, role, session, where, mode, rerank } = state;
-  const filters = { wing, room, role: role || null, session, where: metadataFilter(where), ...widestTimes(state) };
+  const [{ query, mode, rerank }, filters] = [state, requestFilters(state)];
   const ranking = { mode: mode || "hybrid", rerank: Boolean(rerank), explain: true, passage_bytes: PASSAGE_BYTES };
   for (let asked = limit; ; asked = Math.min(asked * GROWTH, MAX_HITS)) {
     const results = await call("search", { query, ...filters, ...ranking, limit: asked });
@@ -70,29 +69,21 @@ async function search(state, limit) {
 }
 
 /**
- * Makes a reader of the latest episodes that pass the filters. It keeps what it has read, for the next filter.
- * @returns {(state: State, limit: number) => Promise<Episode[]>}
+ * The latest episodes that pass the filters, the last first.
+ * @type {(state: State, limit: number) => Promise<Episode[]>}
  */
-function logReader() {
-  /** @type {{scope: string, asked: number, reply: Promise<{episodes: Episode[]}>} | undefined} */
-  let read;
-  return async (state, limit) => {
-    const passes = filterOf(state);
-    const place = state.session ? { session: state.session } : { wing: state.wing };
-    const scope = JSON.stringify(place);
-    for (let asked = limit; ; asked *= GROWTH) {
-      if (read?.scope !== scope || read.asked < asked) {
-        read = { scope, asked, reply: call("log", { ...place, limit: asked }) };
-      }
-      asked = read.asked;
-      const { episodes } = await read.reply.catch((error) => {
-        read = undefined;
-        throw error;
-      });
-      const found = episodes.filter(passes);
-      if (found.length >= limit || episodes.length < asked) return found.slice(-limit).reverse();
-    }
-  };
+async function readLog(state, limit) {
+  /** @type {Episode[]} */
+  const found = [];
+  /** @type {number | undefined} */
+  let cursor;
+  do {
+    /** @type {{episodes: Episode[], next?: number}} */
+    const page = await call("log", { ...requestFilters(state), limit, cursor });
+    found.push(...page.episodes.filter((episode) => isOnDays(episode, state)).reverse());
+    cursor = page.next;
+  } while (cursor !== undefined && found.length < limit);
+  return found.slice(0, limit);
 }
 
 /** @returns {View} */
@@ -123,7 +114,6 @@ export function searchView() {
   let wings = [];
   /** @type {Hit[]} */
   let hits = [];
-  let readLog = logReader();
   let [draws, typedAt] = [0, 0];
 
   /** @type {(state: State, limit: number) => Promise<Child | Child[]>} */
@@ -182,7 +172,7 @@ export function searchView() {
   /** @param {Event} event */
   function submit(event) {
     event.preventDefault();
-    [typedAt, readLog] = [0, logReader()];
+    typedAt = 0;
     // The same query is asked again, since episodes may have come meanwhile.
     edit({ asked: String(Number(state().asked ?? 0) + 1) });
     go({});
@@ -209,7 +199,6 @@ export function searchView() {
   return {
     element: withArrows(h("div", { class: "narrow" }, form, results)),
     async load() {
-      readLog = logReader();
       ({ wings } = await call("wings"));
     },
     draw,

@@ -1,0 +1,117 @@
+//! The facts that stand in every context: the user's lasting instructions, what is dangerous to forget, and pins.
+
+use annals_facts::timeline::Edge;
+use annals_schemas::{Assertion, Evidence, Fact, FactKind, Origin, Role, UserId};
+
+use super::layout::{Budget, STANDING, keep_within};
+use super::quoting;
+use super::scope::Scope;
+use crate::digest::Digest;
+use crate::projection::catalog::RowId;
+use crate::projection::cues::{Cues, given_name};
+use crate::projection::graph::FactVectors;
+use crate::projection::keyword::foreign::is_foreign;
+use crate::recall::associations::{Associations, probability};
+
+/// How sure the model must be, so that nine in ten deserve their place. Less will do where a fact's form agrees.
+const SURE: f32 = 0.8;
+const WITH_ITS_FORM: f32 = 0.4;
+const VITAL_PREDICATES: [&str; 4] = ["allergic_to", "takes_medication", "has_condition", "restricts_diet"];
+/// Facts with a greater cosine say the same.
+const SAME: f32 = 0.85;
+/// No budget has room for more.
+const MOST: usize = 200;
+
+pub(super) struct Standing {
+    /// Among the timeline's facts.
+    pub places: Vec<usize>,
+    pub cost: usize,
+    /// Of any that were crowded out.
+    pub notice: Option<String>,
+}
+
+/// What the prompt already holds still takes its room, so that a session is not given the rest by instalments.
+pub(super) fn within(
+    budget: Budget,
+    scope: &Scope,
+    user: &UserId,
+    model: Option<(&Associations, &FactVectors)>,
+) -> Standing {
+    let mut places = if scope.query.has_standing { choose(scope, user, model) } else { Vec::new() };
+    let (deserving, line) = (places.len(), |&place: &usize| quoting::standing(&scope.timeline.at(place).fact));
+    keep_within(budget.for_standing(), STANDING, &mut places, line);
+    let crowded_out = deserving - places.len();
+    let notice = (crowded_out > 0)
+        .then(|| format!("{crowded_out} of the standing facts did not fit in a quarter of the budget"));
+    places.retain(|&place| !scope.query.without_facts.contains(&scope.timeline.at(place).fact.id));
+    Standing { cost: keep_within(budget.for_standing(), STANDING, &mut places, line), places, notice }
+}
+
+/// The places of the facts that should stand, the most deserving first.
+fn choose(scope: &Scope, user: &UserId, model: Option<(&Associations, &FactVectors)>) -> Vec<usize> {
+    let aliases = scope.timeline.aliases().into_keys().filter(|name| scope.timeline.stands_for(name, Assertion::USER));
+    let names: Vec<_> = aliases.chain([user.to_string()]).map(|name| given_name(&name)).chain([Digest::NONE]).collect();
+    let deserving = |place| {
+        let edge = scope.timeline.at(place);
+        let judged = model.and_then(|(known, vectors)| {
+            let is_legible = |text: &str| known.scale.is_multilingual || !is_foreign(text);
+            vectors.standing(place, |text, vector| {
+                if is_legible(text) { known.standing(text, vector).map(probability) } else { [0.0; 2] }
+            })
+        });
+        let claim = match edge.fact.pinned {
+            Some(is_pinned) => is_pinned.then_some(f32::MAX)?,
+            None => claim(&edge.fact, judged, scope.query.only_wing().is_some())
+                .filter(|_| is_the_users(scope, edge, &names))?,
+        };
+        scope.admits_standing(edge).then_some((place, claim))
+    };
+    let mut claims: Vec<_> = (0..scope.timeline.graph().edge_count()).rev().filter_map(deserving).collect();
+    claims.sort_by(|a, b| b.1.total_cmp(&a.1));
+    claims.truncate(MOST);
+
+    let vector = |place| model.and_then(|(_, vectors)| vectors.get(place));
+    let says_all_of = |fuller: usize, other: usize| {
+        let [one, two] = [fuller, other].map(|place| &scope.timeline.at(place).fact);
+        let is_near = || vector(fuller).zip(vector(other)).is_some_and(|(a, b)| a.cosine(b.values(), b.scale()) > SAME);
+        let has_its_words = || two.object.split(' ').all(|word| one.text.contains(word));
+        two.pinned.is_none()
+            && (one.text.len(), fuller) > (two.text.len(), other)
+            && has_its_words()
+            && (scope.timeline.at(fuller).sources == scope.timeline.at(other).sources && one.subject == two.subject
+                || is_near())
+    };
+    let places = || claims.iter().map(|&(place, _)| place);
+    places().filter(|&place| !places().any(|fuller| says_all_of(fuller, place))).collect()
+}
+
+/// How strongly a fact claims a place, if it does, given how likely a model finds it vital and an instruction.
+fn claim(fact: &Fact, judged: Option<[f32; 2]>, is_in_one_wing: bool) -> Option<f32> {
+    let is_stated = || fact.evidence.iter().any(|it| it.origin == Origin::Stated);
+    let has_a_vital_form = fact.kind.is_attribute() && VITAL_PREDICATES.contains(&&*fact.predicate);
+    let is_an_order = fact.kind == FactKind::Instruction;
+    let [vital, instruction] = match judged {
+        _ if (has_a_vital_form || is_an_order) && is_stated() => [has_a_vital_form, is_an_order].map(f32::from),
+        Some(judged) => judged,
+        None => [has_a_vital_form, is_an_order && Cues::of(&fact.text).is_a_rule()].map(f32::from),
+    };
+    let needed = |has_its_form| if has_its_form { WITH_ITS_FORM } else { SURE };
+    // One project's rules are not another's.
+    let may_rule =
+        !matches!(fact.kind, FactKind::Attribute | FactKind::Event) && (is_in_one_wing || fact.wing.is_none());
+    let is_a_rule = may_rule
+        && instruction >= WITH_ITS_FORM
+        && instruction >= needed(is_an_order && Cues::of(&fact.text).is_a_rule());
+    (vital >= needed(has_a_vital_form)).then_some(1.0 + vital).or(is_a_rule.then_some(instruction))
+}
+
+/// Whether the user said or stated it. `names` are the speakers who are the user.
+fn is_the_users(scope: &Scope, edge: &Edge, names: &[Digest]) -> bool {
+    let is_about_them = edge.fact.subject.split(['\'', '’']).next() == Some(Assertion::USER);
+    let vouches = |it: &Evidence| it.origin == Origin::Stated || (it.episode.is_none() && is_about_them);
+    let is_theirs = |row: RowId| {
+        let row = &scope.catalog.rows[row as usize];
+        row.role == Role::User && names.contains(&row.speaker)
+    };
+    edge.fact.evidence.iter().any(vouches) || scope.rows_of(edge).any(is_theirs)
+}
