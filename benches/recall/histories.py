@@ -1,15 +1,17 @@
-"""LoCoMo and LongMemEval, in their published formats, as episodes and questions."""
+"""LoCoMo and LongMemEval in their published formats, and the project's own cases, as episodes and questions."""
 
 import gzip
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+
+CASES = Path(__file__).parent / "cases"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,9 @@ class Question:
     turns: frozenset[str]
     sessions: frozenset[str]
     now: str | None = None
+    kind: str = ""
+    # What a context must show: one spelling from each group.
+    words: tuple[tuple[str, ...], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,9 @@ class History:
 
 
 def read(path: Path) -> list[History]:
+    """A data set's file, or a folder of the project's own cases."""
+    if path.is_dir():
+        return own(path)
     with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
         return [_locomo(item) if "qa" in item else _longmemeval(item) for item in json.load(file)]
 
@@ -84,3 +92,30 @@ def _longmemeval(item: Json) -> History:
                 turns.update([key] if message.get("has_answer") else [])
     now = _time(item["question_date"], layout)
     return History(episodes, [Question(user, item["question"], frozenset(turns), frozenset(sessions), now)])
+
+
+def own(folder: Path = CASES / "histories") -> list[History]:
+    return [_own(path) for path in sorted(folder.glob("*.txt"))]
+
+
+def _own(path: Path) -> History:
+    """`cases/README.md` gives the format."""
+    history, labelled, session, time = History([], []), dict[str, Json](), "", datetime.min.replace(tzinfo=UTC)
+    for line in filter(None, path.read_text(encoding="utf-8").splitlines()):
+        if line.startswith("# "):
+            session, time = line.split()[1], datetime.fromisoformat(f"{line.split()[2]}Z")
+        elif line.startswith("? "):
+            kind, text, labels, words = map(str.strip, line[2:].split("|"))
+            evidence, now = [labelled[it] for it in labels.split()], (time + timedelta(days=3)).isoformat()
+            turns, sessions = (frozenset(it[field] for it in evidence) for field in ("key", "session"))
+            groups = tuple(tuple(map(str.strip, group.split("/"))) for group in words.split(";") if group)
+            history.questions.append(Question(path.stem, text, turns, sessions, now, kind, groups))
+        else:
+            who, said = line.split(": ", 1)
+            text, *label = re.split(r"\s*\{([a-z0-9-]+)\}$", said)
+            time += timedelta(seconds=40)
+            episode = {"user": path.stem, "key": str(len(history.episodes)), "session": session}
+            episode |= {"time": time.isoformat(), "text": text.replace("\\n", "\n")}
+            history.episodes.append(episode | {"role" if who in ("user", "assistant") else "speaker": who})
+            labelled |= dict.fromkeys(label[:1], history.episodes[-1])
+    return history

@@ -47,7 +47,7 @@ class Annals:
                 self.command("search", "--batch", *flags), stdin=requests, stdout=subprocess.PIPE
             ) as run:
                 for reply in map(json.loads, run.stdout or []):
-                    if fault := reply.get("error") or reply["notices"]:
+                    if fault := reply.get("error") or [it for it in reply["notices"] if "language" not in it]:
                         sys.exit(f"a search fell short: {fault}")
                     yield reply["hits"]
 
@@ -65,7 +65,8 @@ def found(question: Question, keys: Sequence[str], sessions: Sequence[str]) -> d
 
 
 def per_cent(shares: Sequence[dict[str, float]]) -> dict[str, float]:
-    return {name: round(100 * statistics.mean(it[name] for it in shares if name in it), 1) for name in FIGURES}
+    columns = {name: [it[name] for it in shares if name in it] for name in FIGURES}
+    return {name: round(100 * statistics.mean(column), 1) for name, column in columns.items() if column}
 
 
 def main() -> None:
@@ -79,7 +80,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     histories = read(arguments.data)[: arguments.first]
-    questions = [question for history in histories for question in history.questions]
+    questions = [question for history in histories for question in history.questions if question.sessions]
     with tempfile.TemporaryDirectory() as scratch:
         annals = Annals(arguments.annals, arguments.store or Path(scratch))
         annals.remember(histories)
