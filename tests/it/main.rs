@@ -17,6 +17,8 @@ mod generative;
 mod hooks;
 mod import;
 mod learning;
+#[cfg(all(unix, feature = "serve"))]
+mod manual;
 mod mcp;
 mod mock;
 #[cfg(feature = "s3")]
