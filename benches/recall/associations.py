@@ -10,6 +10,7 @@ import re
 import struct
 import subprocess
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -31,6 +32,8 @@ OWN_SHARE, PAIRED = 0.5, 12
 WORD_PLACES, WORD_LETTERS = 8192, 6
 # What a word counts for beside the vector, which sets how firmly its weight is held to zero.
 WORD_SCALE = 0.25
+# A word marks a kind if so many of its cases, and such a share, are of that kind. Without one, the log odds fall by this.
+TELLING_COUNT, TELLING_SHARE, TELLING_POINTS = 4, 0.7, 2.5
 SEED = 1
 
 
@@ -92,6 +95,22 @@ def fit_head(name: str, model: str, cases: Sequence[tuple[str, bool]]) -> tuple[
     return weights, regression.intercept_[0]
 
 
+def without_names(text: str) -> str:
+    return re.sub(r"\b[A-Z][a-z]+", "someone", text)
+
+
+def needing_a_telling_word(model: str, name: str, cases: Sequence[tuple[str, bool]]) -> tuple[Floats, float]:
+    """A head that is seldom sure without a word that marks its kind. An odd name alone can mislead a vector."""
+    weights, bias = fit_head(name, model, cases)
+    everywhere = Counter(place for text, _ in cases for place in places(text))
+    in_kind = Counter(place for text, is_of_kind in cases if is_of_kind for place in places(without_names(text)))
+    telling = [
+        it for it, count in in_kind.items() if count >= TELLING_COUNT and count >= TELLING_SHARE * everywhere[it]
+    ]
+    weights[np.array(telling) - WORD_PLACES] += TELLING_POINTS
+    return weights, bias - TELLING_POINTS
+
+
 def packed(weights: Floats, bias: float) -> bytes:
     """A row of the file: a scale and a bias as floats, then a byte for each weight."""
     scale = np.abs(weights).max() / 127
@@ -117,9 +136,14 @@ def main() -> None:
     asked = [row[2] for row in needs] + [it.text for history in own() for it in history.questions if it.turns]
     prompts = [(row[0], True) for row in rows(CASES / "idle.txt")] + [(text, False) for text in asked]
     said = [(in_first_person(row[1]), row[0]) for row in needs + rows(*sorted(CASES.glob("standing*.tsv")))]
+    # Small talk and an assistant's sentences are nearly all neither.
+    talk = [
+        it["text"] for history in own() for it in history.episodes if it.get("role") != "user" and it["text"].isascii()
+    ]
+    said += [(re.split(r"(?<=[.!?]) |\n", text)[0], "-") for text in talk if re.match(r"\w", text)]
     heads = [
         fit_head("idle", model, prompts),
-        fit_head("vital", model, [(text, label == "V") for text, label in said]),
+        needing_a_telling_word(model, "vital", [(text, label == "V") for text, label in said]),
         fit_head("instruction", model, [(text, label == "I") for text, label in said]),
     ]
 

@@ -99,6 +99,7 @@ async fn an_outdated_episode_is_marked_and_stands_below_what_replaced_it() {
 - "user lives in Chicago" since 2024-06-01, in place of "user lives in Denver" from 2022-03-01
 Said earlier:
 - 2024-06-01 user: "I just moved to Chicago."
+- 2022-03-01 user [outdated: "user lives in Denver" ended 2024-06-01]: "I moved to Denver."
 - 2020-01-05 user [outdated: "user lives in New York" ended 2022-03-01]: "I live in New York."
 </memory>"#;
     let text = unnamed(&ana.context(query).await.unwrap().text);

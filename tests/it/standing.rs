@@ -45,10 +45,11 @@ async fn the_users_own_rules_and_dangers_stand_in_a_quarter_of_every_context() {
     for number in 0..40 {
         ana.add_fact(NewFact::new("I", "allergic_to", format!("pollen {number}"))).await.unwrap();
     }
-    let frame = ana.context(poem().budget(100)).await.unwrap().tokens - 25;
     for budget in [200, 600] {
-        let tokens = ana.context(poem().budget(budget)).await.unwrap().tokens;
-        assert!((budget / 5..=budget / 4 + frame + 5).contains(&tokens), "{tokens} of {budget}");
+        let Context { text, notices, .. } = ana.context(poem().budget(budget)).await.unwrap();
+        let part = &text[text.find("But always").unwrap()..text.find("</memory>").unwrap()];
+        assert!((budget / 8..=budget / 4).contains(&(part.len() / 4)), "{text}");
+        assert!(notices[0].ends_with("did not fit in a quarter of the budget"));
     }
 }
 

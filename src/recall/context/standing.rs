@@ -13,9 +13,13 @@ use crate::projection::graph::FactVectors;
 use crate::projection::keyword::foreign::is_foreign;
 use crate::recall::associations::{Associations, probability};
 
-/// How sure the model must be, so that nine in ten deserve their place. Less will do where a fact's form agrees.
-const SURE: f32 = 0.8;
-const WITH_ITS_FORM: f32 = 0.4;
+/// How sure the model must be, so that nine in ten deserve their place: of a danger, and of an instruction. Less will do
+/// where a fact's form agrees.
+const VITAL: f32 = 0.7;
+const INSTRUCTION: f32 = 0.96;
+const WITH_ITS_FORM: f32 = 0.25;
+/// The first words of an order that forbids.
+const FORBIDS: [&str; 5] = ["don't ", "dont ", "do not ", "no ", "stop "];
 const VITAL_PREDICATES: [&str; 4] = ["allergic_to", "takes_medication", "has_condition", "restricts_diet"];
 /// Facts with a greater cosine say the same.
 const SAME: f32 = 0.85;
@@ -90,19 +94,21 @@ fn claim(fact: &Fact, judged: Option<[f32; 2]>, is_in_one_wing: bool) -> Option<
     let is_stated = || fact.evidence.iter().any(|it| it.origin == Origin::Stated);
     let has_a_vital_form = fact.kind.is_attribute() && VITAL_PREDICATES.contains(&&*fact.predicate);
     let is_an_order = fact.kind == FactKind::Instruction;
+    let has_a_rules_form = || {
+        let forbids = || FORBIDS.iter().any(|start| fact.text.to_lowercase().starts_with(start));
+        Cues::of(&fact.text).is_a_rule() || (is_an_order && forbids())
+    };
     let [vital, instruction] = match judged {
         _ if (has_a_vital_form || is_an_order) && is_stated() => [has_a_vital_form, is_an_order].map(f32::from),
         Some(judged) => judged,
-        None => [has_a_vital_form, is_an_order && Cues::of(&fact.text).is_a_rule()].map(f32::from),
+        None => [has_a_vital_form, is_an_order && has_a_rules_form()].map(f32::from),
     };
-    let needed = |has_its_form| if has_its_form { WITH_ITS_FORM } else { SURE };
+    let is_vital = vital >= if has_a_vital_form { WITH_ITS_FORM } else { VITAL };
+    let is_a_rule = instruction >= INSTRUCTION || (instruction >= WITH_ITS_FORM && has_a_rules_form());
     // One project's rules are not another's.
     let may_rule =
         !matches!(fact.kind, FactKind::Attribute | FactKind::Event) && (is_in_one_wing || fact.wing.is_none());
-    let is_a_rule = may_rule
-        && instruction >= WITH_ITS_FORM
-        && instruction >= needed(is_an_order && Cues::of(&fact.text).is_a_rule());
-    (vital >= needed(has_a_vital_form)).then_some(1.0 + vital).or(is_a_rule.then_some(instruction))
+    is_vital.then_some(1.0 + vital).or((is_a_rule && may_rule).then_some(instruction))
 }
 
 /// Whether the user said or stated it. `names` are the speakers who are the user.
