@@ -33,7 +33,7 @@ WORD_PLACES, WORD_LETTERS = 8192, 6
 # What a word counts for beside the vector, which sets how firmly its weight is held to zero.
 WORD_SCALE = 0.25
 # A word marks a kind if so many of its cases, and such a share, are of that kind. Without one, the log odds fall by this.
-TELLING_COUNT, TELLING_SHARE, TELLING_POINTS = 4, 0.7, 2.5
+TELLING_COUNT, TELLING_SHARE, TELLING_POINTS = 4, 0.45, 2.5
 SEED = 1
 
 
