@@ -2,7 +2,7 @@
 
 use annals_schemas::{Role, Time};
 
-use super::period::Periods;
+use super::period::{Periods, with_ranges_in_words};
 use crate::digest::Digest;
 use crate::projection::cues::{Cues, given_name, is_a_year};
 use crate::projection::keyword::analysis::{self, Kind, Token, in_first_person};
@@ -94,6 +94,7 @@ impl Side {
 
 impl Intent {
     pub fn of(query: &str, now: Time, is_speaker: impl Fn(Digest) -> bool) -> Self {
+        let query = &*with_ranges_in_words(query);
         let small = query.to_lowercase();
         let words: Vec<_> = analysis::words(&small).collect();
         let names_speaker = |word: &&str| !english::is_stop_word(&word.to_lowercase()) && is_speaker(given_name(word));

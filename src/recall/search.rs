@@ -24,6 +24,8 @@ pub(super) struct Found {
     pub results: Results,
     /// By their places in the timeline, the most relevant first.
     pub facts: Vec<(usize, f32)>,
+    /// Whether no model judged them.
+    pub is_by_words: bool,
 }
 
 pub(crate) fn search(parts: &Recall, user: &UserId, query: &Query) -> Result<Results> {
@@ -89,7 +91,7 @@ impl Search<'_> {
             }
         }
         hits.truncate(query.limit);
-        Ok(Found { results: Results { hits, ..Results::default() }, facts })
+        Ok(Found { results: Results { hits, ..Results::default() }, facts, is_by_words: asked.probe.is_none() })
     }
 
     /// None if the user has no memories, so that no model is loaded for nothing.

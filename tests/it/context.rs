@@ -245,6 +245,15 @@ async fn relevance_holds_in_other_languages_whether_or_not_the_model_reads_them(
 }
 
 #[tokio::test]
+async fn a_shared_particle_recalls_nothing() {
+    let annals = Scratch::new();
+    let ana = ana_with(&annals, ["우리 집 개는 산책을 좋아해요.", "犬は散歩が好きです。"]).await;
+    for query in ["프린터가 왜 고장 났어요?", "プリンターが壊れたのはなぜですか？"] {
+        assert_eq!(ana.context(query).await.unwrap().text, "", "{query}");
+    }
+}
+
+#[tokio::test]
 async fn what_is_said_in_another_language_is_kept_in_a_wing_too() {
     let annals = Scratch::new();
     let ana = ana_with(&annals, [NewEpisode::new("Mi madre vive en Oaxaca desde hace años.").wing("family")]).await;

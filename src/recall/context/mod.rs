@@ -37,7 +37,7 @@ use selection::Selection;
 pub(crate) fn context(parts: &Recall, user: &UserId, query: &ContextQuery) -> Result<Context> {
     let (started, budget, timeline) = (Instant::now(), Budget(query.budget), parts.indexes.timeline(user)?);
     query.filter.validate()?;
-    let Found { results, facts } =
+    let Found { results, facts, .. } =
         if query.is_brief() { Found::default() } else { relevant::find(parts, user, query, &timeline)? };
     let near = HashMap::from_iter(facts);
     let record = parts.models.recorded()?.filter(|_| query.has_standing && timeline.facts().next().is_some());

@@ -17,6 +17,8 @@ use crate::recall::{Hit, Query, Recall};
 /// What the likeliest memory's relevance must be for anything to be recalled, and then any other's.
 const TO_SPEAK: f32 = 0.06;
 const TO_FOLLOW: f32 = 0.01;
+/// With no model to tell topics apart, one shared particle would reach the usual bar.
+const TO_SPEAK_BY_WORDS: f32 = 0.11;
 /// Within one search, scores order episodes better than relevance does. So each point below the best costs this much more.
 const FOR_A_POINT: f32 = 0.3;
 /// Finding the passage of a longer text takes time, which a doubtful one is not worth.
@@ -29,7 +31,7 @@ pub(super) fn find(parts: &Recall, user: &UserId, query: &ContextQuery, timeline
     let asked = Query::new(&query.text).limit(limit).min_relevance(TO_FOLLOW).filter(scope::recallable(query));
     let mut found = search::find(parts, user, &Query { now: query.now, ..asked }, timeline)?;
     let mut relevances = found.results.hits.iter().map(|hit| hit.relevance).chain(found.facts.iter().map(|it| it.1));
-    if !relevances.any(|relevance| relevance >= TO_SPEAK) {
+    if !relevances.any(|relevance| relevance >= if found.is_by_words { TO_SPEAK_BY_WORDS } else { TO_SPEAK }) {
         (found.results.hits, found.facts) = Default::default();
     }
     Ok(found)

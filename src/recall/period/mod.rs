@@ -1,9 +1,13 @@
 //! The stretches of time that a query names: "last week", "in March 2023", "three days ago".
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use annals_schemas::Time;
 use annals_schemas::phrase::{self, Phrase, Unit};
 use jiff::civil::Date;
 use jiff::{Span, ToSpan};
+use regex::{Captures, Regex};
 
 const MICROS_A_DAY: f32 = 86_400e6;
 /// People tell of things in the days after them, and seldom before, so nearness fades more slowly afterwards.
@@ -17,6 +21,18 @@ const EDGE: f32 = 0.75;
 /// What a less likely reading counts for: "in March" of an earlier year, or all that lies "before 5 March".
 const DOUBTFUL: f32 = 0.5;
 const EARLIER_YEARS: i16 = 10;
+
+/// A query with any ISO 8601 interval of days, such as `2026-07-25/26`, as a range in words.
+pub(super) fn with_ranges_in_words(query: &str) -> Cow<'_, str> {
+    static INTERVAL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"([0-9]{4}-[0-9]{2}-[0-9]{2})/((?:[0-9]{4}-)?(?:[0-9]{2}-)?[0-9]{2})")
+            .expect("the pattern is valid")
+    });
+    // The end leaves out what it shares with the start.
+    INTERVAL.replace_all(query, |it: &Captures| {
+        format!("from {} to {}{}", &it[1], &it[1][..it[1].len().saturating_sub(it[2].len())], &it[2])
+    })
+}
 
 /// The times that a query is about.
 #[derive(Debug, Default)]

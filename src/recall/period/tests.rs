@@ -7,7 +7,7 @@ use super::*;
 const NOW: &str = "2024-05-24T00:30:00+09:00";
 
 fn periods(query: &str) -> Periods {
-    Periods::named_in(query, NOW.parse().unwrap())
+    Periods::named_in(&with_ranges_in_words(query), NOW.parse().unwrap())
 }
 
 /// The first and last days of the likeliest reading.
@@ -41,6 +41,7 @@ fn dates_are_read_as_people_write_them() {
         ("on 29 February", "2024-02-29 2024-02-29"),
         ("30 February 2023", "2023-02-01 2023-02-28"),
         ("between 3 May and 9 May 2021|from 2021-05-03 to 2021-05-09", "2021-05-03 2021-05-09"),
+        ("on 2021-05-03/09|2021-05-03/05-09|2021-05-03/2021-05-09", "2021-05-03 2021-05-09"),
         ("from November to February 2023", "2022-11-01 2023-02-28"),
     ] {
         queries.split('|').for_each(|query| assert_eq!(days(query).as_deref(), Some(expected), "{query}"));
