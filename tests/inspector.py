@@ -199,7 +199,7 @@ class Inspector(unittest.TestCase):
         self.press("/")
         self.page.keyboard.type("why did the deploy fail?\n")
         expect(self.hits.first.locator("mark")).to_have_text(["deploy", "fails"])
-        expect(self.hits.first).to_contain_text("keyword +")
+        expect(self.hits.first).to_contain_text("first mention +")
         self.press("ArrowDown", "Enter")
         expect(self.panel.locator(".turns > li")).to_contain_text(["FATAL 53300", "pool_size", "That fixed it"])
         expect(self.panel).to_contain_text("Holds the query’s words")
