@@ -36,6 +36,7 @@ mod projection;
 mod recall;
 mod redact;
 mod salvage;
+mod sessions;
 mod settings;
 mod snapshot;
 mod spelling;
@@ -52,7 +53,8 @@ pub use annals_schemas::{EmbeddingModel, LogPosition, Manifest, Seq, ShortId, Ta
 pub use annals_schemas::{Ending, Evidence, Explanation, Fact, FactId, FactKind, Origin};
 pub use erasure::{Forgotten, ForgottenFact, Mentions, UnfinishedForgetting};
 pub use error::{Error, ErrorKind, Result};
-pub use import::{Format, ImportOptions, ImportProblem, ImportReport, ImportSource, Skip, project_wing};
+pub use import::project::*;
+pub use import::{Format, ImportOptions, ImportProblem, ImportReport, ImportSource, Skip};
 pub use memory::backends::BackendStatus;
 pub use memory::consolidation::{Consolidated, ConsolidationStatus};
 pub use memory::episodes::Added;
@@ -71,6 +73,7 @@ pub use recall::{
     Context, ContextQuery, Contribution, Excerpt, Filter, Hit, Listing, Mode, Page, Passage, Query, Results,
 };
 pub use salvage::Salvaged;
+pub use sessions::*;
 pub use snapshot::SnapshotOptions;
 pub use store::{DEFAULT_EMBEDDING_MODEL, Selection};
 pub use tokens::{Grant, Tokens};

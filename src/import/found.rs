@@ -2,6 +2,7 @@
 
 use annals_schemas::{EpisodeId, NewEpisode, UserId};
 
+use super::project::Workplace;
 use crate::store::Given;
 
 /// An episode as a reader found it.
@@ -20,6 +21,7 @@ pub(super) struct Found {
     pub user: Option<UserId>,
     /// The id that it had in the store that exported it.
     pub id: Option<EpisodeId>,
+    pub workplace: Option<Workplace>,
 }
 
 /// How far an episode's key tells it from every other.
@@ -45,6 +47,7 @@ impl From<NewEpisode> for Found {
             line: None,
             user: None,
             id: None,
+            workplace: None,
         }
     }
 }

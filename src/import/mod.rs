@@ -18,7 +18,7 @@ mod json;
 mod ledger;
 mod options;
 mod palace;
-mod project;
+pub(crate) mod project;
 mod recalled;
 mod records;
 mod report;

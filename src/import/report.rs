@@ -79,6 +79,8 @@ pub enum Skip {
     Recalled,
     /// An episode or fact that was forgotten. Only a forced import brings it back.
     Forgotten,
+    /// Marked `<private>`, or said in a project or a session whose capture is off.
+    Private,
     /// A model's thinking.
     Reasoning,
     /// A picture, a sound, or another part that is not text.

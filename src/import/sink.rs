@@ -125,7 +125,10 @@ impl<'a> Sink<'a> {
     }
 
     /// Writes an episode of `file`, or reports why it is invalid.
-    pub fn episode(&mut self, found: Found, file: &Path, tally: &mut Tally) -> Result<()> {
+    pub fn episode(&mut self, mut found: Found, file: &Path, tally: &mut Tally) -> Result<()> {
+        if let Some(workplace) = found.workplace.as_ref().filter(|_| self.options.wing.is_none()) {
+            found.episode.wing = super::project_wing(&workplace.folder).map(str::to_owned);
+        }
         let (line, exported_id) = (found.line, found.id);
         match self.draft(found) {
             Ok(draft) => {

@@ -19,8 +19,10 @@ mod migrate;
 pub(crate) mod new_fact;
 pub(crate) mod options;
 mod parts;
+mod projects;
 pub(crate) mod relabel;
 mod search;
+mod sessions;
 #[cfg(test)]
 #[cfg(unix)]
 mod simulation;

@@ -4,6 +4,7 @@
 
 #[cfg(all(unix, feature = "chroma", feature = "pgvector", feature = "qdrant", feature = "remote-embedder"))]
 mod backends;
+mod clients;
 mod completions;
 mod consolidation;
 mod context;
@@ -16,11 +17,14 @@ mod formats;
 mod generative;
 mod hooks;
 mod import;
+mod injection;
 mod learning;
 #[cfg(all(unix, feature = "serve"))]
 mod manual;
 mod mcp;
 mod mock;
+mod projects;
+mod rules;
 #[cfg(feature = "s3")]
 mod s3;
 mod scale;
@@ -28,6 +32,7 @@ mod search;
 mod sentences;
 #[cfg(all(unix, feature = "serve"))]
 mod serve;
+mod sessions;
 mod setup;
 mod snapshot;
 mod spelling;

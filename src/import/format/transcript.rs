@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::{Format, content, injected};
 use crate::import::fingerprint::Fingerprint;
 use crate::import::found::{Found, Naming};
-use crate::import::project_wing;
+use crate::import::project::Workplace;
 use crate::import::recalled;
 use crate::import::report::{Skip, Tally};
 use crate::store::Given;
@@ -137,10 +137,10 @@ impl Transcript {
         let text = self.without_recalled(role, text)?;
         let mut episode = NewEpisode::new(text).key(key).role(role).metadata("source", self.format.as_str());
         episode.session.clone_from(&self.thread.session);
-        episode.wing = self.thread.project.as_deref().and_then(project_wing).map(str::to_owned);
         episode.time = self.thread.time;
         self.undated += usize::from(episode.time.is_none());
-        let mut found = Found::from(episode);
+        let workplace = self.thread.project.clone().map(|folder| Workplace { folder, remote: None });
+        let mut found = Found { workplace, ..Found::from(episode) };
         // A tool's transcript is copied with new sessions and times, as when it is resumed, and nobody mends one.
         if self.format == Format::Messages {
             let time = found.episode.time.is_some();

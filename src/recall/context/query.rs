@@ -22,6 +22,7 @@ pub struct ContextQuery {
     pub(super) session: Option<String>,
     pub(super) filter: Filter,
     pub(super) has_standing: bool,
+    pub(super) is_for_coding: bool,
     pub(super) now: Option<Time>,
     pub(super) without_session: Option<Filter>,
     pub(super) without_episodes: HashSet<EpisodeId>,
@@ -40,6 +41,7 @@ impl ContextQuery {
             session: None,
             filter: Filter::default(),
             has_standing: true,
+            is_for_coding: false,
             now: None,
             without_session: None,
             without_episodes: HashSet::default(),
@@ -77,6 +79,12 @@ impl ContextQuery {
     /// Leaves out the standing part. Its facts are still recalled when they are relevant.
     pub fn without_standing(self) -> Self {
         Self { has_standing: false, ..self }
+    }
+
+    /// Says that the prompt is a coding agent's. Personal facts, such as health, then stand only if they are pinned, and
+    /// are otherwise recalled when they bear on it.
+    pub fn for_coding(self) -> Self {
+        Self { is_for_coding: true, ..self }
     }
 
     /// Says when, and at what UTC offset, the query is asked. It anchors "last week", and never filters.

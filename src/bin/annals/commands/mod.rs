@@ -2,6 +2,7 @@
 
 mod add;
 mod browse;
+mod capture;
 mod completions;
 mod consolidate;
 mod context;
@@ -16,6 +17,7 @@ mod index;
 mod migrate;
 mod relabel;
 mod search;
+mod sessions;
 mod snapshot;
 
 use std::path::PathBuf;
@@ -46,6 +48,7 @@ pub enum Command {
     Context(context::Context),
     Export(export::Export),
     Log(browse::Log),
+    Sessions(sessions::Sessions),
     Wings(browse::Wings),
     Relabel(relabel::Relabel),
     Facts(facts::Facts),
@@ -58,6 +61,7 @@ pub enum Command {
     Restore(snapshot::Restore),
     Consolidate(consolidate::Consolidate),
     Setup(crate::setup::Setup),
+    Capture(capture::Capture),
     Mcp(crate::mcp::Mcp),
     Hook(crate::hook::Hook),
     #[cfg(feature = "serve")]
@@ -94,6 +98,8 @@ impl Command {
             Self::Context(command) => command.run(&app).await,
             Self::Export(command) => command.run(&app).await,
             Self::Log(command) => command.run(&app).await,
+            Self::Sessions(command) => command.run(&app).await,
+            Self::Capture(command) => command.run(&app).await,
             Self::Wings(command) => command.run(&app).await,
             Self::Relabel(command) => command.run(&app).await,
             Self::Facts(command) => command.run(&app).await,

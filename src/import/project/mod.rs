@@ -2,6 +2,14 @@
 
 use annals_schemas::limits::check_name;
 
+/// Where a turn was said, as its transcript records it.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Workplace {
+    pub folder: String,
+    /// The URL of the repository's remote.
+    pub remote: Option<String>,
+}
+
 /// The wing of work done in the folder `cwd`: the folder's own name, with either kind of separator. A worktree that
 /// Claude Code made belongs to its repository.
 ///

@@ -1,0 +1,1 @@
+//! Which project a transcript belongs to, and what is kept out of memory.

@@ -1,0 +1,1 @@
+//! Instructions and decisions from coding sessions.
