@@ -8,6 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
 
 use super::cues::{Cues, given_name};
+use super::deed::Deed;
 use super::journal::{Fold, split};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
@@ -67,6 +68,8 @@ pub(crate) struct Row {
     /// By [`Digest::of_name`], as is the room.
     pub wing: Digest,
     pub room: Digest,
+    /// The git branch that it was said on, by [`Digest::of`].
+    pub branch: Digest,
     /// Their [`given_name`].
     pub speaker: Digest,
     /// The event that holds this revision's latest extraction; the default if it has had none.
@@ -77,6 +80,7 @@ pub(crate) struct Row {
     pub bytes: u32,
     pub cues: Cues,
     pub role: Role,
+    pub deed: Deed,
     pub is_live: bool,
     /// Whether an earlier local extractor made that extraction.
     pub is_read_by_superseded: bool,
@@ -237,16 +241,18 @@ struct Labels {
     session: Digest,
     wing: Digest,
     room: Digest,
+    branch: Digest,
     speaker: Digest,
     short_id: u32,
     bytes: u32,
     cues: Cues,
     role: u8,
+    deed: u8,
 }
 
 impl Fold for Catalog {
     const NAME: &str = "catalog";
-    const VERSION: u32 = 6;
+    const VERSION: u32 = 7;
 
     fn encode(record: &Record, entry: &mut Vec<u8>) -> Result<()> {
         let change = &record.event.change;
@@ -261,11 +267,13 @@ impl Fold for Catalog {
                     session: Digest::of_optional(episode.session.as_ref()),
                     wing: episode.wing.as_ref().map_or(Digest::NONE, Digest::of_name),
                     room: episode.room.as_ref().map_or(Digest::NONE, Digest::of_name),
+                    branch: Digest::of_optional(episode.metadata.get("branch").and_then(|it| it.as_str())),
                     speaker: episode.speaker.as_deref().map_or(Digest::NONE, given_name),
                     short_id: episode.id.short().0,
                     bytes: episode.text.len() as u32,
                     cues: Cues::of(&episode.text),
                     role: episode.role as u8,
+                    deed: Deed::of(episode) as u8,
                 }));
             }
             Change::Withdrawal(withdrawal) => push(WITHDRAWN, withdrawal.replaces),
@@ -292,8 +300,10 @@ impl Fold for Catalog {
         let earlier = row_at(&self.row_refs, user_rows, target);
         let place = match (kind, earlier) {
             (WRITTEN, _) => {
-                let (Labels { time, session, wing, room, speaker, short_id, bytes, cues, role }, _) = split(rest)?;
+                let (Labels { time, session, wing, room, branch, speaker, short_id, bytes, cues, role, deed }, _) =
+                    split(rest)?;
                 let role = *Role::ALL.get(usize::from(role)).ok_or_else(|| Error::damaged("a role is unknown"))?;
+                let deed = *Deed::ALL.get(usize::from(deed)).ok_or_else(|| Error::damaged("a deed is unknown"))?;
                 let session = (session != Digest::NONE).then(|| user_rows.session_id(session));
                 let id = earlier
                     .inspect(|&id| user_rows.retire(id, &mut self.row_refs))
@@ -306,12 +316,14 @@ impl Fold for Catalog {
                     time,
                     wing,
                     room,
+                    branch,
                     speaker,
                     extracted,
                     session,
                     bytes,
                     cues,
                     role,
+                    deed,
                     is_live: true,
                     is_read_by_superseded: false,
                 };

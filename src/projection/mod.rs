@@ -5,6 +5,7 @@
 
 pub(crate) mod catalog;
 pub(crate) mod cues;
+pub(crate) mod deed;
 mod files;
 pub(crate) mod graph;
 pub(crate) mod journal;
