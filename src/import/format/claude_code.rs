@@ -63,6 +63,8 @@ impl Reader for ClaudeCode {
             }
             _ => {}
         }
+        record["cwd"].as_str().into_iter().for_each(|cwd| out.step_into(cwd));
+        out.check_out(&record["gitBranch"]);
         out.next_message(record["uuid"].as_str(), &record["timestamp"]);
         out.thread.is_delegated =
             message["origin"]["kind"].as_str().map_or(record["isSidechain"] == true, |kind| kind != "human");

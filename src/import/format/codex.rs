@@ -43,6 +43,11 @@ impl Reader for Codex {
             if let Some(cwd) = parent::of_codex(&self.path, payload).as_deref().or(payload["cwd"].as_str()) {
                 out.work_in(cwd);
             }
+            out.check_out(&payload["git"]["branch"]);
+            out.cloned_from(&payload["git"]["repository_url"]);
+        }
+        if let (Some("session_meta" | "turn_context"), Some(cwd)) = (record["type"].as_str(), payload["cwd"].as_str()) {
+            out.step_into(cwd);
         }
         let call = payload["call_id"].as_str();
         out.next_message(call, &record["timestamp"]);

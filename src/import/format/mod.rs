@@ -6,6 +6,7 @@ mod claude_ai;
 mod claude_code;
 mod codex;
 mod content;
+mod edits;
 mod episodes;
 mod fields;
 mod gemini;

@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 
+use annals_schemas::limits::check_name;
 use annals_schemas::{NewEpisode, Role, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::{Format, content, injected};
+use super::{Format, content, edits, injected};
 use crate::import::fingerprint::Fingerprint;
 use crate::import::found::{Found, Naming};
 use crate::import::project::Workplace;
@@ -26,6 +27,11 @@ pub(in crate::import) struct Thread {
     pub(super) session: Option<String>,
     /// The folder that the session works in.
     project: Option<String>,
+    /// The folder that it is in just now.
+    cwd: String,
+    /// The URL of its repository's remote, without credentials.
+    remote: Option<String>,
+    branch: Option<String>,
     /// The latest time seen.
     time: Option<Time>,
     /// Stands for all the turns so far that had no id.
@@ -97,6 +103,28 @@ impl Transcript {
         if !inner.is_some_and(|inner| inner.is_empty() || inner.starts_with(['/', '\\'])) {
             self.thread.project = Some(cwd.to_owned());
         }
+        self.step_into(cwd);
+    }
+
+    /// Notes the folder from which relative paths are meant, which says nothing of the project.
+    pub(super) fn step_into(&mut self, cwd: &str) {
+        cwd.clone_into(&mut self.thread.cwd);
+    }
+
+    /// Notes the branch that is checked out, if the record tells. A detached head is on none.
+    pub(super) fn check_out(&mut self, branch: &Value) {
+        if let Some(branch) = branch.as_str().map(str::trim) {
+            let is_branch = branch != "HEAD" && check_name("branch", branch).is_ok();
+            self.thread.branch = is_branch.then(|| branch.to_owned());
+        }
+    }
+
+    /// Notes the URL of the repository's remote, if the record tells.
+    pub(super) fn cloned_from(&mut self, url: &Value) {
+        self.thread.remote = url.as_str().map(|url| match url.split_once("://") {
+            Some((scheme, rest)) => format!("{scheme}://{}", rest.rsplit_once('@').map_or(rest, |(_, place)| place)),
+            None => url.to_owned(),
+        });
     }
 
     /// Whether a working folder has been noted.
@@ -139,7 +167,9 @@ impl Transcript {
         episode.session.clone_from(&self.thread.session);
         episode.time = self.thread.time;
         self.undated += usize::from(episode.time.is_none());
-        let workplace = self.thread.project.clone().map(|folder| Workplace { folder, remote: None });
+        episode.metadata.extend(self.thread.branch.as_deref().map(|branch| ("branch".to_owned(), branch.into())));
+        let remote = self.thread.remote.clone();
+        let workplace = self.thread.project.clone().map(|folder| Workplace { folder, remote });
         let mut found = Found { workplace, ..Found::from(episode) };
         // A tool's transcript is copied with new sessions and times, as when it is resumed, and nobody mends one.
         if self.format == Format::Messages {
@@ -161,8 +191,11 @@ impl Transcript {
             return self.skip(Skip::Recalled);
         }
         let text = format!("{name}\n{}", content::spell_out(input)).trim_end().to_owned();
+        let files = edits::files(name, input, &self.thread.cwd, self.thread.project.as_deref().unwrap_or_default());
         if let Some(episode) = self.say(part, Role::Tool, text) {
             episode.metadata.insert("tool".to_owned(), name.into());
+            episode.metadata.extend(call_id.map(call_label));
+            episode.metadata.extend((!files.is_empty()).then(|| ("files".to_owned(), files.into())));
         }
     }
 
@@ -174,8 +207,9 @@ impl Transcript {
             return self.skip(Skip::Recalled);
         }
         let text = content::text_of(output, |reason| self.skip(reason));
-        if let Some(episode) = self.say(part, Role::Tool, text).filter(|_| is_error) {
-            episode.metadata.insert("error".to_owned(), true.into());
+        if let Some(episode) = self.say(part, Role::Tool, text) {
+            episode.metadata.extend(call_id.map(call_label));
+            episode.metadata.extend(is_error.then(|| ("error".to_owned(), true.into())));
         }
     }
 
@@ -222,4 +256,9 @@ impl Transcript {
         let undated = std::mem::take(&mut self.undated);
         self.latest(undated).for_each(|episode| episode.time = Some(time));
     }
+}
+
+/// The metadata by which a call and its result are paired, since calls that run at once return in any order.
+fn call_label(call_id: &str) -> (String, Value) {
+    ("call".to_owned(), format!("{:.6}", Fingerprint::of([call_id]).to_string()).into())
 }
