@@ -24,3 +24,19 @@ pub fn project_wing(cwd: &str) -> Option<&str> {
     let cwd = &cwd[..worktree.unwrap_or(cwd.len())];
     cwd.rsplit(['/', '\\']).find(|part| !part.is_empty()).filter(|name| check_name("wing", name).is_ok())
 }
+
+/// The project that a folder belongs to.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Project {
+    /// The wing that its memories are filed under.
+    pub wing: String,
+    /// Whether what is said in the folder is stored.
+    pub is_captured: bool,
+}
+
+impl Project {
+    pub(crate) fn of(folder: &str) -> Option<Self> {
+        Some(Self { wing: project_wing(folder)?.to_owned(), is_captured: true })
+    }
+}
