@@ -1,4 +1,17 @@
-//! Runs every example in the README and the docs, and checks what it claims. `fixtures/manual.txt` says how.
+//! Runs every example in the README and the docs, and checks what it claims.
+//!
+//! Each page has its steps in `fixtures/manual/`. Every example must have one, in the page's order.
+//!
+//! ```text
+//! $ START          Runs the next example, which starts so. It must succeed, and print any output that the page shows
+//! x START          The same, but it must fail
+//! & START          Starts it as a server, on a free port of loopback
+//! @ START -> FILE  Saves the next example as a file
+//! ~ START -> FILE TEXT  It needs a server, a data set or a build, and the file that has this text covers it
+//! + COMMAND        Runs a command that is not on the page
+//! > TEXT, ! TEXT   The last output has, or lacks, this text
+//! = SHOWN -> REGEX What the pattern finds in the last output stands in for what the page shows
+//! ```
 
 use std::collections::VecDeque;
 use std::fs;
@@ -9,8 +22,6 @@ use std::process::{Child, Command, Stdio};
 use regex::Regex;
 
 use crate::support::{Scratch, files_under, options};
-
-const SCRIPT: &str = include_str!("../../fixtures/manual.txt");
 
 /// A command, with the output that the page shows for it; or a whole block in another language.
 struct Example {
@@ -140,17 +151,15 @@ fn follow(page: &str, steps: &str) {
 
 #[test]
 fn every_example_gives_what_its_page_says() {
-    let scripts: Vec<_> = SCRIPT.split("\n## ").skip(1).map(|script| script.split_once('\n').unwrap()).collect();
-    for page in files_under(&root().join("docs")).iter().filter(|path| path.extension().unwrap() == "md") {
-        let page = page.strip_prefix(root()).unwrap().to_str().unwrap();
+    let pages = files_under(&root().join("docs")).into_iter().chain([root().join("README.md")]);
+    for page in pages.filter(|path| path.extension().unwrap() == "md") {
+        let name = page.file_stem().unwrap().to_str().unwrap();
         // The library's page is a doctest, and the benchmarks' commands are their methods.
-        let is_apart = ["docs/library.md", "docs/benchmarks.md"].contains(&page);
-        assert!(
-            is_apart || examples(page).is_empty() || scripts.iter().any(|&(named, _)| named == page),
-            "{page} has no script"
-        );
+        if !["library", "benchmarks"].contains(&name) {
+            let steps = fs::read_to_string(root().join(format!("fixtures/manual/{name}.txt"))).unwrap_or_default();
+            follow(page.strip_prefix(root()).unwrap().to_str().unwrap(), &steps);
+        }
     }
-    scripts.into_iter().for_each(|(page, steps)| follow(page, steps));
 }
 
 #[tokio::test]
