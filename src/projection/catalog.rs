@@ -7,8 +7,8 @@ use annals_schemas::{Change, Record, Revision, Role, Seq, ShortId, UserId};
 use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
 
+use super::coding::{edited_file, is_coding};
 use super::cues::{Cues, given_name};
-use super::deed::Deed;
 use super::journal::{Fold, split};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
@@ -70,6 +70,8 @@ pub(crate) struct Row {
     pub room: Digest,
     /// The git branch that it was said on, by [`Digest::of`].
     pub branch: Digest,
+    /// The [file](edited_file) that it edits, if it is such a call.
+    pub edited: Digest,
     /// Their [`given_name`].
     pub speaker: Digest,
     /// The event that holds this revision's latest extraction; the default if it has had none.
@@ -80,10 +82,18 @@ pub(crate) struct Row {
     pub bytes: u32,
     pub cues: Cues,
     pub role: Role,
-    pub deed: Deed,
+    /// Whether it is from a coding agent's transcript.
+    pub is_coding: bool,
     pub is_live: bool,
     /// Whether an earlier local extractor made that extraction.
     pub is_read_by_superseded: bool,
+}
+
+impl Row {
+    /// Whether it is what a coding agent or its user said, as against a tool.
+    pub fn is_coding_talk(&self) -> bool {
+        self.is_coding && self.role != Role::Tool
+    }
 }
 
 /// One conversation.
@@ -93,6 +103,8 @@ pub(crate) struct Session {
     pub turns: Vec<RowId>,
     /// The length of their texts.
     pub bytes: u64,
+    /// How many of them are [coding talk](Row::is_coding_talk).
+    pub coding_talk: u32,
 }
 
 /// One user's part of the catalog.
@@ -197,6 +209,7 @@ impl UserRows {
         if let Some(session) = row.session.map(|session| &mut self.sessions[session as usize]) {
             session.turns.insert(session.turns.partition_point(|&turn| turn < id), id);
             session.bytes += u64::from(row.bytes);
+            session.coding_talk += u32::from(row.is_coding_talk());
         }
     }
 
@@ -213,6 +226,7 @@ impl UserRows {
         if let Some(session) = row.session.map(|session| &mut self.sessions[session as usize]) {
             session.turns.remove(session.turns.partition_point(|&turn| turn < id));
             session.bytes -= u64::from(row.bytes);
+            session.coding_talk -= u32::from(row.is_coding_talk());
         }
     }
 }
@@ -242,17 +256,18 @@ struct Labels {
     wing: Digest,
     room: Digest,
     branch: Digest,
+    edited: Digest,
     speaker: Digest,
     short_id: u32,
     bytes: u32,
     cues: Cues,
     role: u8,
-    deed: u8,
+    is_coding: u8,
 }
 
 impl Fold for Catalog {
     const NAME: &str = "catalog";
-    const VERSION: u32 = 7;
+    const VERSION: u32 = 8;
 
     fn encode(record: &Record, entry: &mut Vec<u8>) -> Result<()> {
         let change = &record.event.change;
@@ -273,7 +288,8 @@ impl Fold for Catalog {
                     bytes: episode.text.len() as u32,
                     cues: Cues::of(&episode.text),
                     role: episode.role as u8,
-                    deed: Deed::of(episode) as u8,
+                    is_coding: is_coding(episode).into(),
+                    edited: edited_file(episode),
                 }));
             }
             Change::Withdrawal(withdrawal) => push(WITHDRAWN, withdrawal.replaces),
@@ -300,10 +316,24 @@ impl Fold for Catalog {
         let earlier = row_at(&self.row_refs, user_rows, target);
         let place = match (kind, earlier) {
             (WRITTEN, _) => {
-                let (Labels { time, session, wing, room, branch, speaker, short_id, bytes, cues, role, deed }, _) =
-                    split(rest)?;
+                let (
+                    Labels {
+                        time,
+                        session,
+                        wing,
+                        room,
+                        branch,
+                        speaker,
+                        short_id,
+                        bytes,
+                        cues,
+                        role,
+                        is_coding,
+                        edited,
+                    },
+                    _,
+                ) = split(rest)?;
                 let role = *Role::ALL.get(usize::from(role)).ok_or_else(|| Error::damaged("a role is unknown"))?;
-                let deed = *Deed::ALL.get(usize::from(deed)).ok_or_else(|| Error::damaged("a deed is unknown"))?;
                 let session = (session != Digest::NONE).then(|| user_rows.session_id(session));
                 let id = earlier
                     .inspect(|&id| user_rows.retire(id, &mut self.row_refs))
@@ -323,7 +353,8 @@ impl Fold for Catalog {
                     bytes,
                     cues,
                     role,
-                    deed,
+                    is_coding: is_coding != 0,
+                    edited,
                     is_live: true,
                     is_read_by_superseded: false,
                 };

@@ -4,8 +4,8 @@
 //! sharing files between processes, noticing damage, and rebuilding.
 
 pub(crate) mod catalog;
+pub(crate) mod coding;
 pub(crate) mod cues;
-pub(crate) mod deed;
 mod files;
 pub(crate) mod graph;
 pub(crate) mod journal;

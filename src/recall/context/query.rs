@@ -23,6 +23,8 @@ pub struct ContextQuery {
     pub(super) filter: Filter,
     pub(super) has_standing: bool,
     pub(super) is_for_coding: bool,
+    pub(super) is_an_error: bool,
+    pub(super) branch: Option<String>,
     pub(super) now: Option<Time>,
     pub(super) without_session: Option<Filter>,
     pub(super) without_episodes: HashSet<EpisodeId>,
@@ -42,6 +44,8 @@ impl ContextQuery {
             filter: Filter::default(),
             has_standing: true,
             is_for_coding: false,
+            is_an_error: false,
+            branch: None,
             now: None,
             without_session: None,
             without_episodes: HashSet::default(),
@@ -52,6 +56,12 @@ impl ContextQuery {
     /// The opening brief: the current facts, and how the latest conversations began and ended. It loads no model.
     pub fn brief() -> Self {
         Self::new("")
+    }
+
+    /// What fixed the error that a failed command has just printed, if that has been seen before, and nothing else. It
+    /// loads no model.
+    pub fn error(output: impl Into<String>) -> Self {
+        Self { is_an_error: true, has_standing: false, ..Self::new(output) }
     }
 
     /// Keeps the text within this many tokens, as [`Context::tokens`](crate::Context::tokens) counts them.
@@ -67,6 +77,16 @@ impl ContextQuery {
     /// Keeps to one project's episodes, and to the facts that are its own or no project's.
     pub fn wing(self, wing: impl Into<String>) -> Self {
         Self { filter: self.filter.with(Filter::wing(wing)), ..self }
+    }
+
+    /// Keeps to the episodes and facts that are no project's.
+    pub fn no_wing(self) -> Self {
+        self.filter(Filter::no_wing())
+    }
+
+    /// Says which git branch the agent is on. Earlier work on it comes first, and none is left out for it.
+    pub fn branch(self, name: impl Into<String>) -> Self {
+        Self { branch: Some(name.into()), ..self }
     }
 
     /// Keeps to the episodes that pass `filter`, as well as any other, and to the facts that were read in them.
@@ -124,7 +144,7 @@ impl ContextQuery {
     }
 
     pub(super) fn is_brief(&self) -> bool {
-        self.text.trim().is_empty()
+        self.text.trim().is_empty() && !self.is_an_error
     }
 }
 

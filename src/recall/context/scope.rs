@@ -80,7 +80,9 @@ impl<'a> Scope<'a> {
     }
 
     fn is_in_wing(&self, edge: &Edge) -> bool {
-        edge.fact.wing.as_deref().and_then(|own| Some(same(own, self.query.only_wing()?))).unwrap_or(true)
+        let filter = &self.query.filter;
+        let is_wanted = |own| !filter.is_outside_wings() && filter.only_wing().is_none_or(|wing| same(own, wing));
+        edge.fact.wing.as_deref().is_none_or(is_wanted)
     }
 
     fn was_read_in(&self, edge: &Edge, sources: &Option<RowFilter>) -> bool {

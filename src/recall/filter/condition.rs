@@ -54,6 +54,10 @@ impl Condition {
         }
     }
 
+    pub fn is_outside_wings(&self) -> bool {
+        matches!(self, Self::Not(inner) if **inner == Self::Labelled(Label::Wing))
+    }
+
     pub fn is_only_of_time(&self) -> bool {
         match self {
             Self::All(each) | Self::Any(each) => each.iter().all(Self::is_only_of_time),

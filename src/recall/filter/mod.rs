@@ -37,6 +37,11 @@ impl Filter {
         Condition::Named(Label::Wing, vec![name.into()]).into()
     }
 
+    /// In no project or person.
+    pub fn no_wing() -> Self {
+        (!Condition::Labelled(Label::Wing)).into()
+    }
+
     /// In this topic.
     pub fn room(name: impl Into<String>) -> Self {
         Condition::Named(Label::Room, vec![name.into()]).into()
@@ -119,14 +124,20 @@ impl Filter {
         self.only(Label::Wing)
     }
 
+    /// Whether it keeps to [no wing](Self::no_wing).
+    pub(super) fn is_outside_wings(&self) -> bool {
+        self.required().into_iter().any(Condition::is_outside_wings)
+    }
+
     /// Without what it asks of nothing but the time.
     pub(super) fn at_any_time(&self) -> Self {
         Self(self.required().into_iter().filter(|it| !it.is_only_of_time()).cloned().collect())
     }
 
-    /// Without the one wing that it keeps to.
+    /// Without the one wing, or the lack of one, that it keeps to.
     pub(super) fn in_any_wing(&self) -> Self {
-        Self(self.required().into_iter().filter(|it| it.only(Label::Wing).is_none()).cloned().collect())
+        let is_of_the_wing = |it: &Condition| it.only(Label::Wing).is_some() || it.is_outside_wings();
+        Self(self.required().into_iter().filter(|it| !is_of_the_wing(it)).cloned().collect())
     }
 
     pub(super) fn is_empty(&self) -> bool {
