@@ -1,1 +1,28 @@
-//! Digests of sessions.
+//! What each session came to. A digest is a pure function of a session's live episodes, and is stored nowhere.
+
+mod call;
+mod commits;
+mod digest;
+mod exchange;
+mod failure;
+mod fixes;
+mod listing;
+mod open;
+mod passing;
+mod pattern;
+mod prose;
+mod remark;
+mod report;
+mod request;
+mod task;
+
+pub use commits::Commit;
+pub use digest::SessionDigest;
+pub use fixes::Fix;
+pub(crate) use listing::list;
+pub use listing::{SessionPage, SessionQuery};
+pub use open::{LooseEnd, LooseEndKind};
+pub use remark::Remark;
+pub use task::{EditedFile, Task};
+#[expect(unused_imports)]
+pub(crate) use {failure::telling_line, passing::is_passing, report::lasting, request::has_subject};

@@ -7,6 +7,7 @@ mod facts;
 mod filters;
 mod log;
 mod search;
+mod sessions;
 
 use std::str::FromStr;
 
@@ -18,6 +19,7 @@ pub use context::Context;
 pub use facts::{FactList, Facts, Graph};
 pub use log::Log;
 pub use search::{Answer, Piece, Search};
+pub use sessions::Sessions;
 
 /// A time at which something ends, so that a plain date includes its day.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]

@@ -10,6 +10,7 @@ mod facts;
 mod forget;
 mod recall;
 mod reply;
+mod sessions;
 mod status;
 
 use axum::body::Bytes;
@@ -38,6 +39,7 @@ pub fn build() -> (Router, Value) {
             "List the episodes that pass filters, in pages, or the turns around an episode",
             episodes::log,
         )
+        .operation("sessions", "List what each session was asked and did, by day, branch or file", sessions::list)
         .operation("wings", "List wings and their rooms, with counts", episodes::wings)
         .operation("relabel", "Change the wing, room or metadata of episodes", episodes::relabel)
         .operation("export", "Stream every episode as JSON lines, which `annals import` reads", export::export)

@@ -1,0 +1,96 @@
+//! One session, summed up.
+
+use annals_schemas::{Episode, Time};
+use serde::Serialize;
+
+use super::commits::{self, Commit};
+use super::fixes::{self, Fix};
+use super::open::{self, LooseEnd};
+use super::remark::Remark;
+use super::task::{self, EditedFile, Task};
+use super::{call, exchange};
+
+/// What a session was asked and what it did, in its own words. No model writes it.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct SessionDigest {
+    /// The session's name.
+    pub session: String,
+    /// The project or person that it began under.
+    pub wing: Option<String>,
+    /// The format that it was imported from, such as `claude-code`.
+    pub source: Option<String>,
+    /// When its first task began.
+    pub started: Time,
+    /// When its last task ended.
+    pub ended: Time,
+    /// That of its first task.
+    pub request: Option<Remark>,
+    /// That of its first task to edit a file, or else the first that there is.
+    pub outcome: Option<Remark>,
+    /// The git branches that it was on, in order.
+    pub branches: Vec<String>,
+    /// The files that it edited, the most edited first.
+    pub files: Vec<EditedFile>,
+    /// Its commits, in order.
+    pub commits: Vec<Commit>,
+    /// The errors that it fixed, in order.
+    pub fixes: Vec<Fix>,
+    /// What it left open.
+    pub open: Vec<LooseEnd>,
+    /// The things that it did, in order. There is at least one.
+    pub tasks: Vec<Task>,
+    /// How many other tasks it had, which a query passed over and all the above leaves out.
+    pub other_tasks: usize,
+}
+
+impl SessionDigest {
+    /// The digest of one session's episodes, in the order written; none if there are none.
+    pub(crate) fn of<'a>(episodes: impl IntoIterator<Item = &'a Episode>) -> Option<Self> {
+        Self::of_tasks(episodes, |_| true)
+    }
+
+    /// The digest of the tasks that are `wanted`, if any is.
+    pub(super) fn of_tasks<'a>(
+        episodes: impl IntoIterator<Item = &'a Episode>,
+        wanted: impl Fn(&Task) -> bool,
+    ) -> Option<Self> {
+        let mut episodes = Vec::from_iter(episodes);
+        // A subagent's turns are in a file of their own, and so are written apart from their neighbours.
+        episodes.sort_by_key(|episode| episode.time);
+        let first = *episodes.first()?;
+        let calls = call::calls(&episodes);
+        let exchanges = exchange::exchanges(&episodes, &calls);
+        let failures = fixes::follow(&episodes, &calls);
+        let mut tasks = task::tasks(&episodes, &exchanges, &commits::made_by(&calls), &failures.fixed);
+
+        let last = tasks.last().filter(|task| wanted(task)).map(|task| episodes.len() - task.episodes.len());
+        let open = last.map(|since| open::loose_ends(&exchanges, &calls, failures.standing, since));
+        let other_tasks = tasks.extract_if(.., |task| !wanted(task)).count();
+        let reported = || tasks.iter().filter(|task| task.outcome.is_some());
+        let mut branches: Vec<String> = Vec::new();
+        for branch in tasks.iter().flat_map(|task| &task.branches) {
+            branches.extend((!branches.contains(branch)).then(|| branch.clone()));
+        }
+        Some(Self {
+            session: first.session.clone()?,
+            wing: episodes.iter().find_map(|episode| episode.wing.clone()),
+            source: first.metadata.get("source").and_then(|it| it.as_str()).map(str::to_owned),
+            started: tasks.first()?.started,
+            ended: tasks.last()?.ended,
+            request: tasks.iter().find_map(|task| task.request.clone()),
+            outcome: reported()
+                .find(|task| !task.files.is_empty())
+                .or(reported().next())
+                .and_then(|it| it.outcome.clone()),
+            branches,
+            files: EditedFile::totals(tasks.iter().flat_map(|task| task.files.clone())),
+            commits: tasks.iter().flat_map(|task| task.commits.clone()).collect(),
+            fixes: tasks.iter().flat_map(|task| task.fixes.clone()).collect(),
+            open: open.unwrap_or_default(),
+            other_tasks,
+            tasks,
+        })
+    }
+}

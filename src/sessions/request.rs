@@ -1,0 +1,78 @@
+//! What a user's prompt asks for.
+
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+
+use super::pattern::Pattern;
+use super::prose::{self, Form};
+
+/// A request takes no further line once it is this long.
+const ENOUGH_CHARS: usize = 200;
+/// A prompt's subject shows in its opening, so no more than this is read for it.
+const OPENING_BYTES: usize = 1500;
+const MIN_SUBJECT_TERMS: usize = 2;
+
+/// The words of chores and of small talk, which any session may hold.
+const ROUTINE: &str = "\
+    actually add address agree ahead alright already always another anything approach back best better branch bug \
+    build change check code comment commit continue cool correct create done double draft else error everything \
+    fail failure feedback fine first fix follow get give go good great hello help hey hi hm hmm idea implement \
+    issue keep know last let lets like lint look main make maybe merge move need new next nice now ok okay one \
+    open option perfect plan please pr problem proceed pull push really rebase remove rest review right run say \
+    second see sense show something sorry sound start still sure take tell test thank thanks thing think try two \
+    up update use wait want way well work write yeah yep yes";
+
+static PLAN: Pattern = Pattern::any(&[r"^(?:please )?implement (?:the following|this) plan\b"]);
+static PLAN_LABEL: Pattern = Pattern::any(&[r"^(?:implementation )?plan\s*(?::|-|—)\s*"]);
+/// Openings that answer, amend or add to what went before.
+static REPLY: Pattern = Pattern::any(&[
+    r"^\W*(?:yes|yeah|yep|yup|no|nope|nah|sure|agreed|but|and|or|also|so|hm+|ah|oh|wait|sorry|actually|instead|still)\b",
+    r"^\W*(?:(?:option|for|re|do|fix|let's (?:do|fix|go with)) )?#?(?:\d{1,2}|[a-d][.):,])(?:\W|$)",
+    r"^\W*(?:ok(?:ay)?\W+)?(?:it|it's|that|that's|those|they)\b|^>",
+]);
+/// What a harness says in the user's name, and the first release stored so.
+static NOTICE: Pattern = Pattern::any(&[r"^(?:operation stopped by hook|\w+ hook feedback):"]);
+
+/// Whether a prompt names what it is about, as "yes, commit and push" does not.
+pub(crate) fn has_subject(prompt: &str) -> bool {
+    subject(prompt).len() >= MIN_SUBJECT_TERMS
+}
+
+/// The terms that tell a prompt from any other.
+pub(super) fn subject(prompt: &str) -> HashSet<String> {
+    static COMMON: LazyLock<HashSet<String>> = LazyLock::new(|| prose::terms(ROUTINE));
+    let mut terms = prose::terms(&prompt[..prompt.floor_char_boundary(OPENING_BYTES)]);
+    terms.retain(|term| !COMMON.contains(term) && term.len() > 1);
+    terms
+}
+
+pub(super) fn is_a_reply(prompt: &str) -> bool {
+    REPLY.is_in(prompt.trim_start())
+}
+
+pub(super) fn is_a_notice(prompt: &str) -> bool {
+    NOTICE.is_in(prompt)
+}
+
+/// The title of a plan that was pasted to be carried out.
+pub(super) fn plan_title(prompt: &str) -> Option<String> {
+    let prompt = prompt.trim_start();
+    let lines = (PLAN.is_in(prompt) || prompt.starts_with("# ")).then(|| prose::lines(prompt))?;
+    let heading = lines.take(3).find(|line| line.form == Form::Heading)?;
+    Some(PLAN_LABEL.strip(&heading.text).to_owned()).filter(|title| title.contains(' '))
+}
+
+/// A prompt's opening, without what it quotes unless that is all it has.
+pub(super) fn wording(prompt: &str) -> String {
+    plan_title(prompt).unwrap_or_else(|| {
+        let mut wording = String::new();
+        for line in prose::lines(prompt).filter(|line| line.form != Form::Exhibit) {
+            wording.extend([&line.text, " "]);
+            if wording.chars().count() >= ENOUGH_CHARS {
+                break;
+            }
+        }
+        prose::clip(if wording.is_empty() { prompt } else { &wording }, 300)
+    })
+}
