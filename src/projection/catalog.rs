@@ -301,7 +301,7 @@ impl Fold for Catalog {
                 push(FORGOTTEN, Seq::default());
                 entry.extend(tombstone.episodes.iter().flat_map(|(_, latest)| latest.0.to_le_bytes()));
             }
-            Change::Statement(_) | Change::Alias(_) | Change::Pin(_) | Change::Erasure(_) => {}
+            _ => {}
         }
         Ok(())
     }

@@ -248,7 +248,7 @@ impl Fold for Vectors {
             Change::Episode(revision) => push(Content::digest(revision), revision.replaces.unwrap_or_default()),
             Change::Withdrawal(withdrawal) => push(Digest::NONE, withdrawal.replaces),
             Change::Tombstone(it) => it.episodes.iter().for_each(|&(_, latest)| push(Digest::NONE, latest)),
-            Change::Extraction(_) | Change::Statement(_) | Change::Alias(_) | Change::Pin(_) | Change::Erasure(_) => {}
+            _ => {}
         }
         Ok(())
     }
