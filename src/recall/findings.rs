@@ -98,6 +98,10 @@ impl Findings<'_> {
         }
     }
 
+    pub fn session_of(&self, row: RowId) -> Option<u32> {
+        self.catalog.rows[row as usize].session
+    }
+
     /// The two turns of a row's session before it and the two after, in the order said.
     pub fn neighbours(&self, row: RowId) -> [Option<RowId>; 4] {
         let (before, after) = self.catalog.around(row);

@@ -6,13 +6,13 @@ use annals_schemas::UserId;
 
 use super::intent::Term;
 use crate::error::Result;
-use crate::projection::catalog::{RowId, UserCatalog};
+use crate::projection::catalog::{RowId, Session, UserCatalog};
 use crate::projection::keyword::Keywords;
 use crate::projection::keyword::analysis::Kind;
 
-/// How soon repeats of a term stop counting, and how much a text's length counts against it: BM25's k1 and b.
-const SATURATION: f32 = 0.9;
-const LENGTH_PENALTY: f32 = 0.5;
+/// For the occurrences in a text, and for the turns of a coding session's talk, which returns to its subject many times.
+const OF_TEXT: Bm25 = Bm25 { saturation: 0.9, length_penalty: 0.5 };
+const OF_TALK: Bm25 = Bm25 { saturation: 4.0, length_penalty: 0.8 };
 /// No text counts as longer than this many usual ones, so that one rare code in a long log is still worth something.
 const LONGEST: f32 = 4.0;
 
@@ -24,9 +24,9 @@ pub(super) struct Matches {
     kinds: Vec<Kind>,
     rows: Vec<Matched>,
     occurrences: Vec<Occurrence>,
-    session_scores: Vec<f32>,
     best: f32,
-    best_session: f32,
+    session_shares: Vec<f32>,
+    talk_shares: Vec<f32>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -50,11 +50,11 @@ impl Matches {
         let mut matches = Self {
             kinds: terms.iter().map(|term| term.kind).collect(),
             rows: vec![Matched::default(); catalog.rows.len()],
-            session_scores: vec![0.0; catalog.sessions.len()],
             ..Self::default()
         };
         let usual_length = catalog.bytes as f32 / catalog.episodes as f32;
-        let mut sessions = Sessions::of(catalog);
+        let mut sessions = Sessions::new(catalog, OF_TEXT, |session| session.bytes);
+        let mut talk = Sessions::new(catalog, OF_TALK, |session| session.coding_talk.into());
         let mut postings = Vec::new();
         for (index, term) in (0..).zip(terms) {
             let note = |seq, count| postings.extend(catalog.live(seq).zip(Some(count)));
@@ -68,18 +68,23 @@ impl Matches {
             let rarity = rarity(postings.len(), catalog.episodes);
             matches.occurrences.reserve(postings.len());
             for (place, count) in postings.drain(..) {
-                matches.add(place.row, index, rarity * saturated(count, place.bytes as f32 / usual_length));
+                matches.add(place.row, index, rarity * OF_TEXT.weigh(count, place.bytes as f32 / usual_length));
                 match place.session() {
-                    Some(session) => sessions.count(session, place.row, count),
+                    Some(session) => {
+                        sessions.count(session, place.row, count);
+                        if talk.has(session) && catalog.rows[place.row as usize].is_coding_talk() {
+                            talk.count(session, place.row, 1);
+                        }
+                    }
                     None => matches.rows[place.row as usize].introduced += rarity,
                 }
             }
             sessions.first_rows().for_each(|row| matches.rows[row as usize].introduced += rarity);
-            sessions.score_term(catalog, &mut matches.session_scores);
+            sessions.score_term();
+ talk.score_term();
             matches.rarities.push(rarity);
         }
-        matches.best_session = matches.session_scores.iter().copied().fold(0.0, f32::max);
-        Ok(matches)
+        Ok(Self { session_shares: sessions.shares(), talk_shares: talk.shares(), ..matches })
     }
 
     #[inline]
@@ -116,7 +121,12 @@ impl Matches {
 
     /// A session's score as a share of the best session's.
     pub fn of_session(&self, session: u32) -> f32 {
-        share(self.session_scores[session as usize], self.best_session)
+        self.session_shares[session as usize]
+    }
+
+    /// The same by what a coding agent and its user said, without the files and the output that they looked at.
+    pub fn of_talk(&self, session: u32) -> f32 {
+        self.talk_shares.get(session as usize).copied().unwrap_or_default()
     }
 
     /// The score of several weighted rows read as one text, as a share of the best single row's. Each term counts
@@ -147,25 +157,34 @@ impl Matches {
     }
 }
 
-/// Counts one term at a time in each session.
+/// Scores sessions, by counting one term at a time in each.
+#[derive(Default)]
 struct Sessions {
+    bm25: Bm25,
+    /// Beside the usual length. None at all if every session's is 0.
+    lengths: Vec<f32>,
     live: usize,
-    usual_length: f32,
     /// For each session, how often it holds the term, and in which row first.
     counts: Vec<(u32, RowId)>,
     holding: Vec<u32>,
+    scores: Vec<f32>,
 }
 
 impl Sessions {
-    fn of(catalog: UserCatalog) -> Self {
-        let lengths = catalog.sessions.iter().map(|session| session.bytes).filter(|&bytes| bytes > 0);
-        let (live, bytes) = lengths.fold((0, 0), |(live, total), bytes| (live + 1, total + bytes));
-        Self {
-            live,
-            usual_length: bytes as f32 / live as f32,
-            counts: vec![(0, 0); catalog.sessions.len()],
-            holding: Vec::new(),
+    fn new(catalog: UserCatalog, bm25: Bm25, length: impl Fn(&Session) -> u64) -> Self {
+        let lengths = || catalog.sessions.iter().map(&length);
+        let live = lengths().filter(|&it| it > 0).count();
+        if live == 0 {
+            return Self::default();
         }
+        let (usual, all) = (lengths().sum::<u64>() as f32 / live as f32, catalog.sessions.len());
+        let lengths = lengths().map(|it| it as f32 / usual).collect();
+        Self { bm25, lengths, live, counts: vec![(0, 0); all], holding: Vec::new(), scores: vec![0.0; all] }
+    }
+
+    #[inline]
+    fn has(&self, session: u32) -> bool {
+        self.lengths.get(session as usize).is_some_and(|&length| length > 0.0)
     }
 
     #[inline]
@@ -182,23 +201,40 @@ impl Sessions {
         self.holding.iter().map(|&session| self.counts[session as usize].1)
     }
 
-    /// Adds the counted term to `scores`, and makes ready for the next.
-    fn score_term(&mut self, catalog: UserCatalog, scores: &mut [f32]) {
+    /// Adds the counted term to the scores, and makes ready for the next.
+    fn score_term(&mut self) {
         let rarity = rarity(self.holding.len(), self.live);
-        for session in self.holding.drain(..).map(|session| session as usize) {
-            let length = catalog.sessions[session].bytes as f32 / self.usual_length;
-            scores[session] += rarity * saturated(std::mem::take(&mut self.counts[session].0), length);
+        for at in self.holding.drain(..).map(|session| session as usize) {
+            self.scores[at] += rarity * self.bm25.weigh(std::mem::take(&mut self.counts[at].0), self.lengths[at]);
         }
+    }
+
+    /// Each score as a share of the best.
+    fn shares(self) -> Vec<f32> {
+        let best = self.scores.iter().copied().fold(0.0, f32::max);
+        self.scores.into_iter().map(|score| share(score, best)).collect()
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Bm25 {
+    /// How soon repeats of a term stop counting: k1.
+    saturation: f32,
+    /// How much a text's length counts against it: b.
+    length_penalty: f32,
+}
+
+impl Bm25 {
+    /// From 0 towards 1, for `count` occurrences in a text that is `length` times as long as is usual.
+    #[inline]
+    fn weigh(self, count: u32, length: f32) -> f32 {
+        let discount = 1.0 - self.length_penalty + self.length_penalty * length.min(LONGEST);
+        count as f32 / (count as f32 + self.saturation * discount)
     }
 }
 
 fn rarity(holding: usize, all: usize) -> f32 {
     ((all as f32 + 1.0) / (holding as f32 + 0.5)).ln()
-}
-
-/// From 0 towards 1, for `count` occurrences in a text that is `length` times as long as is usual.
-fn saturated(count: u32, length: f32) -> f32 {
-    count as f32 / (count as f32 + SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length.min(LONGEST)))
 }
 
 fn share(part: f32, whole: f32) -> f32 {

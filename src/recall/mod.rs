@@ -30,6 +30,7 @@ mod search;
 mod shortlist;
 mod signals;
 mod threads;
+mod votes;
 
 pub(crate) use associations::Associations;
 pub(crate) use context::context;

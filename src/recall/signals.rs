@@ -9,6 +9,7 @@ use super::contribution::Contribution;
 use super::exchange::are_two_voices;
 use super::findings::Findings;
 use super::pool::{Pool, order};
+use super::votes;
 use crate::projection::catalog::RowId;
 use crate::projection::keyword::analysis::Kind;
 
@@ -36,18 +37,21 @@ pub(super) struct Scorer<'a> {
     outcomes: HashMap<RowId, (f32, RowId)>,
     /// For a query that gathers, how many turns of each row's session score higher.
     crowds: HashMap<RowId, u8>,
+    /// The coding turns that match best, and what the first of each session gains by the match of the whole.
+    pub votes: Vec<(RowId, f32)>,
+    works: HashMap<RowId, f32>,
 }
 
 impl<'a> Scorer<'a> {
     pub fn new(findings: &'a Findings<'a>, Pool { rows, outcomes }: Pool) -> Self {
-        let session_of = |row: RowId| findings.catalog.rows[row as usize].session;
+        let session_of = |row| findings.session_of(row);
         let mut session_meanings = HashMap::default();
         for (row, session) in rows.iter().filter_map(|&row| Some((row, session_of(row)?))) {
             let best: &mut f32 = session_meanings.entry(session).or_insert(-1.0);
             *best = best.max(findings.cosines.relative(row));
         }
-        let (scores, crowds) = Default::default();
-        let mut scorer = Self { findings, session_meanings, scores, outcomes: HashMap::default(), crowds };
+        let ((scores, gains, crowds, works), votes) = (Default::default(), votes::cast(findings, rows.iter().copied()));
+        let mut scorer = Self { findings, session_meanings, scores, outcomes: gains, crowds, votes, works };
         scorer.scores =
             rows.iter().map(|&row| (row, scorer.signals(row).iter().map(Contribution::points).sum())).collect();
         for (row, outcome) in outcomes {
@@ -64,6 +68,11 @@ impl<'a> Scorer<'a> {
                 scorer.crowds.insert(row, *count);
                 *count = LARGEST_CROWD.min(*count + 1);
             }
+        }
+        // One turn that holds all of a name, such as an error's, needs no more evidence.
+        let has_it_all = |row| findings.intent.has_names && findings.matches.coverage(row, &[Kind::Word, Kind::Literal]) > 0.99;
+        if !scorer.votes.iter().any(|&(row, _)| has_it_all(row)) {
+            scorer.works = votes::gains(findings, &scorer.votes, |row| scorer.score(row));
         }
         scorer
     }
@@ -87,11 +96,12 @@ impl<'a> Scorer<'a> {
     }
 
     /// The signals that depend on how other rows score.
-    fn among_others(&self, row: RowId) -> [Contribution; 2] {
+    fn among_others(&self, row: RowId) -> [Contribution; 3] {
         let signal = Contribution::new;
         [
             signal("outcome", 1.0, self.outcomes.get(&row).map_or(0.0, |&(gain, _)| gain)),
             signal("spread", 0.45, self.crowds.get(&row).map_or(0.0, |&crowd| -f32::from(crowd).ln_1p())),
+            signal("work", 1.0, self.works.get(&row).copied().unwrap_or_default()),
         ]
     }
 
