@@ -30,8 +30,17 @@ struct Turn {
 
 fn main() -> Result<(), BoxError> {
     let (task, lines) = (env::args().nth(1).unwrap_or_default(), stdin().lines().collect::<Result<Vec<_>, _>>()?);
-    let answers = if task == "tagger" { vec![fit_tagger(&lines)?] } else { signals(&task, &lines)? };
+    let answers = match &*task {
+        "tagger" => vec![fit_tagger(&lines)?],
+        "remarks" => lines.iter().map(|line| remarks(line)).collect::<Result<_, _>>()?,
+        _ => signals(&task, &lines)?,
+    };
     Ok(answers.iter().try_for_each(|answer| writeln!(stdout(), "{answer}"))?)
+}
+
+fn remarks(line: &str) -> Result<Value, BoxError> {
+    let in_a_session = NewEpisode::new("").wing("project").metadata("source", "claude-code");
+    Ok(to_value(Models::remark_signals(&message(from_str(line)?, &in_a_session)?))?)
 }
 
 fn signals(task: &str, lines: &[String]) -> Result<Vec<Value>, BoxError> {
@@ -39,15 +48,16 @@ fn signals(task: &str, lines: &[String]) -> Result<Vec<Value>, BoxError> {
     let hub = Hub { cache: cache.into(), offline: false, token: None, on_download: Arc::new(|_, _, _| ()) };
     let vocabulary = Vocabulary::new(&Default::default());
     let models = Models::load(&hub, "google/flan-t5-base", "sentence-transformers/all-MiniLM-L6-v2", &vocabulary)?;
+    let in_a_chat = NewEpisode::new("");
     let answer = |line: &String| -> Result<Value, BoxError> {
         Ok(match task {
-            "clauses" => to_value(models.clause_signals(&message(from_str(line)?)?)?)?,
-            "slots" => to_value(models.slot_signals(&message(from_str(line)?)?)?)?,
+            "clauses" => to_value(models.clause_signals(&message(from_str(line)?, &in_a_chat)?)?)?,
+            "slots" => to_value(models.slot_signals(&message(from_str(line)?, &in_a_chat)?)?)?,
             "pairs" => {
                 let (texts, kinds): ([String; 2], [FactKind; 2]) = from_str(line)?;
                 to_value(models.pair_signals(texts, kinds)?)?
             }
-            _ => return Err("the task is tagger, clauses, slots or pairs".into()),
+            _ => return Err("the task is tagger, clauses, remarks, slots or pairs".into()),
         })
     };
     // The models use rayon themselves, and must not be entered twice by one thread.
@@ -58,10 +68,11 @@ fn signals(task: &str, lines: &[String]) -> Result<Vec<Value>, BoxError> {
     Ok(lines.par_chunks(share).map(in_own_pool).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-/// The last of these turns, after the others.
-fn message(turns: Vec<Turn>) -> Result<Message, BoxError> {
+/// The last of these turns, after the others, each labelled as `blank` is.
+fn message(turns: Vec<Turn>, blank: &NewEpisode) -> Result<Message, BoxError> {
     let episode = |Turn { role, speaker, text }| -> Result<Episode, BoxError> {
-        let new = speaker.into_iter().fold(NewEpisode::new(text).role(role), NewEpisode::speaker);
+        let mut new = blank.clone().role(role);
+        (new.text, new.speaker) = (text, speaker);
         Ok(new.complete(UserId::default(), Time::now())?.0)
     };
     let mut latest_first = turns.into_iter().rev().map(episode).collect::<Result<Vec<_>, _>>()?;

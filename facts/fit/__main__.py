@@ -1,6 +1,6 @@
 """Fits every weight of the local extractor again, and prints each model's cross-validated score.
 
-    python facts/fit LONGMEMEVAL.json CODING.json [tagger chooser slots comparer]
+    python facts/fit LONGMEMEVAL.json CODING.json [tagger chooser rules slots comparer]
 
 CONTRIBUTING.md names the data and the packages. Each step builds on the weights of those before it.
 """
@@ -10,11 +10,12 @@ from pathlib import Path
 
 import chooser
 import comparer
+import rules
 import slots
 import tagger
 from sources import load
 
-STEPS = ("tagger", "chooser", "slots", "comparer")
+STEPS = ("tagger", "chooser", "rules", "slots", "comparer")
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("longmemeval", type=Path, help="questions of LongMemEval-S, in its published format")
@@ -29,6 +30,8 @@ if "tagger" in steps:
     tagger.fit(longmemeval)
 if "chooser" in steps:
     chooser.fit(longmemeval, load(arguments.coding))
+if "rules" in steps:
+    rules.fit(load(arguments.coding))
 if "slots" in steps:
     slots.fit()
 if "comparer" in steps:

@@ -14,6 +14,7 @@ Weights = dict[str, float]
 # A word counts only if this many cases have it, and is held to a smaller weight than other features.
 WORD_CASES = 6
 WORD_SCALE = 0.25
+FAMILY_SCALE = 0.6
 DIMENSION_SCALE = 2.0
 SMALLEST_WEIGHT = 0.01
 
@@ -21,6 +22,8 @@ SMALLEST_WEIGHT = 0.01
 def scale(name: str) -> float:
     if name.startswith("w "):
         return WORD_SCALE
+    if name.startswith("f "):
+        return FAMILY_SCALE
     return DIMENSION_SCALE if name[0] == "v" and name[1:].isdigit() else 1.0
 
 

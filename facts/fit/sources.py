@@ -13,6 +13,7 @@ FACTS = Path(__file__).resolve().parent.parent
 SEED = 14
 # A longer prompt is a pasted plan or log.
 PROMPT_BYTES = 1200
+REFUSAL = "the user said:\n"
 
 
 def load(path: Path) -> list[Json]:
@@ -69,6 +70,21 @@ def spoken(transcript: Json) -> list[Json]:
         if text and not is_injected and (record["type"] == "assistant" or len(text) <= PROMPT_BYTES):
             found.append({"role": record["type"], "content": text})
     return found
+
+
+def prompts(transcript: Json) -> Iterator[list[Json]]:
+    """Each thing that was typed in a Claude Code session, to refuse a call too, after what the agent last said."""
+    last: list[Json] = []
+    for record in transcript["records"]:
+        content = record.get("message", {}).get("content") or []
+        for block in [{"text": content}] if isinstance(content, str) else content:
+            text = (block.get("text") or str(block.get("content")).partition(REFUSAL)[2]).strip()
+            if not text or record.get("isMeta") or record.get("isSidechain"):
+                continue
+            if record["type"] == "assistant":
+                last = [turn(text, "assistant")]
+            else:
+                yield [*last, turn(text)]
 
 
 def signals(task: str, rows: Iterable[Any]) -> list[Any]:

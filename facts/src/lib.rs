@@ -3,6 +3,7 @@
 //! `gate` cuts a message into clauses, and `resolve` makes each stand alone. An [`Extractor`] proposes facts from those,
 //! and `grounding` keeps what the message bears out: [`read`] takes an episode through all four. [`Known`] links the
 //! result to the user's other facts, and [`timeline`] works out when each held.
+//! What is said to a coding agent is also read a whole `remark` at a time, for instructions and decisions.
 //! This crate is internal: depend on `annals`.
 
 pub mod english;
@@ -15,6 +16,7 @@ mod local;
 mod message;
 mod pattern;
 mod reading;
+mod remark;
 mod resolve;
 mod settings;
 pub mod timeline;

@@ -5,7 +5,11 @@ use std::ops::Range;
 use annals_schemas::{Episode, Role};
 
 use crate::gate::{self, Joint};
+use crate::remark::{self, Remark};
 use crate::resolve::{self, Candidate, Footing};
+
+/// The `source` of the episodes that coding agents' transcripts hold.
+const CODING_AGENTS: [&str; 3] = ["claude-code", "codex", "gemini"];
 
 /// An episode, the turns before it, and what its speaker claims in it.
 #[derive(Debug, Clone)]
@@ -13,6 +17,8 @@ pub struct Message {
     episode: Episode,
     before: Vec<Episode>,
     pub(crate) candidates: Vec<Candidate>,
+    /// None, unless it [is to a coding agent](Self::is_to_a_coding_agent).
+    pub(crate) remarks: Vec<Remark>,
     /// The stretches that are pasted, quoted or made up.
     pub(crate) other_voices: Vec<Range<usize>>,
     /// How many sentences and clauses a limit left out.
@@ -31,7 +37,19 @@ impl Message {
     pub fn after(mut before: Vec<Episode>, episode: Episode) -> Self {
         before.retain(|turn| matches!(turn.role, Role::User | Role::Assistant));
         let gate::Parsed { clauses, other_voices, unread } = gate::parse(&episode.text);
-        Self { candidates: resolve::candidates(&episode, clauses, &before), episode, before, other_voices, unread }
+        let candidates = resolve::candidates(&episode, clauses, &before);
+        let mut message = Self { candidates, remarks: Vec::new(), episode, before, other_voices, unread };
+        if message.is_to_a_coding_agent() {
+            message.remarks = remark::remarks(&message.episode, &message.before);
+        }
+        message
+    }
+
+    /// Whether the user said it to a coding agent, in a project.
+    pub(crate) fn is_to_a_coding_agent(&self) -> bool {
+        let Episode { role, wing, metadata, .. } = &self.episode;
+        let source = metadata.get("source").and_then(|source| source.as_str());
+        *role == Role::User && wing.is_some() && source.is_some_and(|source| CODING_AGENTS.contains(&source))
     }
 
     /// The whole episode.
@@ -70,6 +88,10 @@ impl Message {
             Footing::LeansOn(index) => self.root_of(&self.candidates[index]),
             _ => candidate,
         }
+    }
+
+    pub(crate) fn words_of_remark(&self, remark: &Remark) -> &str {
+        &self.episode.text[remark.span.clone()]
     }
 
     pub(crate) fn words_of(&self, candidate: &Candidate) -> &str {

@@ -27,7 +27,8 @@ pub async fn read(
     Source { seq, episode, before }: Source,
 ) -> Result<(Extraction, Vec<ClauseOutcome>), ExtractError> {
     let message = blocking(|| Message::after(before, episode)).await?;
-    let proposals = if message.claims().next().is_none() { Vec::new() } else { extractor.extract(&message).await? };
+    let says_nothing = message.claims().next().is_none() && message.remarks.is_empty();
+    let proposals = if says_nothing { Vec::new() } else { extractor.extract(&message).await? };
     let extractor = extractor.name();
     blocking(move || {
         let Checked { assertions, rejected, outcomes } = grounding::check(&message, proposals, &vocabulary);

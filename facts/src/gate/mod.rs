@@ -29,6 +29,11 @@ pub(crate) struct Parsed {
     pub unread: usize,
 }
 
+/// The sentences of `text` that are in its speaker's own voice.
+pub(crate) fn own_sentences(text: &str) -> Vec<Range<usize>> {
+    voice::own_words(text).into_iter().flat_map(|passage| sentences::of(text, passage)).collect()
+}
+
 pub(crate) fn parse(text: &str) -> Parsed {
     let own = voice::own_words(text);
     let mut sentences: Vec<_> = own.iter().flat_map(|passage| sentences::of(text, passage.clone())).collect();

@@ -2,6 +2,7 @@
 
 mod attribute;
 mod quote;
+mod rule;
 mod sentence;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -44,11 +45,14 @@ pub(crate) fn check(message: &Message, proposals: Vec<Proposal>, vocabulary: &Vo
         checked.rejected.insert("clause_over_limit".into(), message.unread.try_into().unwrap_or(u32::MAX));
     }
     let (mut placed, mut chosen) = (Vec::new(), BTreeMap::new());
+    let mut rules = Vec::new();
     for proposal in proposals {
         let outcome = if proposal.quote.len() > MAX_QUOTE_BYTES || !(0.0..=1.0).contains(&proposal.confidence) {
             Err("malformed")
         } else if proposal.kind.is_attribute() {
             attribute::ground(message, &proposal, vocabulary).map(|found| placed.push(found))
+        } else if let Some(remark) = rule::locate(message, &proposal) {
+            rule::ground(message, remark, &proposal).map(|assertion| rules.push((remark, assertion)))
         } else {
             sentence::locate(message, &proposal)
                 .map(|found| chosen.extend(found.into_iter().map(|it| (it, proposal.clone()))))
@@ -65,6 +69,12 @@ pub(crate) fn check(message: &Message, proposals: Vec<Proposal>, vocabulary: &Vo
             Ok(assertion) => placed.extend(assertion.map(|it| (group[0], it))),
             Err(check) => *checked.rejected.entry(check.into()).or_default() += 1,
         }
+    }
+    for (remark, assertion) in rules {
+        let within =
+            message.candidates.iter().enumerate().filter(|(_, it)| remark.quote.contains(&it.clause.span.start));
+        used.extend(within.map(|(index, _)| index));
+        placed.push((message.candidates.partition_point(|it| it.clause.span.start < remark.span.start), assertion));
     }
     // Within a clause endings come first, so that "from Python 2 to Python" cannot end what it begins.
     placed.sort_by_key(|(candidate, assertion)| (*candidate, assertion.stance == Stance::Holds));

@@ -170,18 +170,6 @@ pub(super) fn features(candidate: &Candidate, vector: &[f32]) -> Features {
     }
     let lower: Vec<_> = words.iter().map(|word| &*word.lower).collect();
     features.add("dated", !phrase::phrases(&lower).is_empty());
-
-    let form = |word: &Word| {
-        if matches!(word.tag, Tag::Name | Tag::Number) { format!("<{:?}>", word.tag) } else { word.lower.clone() }
-    };
-    let forms: Vec<_> = words.iter().map(form).collect();
-    let pairs = ["^".to_owned()]
-        .iter()
-        .chain(&forms)
-        .zip(&forms)
-        .map(|(first, second)| format!("w {first} {second}"))
-        .collect::<Vec<_>>();
-    let terms: std::collections::BTreeSet<_> = forms.iter().map(|form| format!("w {form}")).chain(pairs).collect();
-    terms.into_iter().for_each(|term| features.add(term, true));
+    features.add_terms([words.as_slice()]);
     features
 }

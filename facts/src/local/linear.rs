@@ -1,6 +1,10 @@
 //! Logistic regressions over named features. `facts/fit` writes their weights.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
+
+use crate::english::{Tag, Word};
 
 /// What is known of one case. A feature that is left out is 0.
 #[derive(Debug, Clone, Default, serde::Serialize)]
@@ -9,6 +13,22 @@ pub struct Features(Vec<(String, f32)>);
 impl Features {
     pub(super) fn add(&mut self, name: impl Into<String>, value: impl Into<f32>) {
         self.0.push((name.into(), value.into()));
+    }
+
+    /// Adds each word and each pair of words in the `texts`, once. Names are all alike, as are numbers.
+    pub(super) fn add_terms<const N: usize>(&mut self, texts: [&[Word]; N]) {
+        let form = |word: &Word| {
+            if matches!(word.tag, Tag::Name | Tag::Number) { format!("<{:?}>", word.tag) } else { word.lower.clone() }
+        };
+        let mut terms = BTreeSet::new();
+        for words in texts {
+            let mut before = "^".to_owned();
+            for form in words.iter().map(form) {
+                terms.extend([format!("w {form}"), format!("w {before} {form}")]);
+                before = form;
+            }
+        }
+        terms.into_iter().for_each(|term| self.add(term, true));
     }
 
     pub(super) fn has(&self, name: &str) -> bool {

@@ -1,12 +1,13 @@
 //! The default extractor: MiniLM and FLAN-T5, in this process.
 //!
 //! The [`chooser`] says which clauses last, [`slots`] names the attributes among them, and the [`comparer`] judges a new
-//! fact beside an old one.
+//! fact beside an old one. In a coding session, [`rules`] finds the instructions and the decisions.
 
 mod chooser;
 mod comparer;
 mod linear;
 mod models;
+mod rules;
 mod slots;
 mod vectors;
 

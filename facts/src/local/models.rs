@@ -1,6 +1,7 @@
 //! The local extractor's work, once its models are loaded.
 
 use annals_infer::{Hub, LocalEmbedder, Result, T5};
+use annals_schemas::FactKind;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -8,6 +9,7 @@ use serde::Serialize;
 use super::chooser::{self, Choice};
 use super::comparer;
 use super::linear::Features;
+use super::rules;
 use super::slots::{self, Router};
 use super::vectors::{Vector, cosine, embed};
 use crate::gate::Mood;
@@ -33,12 +35,15 @@ impl Models {
     }
 
     pub(super) fn extract(&self, message: &Message) -> Result<Vec<Proposal>> {
-        let mut proposals = Vec::new();
+        let (rules, mut proposals): (Vec<_>, Vec<_>) = rules::choose(message).into_iter().unzip();
         let mut passages = Vec::new();
         for (candidate, vector) in self.read(message)? {
             let choice = vector.map_or_else(|| Choice::of_foreign(candidate), |it| Choice::of(candidate, &it));
             tracing::trace!(clause = candidate.text(), ?choice, ?candidate.footing);
-            if choice.is_kept(candidate, message) {
+            let is_left_to_rules = message.is_to_a_coding_agent()
+                && (matches!(choice.kind, FactKind::Instruction | FactKind::Decision)
+                    || rules.iter().any(|rule| rule.quote.contains(&candidate.clause.span.start)));
+            if choice.is_kept(candidate, message) && !is_left_to_rules {
                 proposals.push(Proposal::sentence(choice.kind, message.words_of(candidate)).confidence(choice.worth));
             }
             passages.extend(slots::passages(message, candidate, choice.may_fill_a_slot(candidate, message)));
@@ -85,7 +90,7 @@ pub struct ClauseSignals {
     words: String,
     /// It as a fact, without what it leans on.
     text: String,
-    kind: annals_schemas::FactKind,
+    kind: FactKind,
     features: Features,
 }
 
@@ -103,8 +108,13 @@ impl Models {
         Ok(self.read(message)?.into_iter().filter_map(signals).collect())
     }
 
+    /// The words and the features of each remark to a coding agent.
+    pub fn remark_signals(message: &Message) -> Vec<(&str, Features)> {
+        message.remarks.iter().map(|it| (message.words_of_remark(it), rules::features(it, message))).collect()
+    }
+
     /// The comparer's features, if it would consider the pair.
-    pub fn pair_signals(&self, texts: [String; 2], kinds: [annals_schemas::FactKind; 2]) -> Result<Option<Features>> {
+    pub fn pair_signals(&self, texts: [String; 2], kinds: [FactKind; 2]) -> Result<Option<Features>> {
         let pair = [Pair { texts, kinds, apart: Default::default() }];
         let (pair, cosine) = self.with_cosines(&pair)?[0];
         if cosine < comparer::RELATED || !pair.can_end() {

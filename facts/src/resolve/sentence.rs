@@ -9,7 +9,7 @@ use annals_schemas::{Assertion, Episode, FactKind, Role, Time};
 use super::candidate::Candidate;
 use super::dates::{self, Tense};
 use super::whom::Whom;
-use crate::english::grammar::{after_adverbs, is_unit_of_time, subject_and_verb};
+use crate::english::grammar::{after_adverbs, is_unit_of_time, starts_order, subject_and_verb};
 use crate::english::{Mention, Tag, Word, joined, mentions, tagged, third_person};
 use crate::gate::{Joint, Mood};
 
@@ -89,14 +89,31 @@ impl Sentence {
         let mut entities: Vec<_> = english().flat_map(|clause| names(&clause.words, me)).collect();
         entities
             .extend(group[0].asked.iter().flat_map(|question| names(&tagged(question, 0..question.len())[1..], me)));
-        entities.sort_unstable();
-        entities.dedup();
-        entities.retain(|name| *name != subject && name.len() <= MAX_NAME_BYTES);
+        let entities = besides(&subject, entities);
         let introduces = english().flat_map(|clause| introductions(&clause.words, me)).collect();
         let happened = dates::began(&first.words, None, episode.time).filter(|_| kind == FactKind::Event);
         let lapses = dates::passed(&first.words, episode.time).filter(|_| kind == FactKind::Plan);
         Self { text, subject, predicate, object, entities, introduces, happened, lapses }
     }
+
+    /// A project's rule, in these `words`. They are too loosely put to be retold, so an "I" is only given its name.
+    pub fn of_rule(words: &[Word], episode: &Episode) -> Self {
+        let (me, said) = (speaker(episode), joined(words));
+        let is_personal = words.iter().any(|word| word.is("i me my"));
+        let text = if is_personal { format!("{me}: {said}") } else { capitalised(&said, &words[0]) };
+        let subject = episode.wing.as_deref().unwrap_or(me).to_owned();
+        let (predicate, object) = verb_and_rest(words, if starts_order(words) { Mood::Order } else { Mood::Firm });
+        let entities = besides(&subject, names(words, me));
+        Self { text, subject, predicate, object, entities, introduces: BTreeMap::new(), happened: None, lapses: None }
+    }
+}
+
+/// Each of `names` but the `subject`, once.
+fn besides(subject: &str, mut names: Vec<String>) -> Vec<String> {
+    names.sort_unstable();
+    names.dedup();
+    names.retain(|name| name != subject && name.len() <= MAX_NAME_BYTES);
+    names
 }
 
 /// Each relation that `words` give a name to, if the speaker would have only one.
