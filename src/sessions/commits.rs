@@ -16,7 +16,7 @@ static QUIET: Pattern = Pattern::any(&[
     r#"\bgit commit (?:--?\w+ )*(?:(?:-q|--quiet) (?:--?\w+ )*-a?m|-a?qa?m) (?:"\$\(cat <<\S+\n(.+)|"([^"\n]+)|\x27([^\x27\n]+))"#,
 ]);
 static TEMPORARY_FOLDER: Pattern =
-    Pattern::any(&[r#"\b(?:cd|git -C) "?(?:(?:/private)?/(?:tmp|var/folders)/|\$\(mktemp|\$\{?(?:tmp|temp|test))"#]);
+    Pattern::any(&[r#"\b(?:cd|git -C) "?(?:(?:/private)?/(?:tmp|var/folders)\b|\$\(mktemp|\$\{?(?:tmp|temp|test))"#]);
 
 /// A commit that the agent made.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -36,12 +36,16 @@ pub struct Commit {
 /// Each commit, with its call's place. One that was amended is replaced, and one in a throw-away repository left out.
 pub(super) fn made_by(calls: &[Call]) -> Vec<(usize, Commit)> {
     let mut commits: Vec<(usize, Commit)> = Vec::new();
+    let mut is_in_temporary_folder = false;
     for call in calls {
+        if let Some(command) = call.command.filter(|command| command.contains("cd ") || command.contains("git -C ")) {
+            is_in_temporary_folder = TEMPORARY_FOLDER.is_in(command);
+        }
         let Some(command) = call.command.filter(|command| COMMITS.is_in(command)) else { continue };
         let own_branch = call.episode.metadata.get("branch").and_then(|it| it.as_str());
         for commit in shown(call, command, own_branch) {
             let is_elsewhere = command.contains("git init") || commit.branch.as_deref() != own_branch;
-            if is_elsewhere && TEMPORARY_FOLDER.is_in(command) {
+            if is_elsewhere && is_in_temporary_folder {
                 continue;
             }
             let amends = |(_, last): &mut (usize, Commit)| last.branch == commit.branch && command.contains(" --amend");

@@ -5,8 +5,8 @@ use std::ops::Range;
 use annals_schemas::{Episode, Role};
 
 use super::call::Call;
-use super::remark::Remark;
-use super::{report, request};
+use super::request;
+use crate::projection::cues::QUESTION_MARKS;
 
 /// What the user said, and all that the agent did before they spoke again.
 pub(super) struct Exchange<'a> {
@@ -33,15 +33,19 @@ impl<'a> Exchange<'a> {
         self.messages.last().filter(|&&(at, _)| last_call.is_none_or(|call| call.at < at)).map(|&(_, it)| it)
     }
 
-    /// What the agent reported when it had done, or the answer that it gave.
-    pub fn outcome(&self) -> Option<Remark> {
-        let last_edit = self.edits.last().map_or(0, |(_, call)| call.at);
-        let is_a_report = |&&(at, message): &&(usize, &Episode)| {
-            // Amid the work, a short message is a step on the way.
-            at > last_edit && (self.last_word().is_some_and(|last| last.id == message.id) || message.text.len() > 400)
+    /// The messages that may report on its work, the last first. Amid the work, a short one is a step on the way.
+    pub fn reports(&self) -> impl Iterator<Item = &'a Episode> {
+        let (first_edit, last_word) =
+            (self.edits.first().map_or(0, |(_, call)| call.at), self.last_word().map(|it| it.id));
+        let is_a_report = move |&&(at, it): &&(usize, &Episode)| {
+            at >= first_edit && (Some(it.id) == last_word || it.text.len() > 400)
         };
-        let mut reports = self.messages.iter().rev().filter(is_a_report);
-        reports.find_map(|(_, message)| Some(Remark::new(&report::gist(&message.text)?, message)))
+        self.messages.iter().rev().filter(is_a_report).map(|&(_, message)| message)
+    }
+
+    /// Whether the agent ended by asking the user something.
+    pub fn asks(&self) -> bool {
+        self.last_word().and_then(|it| it.text.trim_end().lines().last()).is_some_and(|it| it.contains(QUESTION_MARKS))
     }
 }
 

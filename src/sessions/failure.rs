@@ -33,7 +33,7 @@ static VERDICT: Pattern = Pattern::any(&[
 static TELLING: [Pattern; 5] = [
     Pattern::any(&[
         r"(?-i)^(?:E +)?(?:[\w.]+(?:Error|Exception)|panic|fatal|error(?:\[\w+\])?|Error|ERROR|FATAL)\b.{0,20}: \S.{8}",
-        r"^\S+\.\w+(?::\d+:\d+:|\(\d+,\d+\):|:\d+: (?:fatal )?error:) \S.{8}",
+        r"^\S+\.\w+(?::\d+:\d+:|\(\d+,\d+\):|:\d+: (?:fatal )?error:) \S.{8}|^\S+/\S+\.\w+:\d+: \w.* \(\w+\)$",
     ]),
     Pattern::any(&[
         r"^\S+\.\w+:\d+: .*\b(?:expected|want|got|should|failed|unexpected|error|mismatch)\b",
@@ -51,7 +51,12 @@ static MUTE: Pattern = Pattern::any(&[
     r"^(?:exit code|process exited|command:|directory:|wall time|error: \(none\)|ok\s|=== |--- pass|\* |warning\b)",
     r"\btask failed$|\[(?:build|setup) failed\]$|^error: (?:could not compile|test failed|process completed|command failed)",
     r"(?-i)\b(?:INFO|DEBUG|WARN)\b",
+    // The source code that a compiler quotes.
+    r"\{$|^[\w.]+\(.*\);?$|^\d* *\|",
 ]);
+
+/// How long a test took, which differs each time that it fails alike.
+static DURATION: Pattern = Pattern::any(&[r" \([\d.]+ ?m?s\)$"]);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Check {
@@ -125,7 +130,9 @@ impl<'a> Attempt<'a> {
 pub(crate) fn telling_line(output: &str) -> Option<&str> {
     let lines = output.lines().map(|line| line.trim().trim_start_matches("Output: ")).filter(|line| !MUTE.is_in(line));
     let ranked = lines.filter_map(|line| Some((TELLING.iter().position(|pattern| pattern.is_in(line))?, line)));
-    ranked.min_by_key(|&(rank, _)| rank).map(|(_, line)| line)
+    ranked
+        .min_by_key(|&(rank, _)| rank)
+        .map(|(_, line)| DURATION.places(line).next().map_or(line, |it| &line[..it.start]))
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ use super::passing::{is_status, without_interjection};
 use super::pattern::Pattern;
 use super::prose::{self, Form};
 use super::remark::Remark;
+use super::{report, request};
 
 /// How many failures may await a success at once.
 const MAX_TROUBLES: usize = 16;
@@ -20,18 +21,18 @@ static SLIP: Pattern = Pattern::any(&[
     r"\bundefined: |\b(?:imported|declared) and not used\b|\bis unused\b|\bunused (?:import|variable)\b|\bredeclared\b",
     r"\bcannot find (?:value|function|type|name)\b|\bis not defined\b|\bsyntax ?error\b|\bparse error\b",
     r"\b(?:not enough|too many) (?:arguments|return values)\b|\bassignment mismatch\b",
+    r"\bcannot use .* as\b|\bmismatched types\b|\bhas no field or method\b|\bcould not import\b|^jq: ",
     r"\bcd:.*no such file|\bdirectory not found\b",
 ]);
 /// A test that was written to fail.
 static INTENDED: Pattern = Pattern::any(&[r"\bfail\w*\W+(?:\w+ )?as expected\b|\bexpected to fail\b|\bred phase\b"]);
-static CAUSE: Pattern = Pattern::any(&[
-    r"\b(?:because|since|due to|caused by|(?:issue|problem|cause|bug|reason|fix) (?:is|was)(?::| that| to)|turns out)\b",
+static NECESSITY: Pattern = Pattern::any(&[
     r"\b(?:needs?|requires?|must|expects?|wants?|instead|missing|doesn't|does not|isn't|no longer|indicates|should be)\b",
 ]);
 /// The agent has yet to find out.
 static SEARCHING: Pattern = Pattern::any(&[
     r"\b(?:let me|let's|i'll|i will|need to) (?:\w+ )?(?:check|look|see|read|run|re-?run|verify|investigate|debug|examine|find|understand|trace|search)\b",
-    r"\b(?:might|maybe|perhaps)\b|\?$",
+    r"\b(?:might|maybe|perhaps|seems?|later|remaining)\b|\?$",
 ]);
 
 /// A failure that was followed by its cause or remedy, and then by success.
@@ -98,32 +99,34 @@ impl Trouble<'_> {
         if meanwhile.first().is_some_and(|message| INTENDED.is_in(&message.text)) {
             return None;
         }
-        // An agent that works in silence explains itself afterwards, where only the error's own words tie the two.
+        // An agent that retries in silence explains itself afterwards.
+        let is_silent = meanwhile.is_empty() && !self.attempt.is_a_check();
         let after = episodes[success..].iter().take_while(|it| it.role != Role::User).find(is_the_agents);
-        let said = meanwhile.into_iter().map(|message| (message, 0)).chain(after.map(|&message| (message, 2)));
-        let explained = said.filter_map(|(message, least)| Some((self.explanation(&message.text, least)?, message)));
+        let said = meanwhile.into_iter().chain(after.copied().filter(|_| is_silent));
+        let explained = said.filter_map(|message| Some((self.explanation(&message.text)?, message)));
         let ((_, remedy), message) = explained.rev().max_by_key(|((worth, _), _)| *worth)?;
         Some(Fix { error: Remark::new(self.line, self.result), remedy: Remark::new(&remedy, message) })
     }
 
     /// The sentence of a message that best explains the error, with the next if that goes on, and its worth.
-    /// It shares at least `least_shared` terms with the error.
-    fn explanation(&self, message: &str, least_shared: usize) -> Option<(usize, String)> {
-        let mut error = prose::terms(self.line.split_once(": ").map_or(self.line, |(_, what)| what));
+    fn explanation(&self, message: &str) -> Option<(usize, String)> {
+        let mut error = request::subject(self.line.split_once(": ").map_or(self.line, |(_, what)| what));
         error.extend(self.attempt.terms());
         let lines: Vec<_> = prose::lines(message).filter(|line| line.form != Form::Heading).take(12).collect();
         let sentences = lines.iter().flat_map(|line| prose::sentences(&line.text)).map(without_interjection);
         let sentences: Vec<_> = sentences.filter(|it| !is_status(it) && !SEARCHING.is_in(it)).collect();
+        // It must say something of its own, as "I need to fix the lint errors" does not.
         let worth = |sentence: &str| {
-            let terms = prose::terms(sentence);
-            let (shared, is_a_cause) = (terms.intersection(&error).count(), CAUSE.is_in(sentence));
-            let tells = terms.len() >= 4 && shared >= least_shared && (is_a_cause || least_shared == 0 && shared >= 2);
-            tells.then(|| 2 * usize::from(is_a_cause) + shared.min(2))
+            let terms = request::subject(sentence);
+            let shared = terms.intersection(&error).count().min(2);
+            let reasoning = if report::gives_a_reason(sentence) { 2 } else { usize::from(NECESSITY.is_in(sentence)) };
+            let worth = shared + reasoning + usize::from(terms.len() >= 6);
+            (terms.len() >= 3 && worth >= 2 && (reasoning > 0 || shared == 2)).then_some(worth)
         };
         let weighed = sentences.iter().enumerate().filter_map(|(at, sentence)| Some((worth(sentence)?, at)));
         let (worth, at) = weighed.rev().max_by_key(|&(worth, _)| worth)?;
-        let next = sentences.get(at + 1).filter(|next| prose::terms(next).len() >= 5);
-        let text = [sentences[at], next.copied().unwrap_or_default()].join(" ");
-        Some((worth, format!("{}.", text.trim_end_matches([' ', ':', '.', '!']))))
+        let next = sentences.get(at + 1).filter(|next| request::subject(next).len() >= 3 && !next.ends_with("either:"));
+        let chosen = [sentences[at]].into_iter().chain(next.copied()).map(|it| report::finished(it, "."));
+        Some((worth, chosen.collect::<Vec<_>>().join(" ")))
     }
 }

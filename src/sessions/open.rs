@@ -62,14 +62,16 @@ impl LooseEndKind {
 }
 
 /// `failure` is the check that still failed. It and the todos count only from the place `since`, where the last task
-/// began: an agent that has moved on no longer keeps its list.
+/// began: an agent that has moved on, or worked on without a word on its list, no longer keeps it.
 pub(super) fn loose_ends(
     exchanges: &[Exchange],
     calls: &[Call],
     failure: Option<(usize, Remark)>,
     since: usize,
 ) -> Vec<LooseEnd> {
-    let is_kept_up = calls.iter().rfind(|call| call.is_bookkeeping()).is_some_and(|call| call.at >= since);
+    let is_the_last_work = |list: &Call| exchanges.iter().all(|it| it.span.start <= list.at || it.edits.is_empty());
+    let is_kept_up =
+        calls.iter().rfind(|it| it.is_bookkeeping()).is_some_and(|it| it.at >= since && is_the_last_work(it));
     let todos = if is_kept_up { todos(calls) } else { Vec::new() };
     let failure = failure.filter(|&(at, _)| at >= since).map(|(_, line)| LooseEndKind::Failure.of(line));
     let has_an_agent = exchanges.iter().any(|exchange| !exchange.messages.is_empty() || !exchange.calls.is_empty());

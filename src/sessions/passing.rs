@@ -27,7 +27,9 @@ static FILLER: Pattern = Pattern::any(&[
     // Offers and courtesies.
     r"\b(?:would you like|want me to|shall i|should i|if you(?:'d)? (?:like|want)|feel free|happy to|hope th(?:is|at))\b",
     r"^(?:you're welcome|glad|good luck|thank you|i apologi[sz]e|my (?:bad|mistake|apologies)|no response requested)\b",
-    r"^(?:try|please) (?:\w+ ){0,3}(?:again|now|it)\b",
+    r"^(?:please )?(?:try|run|rebuild|restart)\b.*\b(?:again|now|it)\b",
+    r"^(?:there's|that's|this is|i found|found) the (?:issue|problem|bug)\W*$|\bis (?:now |becoming )?clear(?:er)?(?: now)?\W*$",
+    r"\bby making the following\b|\bexecution options\b",
 ]);
 
 static STATUS: Pattern = Pattern::any(&[
@@ -50,7 +52,8 @@ static STATUS: Pattern = Pattern::any(&[
     r"\bpr(?: #?\d+)? (?:is|remains) (?:now |still )?(?:open|approved|blocked|mergeable|up|a draft)\b",
     r"\bworking (?:tree|directory) is (?:now )?clean\b|\bnothing to commit\b|\b\d+ commits? (?:ahead|behind)\b",
     r"\bbranch is (?:now |still )?(?:up.to.date|ahead|behind)\b|\b(?:you're|you are|we're|now|currently) on (?:branch|`|main\b)",
-    r"\b(?:is|are) (?:still|now|currently) running\b",
+    r"\b(?:is|are) (?:still|now|currently) running\b|^on `\S+`(?: now)?\W*$|\breviewer (?:has )?approved\b",
+    r"^(?:the |all )?(?:\w+ ){1,2}(?:(?:has|have) been |is |are )?(?:complete|completed|done|applied|successful)\W*$",
 ]);
 
 /// Where a sentence may be cut, and leave clauses that stand alone.

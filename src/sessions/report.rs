@@ -16,8 +16,20 @@ static BARE_LABEL: Pattern = Pattern::any(&[concat!(
     r"^(?:(?:final|quick|brief|key|main|new|all|the|my|a|of|in|this|session|to|was|were|is|are|i|what|what's|summary|",
     r"overview|changes?|changed|made|done|did|files?|modified|updated|created|added|implement\w*|fix|fixes|fixed|",
     r"applied|details?|results?|analysis|findings|complete|code|review|how|it|works|before|after|now|problem|issue|",
-    r"bug|solution|root|cause|answer)\b\W*)+$",
+    r"bug|solution|root|cause|answer|step|batch|report|completed|current|state|\d+)\b\W*)+$",
 )]);
+static CHANGE: Pattern = Pattern::any(&[
+    concat!(
+        r"\b(?:added|removed|fixed|changed|updated|created|implemented|moved|renamed|replaced|refactored|deleted|made|",
+        r"extracted|merged|switched|simplified|consolidated|reverted|rewrote|wrote|written|introduced|converted|dropped|",
+        r"resolved|wrapped|documented|migrated|bumped|split|restored|wired)\b",
+    ),
+    r"\bnow (?:[a-z]+s|use|have|show|include|return)\b|\b(?:is|are|will) now\b|\bno longer\b|^now (?:the|when|if|both|it|all)\b",
+]);
+static REASON: Pattern = Pattern::any(&[
+    r"\b(?:because|since|due to|caused by|turns out|(?:issue|problem|cause|bug|reason|fix) (?:is|was)\b(?: that| to|:| `| the| in))",
+    r"^(?:the )?(?:problem|issue|root cause|bug):",
+]);
 static LINE_NUMBERS: Pattern =
     Pattern::any(&[r"(\.\w+)(:\d+(?:-\d+)?(?:, ?\d+(?:-\d+)?)*)", r" \(lines? ~?\d[-\d, ]*\)"]);
 
@@ -38,16 +50,51 @@ pub(crate) fn lasting(message: &str) -> impl Iterator<Item = String> {
 
 /// The opening of what lasts of a message, if that says anything.
 pub(super) fn gist(message: &str) -> Option<String> {
-    let mut gist = String::new();
-    for sentence in lasting(message) {
-        if gist.chars().count() >= ENOUGH_CHARS && !gist.ends_with(": ") {
+    opening(lasting(message))
+}
+
+/// What lasts of a message from where it first tells of a change or its reason, if it does.
+pub(super) fn account(message: &str) -> Option<String> {
+    /// How many sentences before the first change may set its scene.
+    const MAX_LEAD: usize = 1;
+
+    let sentences: Vec<_> = lasting(message).take(40).collect();
+    let first = sentences.iter().position(|it| CHANGE.is_in(it) || gives_a_reason(it))?;
+    let is_a_change = sentences[first..].iter().any(|it| CHANGE.is_in(it));
+    opening(sentences.into_iter().skip(if first <= MAX_LEAD { 0 } else { first })).filter(|_| is_a_change)
+}
+
+/// What lasts of a message from where it gives a reason, if it does.
+pub(super) fn diagnosis(message: &str) -> Option<String> {
+    opening(lasting(message).skip_while(|it| !gives_a_reason(it))).filter(|it| prose::terms(it).len() >= 6)
+}
+
+pub(super) fn gives_a_reason(sentence: &str) -> bool {
+    REASON.is_in(sentence)
+}
+
+/// With a capital, unless it opens with a name from code, and with a mark at its end.
+pub(super) fn finished(sentence: &str, mark: &str) -> String {
+    let mut text = sentence.trim_end_matches([':', ',', ';', '.', '!', ' ']).to_owned();
+    let is_a_word = |(word, _): (&str, &str)| word.bytes().all(|it| it.is_ascii_lowercase() || it == b'\'');
+    if let Some(initial) = text.split_once(' ').is_some_and(is_a_word).then(|| text.get_mut(..1)).flatten() {
+        initial.make_ascii_uppercase();
+    }
+    if text.ends_with(['。', '！']) { text } else { text + mark }
+}
+
+fn opening(sentences: impl Iterator<Item = String>) -> Option<String> {
+    let mut opening = String::new();
+    for sentence in sentences {
+        let length = opening.chars().count();
+        let is_enough =
+            length >= ENOUGH_CHARS || length >= ENOUGH_CHARS / 2 && length + sentence.len() > 2 * ENOUGH_CHARS;
+        if is_enough && !opening.ends_with(": ") {
             break;
         }
-        gist.extend([&sentence, " "]);
+        opening.extend([&sentence, " "]);
     }
-    let gist = gist.trim_end();
-    let gist = gist.strip_suffix(':').map_or_else(|| gist.to_owned(), |it| format!("{it}."));
-    Some(gist).filter(|gist| prose::terms(gist).len() >= 2)
+    (prose::terms(&opening).len() >= 2).then(|| finished(&opening, "."))
 }
 
 fn lasting_in(Line { form, text }: &Line, next: Option<Form>) -> Vec<String> {
@@ -58,15 +105,13 @@ fn lasting_in(Line { form, text }: &Line, next: Option<Form>) -> Vec<String> {
     let parts = prose::sentences(text).filter_map(lasting_part).filter(|part| !BARE_LABEL.is_in(part));
     let worded = parts.filter_map(|part| {
         let (leads_in, part) = (*form == Form::Heading || part.ends_with(':'), without_line_numbers(part));
-        let part = part.trim_end_matches([':', ',', ';', ' ']);
-        let end = match next {
-            Some(Form::Item | Form::Plain) if leads_in => ":",
+
+        match next {
+            Some(Form::Item | Form::Plain) if leads_in => Some(finished(&part, ":")),
             // It means nothing without the code that it introduces.
-            _ if leads_in && (*form == Form::Heading || prose::terms(part).len() < 4) => return None,
-            _ if part.ends_with(['.', '!', '。', '！']) => "",
-            _ => ".",
-        };
-        Some(capitalised(part) + end)
+            _ if leads_in && (*form == Form::Heading || prose::terms(&part).len() < 4) => None,
+            _ => Some(finished(&part, ".")),
+        }
     });
     worded.collect()
 }
@@ -79,19 +124,6 @@ fn without_line_numbers(text: &str) -> String {
         from = place.end;
     }
     kept + &text[from..]
-}
-
-/// With a capital, unless it opens with a name from code.
-fn capitalised(text: &str) -> String {
-    match text.split_once(' ') {
-        Some((word, _))
-            if word.starts_with(char::is_lowercase)
-                && word.bytes().all(|it| it.is_ascii_lowercase() || it == b'\'') =>
-        {
-            text[..1].to_ascii_uppercase() + &text[1..]
-        }
-        _ => text.to_owned(),
-    }
 }
 
 #[cfg(test)]

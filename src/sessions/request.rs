@@ -18,7 +18,7 @@ const ROUTINE: &str = "\
     actually add address agree ahead alright already always another anything approach back best better branch bug \
     build change check code comment commit continue cool correct create done double draft else error everything \
     fail failure feedback fine first fix follow get give go good great hello help hey hi hm hmm idea implement \
-    issue keep know last let lets like lint look main make maybe merge move need new next nice now ok okay one \
+    issue keep know last let lets like lint look main linter make maybe merge move need new next nice now ok okay one \
     open option perfect plan please pr problem proceed pull push really rebase remove rest review right run say \
     second see sense show something sorry sound start still sure take tell test thank thanks thing think try two \
     up update use wait want way well work write yeah yep yes";
@@ -27,7 +27,7 @@ static PLAN: Pattern = Pattern::any(&[r"^(?:please )?implement (?:the following|
 static PLAN_LABEL: Pattern = Pattern::any(&[r"^(?:implementation )?plan\s*(?::|-|—)\s*"]);
 /// Openings that answer, amend or add to what went before.
 static REPLY: Pattern = Pattern::any(&[
-    r"^\W*(?:yes|yeah|yep|yup|no|nope|nah|sure|agreed|but|and|or|also|so|hm+|ah|oh|wait|sorry|actually|instead|still)\b",
+    r"^\W*(?:yes|yeah|yep|yup|no|nope|nah|sure|agreed|but|and|or|also|so|hm+|ah|oh|wait|sorry|actually|instead|still|ok(?:ay)? (?:but|so)|i (?:mean|meant)|not (?:quite|really|sure))\b",
     r"^\W*(?:(?:option|for|re|do|fix|let's (?:do|fix|go with)) )?#?(?:\d{1,2}|[a-d][.):,])(?:\W|$)",
     r"^\W*(?:ok(?:ay)?\W+)?(?:it|it's|that|that's|those|they)\b|^>",
 ]);

@@ -10,7 +10,7 @@ use super::commits::Commit;
 use super::exchange::Exchange;
 use super::fixes::Fix;
 use super::remark::Remark;
-use super::request;
+use super::{report, request};
 
 /// After a pause of this many microseconds, a prompt with a subject is a new request whatever its words.
 const LONG_PAUSE: i64 = 6 * 3_600_000_000;
@@ -81,26 +81,36 @@ impl<'a> Thread<'a> {
     fn add(&mut self, exchange: &'a Exchange<'a>) {
         self.exchanges.push(exchange);
         self.subject.extend(exchange.prompts.iter().flat_map(|prompt| request::subject(&prompt.text)));
-        self.subject.extend(exchange.outcome().iter().flat_map(|outcome| request::subject(&outcome.text)));
-        self.files.extend(exchange.edits.iter().map(|&(file, _)| file));
+        let gist = exchange.last_word().and_then(|message| report::gist(&message.text));
+        self.subject.extend(gist.iter().flat_map(|gist| request::subject(gist)));
+        self.files.extend(exchange.edits.iter().map(|&(file, _)| file).filter(|file| !is_a_plan(file)));
         self.has_worked |= !exchange.calls.is_empty() || exchange.request().is_some();
     }
 
     /// Whether `next`, which follows the episode `last`, is about something else.
     fn ends_before(&self, next: &Exchange, last: &Episode) -> bool {
-        let Some(prompt) = next.request().filter(|_| self.has_worked) else { return false };
-        let has_moved = prompt.time.unix_micros() - last.time.unix_micros() > LONG_PAUSE;
+        let Some((prompt, before)) = next.request().filter(|_| self.has_worked).zip(self.exchanges.last()) else {
+            return false;
+        };
         let has_edited = !self.files.is_empty();
-        let edits_elsewhere = !next.edits.is_empty() && next.edits.iter().all(|(file, _)| !self.files.contains(file));
-        if has_moved || has_edited && edits_elsewhere {
-            return true;
-        }
         if request::plan_title(&prompt.text).is_some() {
             return has_edited;
         }
         let subject = request::subject(&prompt.text);
-        let is_on_topic = 3 * subject.intersection(&self.subject).count() >= subject.len();
-        !is_on_topic && !request::is_a_reply(&prompt.text)
+        let is_long_after = prompt.time.unix_micros() - last.time.unix_micros() > LONG_PAUSE;
+        let edits_elsewhere = !next.edits.is_empty() && next.edits.iter().all(|(file, _)| !self.files.contains(file));
+        // No one sign is sure, so each has a weight.
+        let signs = [
+            (is_long_after, 3),
+            (has_edited && edits_elsewhere, 2),
+            (has_edited && !next.edits.is_empty() && subject.len() >= 8, 1),
+            (3 * subject.intersection(&self.subject).count() < subject.len(), 2),
+            (subject.len() < 4, -1),
+            (request::is_a_reply(&prompt.text), -2),
+            (before.last_word().is_none(), -2),
+            (before.asks() && subject.len() < 8, -1),
+        ];
+        signs.into_iter().map(|(holds, weight)| i32::from(holds) * weight).sum::<i32>() >= 2
     }
 
     fn task(&self, episodes: &[&Episode], commits: &[(usize, Commit)], fixes: &[(usize, Fix)]) -> Option<Task> {
@@ -115,7 +125,7 @@ impl<'a> Thread<'a> {
         }
         Some(Task {
             request: self.request().map(|prompt| Remark::new(&request::wording(&prompt.text), prompt)),
-            outcome: self.outcome(),
+            outcome: self.outcome(&commits),
             started: turns.first()?.time,
             ended: turns.last()?.time,
             branches,
@@ -136,12 +146,37 @@ impl<'a> Thread<'a> {
         self.exchanges.iter().find_map(prompt).or_else(|| self.exchanges.first()?.prompts.first().copied())
     }
 
-    /// The report of the exchange that edited most, or else the first answer to a request.
-    fn outcome(&self) -> Option<Remark> {
-        let outcomes = self.exchanges.iter().rev().filter_map(|it| Some((it, it.outcome()?)));
-        let weight = |it: &Exchange| (it.edits.len(), it.request().is_some() || !it.calls.is_empty());
-        outcomes.max_by_key(|(exchange, _)| weight(exchange)).map(|(_, outcome)| outcome)
+    /// For work, the account of the first large part of it, or else the best that there is. For a question, its answer.
+    fn outcome(&self, commits: &[Commit]) -> Option<Remark> {
+        let read = |exchange: &Exchange, read: fn(&str) -> Option<String>| {
+            exchange.reports().find_map(|message| Some(Remark::new(&read(&message.text)?, message)))
+        };
+        // The edits of an exchange that was cut short are reported in a later one.
+        let (mut accounts, mut edits) = (Vec::new(), 0);
+        for exchange in &self.exchanges {
+            edits += exchange.edits.iter().map(|(file, _)| if is_a_plan(file) { 1 } else { 10 }).sum::<usize>();
+            if let Some(account) = (edits > 0).then(|| read(exchange, report::account)).flatten() {
+                accounts.push((std::mem::take(&mut edits), account));
+            }
+        }
+        let most = accounts.iter().map(|&(edits, _)| edits).max().unwrap_or_default().max(edits * commits.len().min(1));
+        let account = accounts.into_iter().find(|&(edits, _)| 3 * edits >= most).map(|(_, account)| account);
+        let committed = || commits.first().map(|it| Remark { text: it.subject.clone(), episode: it.episode });
+        let from = self.exchanges.iter().position(|it| !it.edits.is_empty());
+        let from = from.or_else(|| self.exchanges.iter().position(|it| it.request().is_some() || !it.calls.is_empty()));
+        let rest = &self.exchanges[from.unwrap_or_default()..];
+        let answer = || rest.iter().find_map(|exchange| read(exchange, report::gist));
+        let diagnosis = || {
+            let mut messages = rest.iter().flat_map(|exchange| &exchange.messages).rev();
+            messages.find_map(|(_, message)| Some(Remark::new(&report::diagnosis(&message.text)?, message)))
+        };
+        account.or_else(committed).or_else(answer).or_else(diagnosis)
     }
+}
+
+/// Whether a file says what is to be done, so that writing it is not yet the work.
+fn is_a_plan(path: &str) -> bool {
+    path.ends_with(".md") && path.to_lowercase().split(['/', '-', '_', '.']).any(|it| ["plan", "plans"].contains(&it))
 }
 
 /// Every exchange is in one task. The commits and the fixes are in order of their places.
