@@ -81,7 +81,7 @@ impl Matches {
             }
             sessions.first_rows().for_each(|row| matches.rows[row as usize].introduced += rarity);
             sessions.score_term();
- talk.score_term();
+            talk.score_term();
             matches.rarities.push(rarity);
         }
         Ok(Self { session_shares: sessions.shares(), talk_shares: talk.shares(), ..matches })

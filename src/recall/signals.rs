@@ -70,7 +70,8 @@ impl<'a> Scorer<'a> {
             }
         }
         // One turn that holds all of a name, such as an error's, needs no more evidence.
-        let has_it_all = |row| findings.intent.has_names && findings.matches.coverage(row, &[Kind::Word, Kind::Literal]) > 0.99;
+        let has_it_all =
+            |row| findings.intent.has_names && findings.matches.coverage(row, &[Kind::Word, Kind::Literal]) > 0.99;
         if !scorer.votes.iter().any(|&(row, _)| has_it_all(row)) {
             scorer.works = votes::gains(findings, &scorer.votes, |row| scorer.score(row));
         }

@@ -25,7 +25,8 @@ pub(super) fn cast(findings: &Findings, rows: impl Iterator<Item = RowId>) -> Ve
         let meaning = cosines.cosine(row).map_or(keyword, |cosine| cosines.relative_of(cosine));
         (row, (SHARPNESS * (keyword + meaning - 2.0)).exp())
     };
-    let is_a_voter = |&row: &RowId| catalog.rows[row as usize].is_coding && catalog.rows[row as usize].session.is_some();
+    let is_a_voter =
+        |&row: &RowId| catalog.rows[row as usize].is_coding && catalog.rows[row as usize].session.is_some();
     let mut votes: Vec<_> = rows.filter(is_a_voter).map(vote).collect();
     votes.sort_unstable_by(order);
     votes.truncate(VOTERS);

@@ -4,13 +4,8 @@ use annals_schemas::{Episode, Role};
 use serde_json::Value;
 
 use super::pattern::Pattern;
+use crate::projection::coding::edited_files;
 
-/// The tools by which an edit is known that was stored without `files`.
-pub(super) const EDITORS: [&str; 7] =
-    ["Edit", "Write", "MultiEdit", "NotebookEdit", "write_file", "replace", "apply_patch"];
-
-static EDITED_PATH: Pattern =
-    Pattern::any(&[r"(?m)^(?:file_path:|notebook_path:|\*\*\* (?:(?:Add|Update|Delete) File|Move to):) (.+)$"]);
 /// A shell's command ends where the call's next argument begins.
 static COMMAND: Pattern = Pattern::any(&[concat!(
     r"(?s)\n(?:command|cmd): (?:(?:/\S*/)?(?:ba|z)?sh -l?c )?(.*?)(?:\n(?:description|timeout\w*|workdir|cwd|dir_path|",
@@ -47,25 +42,21 @@ impl<'a> Call<'a> {
     }
 
     pub fn was_refused(&self) -> bool {
-        NOT_RUN.is_in(self.output())
+        self.is_marked("refused") || NOT_RUN.is_in(self.output())
     }
 
     /// Whether its tool says that it went wrong.
     pub fn is_an_error(&self) -> bool {
-        self.result.is_some_and(|result| result.metadata.get("error").is_some_and(|it| it == true))
-            || self.command.is_some() && BAD_EXIT.is_in(self.output())
-            || self.was_refused()
+        self.is_marked("error") || self.command.is_some() && BAD_EXIT.is_in(self.output()) || self.was_refused()
     }
 
-    /// The files that it changed. A harness's own notes, such as its plans, are not among them.
+    fn is_marked(&self, mark: &str) -> bool {
+        self.result.is_some_and(|result| result.metadata.get(mark).is_some_and(|it| it == true))
+    }
+
+    /// The files that it changed.
     pub fn edited(&self) -> Vec<&'a str> {
-        let mut files: Vec<_> = match self.episode.metadata.get("files") {
-            Some(Value::Array(files)) => files.iter().filter_map(Value::as_str).collect(),
-            _ if EDITORS.contains(&self.tool) => EDITED_PATH.groups(&self.episode.text).map(|[it]| it.trim()).collect(),
-            _ => return Vec::new(),
-        };
-        files.retain(|file| !file.contains("/.claude/plans/") && !file.contains("/.gemini/tmp/"));
-        if self.is_an_error() { Vec::new() } else { files }
+        Some(edited_files(self.episode)).filter(|files| files.is_empty() || !self.is_an_error()).unwrap_or_default()
     }
 
     /// The values of an argument, in order. A call's text has one a line, after its name.
@@ -90,7 +81,7 @@ pub(super) fn calls<'a>(episodes: &[&'a Episode]) -> Vec<Call<'a>> {
         let tool = episode.metadata.get("tool").and_then(Value::as_str).filter(|_| episode.role == Role::Tool);
         if let Some(tool) = tool {
             batch = if follows_a_call { batch } else { calls.len() };
-            let is_editor = EDITORS.contains(&tool);
+            let is_editor = !edited_files(episode).is_empty();
             let command = (!is_editor).then(|| COMMAND.groups(&episode.text).next()).flatten().map(|[it]| it);
             calls.push(Call { at, episode, tool, command, result: None });
         } else if episode.role == Role::Tool {

@@ -6,16 +6,15 @@ use annals_schemas::{Invalid, Seq, Time, UserId};
 use foldhash::HashSet;
 use serde::Serialize;
 
-use super::call::EDITORS;
 use super::digest::SessionDigest;
 use super::task::Task;
 use crate::clock::Clock;
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::projection::catalog::{Row, RowId, UserCatalog};
-use crate::projection::deed::Deed;
+
+use crate::projection::keyword::Keywords;
 use crate::projection::keyword::analysis::{self, Kind};
-use crate::projection::keyword::{Keywords, labels};
 use crate::store::Indexes;
 
 /// Which sessions are wanted. A branch, a file or a time narrows each digest to the tasks that it fits.
@@ -164,20 +163,16 @@ fn read_cursor(cursor: &str) -> Result<Place, Invalid> {
 
 /// The calls that edit and mention a file's name. Every call that edits that file is among them.
 fn edits_of(file: &str, catalog: UserCatalog, keywords: &Keywords, user: &UserId) -> Result<HashSet<RowId>> {
-    let holding = |term: &str| {
-        let mut rows = HashSet::default();
-        keywords.postings(user, term, |seq, _| rows.extend(catalog.row_of(seq))).map(|()| rows)
-    };
-    let mut edits: HashSet<_> =
-        (0..).zip(catalog.rows).filter(|(_, row)| row.deed == Deed::Edit).map(|(id, _)| id).collect();
-    for editor in EDITORS {
-        edits.extend(holding(&labels::value("tool", editor))?);
-    }
+    let rows = (0..).zip(catalog.rows);
+    let mut edits: HashSet<_> = rows.filter(|(_, row)| row.edited != Digest::NONE).map(|(id, _)| id).collect();
     let mut terms = Vec::new();
     let name = file.rsplit('/').next().unwrap_or(file);
     analysis::tokens(name, &mut |token| terms.extend((token.kind != Kind::Extra).then(|| token.term.to_owned())));
     for term in terms {
-        edits = &edits & &holding(&term)?;
+        let mut holding = HashSet::default();
+        keywords
+            .postings(user, &term, |seq, _| holding.extend(catalog.row_of(seq).filter(|row| edits.contains(row))))?;
+        edits = holding;
     }
     Ok(edits)
 }

@@ -25,4 +25,9 @@ pub use open::{LooseEnd, LooseEndKind};
 pub use remark::Remark;
 pub use task::{EditedFile, Task};
 #[expect(unused_imports)]
-pub(crate) use {failure::telling_line, passing::is_passing, report::lasting, request::has_subject};
+pub(crate) use {
+    failure::telling_line,
+    passing::{is_passing, is_status},
+    prose::terms,
+    request::subject,
+};

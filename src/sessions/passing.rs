@@ -21,6 +21,7 @@ static FILLER: Pattern = Pattern::any(&[
     r"^(?:now|next|first),? (?:add|update|run|fix|check|verify|remove|create|commit|test|for)\b",
     r"^(?:now )?(?:checking|running|looking|reading|searching|verifying|continuing|starting|waiting)\b[^,]*$",
     r"^(?:now )?i (?:now )?(?:have|understand|can see) (?:\w+ ){0,3}(?:understanding|picture|context|information)\b",
+    r"^(?:now i|i now) (?:understand|see)\b[^:`]{0,40}$",
     // What only announces the rest.
     r"^(?:here's|here is|here are|below is|below are|this is) (?:\w+ ){0,2}(?:summary|overview|breakdown|recap|what|how)\b",
     r"^(?:here's|here is|here are) (?:\S+ ){0,4}\S+:$",
@@ -41,6 +42,7 @@ static STATUS: Pattern = Pattern::any(&[
         r" ?[^\w\s]|$)",
     ),
     r"\b(?:0|no|zero) (?:\w+ )?(?:issues|warnings|failures|errors|regressions|conflicts)(?: found| reported)?\W*$",
+    r"\b(?:both|all|everything|it) (?:\w+ ){0,2}(?:builds and )?pass(?:es)?(?: \w+)?\W*$|\band pass(?:es)?\W*$|✅ pass",
     r"\b\d+ (?:tests? )?(?:passed|passing|failed|failing)\b",
     r"\b(?:code|it|everything|project) (?:now |still )?(?:compiles|builds|works)(?: \w+ly| now| fine| as expected)?\W*$",
     r"\bready (?:to (?:be )?(?:merge|commit|push|ship|go|use|review|test|deploy|implement|start|proceed)|for\b|when\b)",
@@ -65,7 +67,8 @@ pub(crate) fn is_passing(sentence: &str) -> bool {
     !sentence.contains(char::is_alphanumeric) || FILLER.is_in(sentence) || is_status(sentence)
 }
 
-pub(super) fn is_status(sentence: &str) -> bool {
+/// Whether a sentence tells how things stood, such as "All tests pass".
+pub(crate) fn is_status(sentence: &str) -> bool {
     STATUS.is_in(sentence)
 }
 

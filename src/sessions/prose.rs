@@ -64,7 +64,7 @@ pub(super) fn sentences(line: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The stems of a text's words, other than grammar.
-pub(super) fn terms(text: &str) -> HashSet<String> {
+pub(crate) fn terms(text: &str) -> HashSet<String> {
     let mut terms = HashSet::default();
     analysis::tokens(text, &mut |token| {
         terms.extend(matches!(token.kind, Kind::Word | Kind::Literal).then(|| token.term.to_owned()));

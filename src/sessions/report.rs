@@ -30,11 +30,16 @@ static REASON: Pattern = Pattern::any(&[
     r"\b(?:because|since|due to|caused by|turns out|(?:issue|problem|cause|bug|reason|fix) (?:is|was)\b(?: that| to|:| `| the| in))",
     r"^(?:the )?(?:problem|issue|root cause|bug):",
 ]);
+/// The end of a lead-in that is no sentence by itself.
+static DANGLING: Pattern = Pattern::any(&[
+    r"\b(?:like|this|these|is|are|be|was|as|to|with|from|of|becomes|reads|shows?|see|has|following|follows)\W*$",
+]);
+static FIRST_PERSON: Pattern = Pattern::any(&[r"^i(?:'ve| have) (?:successfully|now) |^i've "]);
 static LINE_NUMBERS: Pattern =
     Pattern::any(&[r"(\.\w+)(:\d+(?:-\d+)?(?:, ?\d+(?:-\d+)?)*)", r" \(lines? ~?\d[-\d, ]*\)"]);
 
 /// The sentences of a message that last, in order, without markup. One that leads into a list ends with a colon.
-pub(crate) fn lasting(message: &str) -> impl Iterator<Item = String> {
+fn lasting(message: &str) -> impl Iterator<Item = String> {
     let (mut lines, mut is_in_passing_section) = (prose::lines(message).peekable(), false);
     let lines = std::iter::from_fn(move || {
         let line = lines.next()?;
@@ -104,12 +109,13 @@ fn lasting_in(Line { form, text }: &Line, next: Option<Form>) -> Vec<String> {
     }
     let parts = prose::sentences(text).filter_map(lasting_part).filter(|part| !BARE_LABEL.is_in(part));
     let worded = parts.filter_map(|part| {
-        let (leads_in, part) = (*form == Form::Heading || part.ends_with(':'), without_line_numbers(part));
+        let (leads_in, part) =
+            (*form == Form::Heading || part.ends_with(':'), without_line_numbers(FIRST_PERSON.strip(part)));
 
         match next {
             Some(Form::Item | Form::Plain) if leads_in => Some(finished(&part, ":")),
             // It means nothing without the code that it introduces.
-            _ if leads_in && (*form == Form::Heading || prose::terms(&part).len() < 4) => None,
+            _ if leads_in && (*form == Form::Heading || prose::terms(&part).len() < 4 || DANGLING.is_in(&part)) => None,
             _ => Some(finished(&part, ".")),
         }
     });

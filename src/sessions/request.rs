@@ -35,12 +35,12 @@ static REPLY: Pattern = Pattern::any(&[
 static NOTICE: Pattern = Pattern::any(&[r"^(?:operation stopped by hook|\w+ hook feedback):"]);
 
 /// Whether a prompt names what it is about, as "yes, commit and push" does not.
-pub(crate) fn has_subject(prompt: &str) -> bool {
+pub(super) fn has_subject(prompt: &str) -> bool {
     subject(prompt).len() >= MIN_SUBJECT_TERMS
 }
 
 /// The terms that tell a prompt from any other.
-pub(super) fn subject(prompt: &str) -> HashSet<String> {
+pub(crate) fn subject(prompt: &str) -> HashSet<String> {
     static COMMON: LazyLock<HashSet<String>> = LazyLock::new(|| prose::terms(ROUTINE));
     let mut terms = prose::terms(&prompt[..prompt.floor_char_boundary(OPENING_BYTES)]);
     terms.retain(|term| !COMMON.contains(term) && term.len() > 1);
