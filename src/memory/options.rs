@@ -54,6 +54,11 @@ impl Options {
         self
     }
 
+    /// The names of the `ANNALS_*` variables that [`environment`](Self::environment) and the backends read.
+    pub fn variables() -> Vec<String> {
+        settings::variables()
+    }
+
     /// Where models are kept unless `HF_HUB_CACHE` or `HF_HOME` says, in the layout of the Hugging Face cache.
     /// The default is `models` in the store.
     pub fn model_cache(self, folder: impl Into<PathBuf>) -> Self {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer, de};
 use toml::Value;
 
 pub(crate) use load::FILE;
-pub(crate) use suggestions::warn_of_variables;
+pub(crate) use suggestions::{variables, warn_of_variables};
 
 const PREFIX: &str = "ANNALS_";
 /// The settings outside any table, and the tables. Only these are looked for in the environment.

@@ -62,9 +62,15 @@ fn variable_meant_by(variable: &str) -> Option<String> {
     if Override::from_variable(variable, "set").is_some() {
         return None;
     }
-    let settings: Vec<_> = setting_names().iter().map(|name| name.replace('.', "_")).collect();
-    let meant = nearest(typed, settings.iter().map(String::as_str).chain(CREDENTIALS.iter().copied()))?;
-    Some(format!("{PREFIX}{}", meant.to_uppercase())).filter(|meant| meant != variable)
+    let known = variables();
+    let meant = nearest(typed, known.iter().map(|name| &name[PREFIX.len()..]))?;
+    Some(format!("{PREFIX}{meant}")).filter(|meant| meant != variable)
+}
+
+/// Every variable that holds a setting or a credential.
+pub(crate) fn variables() -> Vec<String> {
+    let names = setting_names().into_iter().chain(CREDENTIALS.iter().map(|&name| name.to_owned()));
+    names.map(|name| format!("{PREFIX}{}", name.replace('.', "_").to_uppercase())).collect()
 }
 
 /// Every setting, as `offline` or `snapshots.keep`. Serde lists a table's fields when it is given one that it lacks.
