@@ -5,6 +5,7 @@ use std::io::{self, Write};
 #[cfg(unix)]
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::error::{Error, IoContext, Result};
 
@@ -134,6 +135,23 @@ pub(crate) fn size(path: &Path) -> u64 {
 
 pub(crate) fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// An absolute path without links, as far as it still exists.
+pub(crate) fn canonical(path: &Path) -> PathBuf {
+    let resolve = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
+}
+
+/// When a folder was made, and its inode: what it keeps when it moves within its disk. Inodes are used again, so one
+/// alone will not do.
+pub(crate) fn identity(folder: &Path) -> Option<(SystemTime, Option<u64>)> {
+    let metadata = folder.metadata().ok()?;
+    #[cfg(unix)]
+    let inode = Some(std::os::unix::fs::MetadataExt::ino(&metadata));
+    #[cfg(not(unix))]
+    let inode = None;
+    Some((metadata.created().ok()?, inode))
 }
 
 /// The file of a store's [`Lock`] of this name.

@@ -5,7 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Assertion, Embedding, Episode, EpisodeId, ErasedKeys, Erasure, FactId, Origin, Seq, Time, Tombstone, UserId,
+    Assertion, Embedding, Episode, EpisodeId, ErasedKeys, Erasure, FactId, Origin, ProjectNote, Seq, Time, Tombstone,
+    UserId,
 };
 
 /// The version of the event format, and of the stores and snapshots that hold events.
@@ -45,6 +46,8 @@ pub enum Change {
     Alias(Alias),
     /// A fact was put in every context, or taken out.
     Pin(Pin),
+    /// A project was tied to a wing, or capture was turned off or on.
+    Project(ProjectNote),
     /// Memories are being forgotten.
     Tombstone(Tombstone),
     /// Memories were forgotten.
@@ -61,6 +64,7 @@ impl Change {
             | Self::Statement(Statement { user, .. })
             | Self::Alias(Alias { user, .. })
             | Self::Pin(Pin { user, .. })
+            | Self::Project(ProjectNote { user, .. })
             | Self::Tombstone(Tombstone { user, .. })
             | Self::Erasure(Erasure { user, .. }) => user,
         }
@@ -73,7 +77,12 @@ impl Change {
             Self::Withdrawal(Withdrawal { episode, .. }) | Self::Extraction(Extraction { episode, .. }) => {
                 Some(*episode)
             }
-            Self::Statement(_) | Self::Alias(_) | Self::Pin(_) | Self::Tombstone(_) | Self::Erasure(_) => None,
+            Self::Statement(_)
+            | Self::Alias(_)
+            | Self::Pin(_)
+            | Self::Project(_)
+            | Self::Tombstone(_)
+            | Self::Erasure(_) => None,
         }
     }
 

@@ -16,6 +16,7 @@ mod kind;
 pub mod limits;
 mod manifest;
 pub mod name;
+mod project;
 pub mod table;
 mod time;
 
@@ -28,4 +29,5 @@ pub use id::{EpisodeId, FactId, Id, Seq, ShortId, UserId};
 pub use invalid::Invalid;
 pub use kind::FactKind;
 pub use manifest::{EmbeddingModel, LogPosition, Manifest, TableFile};
+pub use project::{Mark, Noted, Pause, ProjectNote, Tie};
 pub use time::{Time, phrase};

@@ -13,7 +13,7 @@ use super::moves;
 use super::superseded::Superseded;
 use super::survey::{Entry, Source, Survey};
 use crate::error::Result;
-use crate::log::{self, Log};
+use crate::log::{self, Key, Log};
 use crate::store::{IfForgotten, NewTombstone, Selection, Write, Writer, no_episode};
 use crate::tombstone::Reading;
 
@@ -104,6 +104,11 @@ impl Plan {
         };
         let mut plan = Self::default();
         plan.include(&survey, target);
+        if let Selection::Session(session) = selection
+            && survey.has_events
+        {
+            plan.writes.push(Write::Erase(vec![Key::session(user, session)]));
+        }
         Ok(plan)
     }
 
@@ -144,6 +149,7 @@ impl Plan {
         let events: Vec<_> = statements
             .chain(aliases)
             .chain(split.needless_pins())
+            .chain(survey.notes.iter().copied())
             .chain(survey.extractions_from(&revisions))
             .chain(revisions.iter().copied())
             .collect();

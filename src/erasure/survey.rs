@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use annals_facts::timeline::AssertionId;
 use annals_schemas::{
-    Alias, Assertion, Change, EpisodeId, Extraction, FactId, Origin, Record, Revision, Seq, Statement, UserId,
+    Alias, Assertion, Change, EpisodeId, Extraction, FactId, Noted, Origin, ProjectNote, Record, Revision, Seq,
+    Statement, UserId, name,
 };
 use foldhash::HashMap;
 
@@ -23,6 +24,8 @@ pub(super) struct Survey {
     pub selected: BTreeSet<EpisodeId>,
     pub timeline: Arc<IndexedTimeline>,
     pub has_events: bool,
+    /// The notes on projects that go with the selection.
+    pub notes: Vec<Seq>,
     /// Statements, aliases, pins, and the extractions that assert something, in the order of the log.
     events: Vec<(Seq, Change)>,
     /// For each episode that asserts something, the extraction that says what.
@@ -138,6 +141,7 @@ impl Entry<'_> {
 /// A survey in the making.
 struct Surveyor<'a> {
     survey: Survey,
+    selection: &'a Selection,
     covers: Box<dyn Fn(&Revision) -> bool + 'a>,
     graph: Graph,
     eraser: Eraser,
@@ -145,14 +149,14 @@ struct Surveyor<'a> {
 
 impl<'a> Surveyor<'a> {
     fn new(user: &UserId, selection: &'a Selection) -> Self {
-        let (selected, timeline, has_events, events, latest) = Default::default();
-        let survey = Survey { user: user.clone(), selected, timeline, has_events, events, latest };
-        Self { survey, covers: selection.matcher(), graph: Graph::default(), eraser: Eraser::default() }
+        let (selected, timeline, has_events, notes, events, latest) = Default::default();
+        let survey = Survey { user: user.clone(), selected, timeline, has_events, notes, events, latest };
+        Self { survey, selection, covers: selection.matcher(), graph: Graph::default(), eraser: Eraser::default() }
     }
 
     fn take_in(&mut self, record: Record) -> Result<()> {
         self.graph.apply(&record)?;
-        let (Survey { selected, events, latest, has_events, .. }, seq) = (&mut self.survey, record.seq);
+        let (Survey { selected, events, latest, has_events, notes, .. }, seq) = (&mut self.survey, record.seq);
         *has_events = true;
         match record.event.change {
             Change::Episode(it) if (self.covers)(&it) => drop(selected.insert(it.episode.id)),
@@ -168,6 +172,7 @@ impl<'a> Surveyor<'a> {
                 it.episodes.iter().for_each(|(id, _)| _ = selected.remove(id));
                 self.eraser.add(seq, &it);
             }
+            Change::Project(note) => notes.extend(covers_note(self.selection, &note).then_some(seq)),
             Change::Erasure(_) => {}
         }
         Ok(())
@@ -178,5 +183,13 @@ impl<'a> Surveyor<'a> {
         let left = |(seq, change)| Some((seq, eraser.apply(seq, change)?));
         let events = survey.events.into_iter().filter_map(left).collect();
         Ok(Survey { timeline: graph.timeline(&survey.user)?, events, ..survey })
+    }
+}
+
+/// A wing's name goes with the wing. A project's pauses, which hold no name, stay in force.
+fn covers_note(selection: &Selection, note: &ProjectNote) -> bool {
+    match (selection, &note.says) {
+        (Selection::Wing(wing), Noted::Tie(tie)) => name::same(wing, &tie.wing),
+        _ => *selection == Selection::All,
     }
 }

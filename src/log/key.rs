@@ -1,4 +1,4 @@
-use annals_schemas::{Change, Episode, EpisodeId, ErasedKeys, Revision, Seq, UserId};
+use annals_schemas::{Change, Episode, EpisodeId, ErasedKeys, Mark, Revision, Seq, UserId};
 
 /// A name under which the log finds an event. It is written in the event's own transaction, which is what makes
 /// writes idempotent.
@@ -79,6 +79,26 @@ impl Key {
         Self::new(user, b's', key.as_bytes())
     }
 
+    /// Is erased with a session, so that its later turns are known to be unwanted too.
+    pub fn session(user: &UserId, session: &str) -> Self {
+        Self::new(user, b'c', session.as_bytes())
+    }
+
+    /// Is erased when a forced import brings a session back. The later of the two erasures counts.
+    pub fn revived_session(user: &UserId, session: &str) -> Self {
+        Self::new(user, b'v', session.as_bytes())
+    }
+
+    /// Finds the latest note on a project that has this mark.
+    pub fn mark(user: &UserId, mark: &Mark) -> Self {
+        Self::new(user, b'm', mark.0.as_bytes())
+    }
+
+    /// Finds the latest note on any of a user's projects.
+    pub fn project_notes(user: &UserId) -> Self {
+        Self::new(user, b'm', &[])
+    }
+
     /// Finds the latest tombstone. A scrub leaves none.
     pub fn tombstone() -> Self {
         Self(b"\0t".to_vec())
@@ -110,6 +130,9 @@ impl Key {
             Change::Extraction(extraction) => vec![Self::extraction(user, extraction.source)],
             Change::Statement(statement) => statement.key.iter().map(|key| Self::statement(user, key)).collect(),
             Change::Alias(_) | Change::Pin(_) => Vec::new(),
+            Change::Project(note) => {
+                note.marks.iter().map(|mark| Self::mark(user, mark)).chain([Self::project_notes(user)]).collect()
+            }
             Change::Tombstone(tombstone) => {
                 let ids = tombstone.episodes.iter().map(|&(id, _)| Self::id(user, id));
                 ids.chain([Self::tombstone()]).chain(Self::all_erased(&tombstone.keys)).collect()

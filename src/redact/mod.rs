@@ -6,6 +6,7 @@
 mod claim;
 mod commands;
 mod names;
+pub(crate) mod private;
 mod shapes;
 mod values;
 mod words;
@@ -74,16 +75,21 @@ fn replace(text: &mut String, replacement: impl Fn(&str) -> String) -> usize {
 
 fn replace_once(text: &mut String, replacement: impl Fn(&str) -> String) -> usize {
     let secrets = secrets(text);
-    if !secrets.is_empty() {
-        let (mut redacted, mut copied) = (String::with_capacity(text.len()), 0);
-        for secret in &secrets {
-            redacted.push_str(&text[copied..secret.start]);
-            redacted.push_str(&replacement(&text[secret.clone()]));
-            copied = secret.end;
-        }
-        *text = redacted + &text[copied..];
-    }
+    splice(text, &secrets, replacement);
     secrets.len()
+}
+
+/// Replaces `parts` of a text, which are in order and do not overlap.
+pub(crate) fn splice(text: &mut String, parts: &[Range<usize>], replacement: impl Fn(&str) -> String) {
+    if !parts.is_empty() {
+        let (mut spliced, mut copied) = (String::with_capacity(text.len()), 0);
+        for part in parts {
+            spliced.push_str(&text[copied..part.start]);
+            spliced.push_str(&replacement(&text[part.clone()]));
+            copied = part.end;
+        }
+        *text = spliced + &text[copied..];
+    }
 }
 
 /// The places of the secrets, in order. Those that overlap are one.

@@ -138,7 +138,7 @@ impl CensusTaker {
                     unread.insert(record.seq, revision.episode.role);
                 }
                 Change::Extraction(it) if it.source > census.position.seq() => drop(unread.remove(&it.source)),
-                Change::Statement(_) | Change::Alias(_) | Change::Pin(_) => {}
+                Change::Statement(_) | Change::Alias(_) | Change::Pin(_) | Change::Project(_) => {}
                 _ => return Ok(None),
             }
         }

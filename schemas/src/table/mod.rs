@@ -48,6 +48,7 @@ impl Row for Record {
                 Change::Statement(_) => "statement",
                 Change::Alias(_) => "alias",
                 Change::Pin(_) => "pin",
+                Change::Project(_) => "project",
                 Change::Tombstone(_) => "tombstone",
                 Change::Erasure(_) => "erasure",
             }),
