@@ -2,7 +2,7 @@
 
 #![cfg(unix)]
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::{Command, Output};
 
@@ -13,6 +13,9 @@ use crate::support::{Scratch, feed, files_under, succeeded};
 const PROGRAM: &str = env!("CARGO_BIN_EXE_annals");
 const SETTINGS: &str = "home/.claude/settings.json";
 const STATE: &str = "home/.claude.json";
+const CODEX: &str = "home/.codex/config.toml";
+const CODEX_HOOKS: &str = "home/.codex/hooks.json";
+const GEMINI: &str = "home/.gemini/settings.json";
 
 fn command(annals: &Scratch, args: &[&str]) -> Command {
     let mut command = annals.command(&[&["setup"], args].concat());
@@ -45,7 +48,7 @@ fn the_hook_that_it_writes_runs_in_a_shell_whatever_the_names() {
     assert_eq!(parse(&read(&annals, STATE)), json!({"mcpServers": {"annals": server}}));
     let hooks = parse(&read(&annals, SETTINGS))["hooks"].take();
     let events: Vec<_> = hooks.as_object().unwrap().keys().collect();
-    assert_eq!(events, ["SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd"]);
+    assert_eq!(events, ["SessionStart", "UserPromptSubmit", "PostToolUseFailure", "Stop", "PreCompact", "SessionEnd"]);
 
     let transcript = annals.file("a.jsonl", r#"{"type": "user", "message": {"content": "Hello"}}"#);
     let mut shell = Command::new("sh");
@@ -75,7 +78,7 @@ fn what_is_there_stays_and_removal_restores_it_to_the_byte() {
     assert_eq!(succeeded(setup(&annals, &["claude-code"])), "Claude Code is already set up.\n");
     succeeded(setup(&annals, &["claude-code", "--user", "ben"]));
     let changed = read(&annals, SETTINGS);
-    assert_eq!((changed.matches(" hook ").count(), changed.matches("--user=ben").count()), (5, 5));
+    assert_eq!((changed.matches(" hook ").count(), changed.matches("--user=ben").count()), (6, 6));
 
     succeeded(setup(&annals, &["claude-code", "--remove"]));
     assert_eq!((read(&annals, SETTINGS), read(&annals, STATE)), (settings, state.to_owned()));
@@ -84,16 +87,24 @@ fn what_is_there_stays_and_removal_restores_it_to_the_byte() {
 }
 
 #[test]
-fn a_file_that_it_cannot_edit_leaves_both_alone() {
+fn a_file_that_it_cannot_edit_leaves_all_alone() {
     let cases = [
-        (STATE, "{\n  \"a\": 1,\n}", "line 3"),
+        (STATE, "{\n  \"a\": 1,\n}", "line 2"),
+        (SETTINGS, "{} // Claude Code reads no comments", "line 1"),
+        (GEMINI, "[]", "not a JSON object"),
+        (GEMINI, r#"{"mcpServers": {"annals": {"httpUrl": "https://annals.test"}}}"#, "another server"),
+        (CODEX_HOOKS, "{", "line 1"),
+        (CODEX, "model = 'a'\nmodel = 'b'", "line 2"),
+        (CODEX, "mcp_servers = 1", "not a table"),
+        (CODEX, "[mcp_servers.annals]\nurl = 'https://annals.test'", "another server"),
         (STATE, r#"{"mcpServers": {"annals": {"type": "http", "url": "https://annals.test"}}}"#, "another server"),
         (SETTINGS, r#"{"hooks": []}"#, "not an object"),
         (SETTINGS, r#"{"hooks": {"Stop": "say done"}}"#, "not a list"),
     ];
     for (file, contents, cause) in cases {
         let annals = Scratch::new();
-        let (path, output) = (annals.file(file, contents), setup(&annals, &["claude-code"]));
+        let client = ["codex", "gemini"].into_iter().find(|client| file.contains(client)).unwrap_or("claude-code");
+        let (path, output) = (annals.file(file, contents), setup(&annals, &[client]));
         let stderr = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.code() == Some(1) && stderr.contains(&path) && stderr.contains(cause), "{stderr}");
         assert_eq!((read(&annals, file), files_under(&annals.path("home")).len()), (contents.to_owned(), 1));
@@ -111,7 +122,93 @@ fn it_follows_a_moved_configuration_and_a_link_on_the_path() {
     assert!(parse(&read(&annals, "moved/settings.json"))["hooks"]["Stop"].is_array());
     let server = &parse(&read(&annals, "moved/.claude.json"))["mcpServers"]["annals"];
     assert_eq!(server["command"], json!(annals.path("bin/annals")));
+    for (client, variable, file) in
+        [("codex", "CODEX_HOME", "hooks.json"), ("gemini", "GEMINI_CLI_HOME", ".gemini/settings.json")]
+    {
+        succeeded(command(&annals, &[client]).env(variable, annals.path("moved")).output().unwrap());
+        assert!(parse(&read(&annals, &format!("moved/{file}")))["hooks"]["SessionStart"].is_array());
+    }
     assert!(!annals.path("home").exists());
+}
+
+#[test]
+fn codex_keeps_its_comments_and_is_told_the_names_of_variables_alone() {
+    let styles = [
+        "# Mine\r\nmodel = 'o9' # for now\r\n\r\n[mcp_servers.maps]\r\ncommand = 'maps'\r\n\r\n[tui]\r\n# theme = 1\r\n",
+        "mcp_servers.maps.command = 'maps'\n",
+        "mcp_servers = { maps = { command = 'maps' }}\n",
+    ];
+    for settings in styles {
+        let annals =
+            Scratch::with_variables(vec![("ANNALS_LLM_API_KEY", "hush".into()), ("PGPASSWORD", "hush".into())]);
+        annals.file(CODEX, settings);
+        succeeded(setup(&annals, &["codex", "--dry-run"]));
+        assert_eq!((read(&annals, CODEX), files_under(&annals.path("home")).len()), (settings.to_owned(), 1));
+
+        assert!(String::from_utf8(setup(&annals, &["codex"]).stderr).unwrap().contains("/hooks"));
+        let servers = toml::from_str::<Value>(&read(&annals, CODEX)).unwrap()["mcp_servers"].take();
+        assert_eq!(servers["annals"]["args"], json!(["mcp", "--store", annals.store()]));
+        for name in ["ANNALS_LLM_API_KEY", "PGPASSWORD", "ANNALS_OFFLINE", "ANNALS_RETENTION_DAYS", "XDG_DATA_HOME"] {
+            assert!(servers["annals"]["env_vars"].as_array().unwrap().contains(&name.into()), "{name}");
+        }
+        assert!(!read(&annals, CODEX).contains("hush"));
+        assert_eq!(read(&annals, CODEX_HOOKS).matches("--client codex").count(), 6);
+        assert_eq!(succeeded(setup(&annals, &["codex"])), "Codex is already set up.\n");
+
+        succeeded(setup(&annals, &["codex", "--remove"]));
+        assert_eq!((read(&annals, CODEX), parse(&read(&annals, CODEX_HOOKS))), (settings.to_owned(), json!({})));
+    }
+}
+
+#[test]
+fn a_server_that_was_pasted_into_codex_is_taken_over() {
+    let annals = Scratch::new();
+    let theirs = "model = 'o9'\n# effort = 'high'\n";
+    annals.file(CODEX, format!("{theirs}\n[mcp_servers.annals]\ncommand = '/old/annals'\nenv_vars = ['MINE']\n"));
+    let appending = File::options().append(true).open(annals.path(CODEX)).unwrap();
+    succeeded(command(&annals, &["codex"]).stdout(appending).output().unwrap());
+    let server = &toml::from_str::<Value>(&read(&annals, CODEX)).unwrap()["mcp_servers"]["annals"];
+    assert_eq!([&server["command"], &server["env_vars"][0]], [PROGRAM, "MINE"]);
+    succeeded(setup(&annals, &["codex", "--remove"]));
+    assert_eq!(read(&annals, CODEX), theirs);
+}
+
+#[test]
+fn gemini_keeps_its_comments_and_what_was_added_to_the_server() {
+    let annals = Scratch::with_variables(vec![("ANNALS_LLM_API_KEY", "hush".into())]);
+    let settings = "// Mine\n{\n  \"hooks\": {\n    /* Later */\n    \"BeforeTool\": [] // none yet\n  }\n}\n";
+    annals.file(GEMINI, settings);
+    succeeded(setup(&annals, &["gemini"]));
+    let written = read(&annals, GEMINI);
+    assert_eq!(written.matches("--client gemini").count(), 5);
+    assert!(written.contains(r#""ANNALS_LLM_API_KEY": "$ANNALS_LLM_API_KEY""#) && !written.contains("hush"));
+    annals.file(GEMINI, written.replace("$ANNALS_LLM_API_KEY", "$MY_KEY").replace("30000", "9000"));
+    assert_eq!(succeeded(setup(&annals, &["gemini"])), "Gemini CLI is already set up.\n");
+    succeeded(setup(&annals, &["gemini", "--remove"]));
+    assert_eq!(read(&annals, GEMINI), settings);
+
+    let refusal = setup(&annals, &["gemini", "--user", "$USER"]);
+    assert!(!refusal.status.success() && String::from_utf8(refusal.stderr).unwrap().contains("as a variable"));
+}
+
+#[test]
+fn the_plugin_has_the_hooks_that_setup_writes_and_gives_way_to_them() {
+    let annals = Scratch::new();
+    let plugin_runs = || {
+        let mut hook = annals.command(&["hook", "--plugin", "--deadline-ms", "120000"]);
+        succeeded(feed(hook.env("HOME", annals.path("home")), r#"{"hook_event_name": "SessionStart"}"#));
+        fs::remove_dir_all(annals.store()).is_ok()
+    };
+    assert!(plugin_runs());
+    succeeded(setup(&annals, &["claude-code"]));
+    assert!(!plugin_runs());
+
+    let mut settings = parse(&read(&annals, SETTINGS));
+    for groups in settings["hooks"].as_object_mut().unwrap().values_mut() {
+        groups[0]["hooks"][0]["command"] = "annals hook --plugin".into();
+    }
+    assert_eq!(parse(include_str!("../../plugin/hooks/hooks.json")), settings);
+    assert_eq!(parse(include_str!("../../plugin/.claude-plugin/plugin.json"))["version"], env!("CARGO_PKG_VERSION"));
 }
 
 #[test]
@@ -119,10 +216,7 @@ fn other_clients_get_a_snippet_in_their_own_format() {
     let annals = Scratch::new();
     let server = json!({"command": PROGRAM, "args": ["mcp", "--store", annals.store()]});
     let snippet = |client| succeeded(setup(&annals, &[client]));
-    assert_eq!(toml::from_str::<Value>(&snippet("codex")).unwrap(), json!({"mcp_servers": {"annals": server}}));
-    for client in ["gemini", "claude-desktop"] {
-        assert_eq!(parse(&snippet(client)), json!({"mcpServers": {"annals": server}}));
-    }
+    assert_eq!(parse(&snippet("claude-desktop")), json!({"mcpServers": {"annals": server}}));
     assert_eq!(parse(&snippet("cursor"))["mcpServers"]["annals"]["type"], "stdio");
     assert!(!annals.path("home").exists());
 }

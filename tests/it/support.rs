@@ -49,7 +49,10 @@ impl Scratch {
             command.env_remove(name);
         }
         command.env("TZ", "UTC");
-        command.env_remove("CLAUDE_PROJECT_DIR").env_remove("CLAUDE_CONFIG_DIR").envs(self.variables.clone());
+        for name in ["CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"] {
+            command.env_remove(name);
+        }
+        command.envs(self.variables.clone());
         command.env("ANNALS_STORE", self.store()).args(args).stdin(Stdio::null());
         command
     }
@@ -90,9 +93,13 @@ impl Scratch {
 
 /// The default options, with the binary's model cache.
 pub fn options() -> Options {
+    Options::default().model_cache(model_cache())
+}
+
+pub fn model_cache() -> PathBuf {
     let cache =
         std::env::var_os("XDG_CACHE_HOME").map_or_else(|| dirs::home_dir().unwrap().join(".cache"), PathBuf::from);
-    Options::default().model_cache(cache.join("huggingface/hub"))
+    cache.join("huggingface/hub")
 }
 
 /// Runs a command with `input` on its stdin.

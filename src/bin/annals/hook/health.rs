@@ -8,7 +8,7 @@ use annals::Time;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Event, state};
+use super::state;
 use crate::output::Inert;
 
 const SUCCESS: &str = "hooks/last-success.json";
@@ -25,7 +25,7 @@ pub struct Health {
 pub struct Failure {
     time: Time,
     /// None if the input did not say.
-    event: Option<Event>,
+    event: Option<String>,
     cause: String,
 }
 
@@ -40,17 +40,20 @@ impl Health {
         self.last_failure.iter().try_for_each(|failure| writeln!(out, "Hooks          {}", Inert(&failure.to_string())))
     }
 
-    pub(super) fn record(store: &Path, event: Option<Event>, outcome: Result<(), String>) -> Result<()> {
+    pub(super) fn record(store: &Path, event: Option<&str>, outcome: Result<(), String>) -> Result<()> {
         match outcome {
             Ok(()) => state::save(&store.join(SUCCESS), &Time::now()),
-            Err(cause) => state::save(&store.join(FAILURE), &Failure { time: Time::now(), event, cause }),
+            Err(cause) => state::save(
+                &store.join(FAILURE),
+                &Failure { time: Time::now(), event: event.map(str::to_owned), cause },
+            ),
         }
     }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let hook = self.event.map_or("a hook".to_owned(), |event| format!("the {} hook", event.name()));
+        let hook = self.event.as_ref().map_or("a hook".to_owned(), |event| format!("the {event} hook"));
         write!(f, "{hook} failed at {}: {}", self.time, self.cause)
     }
 }

@@ -1,22 +1,24 @@
-//! `annals hook`: what Claude Code runs as a session starts, is prompted, stops, is compacted and ends.
+//! `annals hook`: what an agent runs as a session starts, is prompted, meets an error, pauses and ends.
 //!
 //! It must never be in the agent's way. Whatever happens, it exits with 0 within a second, prints either nothing or
 //! one whole answer, and leaves any failure for `status`. It may be cut off at any point: a store survives that, and
 //! the next capture goes on from where the last one was committed.
 
 mod capture;
+mod client;
+mod failure;
 mod health;
 mod input;
+pub mod plugin;
 mod state;
 
 use std::env;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::slice;
 use std::time::Duration;
 
-use annals::{ContextQuery, Memory};
+use annals::{ContextQuery, ImportOptions, Memory, UserId};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
 use tokio::task::{JoinHandle, spawn_blocking};
@@ -25,29 +27,37 @@ use tokio::time::{Instant, timeout_at};
 use crate::app::App;
 use crate::diagnostics::{describe, with_hint};
 use crate::output::Inert;
+pub use client::{Client, Moment, runs_the_hook};
 pub use health::Health;
-pub use input::Event;
 use input::Input;
 use state::{Held, Sessions};
 
 /// Claude Code shows a model at most 10,000 characters from a hook, and a token is counted as at most four.
 const MAX_BUDGET: i64 = 2500;
 
-/// Capture and recall for Claude Code, which runs this with its JSON on stdin
+/// Capture and recall for Claude Code, Codex or Gemini CLI, which runs this with its JSON on stdin
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  annals hook --budget 500 < event.json\n\n\
-    `annals setup claude-code` installs it. It always exits with 0; `annals status` shows failures.")]
+    `annals setup` installs it. It always exits with 0; `annals status` shows failures.")]
 pub struct Hook {
+    /// The agent that runs it
+    #[arg(long, default_value = "claude-code")]
+    client: Client,
     /// The most tokens to add to a prompt; 0 only captures
     #[arg(long, env = "ANNALS_HOOK_BUDGET", default_value_t = 1000, value_name = "TOKENS")]
     #[arg(value_parser = clap::value_parser!(u16).range(..=MAX_BUDGET))]
     budget: u16,
-    /// Recall only from the session's own project
+    /// Recall only from the session's own project; 0 recalls from all
     #[arg(long, env = "ANNALS_HOOK_PROJECT_ONLY", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(action = clap::ArgAction::Set, num_args = 0..=1, default_value = "1", default_missing_value = "1")]
+    #[arg(value_name = "0|1", hide_possible_values = true)]
     project_only: bool,
     /// When to give up
     #[arg(long, env = "ANNALS_HOOK_DEADLINE_MS", default_value_t = 850, value_name = "MS")]
     deadline_ms: u32,
+    /// Run by the Claude Code plugin, which gives way to hooks in the user's settings
+    #[arg(long, hide = true)]
+    plugin: bool,
 }
 
 impl Hook {
@@ -56,10 +66,19 @@ impl Hook {
         let (started, time) = (Instant::now(), Duration::from_millis(limit.into()));
         let work = async {
             let input = finish(spawn_blocking(Input::from_stdin)).await?;
-            let (event, app) = (*event.insert(input.event()?), App::new(app.globals.clone()));
+            if input.cursor_version.is_some() || (self.plugin && plugin::user_has_hooks()) {
+                return Ok(());
+            }
+            let (name, moment) = input.event(self.client)?;
+            event = Some(name);
+            // Most tool calls succeed, and must not wait for the store.
+            let Some(job) = Job::of(moment, self.client, &input) else { return Ok(()) };
+            let app = App::new(app.globals.clone());
             let memory = opened.insert(app.options().hurried().open(app.folder()?).await?).clone();
-            let run = Run { hook: self, app, event, input, capture_until: started + time / 3 };
-            finish(tokio::spawn(run.handle(memory))).await
+            let sessions = Sessions::new(&memory, app.user_id());
+            let capture_until = started + time / 3;
+            let run = Run { hook: self, user: app.user_id(), memory, sessions, event: name, input, capture_until };
+            finish(tokio::spawn(run.handle(job))).await
         };
         let outcome =
             timeout_at(started + time, work).await.unwrap_or_else(|_| Err(anyhow!("it gave up after {limit} ms")));
@@ -67,6 +86,7 @@ impl Hook {
         // for the next command or worker.
         let scrubbed = match opened {
             Some(memory) => timeout_at(started + time, memory.finish_forgetting()).await.unwrap_or(Ok(())),
+            None if outcome.is_ok() => return Ok(()),
             None => Ok(()),
         };
         report(app.folder(), event, outcome.and(scrubbed.context("could not finish forgetting")));
@@ -85,7 +105,7 @@ pub fn refuse_usage(error: &clap::Error) -> ExitCode {
 }
 
 /// Leaves a run's outcome for `status`.
-fn report(store: Result<PathBuf>, event: Option<Event>, outcome: Result<()>) {
+fn report(store: Result<PathBuf>, event: Option<&str>, outcome: Result<()>) {
     let outcome = outcome.map_err(|error| with_hint(&error));
     let recorded = store.and_then(|store| Health::record(&store, event, outcome.clone()));
     for cause in outcome.err().into_iter().chain(recorded.err().map(|error| describe(&error))) {
@@ -104,97 +124,128 @@ async fn finish<T>(task: JoinHandle<Result<T>>) -> Result<T> {
     task.await.map_err(|_| anyhow!("it panicked, which is a bug in Annals"))?
 }
 
+/// What an event asks of the store.
+enum Job {
+    Brief,
+    Recall(ContextQuery),
+    Capture { is_last: bool },
+}
+
+impl Job {
+    fn of(moment: Moment, client: Client, input: &Input) -> Option<Self> {
+        Some(match moment {
+            Moment::Start => Self::Brief,
+            Moment::Prompt => {
+                let words = own_words(&input.prompt.as_ref()?.0).filter(|words| !words.trim().is_empty())?;
+                Self::Recall(ContextQuery::new(words))
+            }
+            Moment::Tool => Self::Recall(ContextQuery::error(failure::error_of(client, input)?)),
+            Moment::Pause | Moment::End => Self::Capture { is_last: moment == Moment::End },
+        })
+    }
+}
+
+fn own_words(prompt: &str) -> Option<String> {
+    (!prompt.trim_start().starts_with("<task-notification>")).then(|| prompt.to_owned())
+}
+
 struct Run {
     hook: Hook,
-    app: App,
-    event: Event,
+    user: UserId,
+    memory: Memory,
+    sessions: Sessions,
+    /// The client's name for the event, which the answer repeats.
+    event: &'static str,
     input: Input,
     /// When to leave the rest of a long backlog, as of an old session that is resumed, for the next run.
     capture_until: Instant,
 }
 
 impl Run {
-    async fn handle(self, memory: Memory) -> Result<()> {
-        let sessions = Sessions::new(&memory, self.app.user_id());
-        let held = self.input.session_id.as_deref().and_then(|session| sessions.get(session));
-        match self.event {
-            Event::SessionStart => self.start(&memory, &sessions, held).await,
-            Event::UserPromptSubmit => match self.input.prompt.as_ref().filter(|prompt| has_a_subject(&prompt.0)) {
-                Some(prompt) => {
-                    let wing = self.wing().filter(|_| self.hook.project_only);
-                    let query = wing.into_iter().fold(ContextQuery::new(&prompt.0), ContextQuery::wing);
-                    self.inject(&memory, query, &sessions, held.unwrap_or_default()).await
-                }
-                None => Ok(()),
-            },
-            Event::Stop | Event::PreCompact | Event::SessionEnd => {
-                let transcript = self.input.transcript_path.clone().context("the input has no transcript_path")?;
-                // A session in which nothing was said has no transcript.
-                if self.event == Event::SessionEnd && !transcript.exists() {
-                    return Ok(());
-                }
-                let is_complete = self.capture(&memory, slice::from_ref(&transcript)).await?;
+    async fn handle(self, job: Job) -> Result<()> {
+        let held = self.input.window().and_then(|window| self.sessions.get(&window));
+        match job {
+            Job::Brief => self.start(held).await,
+            Job::Recall(query) => {
+                let query = if self.hook.project_only { self.in_project(query).await? } else { query };
+                self.inject(query, held.unwrap_or_default()).await
+            }
+            Job::Capture { is_last } => {
+                let is_complete = self.capture(self.input.transcript_path.as_slice()).await?;
+                let transcript = self.input.transcript_path.unwrap_or_default();
                 let hint = "there was no time for all of it; `annals import` reads the rest of";
-                ensure!(is_complete || self.event != Event::SessionEnd, "{hint} {}", transcript.display());
+                ensure!(is_complete || !is_last, "{hint} {}", transcript.display());
                 Ok(())
             }
         }
     }
 
-    async fn start(&self, memory: &Memory, sessions: &Sessions, held: Option<Held>) -> Result<()> {
+    async fn start(&self, held: Option<Held>) -> Result<()> {
         let held = match (self.input.source.as_deref(), held) {
             (Some("compact"), _) => Held::after_compaction(),
-            // A resumed session still has its brief.
-            (Some("resume"), Some(_)) => return Ok(()),
+            (Some("resume"), Some(_)) if self.hook.client.resumes_whole() => return Ok(()),
             _ => Held::default(),
         };
-        sessions.prune();
-        let earlier: Vec<_> =
-            self.input.transcript_path.iter().flat_map(|path| capture::earlier(path, sessions)).collect();
-        self.input.session_id.iter().try_for_each(|session| sessions.put(session, &held))?;
-        let captured = self.capture(memory, &earlier).await.map(drop);
-        let brief = self.wing().into_iter().fold(ContextQuery::brief(), ContextQuery::wing);
-        self.inject(memory, brief, sessions, held).await.and(captured)
+        self.sessions.prune();
+        self.remember(&held)?;
+        // A session that was killed has left its last turn unread.
+        let earlier = match &self.input.transcript_path {
+            Some(path) => self.sessions.begin(self.hook.client, &self.folder().unwrap_or_default(), path)?,
+            None => Vec::new(),
+        };
+        let captured = self.capture(&earlier).await.map(drop);
+        self.inject(self.in_project(ContextQuery::brief()).await?, held).await.and(captured)
     }
 
-    async fn capture(&self, memory: &Memory, transcripts: &[PathBuf]) -> Result<bool> {
-        capture::capture(memory, self.app.user_id(), transcripts, self.capture_until).await
+    async fn capture(&self, transcripts: &[PathBuf]) -> Result<bool> {
+        let options = ImportOptions::default().user(self.user.clone()).format(self.hook.client.format());
+        capture::capture(&self.memory, options, transcripts, self.capture_until).await
     }
 
     /// Hands the agent what `query` finds and the session does not hold.
-    async fn inject(&self, memory: &Memory, query: ContextQuery, sessions: &Sessions, mut held: Held) -> Result<()> {
+    async fn inject(&self, query: ContextQuery, mut held: Held) -> Result<()> {
         if self.hook.budget == 0 {
             return Ok(());
         }
         ensure!(
-            memory.is_nearly_indexed().await?,
+            self.memory.is_nearly_indexed().await?,
             "the indexes are too far behind for a hook to wait; the MCP server or `annals rebuild` brings them level"
         );
-        let mut query = held.leave_out_of(query.budget(self.hook.budget.into()));
+        let mut query = held.leave_out_of(query.for_coding().budget(self.hook.budget.into()));
         if let Some(session) = &self.input.session_id {
             query = match held.compacted() {
                 Some(time) => query.without_session_since(session, time),
                 None => query.without_session(session),
             };
         }
-        let context = memory.user(self.app.user_id())?.context(query).await?;
+        let context = self.memory.user(self.user.clone())?.context(query).await?;
         if !context.text.is_empty() {
             let answer =
                 json!({"hookSpecificOutput": {"hookEventName": self.event, "additionalContext": context.text}});
             writeln!(io::stdout(), "{answer}").context("cannot write to stdout")?;
         }
         held.add(&context);
-        self.input.session_id.iter().try_for_each(|session| sessions.put(session, &held))
+        self.remember(&held)
     }
 
-    fn wing(&self) -> Option<String> {
-        Some(annals::project_wing(&project_folder().or_else(|| self.input.cwd.clone())?)?.to_owned())
+    fn remember(&self, held: &Held) -> Result<()> {
+        self.input.window().iter().try_for_each(|window| self.sessions.put(window, held))
     }
-}
 
-/// Whether a prompt is about anything. "Yes" or "go ahead" would only recall other times that it was said.
-fn has_a_subject(prompt: &str) -> bool {
-    let is_plain = |word: &str| word.trim_matches(['/', '.', ',', '!', '?']).bytes().all(|b| b.is_ascii_alphabetic());
-    let is_a_nod = prompt.split_whitespace().nth(2).is_none() && prompt.split_whitespace().all(is_plain);
-    !is_a_nod && !prompt.trim_start().starts_with("<task-notification>")
+    /// Keeps `query` to the session's project or, outside any, to what is no project's.
+    async fn in_project(&self, query: ContextQuery) -> Result<ContextQuery> {
+        let project = match self.folder() {
+            Some(folder) => self.memory.user(self.user.clone())?.project(folder).await?,
+            None => None,
+        };
+        Ok(match project {
+            Some(project) => query.wing(project.wing),
+            None => query.no_wing(),
+        })
+    }
+
+    /// Where the session was started. Only Claude Code's `cwd` follows the agent from there.
+    fn folder(&self) -> Option<String> {
+        project_folder().filter(|_| self.hook.client == Client::ClaudeCode).or_else(|| self.input.cwd.clone())
+    }
 }

@@ -1,20 +1,23 @@
-//! What one run of the hook leaves for the next: small files of ids and times, any of which may be lost.
+//! What one run of the hook leaves for the next: small files of ids, paths and times, any of which may be lost.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, iter};
 
 use annals::{Context, ContextQuery, EpisodeId, FactId, Memory, Time, UserId};
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::client::Client;
 use crate::files::{self, Durability};
 
 /// As long as Claude Code keeps a transcript by default.
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 /// The most ids of each kind that a session is known to hold. What it was given earlier may be given again.
 const MAX_HELD: usize = 400;
+/// How many of a folder's latest sessions a new one looks in on.
+const EARLIER_SESSIONS: usize = 4;
 
 /// What a session has in its context window, and so need not be told.
 #[derive(Default, Serialize, Deserialize)]
@@ -64,6 +67,15 @@ impl Sessions {
 
     pub fn put(&self, session: &str, held: &Held) -> Result<()> {
         save(&self.path_of(session), held)
+    }
+
+    /// Notes that `transcript` is the latest of a client's in `folder`, and gives those that came before it.
+    pub fn begin(&self, client: Client, folder: &str, transcript: &Path) -> Result<Vec<PathBuf>> {
+        let list = self.path_of(&format!("{}\n{folder}", client.name()));
+        let earlier: Vec<PathBuf> = load(&list).unwrap_or_default();
+        let others = earlier.iter().map(PathBuf::as_path).filter(|&other| other != transcript);
+        save(&list, &iter::once(transcript).chain(others).take(EARLIER_SESSIONS).collect::<Vec<_>>())?;
+        Ok(earlier)
     }
 
     /// Drops every user's sessions that have long been silent. One that cannot be dropped now can be next time.

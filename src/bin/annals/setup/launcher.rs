@@ -11,7 +11,7 @@ use crate::app::App;
 
 /// How a client starts this program, whatever its own folder and `PATH`.
 pub(super) struct Launcher {
-    pub program: String,
+    program: String,
     flags: Vec<String>,
 }
 

@@ -1,24 +1,30 @@
 //! `annals setup`: tells an agent how to start Annals.
 
-mod claude_code;
+mod json_settings;
 mod launcher;
+mod plan;
 mod settings_file;
+mod toml_settings;
+mod variables;
 
 use anyhow::{Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::app::App;
+use crate::hook::Client;
 use crate::mcp::SERVER_NAME;
+use crate::output::Inert;
 use launcher::Launcher;
+use settings_file::Edit;
 
-/// Connect an agent: edit Claude Code's settings, or print what another client needs
+/// Connect an agent: edit the settings of Claude Code, Codex or Gemini CLI, or print what another client needs
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  annals setup claude-code\n  annals setup codex >> ~/.codex/config.toml\n\n\
+#[command(after_help = "Examples:\n  annals setup claude-code\n  annals setup codex --dry-run\n\n\
     --store and --user, if given, are written into the settings.")]
 pub struct Setup {
     /// The agent to connect
-    client: Client,
-    /// Take Annals out of Claude Code's settings. The memories stay
+    client: Agent,
+    /// Take Annals out of the agent's settings. The memories stay
     #[arg(long)]
     remove: bool,
     /// Show the change, and write nothing
@@ -27,7 +33,7 @@ pub struct Setup {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Client {
+enum Agent {
     ClaudeCode,
     Codex,
     #[value(alias = "gemini-cli")]
@@ -40,19 +46,53 @@ impl Setup {
     pub fn run(self, app: &App) -> Result<()> {
         let launcher = Launcher::of(app)?;
         let server = launcher.command("mcp");
-        let as_json = |server| format!("{:#}\n", json!({"mcpServers": {SERVER_NAME: server}}));
-        let (file, snippet) = match self.client {
-            Client::ClaudeCode => return claude_code::set_up(app, &launcher, self.remove, self.dry_run),
-            Client::Codex => {
-                ("~/.codex/config.toml", format!("\n[mcp_servers.{SERVER_NAME}]\n{}", toml::to_string(&server)?))
+        match self.client {
+            Agent::ClaudeCode => self.edit(app, Client::ClaudeCode, &launcher),
+            Agent::Codex => self.edit(app, Client::Codex, &launcher),
+            Agent::Gemini => self.edit(app, Client::Gemini, &launcher),
+            Agent::Cursor => self.print_snippet(app, "~/.cursor/mcp.json", server.over_stdio()),
+            Agent::ClaudeDesktop => {
+                self.print_snippet(app, "claude_desktop_config.json (Settings, Developer, Edit Config)", json!(server))
             }
-            Client::Gemini => ("~/.gemini/settings.json", as_json(json!(server))),
-            Client::Cursor => ("~/.cursor/mcp.json", as_json(server.over_stdio())),
-            Client::ClaudeDesktop => {
-                ("claude_desktop_config.json (Settings, Developer, Edit Config)", as_json(json!(server)))
+        }
+    }
+
+    fn edit(&self, app: &App, client: Client, launcher: &Launcher) -> Result<()> {
+        // All are planned before any is written, so that a fault in one file leaves the others alone.
+        let edits = plan::edits(client, (!self.remove).then_some(launcher))?;
+        let is_written = !self.dry_run && !edits.is_empty();
+        if is_written {
+            edits.iter().try_for_each(Edit::write)?;
+        }
+
+        let mut import = launcher.command("import");
+        import.command = "annals".to_owned();
+        import.args.push(client.transcripts_folder()?.display().to_string());
+        let (name, import) = (client.name(), import.for_shell()?);
+        let changes: Vec<_> =
+            edits.iter().map(|it| json!({"file": it.path.to_string_lossy(), "diff": it.diff()})).collect();
+        app.print(&json!({"changes": changes, "written": is_written}), |out| {
+            edits.iter().try_for_each(|edit| edit.show(out))?;
+            match (edits.is_empty(), self.dry_run, self.remove) {
+                (true, _, false) => writeln!(out, "{name} is already set up."),
+                (true, _, true) => writeln!(out, "{name}'s settings do not mention Annals."),
+                (_, true, _) => writeln!(out, "Nothing was written."),
+                (_, _, true) => writeln!(out, "Removed Annals from {name}. The memories are still in the store."),
+                _ => {
+                    writeln!(out, "{name} remembers from its next session on. To bring in the earlier ones:")?;
+                    writeln!(out, "  {}", Inert(&import))
+                }
             }
-        };
-        ensure!(!self.remove, "only Claude Code's settings are edited; delete the \"{SERVER_NAME}\" entry of {file}");
+        })?;
+        if client == Client::Codex && is_written && !self.remove {
+            eprintln!("One step is left: Codex runs no hook until you trust it. Start codex, and enter /hooks.");
+        }
+        Ok(())
+    }
+
+    fn print_snippet(&self, app: &App, file: &str, server: Value) -> Result<()> {
+        ensure!(!self.remove, "this client's settings are not edited; delete the \"{SERVER_NAME}\" entry of {file}");
+        let snippet = format!("{:#}\n", json!({"mcpServers": {SERVER_NAME: server}}));
         eprintln!("Add this to {file}, and restart the client:");
         app.print(&json!({"file": file, "snippet": snippet}), |out| write!(out, "{snippet}"))
     }

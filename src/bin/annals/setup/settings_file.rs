@@ -1,83 +1,54 @@
-//! Another program's JSON settings, of which one field is edited and the others stay as they were written.
+//! A change to another program's settings, planned in full before anything is written.
 
-use std::collections::HashMap;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use serde::Serialize;
-use serde_json::ser::PrettyFormatter;
-use serde_json::value::RawValue;
-use serde_json::{Map, Value};
 use similar::TextDiff;
 
 use crate::files::{self, Durability};
+use crate::output::{BAD, FAINT, GOOD, Inert, STRONG};
 
-/// A change to a file, not yet written.
+/// A change to a file, not yet written. Both texts have plain line feeds.
 pub struct Edit {
     pub path: PathBuf,
     old: String,
     new: String,
+    has_crlf: bool,
 }
 
 impl Edit {
-    /// Has `change` edit the object under `field`. A missing file or field is an empty one, and a field that is
-    /// emptied is taken out. Gives `None` if nothing changes.
-    pub fn plan(
-        path: PathBuf,
-        field: &str,
-        change: impl FnOnce(&mut Map<String, Value>) -> Result<()>,
-    ) -> Result<Option<Self>> {
+    /// Has `change` rewrite the file's text, which is empty if there is no file. Gives `None` if nothing changes.
+    pub fn plan(path: PathBuf, change: impl FnOnce(&str) -> Result<String>) -> Result<Option<Self>> {
         let bytes = files::read_if_present(&path)?.unwrap_or_default();
-        let (old, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         ensure!(!is_malformed, "{} is not UTF-8; nothing was changed", path.display());
-        let new = edited(&old, field, change).with_context(|| format!("nothing was changed: {}", path.display()))?;
-        Ok(new.map(|new| Self { path, old: old.into_owned(), new }))
+        let (old, has_crlf) = (text.replace("\r\n", "\n"), text.contains("\r\n"));
+        let new = change(&old).with_context(|| format!("nothing was changed: {}", path.display()))?;
+        Ok((new != old).then_some(Self { path, old, new, has_crlf }))
     }
 
     /// The changed lines alone: those around them may hold another server's credentials.
     pub fn diff(&self) -> String {
-        let [old, new] = [&self.old, &self.new].map(|text| text.replace("\r\n", "\n"));
-        TextDiff::from_lines(&old, &new).unified_diff().context_radius(0).missing_newline_hint(false).to_string()
+        let diff = TextDiff::from_lines(&self.old, &self.new);
+        diff.unified_diff().context_radius(0).missing_newline_hint(false).to_string()
+    }
+
+    pub fn show(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "{STRONG}{}{STRONG:#}", Inert(&self.path.to_string_lossy()))?;
+        for line in self.diff().lines() {
+            let style = match line.chars().next() {
+                Some('+') => GOOD,
+                Some('-') => BAD,
+                _ => FAINT,
+            };
+            writeln!(out, "{style}{}{style:#}", Inert(line))?;
+        }
+        writeln!(out)
     }
 
     pub fn write(&self) -> Result<()> {
-        files::replace(&self.path, self.new.as_bytes(), Durability::Synced)
+        let text = if self.has_crlf { self.new.replace('\n', "\r\n") } else { self.new.clone() };
+        files::replace(&self.path, text.as_bytes(), Durability::Synced)
     }
-}
-
-fn edited(
-    text: &str,
-    field: &str,
-    change: impl FnOnce(&mut Map<String, Value>) -> Result<()>,
-) -> Result<Option<String>> {
-    let json = if text.trim().is_empty() { "{}\n".to_owned() } else { text.replace("\r\n", "\n") };
-    let fields: HashMap<String, &RawValue> = serde_json::from_str(&json).context("it is not a JSON object")?;
-    let old = fields.get(field).map(|raw| serde_json::from_str::<Option<Map<_, _>>>(raw.get())).transpose();
-    let old = old.with_context(|| format!("its \"{field}\" is not an object"))?.flatten().unwrap_or_default();
-    let mut new = old.clone();
-    change(&mut new)?;
-    if new == old {
-        return Ok(None);
-    }
-
-    let indent = json.lines().find_map(|line| line.split_once('"')).map(|(before, _)| before);
-    let indent = indent.filter(|it| !it.is_empty() && it.trim().is_empty()).unwrap_or("  ");
-    let value = pretty(&new, indent)?.replace('\n', &format!("\n{indent}"));
-    let is_missing = !fields.contains_key(field);
-    // Each value is a slice of the text, so their addresses give their order.
-    let mut fields: Vec<_> = fields.iter().map(|(name, raw)| (name.as_str(), raw.get())).collect();
-    fields.sort_by_key(|(_, raw)| raw.as_ptr());
-    fields.extend(is_missing.then_some((field, "")));
-    fields.retain(|&(name, _)| name != field || !new.is_empty());
-    let line = |(name, raw)| format!("\n{indent}{}: {}", Value::from(name), if name == field { &*value } else { raw });
-    let body = fields.into_iter().map(line).collect::<Vec<_>>().join(",");
-    let edited = format!("{{{body}\n}}{}", &json[json.trim_end().len()..]);
-    Ok(Some(if text.contains("\r\n") { edited.replace('\n', "\r\n") } else { edited }))
-}
-
-fn pretty(value: &impl Serialize, indent: &str) -> Result<String> {
-    let mut bytes = Vec::new();
-    let formatter = PrettyFormatter::with_indent(indent.as_bytes());
-    value.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, formatter))?;
-    Ok(String::from_utf8(bytes)?)
 }
