@@ -27,7 +27,7 @@ jobs:
         with:
           path: ~/.cache/huggingface
           key: models-${{ hashFiles('fixtures/models/*.json') }}
-      # One test mounts a small tmpfs in a user namespace, which Ubuntu forbids by default.
+      # One test mounts a small tmpfs in a user namespace, which Ubuntu forbids by default. Codex's sandbox needs one too.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 

@@ -1,1 +1,0 @@
-//! The real Claude Code, Codex and Gemini CLI, against a mock model.
