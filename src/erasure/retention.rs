@@ -1,13 +1,15 @@
 //! Forgetting what the retention settings no longer keep.
 
-use annals_schemas::{Change, Episode, EpisodeId, Seq, Time, UserId};
+use annals_schemas::{Change, Episode, EpisodeId, Seq, Time, UserId, name};
 use annals_workers::{Retention, Term};
 use foldhash::{HashMap, HashSet};
+use serde_json::Value;
 
 use super::plan::{Cause, Forgotten, Plan, Target};
 use super::survey::Survey;
 use crate::digest::Digest;
 use crate::error::Result;
+use crate::import::project::FORMER_WINGS;
 use crate::log::{self, Log, View};
 use crate::settings::Settings;
 use crate::store::{Indexes, Selection, Writer};
@@ -111,11 +113,16 @@ fn episode_at(view: &dyn View, seq: Seq) -> Result<Option<(Episode, Time)>> {
     }
 }
 
-/// In format 1 a rule covered only the wing that it spelled exactly. An episode of that time is kept for as long as
-/// it was then, if that is longer than its wing's term.
+/// An episode is kept for as long as it ever would have been: in a wing that Annals has moved it from, or in format 1,
+/// where a rule covered only the wing that it spelled exactly.
 fn own_term(retention: &Retention, episode: &Episode, of_wing: Term, now: Time) -> Option<Term> {
-    if !episode.id.is_of_format_1() {
-        return Some(of_wing);
+    let former = episode.metadata.get(FORMER_WINGS).and_then(Value::as_array).into_iter().flatten();
+    let mut term = of_wing;
+    for wing in former.map(Value::as_str).chain([episode.wing.as_deref()]) {
+        term = term.with(retention.term(&episode.user, |it| wing.is_some_and(|wing| name::same(it, wing)), now)?);
+        if episode.id.is_of_format_1() {
+            term = term.with(retention.term(&episode.user, |it| wing == Some(it), now)?);
+        }
     }
-    retention.term(&episode.user, |wing| episode.wing.as_deref() == Some(wing), now).map(|term| term.with(of_wing))
+    Some(term)
 }

@@ -1,16 +1,23 @@
-//! The plain files that Claude Code keeps beside a project's transcripts: long tool results, and its own notes.
+//! The plain files that Claude Code keeps beside a project's transcripts: long tool results.
 
-use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use annals_schemas::{NewEpisode, Role};
 
 use super::format::first_folder;
+use super::found::Found;
 use super::input::{InputFile, Refusal, Text, has_extension};
+use super::project::Workplace;
 use super::report::{Skip, Tally};
 use super::sink::Sink;
-use super::{Format, input, project_wing, recalled};
+use super::{Format, input, recalled};
+
+/// Whether `file` is named as a subagent's transcript or a long result is.
+pub(super) fn is_part_of_a_session(file: &Path) -> bool {
+    let is_subagents = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"agent-"));
+    is_subagents && has_extension(file, &["jsonl"]) || file.parent().is_some_and(|it| it.ends_with("tool-results"))
+}
 
 /// The transcript of which `file` is one result, if it is one: `SESSION/tool-results/CALL.txt` beside `SESSION.jsonl`.
 pub(super) fn transcript_of(file: &Path) -> Option<PathBuf> {
@@ -37,20 +44,7 @@ pub(super) fn read_result(
     let format = Format::ClaudeCode.as_str();
     let mut episode = NewEpisode::new(text).role(Role::Tool).time(source.modified).metadata("source", format);
     episode = episode.key(format!("{format}:{session}:{call}")).session(session);
-    episode.wing = wing_of(transcript);
-    sink.prefer_given_labels(&mut episode);
-    let mut tally = Tally::default();
-    sink.episode(episode.into(), &source.shown, &mut tally)?;
+    let (workplace, mut tally) = (first_folder(transcript).map(Workplace::at), Tally::default());
+    sink.episode(Found { workplace, ..episode.into() }, &source.shown, &mut tally)?;
     Ok(tally)
-}
-
-/// The project that `file` is about, if it is one of the notes in `projects/PROJECT/memory`.
-pub(super) fn wing_of_note(file: &Path) -> Option<String> {
-    let project = file.parent().filter(|folder| folder.ends_with("memory"))?.parent()?;
-    let files = fs::read_dir(project).ok().filter(|_| project.parent().is_some_and(|it| it.ends_with("projects")))?;
-    files.flatten().map(|it| it.path()).filter(|it| has_extension(it, &["jsonl"])).find_map(|it| wing_of(&it))
-}
-
-fn wing_of(transcript: &Path) -> Option<String> {
-    project_wing(&first_folder(transcript)?).map(str::to_owned)
 }

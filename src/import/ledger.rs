@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::fingerprint::Fingerprint;
 use super::format::Thread;
 use super::json::LineOffset;
-use super::report::Tally;
+use super::report::{Skip, Tally};
 use super::{Format, ImportOptions};
 use crate::disk;
 use crate::error::{IoContext, Result};
@@ -22,7 +22,7 @@ use crate::log::{Position, View};
 
 pub(super) const FOLDER: &str = "imports";
 /// Raised whenever a reader would make something else of the same file.
-const VERSION: &str = "2";
+const VERSION: &str = "3";
 /// How much of each end of a transcript's known part is compared before reading goes on.
 const PROOF_BYTES: u64 = 4 << 20;
 /// File times are coarser than the clock, so a file this fresh could change again and keep its stamp.
@@ -101,6 +101,10 @@ impl Ledger {
 
     /// Needs neither a sync nor a rename: an entry that a crash or another writer tears fails its checksum.
     pub fn put(&self, source: &Path, entry: Entry, position: Position) -> Result<()> {
+        // A document is wanted again as soon as capture is on.
+        if entry.is_document && entry.tally == Tally::of(Skip::Private) {
+            return Ok(());
+        }
         let path = self.path_of(source);
         let file = disk::open_or_create(&path)?;
         let write = move || {

@@ -18,6 +18,7 @@ mod json;
 mod ledger;
 mod options;
 mod palace;
+mod privacy;
 pub(crate) mod project;
 mod recalled;
 mod records;
@@ -38,7 +39,6 @@ pub use format::Format;
 use input::{InputFile, Refusal};
 pub(crate) use ledger::clear_ledger;
 pub use options::{ImportOptions, ImportSource};
-pub use project::project_wing;
 use report::Tally;
 pub use report::{ImportProblem, ImportReport, Skip};
 use sink::Sink;
@@ -113,6 +113,8 @@ impl Importer<'_> {
         if self.sink.options.format.is_none_or(|format| format == Format::Text) {
             KnownFiles::once(&mut self.known_files, &self.sink)?.walk(root, &listing, &self.sink)?;
         }
+        // A session's own transcript says whether capture was on for its subagents and results.
+        listing.files.sort_by_key(|file| claude_files::is_part_of_a_session(&file.path));
         self.files(&listing.files, root)
     }
 

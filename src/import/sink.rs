@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use annals_schemas::limits::{MAX_KEY_BYTES, check_line};
@@ -13,6 +14,8 @@ use super::fingerprint::Fingerprint;
 use super::found::{Found, Naming};
 use super::input::{InputFile, Refusal};
 use super::ledger::{Entry, Ledger};
+use super::privacy::{self, Conversation};
+use super::project::{Filing, Noting, Projects, Workplace, former_wing, note_former_wing};
 use super::report::{MAX_PROBLEMS, Skip, Tally};
 use super::{Format, ImportOptions, ImportProblem, ImportReport};
 use crate::error::Result;
@@ -48,6 +51,7 @@ pub(super) struct Sink<'a> {
     pub target: &'a ImportTarget<'a>,
     pub options: &'a ImportOptions,
     pub ledger: Ledger,
+    pub projects: Projects<'a>,
     pub report: ImportReport,
     /// Bytes to be gone through in all, and how many have been.
     pub total: u64,
@@ -60,13 +64,22 @@ pub(super) struct Sink<'a> {
     /// For each file that is not yet in the ledger, how many of its episodes had been forgotten.
     forgotten: HashMap<Arc<str>, u64>,
     departures: Departures,
+    conversation: Option<Conversation>,
+    /// Whether the log has kept a turn out, and so is not empty.
+    has_withheld: bool,
     /// In a dry run, the text that each key would have by now.
     rehearsed: HashMap<Fingerprint, Fingerprint>,
 }
 
 impl<'a> Sink<'a> {
     pub fn new(target: &'a ImportTarget<'a>, options: &'a ImportOptions) -> Self {
+        let noting = match options.wing {
+            _ if options.is_dry_run => Noting::Nothing,
+            Some(_) => Noting::Pauses,
+            None => Noting::Everything,
+        };
         Self {
+            projects: Projects::new(target, &options.user, noting),
             target,
             options,
             ledger: Ledger::new(target.folder, options),
@@ -78,6 +91,8 @@ impl<'a> Sink<'a> {
             entry: String::new(),
             forgotten: HashMap::new(),
             departures: Departures::default(),
+            conversation: None,
+            has_withheld: false,
             rehearsed: HashMap::new(),
         }
     }
@@ -115,7 +130,8 @@ impl<'a> Sink<'a> {
     /// Whether the rest is to be left for the next import. An instalment has at least one episode: while the log is
     /// empty, the ledger cannot note a place.
     pub fn has_read_enough(&self) -> bool {
-        !self.report.users.is_empty() && self.options.instalment.is_some_and(|bytes| self.report.bytes_read >= bytes)
+        (self.has_withheld || !self.report.users.is_empty())
+            && self.options.instalment.is_some_and(|bytes| self.report.bytes_read >= bytes)
     }
 
     /// Drops a wing or room that was only inferred, if the options give one.
@@ -126,8 +142,8 @@ impl<'a> Sink<'a> {
 
     /// Writes an episode of `file`, or reports why it is invalid.
     pub fn episode(&mut self, mut found: Found, file: &Path, tally: &mut Tally) -> Result<()> {
-        if let Some(workplace) = found.workplace.as_ref().filter(|_| self.options.wing.is_none()) {
-            found.episode.wing = super::project_wing(&workplace.folder).map(str::to_owned);
+        if !self.admit(&mut found, tally)? {
+            return Ok(());
         }
         let (line, exported_id) = (found.line, found.id);
         match self.draft(found) {
@@ -143,6 +159,84 @@ impl<'a> Sink<'a> {
                 self.problem(file, line, invalid.to_string(), tally);
                 Ok(())
             }
+        }
+    }
+
+    /// Files an episode under its project and takes out what is private, and says whether the rest is to be written.
+    fn admit(&mut self, found: &mut Found, tally: &mut Tally) -> Result<bool> {
+        let filing = self.filing_of(found)?;
+        let mut conversation = self.conversation_of(found, tally)?;
+        let Found { episode, workplace, .. } = found;
+        let time = episode.time.map_or_else(|| self.target.clock.now(), Time::assuming_utc);
+        let is_withheld = conversation.withholds(episode, time, &self.projects)?
+            || filing.as_ref().is_some_and(|filing| filing.pauses.withhold(time));
+        // A span's echoes may come after capture is on again.
+        let has_private = conversation.hide_private(episode);
+        let is_forgotten = conversation.is_forgotten;
+        self.conversation = Some(conversation);
+
+        self.has_withheld |= is_withheld || is_forgotten;
+        tally.skip(Skip::Private, (is_withheld || has_private).into());
+        if is_withheld || has_private && privacy::is_all_hidden(&episode.text) {
+            return Ok(false);
+        }
+        if is_forgotten {
+            tally.episodes += 1;
+            self.skip_forgotten(self.source.clone(), 1);
+        } else if let Some((workplace, filing)) = workplace.as_ref().zip(filing) {
+            self.file(episode, &workplace.folder, &filing);
+        }
+        Ok(!is_forgotten)
+    }
+
+    fn conversation_of(&mut self, found: &Found, tally: &Tally) -> Result<Conversation> {
+        let user = found.user.as_ref().unwrap_or(&self.options.user);
+        if let Some(conversation) = self.conversation.take().filter(|it| it.has(&found.episode, user)) {
+            return Ok(conversation);
+        }
+        let mut conversation = Conversation::of(&found.episode, user, self.target)?;
+        if let Some(file) = self.source.as_deref().filter(|_| found.workplace.is_some()) {
+            conversation.look_back(Path::new(file), tally.skipped.contains_key(&Skip::Private));
+        }
+        if self.options.is_forced && std::mem::take(&mut conversation.is_forgotten) {
+            self.erase(Vec::from_iter(found.episode.session.as_ref().map(|it| Key::revived_session(user, it))))?;
+        }
+        Ok(conversation)
+    }
+
+    fn filing_of(&mut self, found: &Found) -> Result<Option<Rc<Filing>>> {
+        let (Some(workplace), session) = (&found.workplace, found.episode.session.as_deref()) else { return Ok(None) };
+        let filing = self.filing(workplace, session)?;
+        match self.projects.revealed(workplace, &filing, &found.episode) {
+            Some(revealed) => self.filing(&revealed, session).map(Some),
+            None => Ok(Some(filing)),
+        }
+    }
+
+    /// What becomes of things that are said in `workplace`.
+    pub fn filing(&mut self, workplace: &Workplace, session: Option<&str>) -> Result<Rc<Filing>> {
+        if let Some(filing) = self.projects.remembered(workplace) {
+            return Ok(filing);
+        }
+        // Only what is in the log can be moved to another wing.
+        self.commit()?;
+        self.projects.filing(workplace, session)
+    }
+
+    /// Gives an episode from `folder` its project's wing, unless the options give one.
+    pub fn file(&self, episode: &mut NewEpisode, folder: &str, filing: &Filing) {
+        if self.options.wing.is_some() {
+            return;
+        }
+        episode.wing.clone_from(&filing.wing);
+        // A rule of retention that names the folder goes on keeping what is said there.
+        let (retention, user) = (self.target.retention, &self.options.user);
+        if let Some(former) = former_wing(folder).filter(|_| retention.is_on())
+            && filing.wing.as_deref().is_some_and(|wing| !name::same(wing, former))
+            && let now = self.target.clock.stamp()
+            && retention.term(user, |it| name::same(it, former), now) != retention.term(user, |_| false, now)
+        {
+            note_former_wing(&mut episode.metadata, former);
         }
     }
 

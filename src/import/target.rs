@@ -1,5 +1,7 @@
 use std::path::Path;
 
+use annals_workers::Retention;
+
 use crate::clock::Clock;
 use crate::log::Log;
 use crate::progress::Reporter;
@@ -13,4 +15,5 @@ pub(crate) struct ImportTarget<'a> {
     pub writer: &'a Writer,
     pub clock: &'a Clock,
     pub progress: &'a Reporter,
+    pub retention: &'a Retention,
 }

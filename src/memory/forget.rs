@@ -14,7 +14,8 @@ impl UserMemory {
     /// Erases episodes for good, with the facts that rest on them alone; what those facts had ended holds again.
     ///
     /// On return no file of the store holds their text or anything derived from it, though other processes keep the
-    /// store open. Importing their source again does not bring them back unless it is forced. The whole log is
+    /// store open. Importing their source again does not bring them back unless it is forced, nor the later turns of a
+    /// [session](Selection::Session). The whole log is
     /// rewritten, and writers wait for that, so one call for many episodes is far cheaper than a call for each.
     /// [`Selection::All`] also revokes the user's [`Tokens`](crate::Tokens).
     pub async fn forget(&self, selection: Selection) -> Result<Forgotten> {

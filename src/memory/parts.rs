@@ -12,8 +12,8 @@ pub(super) fn recall(store: &Store) -> Recall<'_> {
 }
 
 pub(super) fn import_target(store: &Store) -> ImportTarget<'_> {
-    let Store { folder, log, indexes, writer, clock, progress, .. } = store;
-    ImportTarget { folder, log: &**log, indexes, writer, clock, progress }
+    let Store { folder, log, indexes, writer, clock, progress, settings, .. } = store;
+    ImportTarget { folder, log: &**log, indexes, writer, clock, progress, retention: &settings.retention }
 }
 
 pub(super) fn snapshots(store: &Store) -> Snapshots<'_> {

@@ -1,10 +1,12 @@
 //! Changing the labels of episodes.
 
 use annals_schemas::Episode;
+use annals_schemas::limits::check_name;
 use serde_json::Value;
 
-use super::UserMemory;
+use super::{UserMemory, parts};
 use crate::error::Result;
+use crate::import::project::{FORMER_WINGS, Noting, Projects};
 use crate::store::{Effect, Selection, Write};
 
 /// Episodes that are relabelled in one transaction.
@@ -57,7 +59,10 @@ impl Labels {
     }
 
     fn applied_to(&self, mut episode: Episode) -> Result<Episode> {
-        episode.wing = self.wing.clone().unwrap_or(episode.wing);
+        if let Some(wing) = &self.wing {
+            episode.wing.clone_from(wing);
+            episode.metadata.shift_remove(FORMER_WINGS);
+        }
         episode.room = self.room.clone().unwrap_or(episode.room);
         for (key, value) in &self.metadata {
             match value {
@@ -72,10 +77,12 @@ impl Labels {
 
 impl UserMemory {
     /// Changes the wing, room or metadata of episodes, by new events, and gives how many changed.
+    ///
+    /// When a whole wing is moved to another, its [project](Self::project) goes with it.
     pub async fn relabel(&self, selection: Selection, labels: Labels) -> Result<usize> {
         self.blocking(move |store, user| {
-            let mut changed = 0;
-            for seqs in store.indexes.select(user, &selection.in_zone(&store.clock))?.chunks(RELABEL_BATCH) {
+            let (selection, mut changed) = (selection.in_zone(&store.clock), 0);
+            for seqs in store.indexes.select(user, &selection)?.chunks(RELABEL_BATCH) {
                 let relabel = |(seq, episode)| Ok(Write::Relabel { seq, episode: labels.applied_to(episode)? });
                 let writes = store
                     .indexes
@@ -85,6 +92,10 @@ impl UserMemory {
                     .collect::<Result<_>>()?;
                 changed +=
                     store.writer.write(writes)?.iter().filter(|outcome| outcome.effect == Effect::Updated).count();
+            }
+            if let (Selection::Wing(from), Some(Some(to))) = (&selection, &labels.wing) {
+                check_name("wing", to)?;
+                Projects::new(&parts::import_target(store), user, Noting::Everything).rename(from, to)?;
             }
             Ok(changed)
         })

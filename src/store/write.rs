@@ -1,10 +1,10 @@
 //! What can be written to the log, and what may become of it.
 
-use annals_schemas::{Alias, Episode, EpisodeId, Extraction, FactKind, Pin, Seq, Statement, UserId};
+use annals_schemas::{Alias, Episode, EpisodeId, Extraction, FactKind, Pin, ProjectNote, Seq, Statement, UserId};
 
 use super::record::Draft;
 use crate::log::Key;
-use crate::redact::{redact, redact_fields, redact_object};
+use crate::redact::{private, redact, redact_fields, redact_object};
 use crate::tombstone::Reading;
 
 /// Something to be recorded, unless the log already says it.
@@ -29,6 +29,11 @@ pub(crate) enum Write {
     Statement(Statement, IfForgotten),
     Alias(Alias),
     Pin(Pin),
+    /// Records a note, if `previous` is still its user's latest.
+    Project {
+        note: ProjectNote,
+        previous: Option<Seq>,
+    },
     /// Records a tombstone.
     Tombstone(NewTombstone),
     /// Erases keys under which nothing is stored, so that imports skip what they stand for.
@@ -79,8 +84,24 @@ impl Write {
                 vec![Key::id(user, *episode), Key::extraction(user, *source)]
             }
             Self::Statement(it, _) => it.key.iter().map(|key| Key::statement(&it.user, key)).collect(),
+            Self::Project { note, .. } => vec![Key::project_notes(&note.user)],
             Self::Alias(_) | Self::Pin(_) | Self::Erase(_) => Vec::new(),
             Self::Tombstone(it) => it.episodes.iter().map(|&id| Key::id(&it.user, id)).collect(),
+        }
+    }
+
+    /// Takes out what its writer marked private.
+    pub(super) fn hide_private(&mut self) {
+        match self {
+            Self::Episode(Draft { episode, .. }, _) => {
+                private::hide(&mut episode.text);
+                private::edit_fields(&mut episode.metadata, &mut private::hide);
+            }
+            Self::Statement(Statement { assertion: it, .. }, _) => {
+                let optional = it.qualifier.iter_mut().chain(&mut it.quote).chain(&mut it.text);
+                optional.chain([&mut it.subject, &mut it.object]).for_each(|text| _ = private::hide(text));
+            }
+            _ => {}
         }
     }
 
@@ -107,7 +128,7 @@ impl Write {
                 .assertions
                 .extract_if(.., |it| it.text.clone().is_some_and(|mut text| redact(&mut text) > 0))
                 .count(),
-            Self::Withdraw { .. } | Self::Pin(_) | Self::Tombstone(_) | Self::Erase(_) => 0,
+            Self::Withdraw { .. } | Self::Pin(_) | Self::Project { .. } | Self::Tombstone(_) | Self::Erase(_) => 0,
         }
     }
 }

@@ -86,6 +86,7 @@ impl Writer {
         mut writes: Vec<Write>,
         record: impl FnOnce(Vec<Write>) -> Result<Vec<Outcome>>,
     ) -> Result<Vec<Outcome>> {
+        writes.iter_mut().for_each(Write::hide_private);
         let counts: Vec<_> = writes.iter_mut().map(|it| if self.redacts { it.redact() } else { 0 }).collect();
         let outcomes = record(writes)?.into_iter().zip(counts);
         Ok(outcomes.map(|(outcome, redacted)| Outcome { redacted, ..outcome }).collect())

@@ -59,11 +59,7 @@ fn add_line(file: &Path, lines: &str, line: &str) -> Result<()> {
     disk::replace(file, format!("{lines}{line}\n").as_bytes())
 }
 
-/// What a folder keeps when it moves within its disk. Inodes are used again, so one alone will not do.
 fn identity(folder: &Path) -> Option<Fingerprint> {
-    let metadata = folder.metadata().ok()?;
-    let identity = Fingerprint::of([format!("{:?}", metadata.created().ok()?)]);
-    #[cfg(unix)]
-    let identity = identity.then([std::os::unix::fs::MetadataExt::ino(&metadata).to_le_bytes()]);
-    Some(identity)
+    let (created, inode) = disk::identity(folder)?;
+    Some(inode.iter().fold(Fingerprint::of([format!("{created:?}")]), |it, inode| it.then([inode.to_le_bytes()])))
 }

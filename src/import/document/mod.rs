@@ -17,11 +17,12 @@ use annals_schemas::{NewEpisode, Revision, Role};
 use super::found::Found;
 use super::input::whole;
 use super::input::{InputFile, Refusal, Text};
+use super::project::{folder_name, former_wing, workplace_of_note};
 use super::report::{Skip, Tally};
 use super::sink::Sink;
-use super::{Format, claude_files, project_wing, recalled};
+use super::{Format, recalled};
 use crate::log::Key;
-use crate::redact;
+use crate::redact::{self, private};
 use crate::store::Given;
 use crate::store::traces::{Erased, PassageKey, whereabouts};
 use forgotten::Forgotten;
@@ -38,11 +39,21 @@ pub(super) fn read(
     known_files: &mut KnownFiles,
     sink: &mut Sink,
 ) -> Result<Tally, Refusal> {
+    let note = workplace_of_note(&source.path);
+    let filing = match &note {
+        Some(workplace) => sink.filing(workplace, None)?,
+        None => sink.projects.filing_of_document(&source.path, root)?,
+    };
+    // A note is made of what was said, whereas a project's file only happens to have been saved at that time.
+    if filing.pauses.is_off() || note.is_some() && filing.pauses.withhold(source.modified) {
+        return Ok(Tally::of(Skip::Private));
+    }
     let (mut text, mut tally) = (whole(text, source)?, Tally::default());
     sink.advance(text.len() as u64);
     if text.trim().is_empty() {
         tally.skip(Skip::Empty, 1);
     }
+    tally.skip(Skip::Private, private::hide_keeping_lines(&mut text) as u64);
     // Before it is split, or a private key could be cut into pieces that no longer look like one.
     let mut secrets = if sink.target.writer.redacts { redact::redact_keeping_lines(&mut text) } else { 0 };
     tally.skip(Skip::Recalled, recalled::blank_out(&mut text).into());
@@ -70,7 +81,15 @@ pub(super) fn read(
         sink.withdraw(stored.passages[index].episode.key.clone())?;
     }
 
-    let blank = blank_passage(&source.path, root).time(source.modified);
+    let mut blank = blank_passage(&source.path, root).time(source.modified);
+    let folder = note.map_or_else(
+        || root.to_string_lossy().into_owned(),
+        |workplace| {
+            blank.room = Some("memory".to_owned());
+            workplace.folder
+        },
+    );
+    sink.file(&mut blank, &folder, &filing);
     let (mut free_keys, mut line, mut counted) = (stored.free_keys(), 1, 0);
     for Piece { range, stored: index } in pieces {
         let newlines = |text: &str| text.matches('\n').count() as u64;
@@ -94,16 +113,13 @@ pub(super) fn read(
     Ok(tally)
 }
 
-/// A passage of the file at `path`, without its text, lines and time.
+/// A passage of the file at `path`, without its text, lines and time, and labelled by its folders' names.
 fn blank_passage(path: &Path, root: &Path) -> NewEpisode {
     let parts: Vec<_> = path.strip_prefix(root).unwrap_or(path).iter().map(|part| part.to_string_lossy()).collect();
     let mut blank = NewEpisode::default().role(Role::Document);
     blank = blank.metadata("source", Format::Text.as_str()).metadata("path", parts.join("/"));
-    blank.wing = project_wing(&root.to_string_lossy()).map(str::to_owned);
-    blank.room = parts.split_last().and_then(|(_, folders)| project_wing(folders.first()?)).map(str::to_owned);
-    if let Some(wing) = claude_files::wing_of_note(path) {
-        (blank.wing, blank.room) = (Some(wing), Some("memory".to_owned()));
-    }
+    blank.wing = former_wing(&root.to_string_lossy()).map(str::to_owned);
+    blank.room = parts.split_last().and_then(|(_, folders)| folder_name(folders.first()?)).map(str::to_owned);
     blank
 }
 

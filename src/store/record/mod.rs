@@ -4,6 +4,7 @@ mod draft;
 mod episodes;
 mod facts;
 mod identity;
+mod projects;
 mod recorder;
 mod rows;
 mod tombstones;
@@ -26,6 +27,7 @@ impl Recorder<'_> {
             Write::Statement(statement, if_forgotten) => self.statement(statement, *if_forgotten),
             Write::Alias(alias) => self.push(Change::Alias(alias.clone()), Effect::Added),
             Write::Pin(pin) => self.push(Change::Pin(pin.clone()), Effect::Added),
+            Write::Project { note, previous } => self.project(note, *previous),
             Write::Tombstone(tombstone) => {
                 self.trace(&tombstone.user, &tombstone.episodes).and_then(|_| self.tombstone(tombstone))
             }

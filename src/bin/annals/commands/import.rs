@@ -33,7 +33,7 @@ pub struct Import {
     /// Show what would be imported, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Bring back even what was forgotten
+    /// Read every file again, and bring back even what was forgotten
     #[arg(long)]
     force: bool,
     /// Return once everything is durable, without waiting for it to be embedded

@@ -1,0 +1,182 @@
+//! Which folders are one project.
+
+use std::fs;
+
+use super::*;
+
+#[test]
+fn worktrees_clones_and_subfolders_are_one_project_and_namesakes_are_two() {
+    let scratch = Scratch::new();
+    repository(&scratch, "acme/api", Some("https://ana:tok3n-canary@example.com/Acme/api.git"));
+    repository(&scratch, "elsewhere/checkout", Some("git@example.com:acme/api"));
+    repository(&scratch, "other/api", Some("git@example.com:globex/api.git"));
+    repository(&scratch, "scratch/api", None);
+    git(&scratch, "acme/api", "worktree add ../../trees/1");
+    git(&scratch, "acme/api", "worktree add .worktrees/2");
+    git(&scratch, "other/api", "worktree add ../../trees/3");
+    git(&scratch, "", "clone scratch/api copy");
+    git(&scratch, "acme/api", &format!("submodule add {} vendor/lib", scratch.path("scratch/api").display()));
+    fs::create_dir_all(scratch.path("acme/api/src/deep")).unwrap();
+
+    for (folder, wing) in [
+        ("trees/1", "api"),
+        ("acme/api", "api"),
+        ("acme/api/.worktrees/2", "api"),
+        ("acme/api/src/deep", "api"),
+        ("elsewhere/checkout", "api"),
+        ("trees/3", "globex-api"),
+        ("other/api", "globex-api"),
+        ("scratch/api", "scratch-api"),
+        ("copy", "scratch-api"),
+        ("acme/api/vendor/lib", "scratch-api"),
+    ] {
+        import(&scratch, &work(&scratch, &folder.replace('/', "_"), folder).transcript, &[]);
+        assert!(filed(&scratch).contains(&format!("{wing}: {}", folder.replace('/', "_"))), "{:?}", filed(&scratch));
+        assert_eq!(wing_of(&scratch, folder), wing);
+    }
+    assert_eq!(capture(&scratch, "status", "trees/1", &[])["branch"], "1");
+    assert_nowhere(&scratch, "tok3n-canary");
+
+    let restored = Scratch::new();
+    let snapshot = scratch.path("snapshot");
+    scratch.text(&["snapshot", snapshot.to_str().unwrap()]);
+    restored.text(&["restore", snapshot.to_str().unwrap()]);
+    assert_eq!(wing_of(&restored, scratch.path("other/api").to_str().unwrap()), "globex-api");
+}
+
+#[test]
+fn a_repository_keeps_its_wing_through_moves_and_new_remotes() {
+    let scratch = Scratch::new();
+    repository(&scratch, "a/draft", None);
+    assert_eq!(wing_of(&scratch, "a/draft"), "draft");
+    fs::rename(scratch.path("a/draft"), scratch.path("a/moved")).unwrap();
+    repository(&scratch, "a/draft", None);
+    assert_eq!([wing_of(&scratch, "a/moved"), wing_of(&scratch, "a/draft")], ["draft", "a-draft"]);
+
+    git(&scratch, "a/moved", "remote add origin git@example.com:ana/shop");
+    assert_eq!(wing_of(&scratch, "a/moved"), "draft");
+    git(&scratch, "a/moved", "remote set-url origin git@example.com:acme/store");
+    assert_eq!(wing_of(&scratch, "a/moved"), "draft");
+    repository(&scratch, "b/store", Some("https://example.com/acme/store"));
+    assert_eq!(wing_of(&scratch, "b/store"), "draft");
+
+    // A second use of a template, and another's fork, go their own ways.
+    repository(&scratch, "c/blog", Some("git@example.com:ana/shop"));
+    assert_eq!(wing_of(&scratch, "c/blog"), "draft");
+    git(&scratch, "c/blog", "remote set-url origin git@example.com:ana/blog");
+    repository(&scratch, "d/store", Some("git@example.com:ben/store"));
+    git(&scratch, "d/store", "remote add upstream git@example.com:acme/store");
+    assert_eq!([wing_of(&scratch, "c/blog"), wing_of(&scratch, "d/store")], ["blog", "store"]);
+}
+
+#[test]
+fn a_repository_that_turns_out_to_be_another_s_clone_takes_its_memories_along() {
+    let scratch = Scratch::new();
+    repository(&scratch, "shop", Some("git@example.com:acme/shop"));
+    repository(&scratch, "spike", None);
+    work(&scratch, "one", "shop").stops(&scratch);
+    work(&scratch, "two", "spike").stops(&scratch);
+    git(&scratch, "spike", "remote add origin https://example.com/acme/shop.git");
+    work(&scratch, "three", "spike").stops(&scratch);
+    assert_eq!(filed(&scratch), ["shop: one", "shop: three", "shop: two"]);
+}
+
+#[test]
+fn a_folder_that_is_gone_is_known_by_what_its_transcript_records() {
+    let scratch = Scratch::new();
+    let push = "To example.com:acme/api.git\n   1a2b3c4..5d6e7f8  main -> main";
+    work(&scratch, "first", "/gone/a/api").runs("git push", push);
+    work(&scratch, "worktree", "/gone/a/api/.worktrees/ana/fix");
+    work(&scratch, "namesake", "/gone/b/api").runs("cd ../../a/api && git push", push);
+    work(&scratch, "1-before", "/gone/c/checkout");
+    work(&scratch, "2-pushed", "/gone/c/checkout").runs("git push -u origin main", push);
+    work(&scratch, "home-1", "/home/nobody/.worktrees/one");
+    work(&scratch, "home-2", "/home/nobody/.worktrees/two");
+    import(&scratch, "claude", &[]);
+    codex(&scratch, "recorded", Path::new("/gone/codex/7f3a/x"), "https://bot:tok3n-canary@example.com/acme/api");
+    import(&scratch, "codex", &[]);
+    let api = ["1-before", "2-pushed", "first", "recorded", "worktree"].map(|text| format!("api: {text}"));
+    assert_eq!(
+        filed(&scratch),
+        [&api[..], &["b-api: namesake", "one: home-1", "two: home-2"].map(String::from)].concat()
+    );
+    assert_nowhere(&scratch, "tok3n-canary");
+    assert_eq!(import(&scratch, "claude", &["--force"])["updated"], 0);
+}
+
+#[test]
+fn a_worktree_that_was_seen_is_known_after_it_is_removed() {
+    let scratch = Scratch::new();
+    repository(&scratch, "shop", None);
+    git(&scratch, "shop", "worktree add ../trees/1");
+    assert_eq!(wing_of(&scratch, "trees/1"), "shop");
+    git(&scratch, "shop", "worktree remove ../trees/1");
+    work(&scratch, "late", "trees/1/src").stops(&scratch);
+    assert_eq!(filed(&scratch), ["shop: late"]);
+}
+
+#[test]
+fn a_home_folder_that_is_a_repository_makes_no_project_of_what_is_under_it() {
+    let outer = Scratch::new();
+    repository(&outer, "ana", Some("git@example.com:ana/dotfiles"));
+    let scratch = Scratch::with_variables(vec![("HOME", outer.path("ana").to_str().unwrap().to_owned())]);
+    for name in ["taxes", "novel"] {
+        outer.file(&format!("ana/{name}/notes.md"), "");
+        assert_eq!(wing_of(&scratch, outer.path("ana").join(name).to_str().unwrap()), name);
+    }
+}
+
+#[test]
+fn a_broken_repository_is_a_plain_folder() {
+    let scratch = Scratch::new();
+    scratch.file("orphan/.git", "gitdir: /gone/.git/worktrees/1\n");
+    repository(&scratch, "garbled", None);
+    scratch.file("garbled/.git/config", b"[remote \"origin\n\xff\0");
+    assert_eq!([wing_of(&scratch, "orphan"), wing_of(&scratch, "garbled")], ["orphan", "garbled"]);
+}
+
+#[test]
+fn documents_and_claude_s_notes_go_to_their_repository_s_wing() {
+    let scratch = Scratch::new();
+    repository(&scratch, "first/api", None);
+    repository(&scratch, "code/api", Some("git@example.com:globex/api"));
+    assert_eq!(wing_of(&scratch, "first/api"), "api");
+    scratch.file("code/api/docs/a.md", "In the repository.");
+    scratch.file("code/b.md", "Beside it.");
+    let session = work(&scratch, "turn", "code/api/docs");
+    scratch.file(session.transcript.with_file_name("memory/MEMORY.md").to_str().unwrap(), "A note.");
+    for folder in ["code", "claude"] {
+        import(&scratch, folder, &[]);
+    }
+    let expected = ["code: Beside it.", "globex-api: A note.", "globex-api: In the repository.", "globex-api: turn"];
+    assert_eq!(filed(&scratch), expected);
+}
+
+#[test]
+fn a_project_follows_its_wing_when_that_is_renamed_and_goes_when_it_is_forgotten() {
+    let scratch = Scratch::new();
+    repository(&scratch, "api", None);
+    repository(&scratch, "old", None);
+    work(&scratch, "one", "api").stops(&scratch);
+    work(&scratch, "two", "old").stops(&scratch);
+    for (from, to) in [("old", "api"), ("API", "wing-canary")] {
+        scratch.text(&["relabel", "--in-wing", from, "--wing", to]);
+    }
+    work(&scratch, "three", "old").stops(&scratch);
+    assert_eq!(filed(&scratch), ["wing-canary: one", "wing-canary: three", "wing-canary: two"]);
+    scratch.text(&["forget", "--wing", "wing-canary", "--yes"]);
+    assert_nowhere(&scratch, "wing-canary");
+}
+
+#[test]
+fn namesakes_that_are_first_seen_at_once_get_a_wing_each() {
+    let scratch = Scratch::new();
+    let folders = ["a/api", "b/api", "c/api", "d/api"];
+    folders.iter().for_each(|folder| repository(&scratch, folder, None));
+    let scratch = &scratch;
+    let wings = std::thread::scope(|scope| {
+        folders.map(|folder| scope.spawn(move || wing_of(scratch, folder))).map(|thread| thread.join().unwrap())
+    });
+    assert_eq!(std::collections::BTreeSet::from(wings.clone()).len(), 4);
+    assert_eq!(wings, folders.map(|folder| wing_of(scratch, folder)));
+}
