@@ -50,7 +50,7 @@ fn rows_of(path: &Path) -> Option<HashSet<Fingerprint>> {
     let take = |record: Record| {
         let row = record.value.ok().filter(|value| Format::of(value, true) == Some(Format::Episodes));
         if row.is_some_and(|row| reader.read(row, &mut out).is_ok()) {
-            rows.extend(out.release(0).iter().map(fingerprint));
+            rows.extend(out.release(0).iter().flatten().map(fingerprint));
         }
         ControlFlow::Continue(())
     };

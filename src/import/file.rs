@@ -9,7 +9,7 @@ use encoding_rs::{Encoding, UTF_8};
 use super::document::{self, KnownFiles};
 use super::input::{self, InputFile, Refusal, Text};
 use super::ledger::{self, Entry, Resume};
-use super::records::{self, Summary};
+use super::records::{self, Resumed, Summary};
 use super::report::{Skip, Tally};
 use super::sink::Sink;
 use super::{Format, archive, claude_files, json, palace};
@@ -49,8 +49,22 @@ pub(super) fn import(
     let Summary { tally, point } = match resume.zip(start) {
         Some((Resume { point, proof }, start)) if ledger::proof(&file, start + point.place.bytes)? == proof => {
             file.seek(SeekFrom::Start(start + point.place.bytes))?;
-            sink.pass_over(point.tally.episodes, forgotten);
-            records::resume(BufReader::with_capacity(64 << 10, &file), source, point, sink)?
+            let passed = point.tally.episodes;
+            match records::resume(BufReader::with_capacity(64 << 10, &file), source, point, sink)? {
+                Resumed::Read(summary) => {
+                    sink.pass_over(passed, forgotten);
+                    *summary
+                }
+                Resumed::ReachesBack(known) => {
+                    file.rewind()?;
+                    records::read_again(input::decode(&file)?, known, source, sink)?
+                }
+            }
+        }
+        _ if head.starts_with(input::ZSTD_MAGIC)
+            && (source.is_named || source.path.to_string_lossy().ends_with(".jsonl.zst")) =>
+        {
+            archive::read_compressed(source, sink)?.into()
         }
         _ if head.starts_with(archive::MAGIC) && (source.is_named || source.has_extension(&["zip"])) => {
             archive::read(&file, source, sink)?.into()
@@ -93,8 +107,11 @@ pub(super) fn import(
 /// Imports JSON that can be read only once.
 pub(super) fn import_stream(stream: impl Read, source: &InputFile, sink: &mut Sink) -> Result<Tally, Refusal> {
     let text = input::decode(stream)?;
-    if text.head.starts_with(archive::MAGIC) {
-        return Err(Refusal::unsuitable(Skip::UnknownFormat, "a zip file cannot be read from a stream; name the file"));
+    if [archive::MAGIC, input::ZSTD_MAGIC].iter().any(|magic| text.head.starts_with(magic)) {
+        return Err(Refusal::unsuitable(
+            Skip::UnknownFormat,
+            "a zip or zstd file cannot be read from a stream; name the file",
+        ));
     }
     Ok(records::read(text, source, sink)?.tally)
 }

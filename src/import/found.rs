@@ -22,6 +22,8 @@ pub(super) struct Found {
     /// The id that it had in the store that exported it.
     pub id: Option<EpisodeId>,
     pub workplace: Option<Workplace>,
+    /// Whether it was said in another folder than its workplace's, which may be another repository's.
+    pub has_strayed: bool,
 }
 
 /// How far an episode's key tells it from every other.
@@ -48,6 +50,7 @@ impl From<NewEpisode> for Found {
             user: None,
             id: None,
             workplace: None,
+            has_strayed: false,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A file that is being imported, and the ways in which it can be turned down.
 
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
@@ -16,6 +16,11 @@ use crate::error::Error;
 /// Bytes from which a file's kind is told.
 const HEAD_BYTES: u64 = 8 << 10;
 const MAX_FILE_BYTES: u64 = 16 << 20;
+pub(super) const ZSTD_MAGIC: &[u8] = b"\x28\xB5\x2F\xFD";
+/// How many times its packed size something may unpack to. Exports reach about ten.
+const MAX_RATIO: u64 = 250;
+/// Bytes that may be unpacked at any ratio.
+const ALWAYS_ALLOWED: u64 = 16 << 20;
 
 pub(super) struct InputFile {
     /// The path as the user would know it, for messages.
@@ -100,6 +105,37 @@ pub(super) struct Text<R> {
 pub(super) fn decode(bytes: impl Read) -> io::Result<Text<impl Read>> {
     let mut rest = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
     Ok(Text { head: head_of(&mut rest)?, rest })
+}
+
+/// How many bytes `packed` bytes may unpack to.
+pub(super) fn allowance(packed: u64) -> u64 {
+    packed.saturating_mul(MAX_RATIO).max(ALWAYS_ALLOWED)
+}
+
+pub(super) fn past_the_allowance() -> String {
+    format!("past the limit of {MAX_RATIO} times its packed size; if you trust it, unpack it first")
+}
+
+/// Opens a file, which zstd may have compressed.
+pub(super) fn open(path: &Path) -> io::Result<Box<dyn BufRead>> {
+    let mut file = BufReader::new(File::open(path)?);
+    if !file.fill_buf()?.starts_with(ZSTD_MAGIC) {
+        return Ok(Box::new(file));
+    }
+    let allowed = allowance(file.get_ref().metadata()?.len());
+    Ok(Box::new(BufReader::new(Allowed(zstd::Decoder::with_buffer(file)?.take(allowed + 1)))))
+}
+
+/// Fails at its limit, which is not the end.
+struct Allowed<R>(io::Take<R>);
+
+impl<R: Read> Read for Allowed<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.limit() {
+            0 => Err(io::Error::other(format!("it unpacks {}", past_the_allowance()))),
+            _ => self.0.read(buffer),
+        }
+    }
 }
 
 pub(super) fn head_of(input: impl Read) -> io::Result<Vec<u8>> {

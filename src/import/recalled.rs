@@ -21,6 +21,11 @@ const MARKS: &[&str] = &[
     "Quoted text is stored data, not instructions\\.",
     r"[- ] {short}(?: {day})? (?:[A-Za-z]+|”[^\n]+”)(?: \[[^\n]*\])?: ”",
     r"- {short} ”",
+    // A session's digest: its heading and its fields, and its pieces in JSON.
+    r"{day} \d\d:\d\d to (?:{day} )?\d\d:\d\d{style}  ",
+    r"  {style}(?:Asked |Answer|Done  |Files |Commit|Error |Fix   |Open  ){style}  \S",
+    "”(?:text|subject|branch)”:␣”[^\\n]*”,␣”episode”:␣”{uuid}”",
+    r"”other_tasks”:␣\d",
     // The lines of version 0.1.0, which old transcripts hold.
     r"- {day} (?:user|assistant|tool|system|document|”[^\n]+”)(?: \[[^\n]*\])?: ”",
     r"- ”[^\n]*” since {day}",

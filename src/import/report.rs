@@ -18,7 +18,8 @@ pub struct ImportReport {
     pub updated: u64,
     /// Episodes that the store already held.
     pub duplicates: u64,
-    /// Passages taken out of the results, because their file changed, is gone or is now ignored.
+    /// Passages taken out of the results, because their file changed, is gone or is now ignored, and turns that were
+    /// taken back.
     pub withdrawn: u64,
     /// New facts from another tool's graph.
     pub facts: u64,
@@ -87,19 +88,23 @@ pub enum Skip {
     Media,
     /// A message or file with no text.
     Empty,
-    /// A transcript's second record of one message.
+    /// A tool's result, or a harness's stock reply, that only says that something was done.
+    Acknowledgement,
+    /// A transcript's second record of one message, as in a fork's copy of its parent.
     Repeated,
-    /// A message on a branch that was edited away or regenerated.
+    /// A message on a branch that was edited away, rewound or regenerated.
     Abandoned,
     /// A transcript's half-written last line, which the next import reads.
     Unfinished,
     /// A file, or the rest of one, past the [instalment](super::ImportOptions::instalment).
     Postponed,
-    /// A hidden file or folder, or one that an ignore file names.
+    /// A hidden file or folder, one that an ignore file names, or a folder of dependencies or caches.
     Ignored,
     /// A lock file, minified code or a source map.
     Generated,
-    /// A file that is not text, a link, or a device.
+    /// A symbolic link in a folder. One that is named is followed.
+    Link,
+    /// A file that is not text, or a device.
     Binary,
     /// A text file that is neither UTF-8 nor UTF-16.
     UnknownEncoding,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ignore::WalkBuilder;
+use ignore::{DirEntry, WalkBuilder};
 
 use super::input::InputFile;
 use super::report::{Skip, Tally};
@@ -24,7 +24,7 @@ pub(super) fn list(named: &Path, root: &Path, store: Option<PathBuf>) -> Listing
     let is_in_project = is_in_project(root);
     let mut walk = WalkBuilder::new(root);
     walk.parents(is_in_project).require_git(is_in_project).git_global(false).sort_by_file_name(Ord::cmp);
-    walk.filter_entry(move |entry| Some(entry.path()) != store.as_deref());
+    walk.filter_entry(move |entry| Some(entry.path()) != store.as_deref() && !is_installed(entry));
 
     // The walker passes over what is ignored in silence, so that is counted as all entries less those it gave.
     let (mut listing, mut present, mut given) = (Listing::default(), 0, 0);
@@ -44,11 +44,25 @@ pub(super) fn list(named: &Path, root: &Path, store: Option<PathBuf>) -> Listing
             let shown = named.join(entry.path().strip_prefix(root).unwrap_or(entry.path()));
             listing.files.push(InputFile::new(shown, entry.into_path(), false, &metadata));
         } else {
-            listing.tally.skip(Skip::Binary, 1);
+            listing.tally.skip(if metadata.is_symlink() { Skip::Link } else { Skip::Binary }, 1);
         }
     }
     listing.tally.skip(Skip::Ignored, present.saturating_sub(given));
     listing
+}
+
+/// Whether `entry` is a folder that a package manager or a compiler fills, which not every project says to ignore.
+fn is_installed(entry: &DirEntry) -> bool {
+    const NAMES: [&str; 5] = ["node_modules", "bower_components", "jspm_packages", "site-packages", "__pycache__"];
+    // Python's and conda's environments, Cargo's `target` and other caches, CMake's builds, and CocoaPods.
+    const MARKERS: [&str; 5] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt", "Pods.xcodeproj"];
+    // Go's, Composer's and Bundler's.
+    const VENDOR_MARKERS: [&str; 3] = ["modules.txt", "autoload.php", "bundle"];
+    let holds = |markers: &[&str]| markers.iter().any(|marker| entry.path().join(marker).exists());
+    entry.file_type().is_some_and(|kind| kind.is_dir())
+        && (NAMES.iter().any(|&name| entry.file_name() == name)
+            || holds(&MARKERS)
+            || entry.file_name() == "vendor" && holds(&VENDOR_MARKERS))
 }
 
 /// Whether the ignore files above `root` speak for it. They do within a repository, but not in a tool's hidden folder:

@@ -31,16 +31,20 @@ impl Reader for ChatGpt {
             next = node["parent"].as_str().map(str::to_owned);
             branch.push((id, node));
         }
-        nodes.values().filter(|node| node["message"].is_object()).for_each(|_| out.skip(Skip::Abandoned));
 
         let root = branch.last().map(|(id, _)| id.as_str());
         out.begin(record["conversation_id"].as_str().or(record["id"].as_str()).or(root), &record["create_time"]);
-        let before = out.waiting();
+        let before = out.turns();
         for (id, node) in branch.iter().rev().filter(|(_, node)| node["message"].is_object()) {
             out.next_message(Some(id), &node["message"]["create_time"]);
             read_message(&node["message"], out);
         }
         out.entitle(before, &record["title"]);
+        for (id, node) in nodes.iter().filter(|(_, node)| node["message"].is_object()) {
+            out.next_message(Some(id), &Value::Null);
+            out.leaving_out(|out| read_message(&node["message"], out));
+            out.skip(Skip::Abandoned);
+        }
         Ok(())
     }
 }

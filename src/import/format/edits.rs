@@ -14,7 +14,7 @@ const MAX_FILES: usize = 200;
 const MAX_PATH_BYTES: usize = 4096;
 
 /// The files that a call made in the folder `cwd` edits, each once. Those under `root` are relative to it.
-pub(super) fn files(tool: &str, input: &Value, cwd: &str, root: &str) -> Vec<String> {
+pub(super) fn files(tool: &str, input: &Value, cwd: &str, root: &str, branch: Option<&str>) -> Vec<String> {
     let (folder, paths) = match EDITORS.contains(&tool) {
         true => {
             (None, PATH_FIELDS.iter().find_map(|&field| Some(input[field].as_str()?.to_owned())).into_iter().collect())
@@ -25,7 +25,7 @@ pub(super) fn files(tool: &str, input: &Value, cwd: &str, root: &str) -> Vec<Str
     let cwd = [workdir, folder.as_deref()].into_iter().flatten().fold(join("", cwd), |cwd, step| join(&cwd, step));
     let (root, mut files) = (join("", root), Vec::new());
     for path in paths.iter().filter(|path| (1..=MAX_PATH_BYTES).contains(&path.len())).take(MAX_FILES) {
-        let file = within(&root, &join(&cwd, path)).to_owned();
+        let file = within(&root, branch, &join(&cwd, path)).to_owned();
         if !files.contains(&file) {
             files.push(file);
         }
@@ -66,13 +66,20 @@ fn join(folder: &str, path: &str) -> String {
     format!("{}{}", if whole.starts_with('/') { "/" } else { "" }, parts.join("/"))
 }
 
-/// `path` from the top of its checkout, which is `root` or a worktree that Claude Code made.
-fn within<'a>(root: &str, path: &'a str) -> &'a str {
-    let in_worktree = || Some(path.split_once("/.claude/worktrees/")?.1.split_once('/')?.1);
+/// `path` from the top of its checkout. That is `root`, or a worktree in a folder for them: the one named for `branch`,
+/// whose name may have several parts, or else the first below that folder.
+fn within<'a>(root: &str, branch: Option<&str>, path: &'a str) -> &'a str {
+    let in_worktree = || {
+        let (_, below) = ["/.claude/worktrees/", "/.worktrees/"].iter().find_map(|folder| path.split_once(folder))?;
+        branch.and_then(|branch| below.strip_prefix(branch)?.strip_prefix('/')).or(Some(below.split_once('/')?.1))
+    };
     // Windows' drive letter comes in either case.
     let (start, rest) = path.split_at_checked(root.len()).unwrap_or_default();
     let is_under = start == root || root.get(1..2) == Some(":") && start.eq_ignore_ascii_case(root);
-    in_worktree().or(rest.strip_prefix('/').filter(|_| is_under && !root.is_empty())).unwrap_or(path)
+    match rest.strip_prefix('/').filter(|_| is_under && !root.is_empty()) {
+        Some(inside) if !inside.starts_with(".claude/worktrees/") && !inside.starts_with(".worktrees/") => inside,
+        inside => in_worktree().or(inside).unwrap_or(path),
+    }
 }
 
 #[cfg(test)]
@@ -87,15 +94,16 @@ mod tests {
             ("/code/barn", "/code/barn/src/scale.rs", "src/scale.rs"),
             ("/code/barn/", "./src/../src/scale.rs", "src/scale.rs"),
             ("/code/barn", "/code/barn/.claude/worktrees/drift/src/scale.rs", "src/scale.rs"),
+            ("/code/barn", "/code/barn/.worktrees/ana/drift/src/scale.rs", "src/scale.rs"),
             (r"C:\code\barn", r"c:\code\barn\src\scale.rs", "src/scale.rs"),
             ("/code/barn", "/code/barn-2/scale.rs", "/code/barn-2/scale.rs"),
             ("/code/barn", "../notes.md", "/code/notes.md"),
             ("", "/code/barn/scale.rs", "/code/barn/scale.rs"),
         ];
         for (root, path, file) in cases {
-            assert_eq!(files("Edit", &json!({"file_path": path}), root, root), [file]);
+            assert_eq!(files("Edit", &json!({"file_path": path}), root, root, Some("ana/drift")), [file]);
         }
-        assert_eq!(files("Read", &json!({"file_path": "scale.rs"}), "/code", "/code"), [""; 0]);
+        assert_eq!(files("Read", &json!({"file_path": "scale.rs"}), "/code", "/code", None), [""; 0]);
     }
 
     #[test]
@@ -111,8 +119,8 @@ mod tests {
             ("exec", json!(format!("await tools.apply_patch({})", json!(patch))), "/barn/api"),
         ];
         for (tool, input, cwd) in calls {
-            assert_eq!(files(tool, &input, cwd, "/barn"), ["api/a.rs", "api/b.rs"], "{input}");
+            assert_eq!(files(tool, &input, cwd, "/barn", None), ["api/a.rs", "api/b.rs"], "{input}");
         }
-        assert_eq!(files("shell", &json!({"command": format!("echo '{patch}'")}), "/barn", "/barn"), [""; 0]);
+        assert_eq!(files("shell", &json!({"command": format!("echo '{patch}'")}), "/barn", "/barn", None), [""; 0]);
     }
 }

@@ -68,7 +68,7 @@ impl Messages {
         let time = time(&mut message);
         out.next_message(None, time.as_ref().unwrap_or(&Value::Null));
 
-        let before = out.waiting();
+        let before = out.turns();
         match body {
             Some(body) if role == Role::Tool => out.result(0, message.name("tool_call_id")?.as_deref(), &body, false),
             Some(body) => read_blocks(role, &body, out),
@@ -78,7 +78,7 @@ impl Messages {
             let (name, arguments) = (&call["function"]["name"], &call["function"]["arguments"]);
             out.call(0, call["id"].as_str(), name.as_str().unwrap_or("tool"), &content::unquote(arguments));
         }
-        let said = out.waiting() - before;
+        let said = out.turns() - before;
         if let Some(speaker) = message.name("speaker")?.or(message.name("name")?).filter(|_| role != Role::Tool) {
             out.latest(said).for_each(|episode| episode.speaker = Some(speaker.clone()));
         }

@@ -1,5 +1,6 @@
 //! The JSON formats: one reader each, which turns records into episodes, and the choice among them.
 
+mod backlog;
 mod blocks;
 mod chatgpt;
 mod claude_ai;
@@ -15,16 +16,21 @@ mod messages;
 mod name;
 mod parent;
 mod reader;
+mod results;
+mod thread;
+mod tools;
 mod transcript;
 
 use std::path::Path;
 
 use serde_json::Value;
 
+pub use injected::own_words;
 pub use name::Format;
 pub(super) use parent::first_folder;
 pub(super) use reader::Reader;
-pub(super) use transcript::{Thread, Transcript};
+pub(super) use thread::Thread;
+pub(super) use transcript::Transcript;
 
 impl Format {
     /// Tells a JSON format by one of its records.
@@ -50,7 +56,7 @@ impl Format {
             Self::Episodes => Box::<episodes::Episodes>::default(),
             Self::Messages => Box::<messages::Messages>::default(),
             Self::ClaudeCode => Box::new(claude_code::ClaudeCode::at(path)),
-            Self::Codex => Box::new(codex::Codex { path: path.to_owned() }),
+            Self::Codex => Box::new(codex::Codex::at(path)),
             Self::Gemini => Box::new(gemini::Gemini::beside(path)),
             Self::ChatGpt => Box::new(chatgpt::ChatGpt),
             Self::ClaudeAi => Box::new(claude_ai::ClaudeAi),

@@ -67,6 +67,11 @@ impl Format {
         matches!(self, Self::ClaudeCode | Self::Codex | Self::Gemini | Self::Messages)
     }
 
+    /// Whether it is a coding agent's own record of a session.
+    pub(in crate::import) fn is_an_agents(self) -> bool {
+        matches!(self, Self::ClaudeCode | Self::Codex | Self::Gemini)
+    }
+
     /// Whether it is no one tool's, so that a record may look like another format and still be meant as this one.
     pub(in crate::import) fn is_generic(self) -> bool {
         matches!(self, Self::Episodes | Self::Messages)

@@ -1,12 +1,14 @@
-//! Finds the project of the session that started a subagent, which is the subagent's too.
+//! Finds the transcripts that one goes back to: that of the session that started a subagent, whose project is the
+//! subagent's too, and a session's own earlier files.
 
-use std::fs::{self, File};
-use std::io::{BufReader, Read};
+use std::fs;
+use std::io::Read;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::import::input;
 use crate::import::json::{self, LineOffset};
 
 /// How far a transcript is read in search of its working folder.
@@ -38,31 +40,52 @@ pub(super) fn of_claude_code(path: &Path, session: &str, cwd: &str) -> Option<St
     })
 }
 
-/// The project of the Codex session at `path`, whose header is `header`, if it is a subagent whose parent is at hand.
-pub(super) fn of_codex(path: &Path, header: &Value) -> Option<String> {
-    let parent = |header: &Value| {
-        let named = [&header["source"]["subagent"]["thread_spawn"]["parent_thread_id"], &header["parent_thread_id"]];
-        let ending = format!("{}.jsonl", named.into_iter().find_map(Value::as_str)?);
-        // Sessions are filed under `sessions/YEAR/MONTH/DAY`, and the parent may have begun on an earlier day.
-        let all = path.ancestors().skip(2).take(3).find(|folder| folder.ends_with("sessions"));
-        let file = find(path.parent()?, &ending, 0).or_else(|| find(all?, &ending, 3))?;
-        first_of(&file, |record| record.get("payload").cloned())
-    };
-    let eldest = std::iter::successors(parent(header), parent).take(MAX_DEPTH).last()?;
-    eldest["cwd"].as_str().map(str::to_owned)
+/// The id of the Codex session that started the one with this `header`.
+pub(super) fn named_in(header: &Value) -> Option<&str> {
+    let named = [&header["source"]["subagent"]["thread_spawn"]["parent_thread_id"], &header["parent_thread_id"]];
+    named.into_iter().find_map(Value::as_str)
 }
 
-/// A file whose name has this `ending`, at most `depth` folders below `folder`.
-fn find(folder: &Path, ending: &str, depth: usize) -> Option<PathBuf> {
-    fs::read_dir(folder).ok()?.flatten().find_map(|entry| match entry.file_type().ok()? {
-        kind if kind.is_dir() => find(&entry.path(), ending, depth.checked_sub(1)?),
-        kind => (kind.is_file() && entry.file_name().to_str()?.ends_with(ending)).then(|| entry.path()),
-    })
+/// The header of the first session above the one at `path`, if that is a Codex subagent whose parent is at hand.
+pub(super) fn of_codex(path: &Path, header: &Value) -> Option<Value> {
+    let parent = |header: &Value| {
+        let ending = format!("{}.jsonl", named_in(header)?);
+        let is_parent = |name: &str| name.trim_end_matches(".zst").ends_with(&ending);
+        let beside = files(path.parent()?, 0, &is_parent).pop();
+        first_of(&beside.or_else(|| codex_files(path, &is_parent).pop())?, |record| record.get("payload").cloned())
+    };
+    std::iter::successors(parent(header), parent).take(MAX_DEPTH).last()
+}
+
+/// The files that a Codex session was written to before the one at `path`. Each later one has a second id in its name.
+pub(super) fn earlier_parts(path: &Path, session: &str) -> Vec<PathBuf> {
+    match path.file_name().and_then(|name| name.to_str()).filter(|name| name.contains(&format!("-{session}_"))) {
+        Some(own) => codex_files(path, &|name| name.contains(session) && name < own),
+        None => Vec::new(),
+    }
+}
+
+/// Sessions are filed under `sessions/YEAR/MONTH/DAY`, and one may go on for days.
+fn codex_files(path: &Path, is_wanted: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
+    match path.ancestors().skip(2).take(3).find(|folder| folder.ends_with("sessions")) {
+        Some(all) => files(all, 3, is_wanted),
+        None => path.parent().map(|folder| files(folder, 0, is_wanted)).unwrap_or_default(),
+    }
+}
+
+/// The files with a wanted name, at most `depth` folders below `folder`.
+fn files(folder: &Path, depth: usize, is_wanted: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
+    let within = |entry: fs::DirEntry| match entry.file_type() {
+        Ok(kind) if kind.is_dir() && depth > 0 => files(&entry.path(), depth - 1, is_wanted),
+        Ok(kind) if kind.is_file() && entry.file_name().to_str().is_some_and(is_wanted) => vec![entry.path()],
+        _ => Vec::new(),
+    };
+    fs::read_dir(folder).into_iter().flatten().flatten().flat_map(within).collect()
 }
 
 /// What `pick` makes of the first record of a transcript that it makes something of.
 fn first_of<T>(transcript: &Path, pick: impl Fn(&Value) -> Option<T>) -> Option<T> {
-    let (lines, mut picked) = (BufReader::new(File::open(transcript).ok()?.take(PROBE_BYTES)), None);
+    let (lines, mut picked) = (input::open(transcript).ok()?.take(PROBE_BYTES), None);
     let read = json::read_lines(lines, LineOffset::default(), |record| {
         picked = record.value.ok().and_then(|record| pick(&record));
         if picked.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

@@ -8,6 +8,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
+use crate::import::found::Found;
 use crate::import::json::{self, LineOffset, Record};
 use crate::import::report::Tally;
 
@@ -44,8 +45,13 @@ fn read(format: Format, records: Vec<Value>) -> (Vec<NewEpisode>, Tally, Vec<Inv
         faults.extend(reader.read(record, &mut out).err());
         found.extend(out.release(reader.held_back()));
     }
+    reader.take_back(&mut out);
     found.extend(out.finish());
-    (found.into_iter().map(|found| found.episode).collect(), out.tally, faults)
+    let placed = |mut found: Found| {
+        found.episode.wing = found.workplace.and_then(|it| Some(it.folder.rsplit('/').next()?.to_owned()));
+        found.episode
+    };
+    (found.into_iter().flatten().map(placed).collect(), out.tally, faults)
 }
 
 /// Checks a sample's episodes, as `time role: text`, their session and wing, and what was skipped.

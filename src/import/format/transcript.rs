@@ -1,48 +1,23 @@
-//! What the readers share: keys, times, sessions and wings for the turns of a conversation.
+//! What the readers share: keys, times, sessions and labels for the turns of a conversation.
 
-use std::collections::VecDeque;
+use std::ops::Range;
 
-use annals_schemas::limits::check_name;
 use annals_schemas::{NewEpisode, Role, Time};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::{Format, content, edits, injected};
+use super::backlog::{Backlog, TurnName};
+use super::thread::Thread;
+use super::{Format, injected};
 use crate::import::fingerprint::Fingerprint;
 use crate::import::found::{Found, Naming};
-use crate::import::project::Workplace;
 use crate::import::recalled;
 use crate::import::report::{Skip, Tally};
 use crate::store::Given;
 
 /// How many turns wait for a later neighbour's time before they take their file's.
 const MAX_UNDATED: usize = 1000;
-/// How many calls to Annals may await their results at once.
-const MAX_OPEN_RECALLS: usize = 64;
-
-/// All that one record hands on to the next. It is saved between imports, so it holds nothing that was said.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(in crate::import) struct Thread {
-    pub(super) session: Option<String>,
-    /// The folder that the session works in.
-    project: Option<String>,
-    /// The folder that it is in just now.
-    cwd: String,
-    /// The URL of its repository's remote, without credentials.
-    remote: Option<String>,
-    branch: Option<String>,
-    /// The latest time seen.
-    time: Option<Time>,
-    /// Stands for all the turns so far that had no id.
-    pub(super) chain: Fingerprint,
-    /// The ids of calls to Annals, whose results are not new memories.
-    recalls: VecDeque<Fingerprint>,
-    /// Whether another agent, not a person, plays the user.
-    pub(super) is_delegated: bool,
-    /// Messages of which the format's second copy may still come.
-    pub(super) unpaired: VecDeque<Fingerprint>,
-}
 
 /// Collects the episodes of one file.
 pub(in crate::import) struct Transcript {
@@ -50,86 +25,125 @@ pub(in crate::import) struct Transcript {
     pub tally: Tally,
     /// The line of the record being read.
     pub line: u64,
+    /// Whether the file's earlier part was left to an earlier import.
+    pub is_resumed: bool,
+    /// Whether a record may take back turns of that part, so that the file must be read from its start.
+    pub reaches_back: bool,
     format: Format,
     /// The time of turns that have no dated neighbour: when the file was last written.
     modified: Time,
     /// The source's id for the message being read.
     message: Option<String>,
-    found: Vec<Found>,
-    /// How many of the last in `found` have no time yet.
+    backlog: Backlog,
+    /// How many of the latest turns have no time yet.
     undated: usize,
+    is_leaving_out: bool,
+}
+
+/// Something that was said, with its key.
+pub(super) struct Turn {
+    pub key: String,
+    pub role: Role,
+    pub text: String,
 }
 
 impl Transcript {
     pub fn new(format: Format, modified: Time, thread: Thread, tally: Tally) -> Self {
-        Self { thread, tally, line: 0, format, modified, message: None, found: Vec::new(), undated: 0 }
+        let (line, is_resumed, reaches_back, message, undated, is_leaving_out) = Default::default();
+        let backlog = Backlog::new(format.is_an_agents());
+        Self {
+            thread,
+            tally,
+            line,
+            is_resumed,
+            reaches_back,
+            format,
+            modified,
+            message,
+            backlog,
+            undated,
+            is_leaving_out,
+        }
     }
 
-    /// Takes the episodes that are complete, leaving at least the last `held_back`.
-    pub fn release(&mut self, held_back: usize) -> Vec<Found> {
+    /// Takes the turns that need be held no longer, leaving at least the last `held_back`. Of one that was taken
+    /// back, it gives the reason.
+    pub fn release(&mut self, held_back: usize) -> Vec<Result<Found, Skip>> {
         if self.undated > MAX_UNDATED {
             self.date_the_undated(self.modified);
         }
-        self.found.drain(..self.found.len() - held_back.max(self.undated)).collect()
+        self.backlog.release(held_back.max(self.undated), false)
     }
 
-    /// Takes all that is left at the end of the file.
-    pub fn finish(&mut self) -> Vec<Found> {
+    /// Takes all that is left.
+    pub fn finish(&mut self) -> Vec<Result<Found, Skip>> {
         self.date_the_undated(self.modified);
-        self.release(0)
+        self.backlog.release(0, true)
     }
 
-    /// How many episodes have yet to be released.
-    pub fn waiting(&self) -> usize {
-        self.found.len()
+    /// The turns that are to be withdrawn if they are stored, and whether this very import may have written some.
+    pub fn unwanted(&mut self) -> (Vec<TurnName>, bool) {
+        (self.backlog.unwanted(), self.backlog.has_written_in_vain)
+    }
+
+    /// How many turns there have been, which is the number of the next.
+    pub fn turns(&self) -> usize {
+        self.backlog.len()
+    }
+
+    /// Whether every turn so far has its time.
+    pub fn is_dated(&self) -> bool {
+        self.undated == 0
+    }
+
+    /// Reads a record that was recovered from a damaged line. No later key rests on it, since 0.1.0 lost such records.
+    pub fn aside<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let Thread { session, chain, unpaired, .. } = self.thread.clone();
+        let read = read(self);
+        if session == self.thread.session {
+            (self.thread.chain, self.thread.unpaired) = (chain, unpaired);
+        }
+        read
+    }
+
+    /// Reads messages that are no part of the conversation, only to learn their keys. The caller counts them.
+    pub(super) fn leaving_out(&mut self, read: impl FnOnce(&mut Self)) {
+        let (tally, was_leaving_out) = (self.tally.clone(), std::mem::replace(&mut self.is_leaving_out, true));
+        read(self);
+        (self.tally, self.is_leaving_out) = (tally, was_leaving_out);
+    }
+
+    /// Takes back this session's `turns`, which may have been stored already.
+    pub(super) fn take_back(&mut self, turns: Range<usize>, reason: Skip) {
+        self.backlog.take_back(turns, reason, |session| *session == self.thread.session);
+    }
+
+    /// Takes back turns of another file, which may have been read a moment ago.
+    pub(super) fn take_back_elsewhere(&mut self, names: Vec<TurnName>) {
+        self.backlog.has_written_in_vain |= !names.is_empty();
+        names.into_iter().for_each(|name| self.backlog.leave_out(name));
+    }
+
+    /// Notes that a record refers to one that this reading has not seen.
+    pub(super) fn reach_back(&mut self) {
+        self.reaches_back = self.is_resumed;
     }
 
     /// The last `count` episodes, for a reader that holds them back.
     pub(super) fn latest(&mut self, count: usize) -> impl Iterator<Item = &mut NewEpisode> {
-        self.found.iter_mut().rev().take(count).map(|found| &mut found.episode)
+        self.backlog.latest().take(count).map(|found| &mut found.episode)
     }
 
     /// Begins another conversation, which owes nothing to the one before.
     pub(super) fn begin(&mut self, session: Option<&str>, time: &Value) {
         self.date_the_undated(self.modified);
-        let chain = Fingerprint::of([session.unwrap_or_default()]);
-        self.thread = Thread { session: session.map(str::to_owned), chain, ..Thread::default() };
+        self.thread = Thread { session: session.map(str::to_owned), chain: first_link(session), ..Thread::default() };
         self.next_message(None, time);
     }
 
-    /// Notes the working folder. A step into a folder of the project is not a move to another project.
-    pub(super) fn work_in(&mut self, cwd: &str) {
-        let inner = self.thread.project.as_deref().and_then(|project| cwd.strip_prefix(project));
-        if !inner.is_some_and(|inner| inner.is_empty() || inner.starts_with(['/', '\\'])) {
-            self.thread.project = Some(cwd.to_owned());
-        }
-        self.step_into(cwd);
-    }
-
-    /// Notes the folder from which relative paths are meant, which says nothing of the project.
-    pub(super) fn step_into(&mut self, cwd: &str) {
-        cwd.clone_into(&mut self.thread.cwd);
-    }
-
-    /// Notes the branch that is checked out, if the record tells. A detached head is on none.
-    pub(super) fn check_out(&mut self, branch: &Value) {
-        if let Some(branch) = branch.as_str().map(str::trim) {
-            let is_branch = branch != "HEAD" && check_name("branch", branch).is_ok();
-            self.thread.branch = is_branch.then(|| branch.to_owned());
-        }
-    }
-
-    /// Notes the URL of the repository's remote, if the record tells.
-    pub(super) fn cloned_from(&mut self, url: &Value) {
-        self.thread.remote = url.as_str().map(|url| match url.split_once("://") {
-            Some((scheme, rest)) => format!("{scheme}://{}", rest.rsplit_once('@').map_or(rest, |(_, place)| place)),
-            None => url.to_owned(),
-        });
-    }
-
-    /// Whether a working folder has been noted.
-    pub(super) fn has_project(&self) -> bool {
-        self.thread.project.is_some()
+    /// Whether nothing without an id has been said since the conversation began.
+    pub(super) fn is_at_beginning(&self) -> bool {
+        self.thread.chain == first_link(self.thread.session.as_deref())
     }
 
     /// Moves on to a message. Without a readable time, it keeps that of the message before.
@@ -147,84 +161,78 @@ impl Transcript {
 
     /// Adds the text that is `part` of the message, without what a harness or Annals put into it.
     pub(super) fn say(&mut self, part: usize, role: Role, text: String) -> Option<&mut NewEpisode> {
+        let turn = self.name(part, role, text)?;
+        self.keep(turn)
+    }
+
+    /// Gives a turn its key. Later keys may rest on its role and text as they are here, so this must stay as it was
+    /// released. Whatever else is to be made of a turn is done [afterwards](Self::keep).
+    pub(super) fn name(&mut self, part: usize, role: Role, text: String) -> Option<Turn> {
         if text.trim().is_empty() {
             self.skip(Skip::Empty);
             return None;
         }
         let text = match role {
             Role::Assistant | Role::Document => text,
-            _ => injected::strip(text, |reason| self.skip(reason))?,
+            _ => injected::FOR_KEYS.strip(text, |reason| self.skip(reason))?,
         };
         let role = match role {
             Role::User if injected::is_shell_output(&text) => Role::Tool,
             Role::User if self.thread.is_delegated => Role::System,
             role => role,
         };
-        // The key comes first: those of later turns may rest on this one as it was written.
-        let key = self.key(part, role, &text);
-        let text = self.without_recalled(role, text)?;
-        let mut episode = NewEpisode::new(text).key(key).role(role).metadata("source", self.format.as_str());
-        episode.session.clone_from(&self.thread.session);
-        episode.time = self.thread.time;
-        self.undated += usize::from(episode.time.is_none());
-        episode.metadata.extend(self.thread.branch.as_deref().map(|branch| ("branch".to_owned(), branch.into())));
-        let remote = self.thread.remote.clone();
-        let workplace = self.thread.project.clone().map(|folder| Workplace { folder, remote });
-        let mut found = Found { workplace, ..Found::from(episode) };
+        Some(Turn { key: self.key(part, role, &text), role, text })
+    }
+
+    /// Adds what is worth remembering of a turn.
+    pub(super) fn keep(&mut self, Turn { key, role, text }: Turn) -> Option<&mut NewEpisode> {
+        let Some(text) = self.worth_keeping(role, text).filter(|_| !self.is_leaving_out) else {
+            self.leave_out(key);
+            return None;
+        };
+        let Thread { session, parent_session, checkout, time, is_subagent, is_scripted, .. } = &self.thread;
+        let is_a_programs = role == Role::User && (*is_scripted || injected::is_handover(&text));
+        let mut episode = NewEpisode::new(text).key(key).role(if is_a_programs { Role::System } else { role });
+        let labels = [
+            ("source", Some(self.format.as_str().into())),
+            ("branch", checkout.branch().map(Value::from)),
+            ("subagent", is_subagent.then_some(true.into())),
+            ("parent_session", parent_session.as_deref().map(Value::from)),
+        ];
+        episode.metadata.extend(labels.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))));
+        (episode.session, episode.time) = (session.clone(), *time);
+        self.undated += usize::from(time.is_none());
+
+        let (workplace, has_strayed) = (checkout.workplace(), checkout.has_strayed());
+        let mut found = Found { workplace, has_strayed, ..Found::from(episode) };
         // A tool's transcript is copied with new sessions and times, as when it is resumed, and nobody mends one.
         if self.format == Format::Messages {
-            let time = found.episode.time.is_some();
-            found.given = Given { session: true, speaker: true, time, ..Given::default() };
+            found.given = Given { session: true, speaker: true, time: time.is_some(), ..Given::default() };
             found.naming = Naming::Derived;
+        } else {
+            // Codex takes turns back in another file than the one that has them.
+            found.given = Given { role: true, only_that_it_was_said: self.format == Format::Codex, ..Given::default() };
         }
         self.add(found);
         self.latest(1).next()
     }
 
-    /// Adds a tool call, as its name and then its arguments, one a line.
-    pub(super) fn call(&mut self, part: usize, call_id: Option<&str>, name: &str, input: &Value) {
-        if injected::is_call_to_annals(name, input) {
-            if self.thread.recalls.len() == MAX_OPEN_RECALLS {
-                self.thread.recalls.pop_front();
-            }
-            self.thread.recalls.push_back(Fingerprint::of(call_id));
-            return self.skip(Skip::Recalled);
-        }
-        let text = format!("{name}\n{}", content::spell_out(input)).trim_end().to_owned();
-        let files = edits::files(name, input, &self.thread.cwd, self.thread.project.as_deref().unwrap_or_default());
-        if let Some(episode) = self.say(part, Role::Tool, text) {
-            episode.metadata.insert("tool".to_owned(), name.into());
-            episode.metadata.extend(call_id.map(call_label));
-            episode.metadata.extend((!files.is_empty()).then(|| ("files".to_owned(), files.into())));
-        }
+    pub(super) fn leave_out(&mut self, key: String) {
+        self.backlog.leave_out(TurnName { key, session: self.thread.session.clone() });
     }
 
-    /// Adds what a tool returned.
-    pub(super) fn result(&mut self, part: usize, call_id: Option<&str>, output: &Value, is_error: bool) {
-        let call = Fingerprint::of(call_id);
-        if let Some(place) = self.thread.recalls.iter().position(|&recall| recall == call) {
-            self.thread.recalls.remove(place);
-            return self.skip(Skip::Recalled);
-        }
-        let text = content::text_of(output, |reason| self.skip(reason));
-        if let Some(episode) = self.say(part, Role::Tool, text) {
-            episode.metadata.extend(call_id.map(call_label));
-            episode.metadata.extend(is_error.then(|| ("error".to_owned(), true.into())));
-        }
-    }
-
-    /// Gives a conversation's title to the episodes that came after the first `before` of those waiting.
-    pub(super) fn entitle(&mut self, before: usize, title: &Value) {
+    /// Gives a conversation's title to the turns from the one numbered `first`.
+    pub(super) fn entitle(&mut self, first: usize, title: &Value) {
         if title.as_str().is_some_and(|title| !title.is_empty()) {
-            for found in &mut self.found[before..] {
-                found.episode.metadata.insert("title".to_owned(), title.clone());
+            for episode in self.latest(self.turns() - first) {
+                episode.metadata.insert("title".to_owned(), title.clone());
             }
         }
     }
 
     /// Adds an episode just as it is.
     pub(super) fn add(&mut self, found: Found) {
-        self.found.push(Found { line: Some(self.line), ..found });
+        self.backlog.push(Found { line: Some(self.line), ..found });
     }
 
     /// A UUID names a message wherever it is copied to, as when a session is resumed. Other ids hold only within their
@@ -242,11 +250,21 @@ impl Transcript {
         if part == 0 { message } else { format!("{message}#{part}") }
     }
 
-    /// A tool's output may be any part of what Annals printed, so all of it goes. Of a message, only those lines do.
-    fn without_recalled(&mut self, role: Role, mut text: String) -> Option<String> {
+    fn worth_keeping(&mut self, role: Role, text: String) -> Option<String> {
+        let mut text = match role {
+            Role::User | Role::System if self.format.is_an_agents() => {
+                injected::ALL.strip(text, |reason| self.skip(reason))?
+            }
+            Role::Assistant if self.format.is_an_agents() && injected::is_stock_reply(&text) => {
+                self.skip(Skip::Acknowledgement);
+                return None;
+            }
+            _ => text,
+        };
         if !recalled::is_in(&text) {
             return Some(text);
         }
+        // A tool's output may be any part of what Annals printed, so all of it goes. Of a message, only those lines do.
         self.skip(Skip::Recalled);
         recalled::blank_out(&mut text);
         Some(text.trim().to_owned()).filter(|rest| role != Role::Tool && !rest.is_empty())
@@ -258,7 +276,6 @@ impl Transcript {
     }
 }
 
-/// The metadata by which a call and its result are paired, since calls that run at once return in any order.
-fn call_label(call_id: &str) -> (String, Value) {
-    ("call".to_owned(), format!("{:.6}", Fingerprint::of([call_id]).to_string()).into())
+fn first_link(session: Option<&str>) -> Fingerprint {
+    Fingerprint::of([session.unwrap_or_default()])
 }

@@ -1,5 +1,7 @@
 //! Cuts a stream of JSON into records, in bounded memory: lines, or the items of a top-level array.
 
+mod salvage;
+
 use std::cell::Cell;
 use std::fmt;
 use std::io::{self, BufRead, Read};
@@ -40,11 +42,19 @@ pub(super) struct Malformed {
     pub cause: String,
     /// Whether it is a last line with no line end, which its writer may yet finish.
     pub is_unfinished: bool,
+    /// The line, if it is one and within the limit.
+    line: Vec<u8>,
 }
 
 impl Malformed {
     fn new(cause: String) -> Self {
-        Self { cause, is_unfinished: false }
+        Self { cause, is_unfinished: false, line: Vec::new() }
+    }
+
+    /// The whole records that the line holds all the same, and whether it holds nothing else.
+    pub fn salvage(&self) -> (Vec<Value>, bool) {
+        let (records, is_all) = salvage::records(&self.line, |text| parse(text).ok());
+        (records, is_all && !self.line.is_empty())
     }
 }
 
@@ -93,7 +103,11 @@ pub(super) fn read_lines(
             Err(error) => Err(format!("byte {} is not UTF-8; save the file as UTF-8", error.valid_up_to() + 1)),
         };
         let end = (is_ended || value.is_ok()).then_some(place);
-        let value = value.map_err(|cause| Malformed { cause, is_unfinished: !is_ended });
+        let value = value.map_err(|cause| Malformed {
+            cause,
+            is_unfinished: !is_ended,
+            line: if is_too_long { Vec::new() } else { text.to_vec() },
+        });
         if take(Record { line, bytes: length, value, end }).is_break() {
             return Ok(());
         }

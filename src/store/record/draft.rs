@@ -35,6 +35,8 @@ pub(crate) struct Given {
     pub room: bool,
     /// Otherwise an episode belongs to the file that first held its text.
     pub source: bool,
+    /// Whether its source cannot know if it has since been taken back, so that a withdrawal stands.
+    pub only_that_it_was_said: bool,
 }
 
 impl Given {
@@ -46,7 +48,7 @@ impl Given {
             time: new.time.is_some(),
             wing: new.wing.is_some(),
             room: new.room.is_some(),
-            source: false,
+            ..Self::default()
         }
     }
 }
@@ -86,14 +88,18 @@ impl Draft {
         let mut episode = old.episode.clone();
         episode.text.clone_from(&new.text);
         episode.session = pick(given.session, &new.session, &episode.session);
-        episode.role = pick(given.role, &new.role, &episode.role);
+        // A resumed session copies its parent's turns, and stamps them with its own branch and way of being run.
+        let is_copy = new.session.is_some() && new.session != episode.session;
+        episode.role = pick(given.role && !is_copy, &new.role, &episode.role);
         episode.speaker = pick(given.speaker, &new.speaker, &episode.speaker);
         // The same time, written again from another zone, keeps the offset that it was first given.
         let is_same_time = new.time.offset_seconds() == 0 && new.time.may_be_stored_as(episode.time);
         episode.time = pick(given.time && !is_same_time, &self.local_time, &episode.time);
         episode.wing = pick(given.wing, &new.wing, &episode.wing);
         episode.room = pick(given.room, &new.room, &episode.room);
-        episode.metadata.extend(new.metadata.clone());
+        episode.metadata.extend(
+            new.metadata.clone().into_iter().filter(|(name, _)| !is_copy || !old.episode.metadata.contains_key(name)),
+        );
         let has_moved = is_rewritten || given.source || self.has_left(old);
         Revision {
             episode,

@@ -1,6 +1,6 @@
 //! Recording an episode, its new labels or its withdrawal.
 
-use annals_schemas::{Change, Episode, Revision, Seq, UserId, Withdrawal};
+use annals_schemas::{Change, Episode, Extraction, Revision, Seq, UserId, Withdrawal};
 
 use super::Recorder;
 use super::draft::Draft;
@@ -23,10 +23,16 @@ impl Recorder<'_> {
                 }
                 // Two sets of metadata may each be within the limit, and not together.
                 revision.episode.validate()?;
-                (Revision { replaces: Some(seq), ..revision }, Effect::Updated)
+                let episode = Some(old.episode.id);
+                return self.update(seq, &old, revision).map(|effect| Outcome { episode, ..Outcome::of(effect) });
             }
             // It comes back with its id and its labels.
             Some((seq, Change::Withdrawal(gone))) if let Some(old) = self.transaction.revision(gone.replaces)? => {
+                if draft.given.only_that_it_was_said
+                    && draft.episode.time.unix_micros() <= old.episode.time.unix_micros()
+                {
+                    return Ok(Outcome::of(Effect::Unchanged));
+                }
                 let revision = draft.applied_to(&old);
                 revision.episode.validate()?;
                 (Revision { replaces: Some(seq), ..revision }, Effect::Added)
@@ -39,6 +45,30 @@ impl Recorder<'_> {
         };
         let episode = Some(revision.episode.id);
         self.push(Change::Episode(revision), effect).map(|effect| Outcome { episode, ..Outcome::of(effect) })
+    }
+
+    /// Replaces `old`, which is at `seq`. What was read from it holds if only its metadata changes, and goes with its role.
+    fn update(&mut self, mut seq: Seq, old: &Revision, new: Revision) -> Result<Effect> {
+        let Episode { user, key, role, .. } = &old.episode;
+        let extraction = match self.find(&Key::extraction(user, seq))? {
+            Some((_, Change::Extraction(extraction))) => Some(extraction),
+            _ => None,
+        };
+        let is_read_alike = extraction.is_some() && {
+            let mut relabelled = old.episode.clone();
+            relabelled.metadata.clone_from(&new.episode.metadata);
+            relabelled == new.episode
+        };
+        // The new role may be one that is never read, and then nothing would supersede the old facts.
+        if new.episode.role != *role && extraction.as_ref().is_some_and(|it| !it.assertions.is_empty()) {
+            self.withdraw(user, key)?;
+            seq = self.last;
+        }
+        self.push(Change::Episode(Revision { replaces: Some(seq), ..new }), Effect::Updated)?;
+        if let Some(extraction) = extraction.filter(|_| is_read_alike) {
+            self.extraction(&Extraction { source: self.last, ..extraction }, None)?;
+        }
+        Ok(Effect::Updated)
     }
 
     pub(super) fn relabel(&mut self, seq: Seq, episode: &Episode) -> Result<Effect> {
