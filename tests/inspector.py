@@ -20,6 +20,7 @@ from typing import Any
 from playwright.sync_api import Browser, Locator, Route, expect, sync_playwright
 
 CONVERSATION = Path(__file__).resolve().parents[1] / "fixtures/inspector.jsonl"
+TRANSCRIPTS = CONVERSATION.with_name("sessions")
 STATED = [
     ("me", "works_at", "Contoso", "2021-03-01"),
     ("me", "has_pet", "Miso", "2022-05-21"),
@@ -340,7 +341,37 @@ class Inspector(unittest.TestCase):
         self.page.get_by_role("link", name="Graph").click()
         expect(self.page.locator(".root")).to_have_text(MARKUP)
         self.look("markup-graph")
+        self.page.get_by_role("link", name="Sessions").click()
+        expect(self.page.locator(".digest .request")).to_contain_text(MARKUP)
+        self.look("markup-sessions")
         self.assertEqual((self.page.title(), self.page.locator("img").count()), ("Annals", 1))
+
+    def test_sessions_are_listed_by_file_branch_and_day_and_lead_to_their_turns(self) -> None:
+        self.open("Sessions")
+        expect(self.page.get_by_text("No sessions yet")).to_be_visible()
+        self.annals("import", "--no-wait", str(TRANSCRIPTS))
+        self.page.reload()
+        requests = self.page.locator(".digest li > .request")
+        expect(requests).to_have_text([re.compile(it) for it in ("Export", "evening", "README", "grams")])
+        expect(self.page.locator(".commit")).to_have_text("4be71c0 Tare the scale before each batch")
+        expect(self.page.locator(".left-open .todo")).to_have_text("Add the CSV header")
+        self.look("sessions")
+
+        self.button("scale.rs").click()
+        expect(self.page.get_by_label("File")).to_have_value("src/scale.rs")
+        expect(requests).to_have_text([re.compile("evening"), re.compile("grams")])
+        self.page.get_by_label("Since").fill("2024-03-05")
+        expect(requests).to_have_count(1)
+        expect(self.page.get_by_text("The filters leave out 1 other task.")).to_be_visible()
+        self.page.locator(".remedy").press("Enter")
+        expect(self.panel.locator("[aria-current] .said")).to_contain_text("needs a port")
+        self.look("sessions-turn")
+        self.press("Escape")
+        expect(self.page.locator(".remedy")).to_be_focused()
+        self.narrow()
+        self.look("sessions-narrow")
+        self.page.get_by_label("Branch").fill("export")
+        expect(self.page.get_by_text("Nothing found")).to_be_visible()
 
     def test_ten_thousand_facts_are_shown_a_page_at_a_time(self) -> None:
         def triple(n: int) -> tuple[str, str, str, date, date | None]:

@@ -25,6 +25,12 @@ fn episodes_are_written_read_relabelled_and_forgotten() {
     assert_eq!(ana.call("relabel", json!({"episodes": [id], "wing": "travel"})), json!({"episodes": 1}));
     assert_eq!(ana.call("episode", json!({"id": id}))["wing"], "travel");
     assert_eq!(ana.call("wings", json!({})), annals.json(&["wings", "--user", "ana"]));
+    let digests = ana.call("sessions", json!({"session": "trip", "branch": ""}));
+    assert_eq!(digests["sessions"][0]["request"], json!({"text": "The ferry leaves at noon.", "episode": id}));
+    assert_eq!(digests, annals.json(&["sessions", "--user", "ana"]));
+    assert!(
+        ana.attempt("sessions", json!({"day": "2024-03-05", "since": "2024-03-05"})).refusal(400).contains("`day`")
+    );
     assert_eq!(ana.attempt("export", json!({})).text, annals.text(&["export", "--user", "ana"]));
 
     let search = json!({"query": "ferry coat", "mode": "keyword", "where": {"day": 3}, "passage_bytes": 99});

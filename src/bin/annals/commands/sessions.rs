@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use annals::{Commit, EditedFile, SessionDigest, Task, Time, UserMemory};
+use annals::{Commit, SessionDigest, Task, Time, UserMemory};
 use anyhow::{Result, bail};
 
 use crate::app::App;
@@ -8,7 +8,7 @@ use crate::diagnostics::{note, note_unknown_wing};
 use crate::output::{self, FAINT, Inert, STRONG};
 use crate::requests;
 
-/// How many tasks of each session a list shows, and how many files and commits of each task.
+/// How many tasks of each session a list shows, and how many files of each task.
 const MAX_LISTED: usize = 4;
 /// Text is wrapped at this many characters.
 const WIDTH: usize = 100;
@@ -71,8 +71,9 @@ impl Sheet<'_> {
 
         let shown = if self.is_full { digest.tasks.iter().collect() } else { foremost(&digest.tasks) };
         shown.iter().try_for_each(|task| self.task(task))?;
-        for end in &digest.open {
-            self.field("Open", &format!("{}: {}", end.kind.as_str(), end.text))?;
+        for ends in digest.open.chunk_by(|a, b| a.kind == b.kind && !self.is_full).collect::<Vec<_>>() {
+            let texts: Vec<_> = ends.iter().map(|end| end.text.as_str()).collect();
+            self.field("Open", &format!("{}: {}", ends[0].kind.as_str(), texts.join("; ")))?;
         }
         match digest.tasks.len() - shown.len() + digest.other_tasks {
             0 => Ok(()),
@@ -93,11 +94,12 @@ impl Sheet<'_> {
         task.request.iter().try_for_each(|request| self.field("Asked", &request.text))?;
         let label = if task.files.is_empty() && task.commits.is_empty() { "Answer" } else { "Done" };
         task.outcome.iter().try_for_each(|outcome| self.field(label, &outcome.text))?;
-        if !task.files.is_empty() {
-            let path = |EditedFile { path, .. }: &EditedFile| path.clone();
-            let more = (task.files.len() > most).then(|| format!("and {} more", task.files.len() - most));
-            self.field("Files", &task.files.iter().take(most).map(path).chain(more).collect::<Vec<_>>().join(", "))?;
-        }
+        // A list has room for only the files' names.
+        let is_full = self.is_full;
+        let paths =
+            task.files.iter().filter_map(|file| if is_full { Some(&*file.path) } else { file.path.rsplit('/').next() });
+        let more = (task.files.len() > most).then(|| format!("and {} more", task.files.len() - most));
+        self.field("Files", &paths.take(most).chain(more.as_deref()).collect::<Vec<_>>().join(", "))?;
         for Commit { hash, subject, .. } in &task.commits {
             self.field("Commit", &format!("{} {subject}", hash.as_deref().unwrap_or_default()))?;
         }
@@ -108,17 +110,16 @@ impl Sheet<'_> {
         Ok(())
     }
 
-    /// Writes a text in a column, beside its label. A list has room for only two lines of it.
+    /// Writes a text in a column, beside its label, unless it is empty. A list has room for only two lines of it.
     fn field(&mut self, label: &str, text: &str) -> io::Result<()> {
-        let mut lines = vec![String::new()];
+        let mut lines: Vec<String> = Vec::new();
         for word in text.split_whitespace() {
-            match lines.last_mut().filter(|line| line.is_empty() || line.chars().count() + word.chars().count() < WIDTH)
-            {
+            match lines.last_mut().filter(|line| line.chars().count() + word.chars().count() < WIDTH) {
                 Some(line) => line.extend([word, " "]),
                 None => lines.push(format!("{word} ")),
             }
         }
-        let most = if self.is_full || label == "Files" { lines.len() } else { 2 };
+        let most = if self.is_full { lines.len() } else { 2 };
         for (at, line) in lines.iter().take(most).enumerate() {
             let (label, cut) =
                 (if at == 0 { label } else { "" }, if at + 1 == most && most < lines.len() { "…" } else { "" });

@@ -15,6 +15,11 @@ import { token } from "./session.js";
  *   object: string, qualifier: ?string, wing: ?string, valid_from: string, valid_to: ?string, evidence: Evidence[],
  *   ended_by: ?{replaced_by: ?string, evidence: Evidence}}} Fact
  * @typedef {{name: ?string, episodes: number, rooms: {name: ?string}[]}} Wing
+ * @typedef {{text: string, episode: string}} Remark
+ * @typedef {{request: ?Remark, outcome: ?Remark, files: {path: string}[], fixes: {error: Remark, remedy: Remark}[],
+ *   commits: {hash: ?string, subject: string, episode: string}[]}} Task
+ * @typedef {{session: string, source: ?string, wing: ?string, branches: string[], started: string, ended: string,
+ *   tasks: Task[], other_tasks: number, open: (Remark & {kind: "todo" | "failure" | "request" | "question"})[]}} Digest
  * @typedef {{backlog: number, episodes_per_second: ?number, failures: number, last_error_time: ?string}} Consolidation
  * @typedef {{user: string, episodes: number, facts: number, version: string, embedding_model: string,
  *   pending_embeddings: number, consolidation: Consolidation, projections: {name: string, lag: number}[]}} Status
@@ -22,6 +27,7 @@ import { token } from "./session.js";
  *   "search": {hits: Hit[], notices: string[], took_ms: number},
  *   "episode": Episode,
  *   "log": {episodes: Episode[], next?: number},
+ *   "sessions": {sessions: Digest[], next?: string},
  *   "wings": {wings: Wing[]},
  *   "facts": {facts: Fact[]},
  *   "why": {fact: Fact, replaced_by: ?Fact, episodes: Episode[]},

@@ -85,6 +85,12 @@ export function setValue(control, value = "") {
   if (control.value !== value) control.value = value;
 }
 
+/** @type {(select: HTMLSelectElement, names: (?string | undefined)[]) => HTMLSelectElement} */
+export function offer(select, names) {
+  const options = [...new Set(names)].map((name) => name && new Option(name, name));
+  return fill(select, new Option("Any", ""), options);
+}
+
 /** @type {(error: unknown) => HTMLElement} */
 export const problem = (error) =>
   h("p", { class: "problem", role: "alert" }, error instanceof Error ? error.message : String(error));

@@ -5,6 +5,7 @@
 import { call, events, Refused, redeem } from "./api.js";
 import { conversationPage } from "./conversation.js";
 import { dismiss, toast, unsaved } from "./dialog.js";
+import { sessionsView } from "./digests.js";
 import { button, field, fill, h, keyed, loader, problem } from "./dom.js";
 import { factPage } from "./fact.js";
 import { factsView } from "./facts.js";
@@ -161,19 +162,24 @@ function painter(main, current) {
 /** @param {string} user */
 function showViews(user) {
   const search = searchView();
-  const tabs = Object.entries({ Search: search, Facts: factsView(), Graph: graphView(), Health: healthView() }).map(
-    ([label, view], index) => {
-      const [name, key] = [label.toLowerCase(), String(index + 1)];
-      /** @param {Event} event */
-      function click(event) {
-        if (event instanceof MouseEvent && (event.ctrlKey || event.metaKey || event.shiftKey)) return;
-        event.preventDefault();
-        go({ view: name, pages: [], opener: null, scroll: 0 });
-      }
-      const link = h("a", { href: `#${name}`, click, "aria-keyshortcuts": key, title: `Press ${key}` }, label);
-      return { name, key, link, view };
-    },
-  );
+  const views = {
+    Search: search,
+    Facts: factsView(),
+    Graph: graphView(),
+    Health: healthView(),
+    Sessions: sessionsView(),
+  };
+  const tabs = Object.entries(views).map(([label, view], index) => {
+    const [name, key] = [label.toLowerCase(), String(index + 1)];
+    /** @param {Event} event */
+    function click(event) {
+      if (event instanceof MouseEvent && (event.ctrlKey || event.metaKey || event.shiftKey)) return;
+      event.preventDefault();
+      go({ view: name, pages: [], opener: null, scroll: 0 });
+    }
+    const link = h("a", { href: `#${name}`, click, "aria-keyshortcuts": key, title: `Press ${key}` }, label);
+    return { name, key, link, view };
+  });
   const main = h("main");
   const current = () => tabs.find(({ name }) => name === here().view)?.view ?? search;
   const paint = painter(main, current);

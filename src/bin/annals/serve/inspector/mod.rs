@@ -16,6 +16,7 @@ pub fn routes() -> Router {
         "conversation.js",
         "corrections.js",
         "dialog.js",
+        "digests.js",
         "dom.js",
         "fact.js",
         "facts.js",

@@ -5,7 +5,7 @@
 /** @import {View} from "./main.js" */
 /** @import {State} from "./place.js" */
 import { call } from "./api.js";
-import { blank, button, field, fill, h, loader, setValue, withArrows } from "./dom.js";
+import { blank, button, field, h, loader, offer, setValue, withArrows } from "./dom.js";
 import { isOnDays, requestFilters } from "./filters.js";
 import { open } from "./panel.js";
 import { edit, go, state } from "./place.js";
@@ -20,12 +20,6 @@ const PASSAGE_BYTES = 320;
 const TYPING_PAUSE_MS = 250;
 const LAST_DAY = "9999-12-31";
 const ROLES = ["user", "assistant", "tool", "system", "document"];
-
-/** @type {(select: HTMLSelectElement, names: (?string | undefined)[]) => HTMLSelectElement} */
-function offer(select, names) {
-  const options = [...new Set(names)].map((name) => name && new Option(name, name));
-  return fill(select, new Option("Any", ""), options);
-}
 
 /** @type {(episode: Episode, hit?: Hit) => HTMLElement} */
 function card(episode, hit) {
