@@ -178,12 +178,14 @@ fn gemini_keeps_its_comments_and_what_was_added_to_the_server() {
     let annals = Scratch::with_variables(vec![("ANNALS_LLM_API_KEY", "hush".into())]);
     let settings = "// Mine\n{\n  \"hooks\": {\n    /* Later */\n    \"BeforeTool\": [] // none yet\n  }\n}\n";
     annals.file(GEMINI, settings);
-    succeeded(setup(&annals, &["gemini"]));
+    let mut gemini = command(&annals, &["gemini"]);
+    succeeded(gemini.env("https_proxy", "http://ana:hush@proxy.test").env_remove("SSL_CERT_FILE").output().unwrap());
     let written = read(&annals, GEMINI);
+    assert!(written.contains("$https_proxy") && !written.contains("SSL_CERT_FILE"), "{written}");
     assert_eq!(written.matches("--client gemini").count(), 5);
     assert!(written.contains(r#""ANNALS_LLM_API_KEY": "$ANNALS_LLM_API_KEY""#) && !written.contains("hush"));
     annals.file(GEMINI, written.replace("$ANNALS_LLM_API_KEY", "$MY_KEY").replace("30000", "9000"));
-    assert_eq!(succeeded(setup(&annals, &["gemini"])), "Gemini CLI is already set up.\n");
+    assert_eq!(succeeded(gemini.output().unwrap()), "Gemini CLI is already set up.\n");
     succeeded(setup(&annals, &["gemini", "--remove"]));
     assert_eq!(read(&annals, GEMINI), settings);
 

@@ -20,9 +20,16 @@ pub fn all() -> Vec<String> {
     BTreeSet::from_iter(names).into_iter().collect()
 }
 
-/// Those that may hold a secret, which Gemini CLI withholds. A URL may have a password in it.
+/// Those that Gemini CLI would withhold, since by name or by value they may hold a secret.
+///
+/// It passes an unset variable as an empty one. Annals takes its own so, but an empty `SSL_CERT_FILE` trusts nobody.
 pub fn secret() -> Vec<String> {
-    let is_secret =
-        |name: &String| ["KEY", "TOKEN", "SECRET", "PASSWORD", "CERT", "URL"].iter().any(|it| name.contains(it));
-    all().into_iter().filter(is_secret).collect()
+    let is_wanted = |name: &String| {
+        let sounds_secret = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CERT", "URL"].iter().any(|it| name.contains(it));
+        match env::var(name) {
+            Ok(value) => sounds_secret || value.contains('@'),
+            Err(_) => sounds_secret && !name.starts_with("SSL_"),
+        }
+    };
+    all().into_iter().filter(is_wanted).collect()
 }
