@@ -35,7 +35,7 @@ use annals_schemas::limits::check_name;
 
 use crate::error::Result;
 use document::KnownFiles;
-pub use format::Format;
+pub use format::{Format, own_words};
 use input::{InputFile, Refusal};
 pub(crate) use ledger::clear_ledger;
 pub use options::{ImportOptions, ImportSource};

@@ -40,10 +40,10 @@ pub(crate) fn spans(text: &str) -> Vec<Span> {
     spans
 }
 
-/// Whether a tag that nothing closes is only spoken of, in backticks, or is a type's argument, as in `Key<Private>`.
+/// Whether a tag that nothing closes is only spoken of, in quotes, or is a type's argument, as in `Key<Private>`.
 fn is_code(text: &str, tag: &Range<usize>) -> bool {
     let (before, after) = (&text[..tag.start], &text[tag.end..]);
-    before.ends_with('`') && after.starts_with('`')
+    ['`', '"', '\''].iter().any(|&quote| before.ends_with(quote) && after.starts_with(quote))
         || &text[tag.clone()] == "<Private>" && before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == ':')
 }
 
@@ -96,6 +96,7 @@ mod tests {
             ("a <private>b</private> c<private>d", "a [private] c[private]"),
             ("a </private> b", "a </private> b"),
             ("wrap it in `<private>` tags", "wrap it in `<private>` tags"),
+            (r#"if shown == "<private>" {"#, r#"if shown == "<private>" {"#),
             ("fn f(k: PKey<Private>) <private>é</private>;", "fn f(k: PKey<Private>) [private];"),
         ] {
             let mut text = text.to_owned();

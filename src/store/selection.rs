@@ -2,10 +2,11 @@
 
 use std::path::{self, Path, PathBuf};
 
-use annals_schemas::{Assertion, EpisodeId, Origin, Revision, Statement, Time, UserId, name};
+use annals_schemas::{Assertion, Episode, EpisodeId, Origin, Revision, Statement, Time, UserId, name};
 use foldhash::HashSet;
 
 use crate::clock::Clock;
+use crate::disk;
 use crate::error::{Error, ErrorKind};
 
 /// Some of one user's episodes.
@@ -39,7 +40,7 @@ impl Selection {
                 let ids: HashSet<_> = ids.iter().collect();
                 Box::new(move |it| ids.contains(&it.episode.id))
             }
-            Self::Session(name) => Box::new(move |it| it.episode.session.as_ref() == Some(name)),
+            Self::Session(name) => Box::new(move |it| is_of_session(&it.episode, name)),
             Self::Wing(name) => Box::new(move |it| is_in_wing(it.episode.wing.as_deref(), name)),
             Self::Import(path) => {
                 let root = as_imported(path);
@@ -70,12 +71,15 @@ impl Selection {
     }
 }
 
-/// A path as an import would have recorded it: canonical, as far as it still exists.
+/// A path as an import would have recorded it.
 fn as_imported(path: &Path) -> PathBuf {
     let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let resolve = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
-    let canonical = path.ancestors().find_map(resolve).unwrap_or_else(|| path.clone());
-    canonical.to_string_lossy().into_owned().into()
+    disk::canonical(&path).to_string_lossy().into_owned().into()
+}
+
+/// A subagent may have a session of its own, which names the one that started it.
+fn is_of_session(Episode { session, metadata, .. }: &Episode, name: &str) -> bool {
+    session.as_deref() == Some(name) || metadata.get("parent_session").is_some_and(|parent| parent == name)
 }
 
 fn is_in_wing(own: Option<&str>, wing: &str) -> bool {

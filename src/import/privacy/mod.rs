@@ -3,6 +3,7 @@
 
 mod echoes;
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use annals_schemas::{NewEpisode, Role, Time, UserId};
@@ -15,10 +16,36 @@ use crate::redact::private;
 use crate::store::traces::Erased;
 use echoes::Echoes;
 
+/// With so many in memory, those that the log can tell of again are dropped.
+const MAX_CONVERSATIONS: usize = 10_000;
 /// What a user types at the start or the end of a prompt, and whether it turns the session's capture on.
 const SWITCHES: [(&str, bool); 2] = [("<capture off>", false), ("<capture on>", true)];
 
-/// The conversation that is being read.
+/// The conversations that an import has come to. A file's rows may take turns among them.
+#[derive(Default)]
+pub(super) struct Conversations {
+    latest: Option<Conversation>,
+    others: HashMap<(UserId, Option<String>), Conversation>,
+}
+
+impl Conversations {
+    /// Takes out the one that `turn` is part of.
+    pub fn take(&mut self, user: &UserId, turn: &NewEpisode) -> Option<Conversation> {
+        let latest = self.latest.take_if(|it| it.user == *user && it.session == turn.session);
+        latest.or_else(|| self.others.remove(&(user.clone(), turn.session.clone())))
+    }
+
+    pub fn put(&mut self, conversation: Conversation) {
+        if let Some(other) = self.latest.replace(conversation) {
+            if self.others.len() == MAX_CONVERSATIONS {
+                self.others.retain(|_, it| !it.echoes.is_empty());
+            }
+            self.others.insert((other.user.clone(), other.session.clone()), other);
+        }
+    }
+}
+
+/// What is known of one conversation.
 pub(super) struct Conversation {
     user: UserId,
     session: Option<String>,
@@ -52,10 +79,6 @@ impl Conversation {
             inherited: inherited?.unwrap_or_default(),
             echoes: Echoes::default(),
         })
-    }
-
-    pub fn has(&self, turn: &NewEpisode, user: &UserId) -> bool {
-        self.session == turn.session && self.user == *user
     }
 
     /// Learns the private spans that are not going to be read: those in `file`, if `is_resumed` after some, and those
@@ -111,5 +134,7 @@ fn switch_in(turn: &NewEpisode) -> Option<bool> {
         let Some(rest) = text.len().checked_sub(tag.len()) else { return false };
         [&text[..tag.len()], &text[rest..]].iter().any(|end| end.eq_ignore_ascii_case(tag.as_bytes()))
     };
-    SWITCHES.iter().find(|(tag, _)| turn.role == Some(Role::User) && is_at_an_end(tag)).map(|&(_, is_on)| is_on)
+    // A script may turn it off, but only a person turns it on.
+    let may = |is_on: bool| turn.role == Some(Role::User) || !is_on && turn.role == Some(Role::System);
+    SWITCHES.iter().find(|&&(tag, is_on)| may(is_on) && is_at_an_end(tag)).map(|&(_, is_on)| is_on)
 }

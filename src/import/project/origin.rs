@@ -9,8 +9,11 @@ use serde::Deserialize;
 
 use super::workplace::Workplace;
 
+/// A file that has named no folder by then is no transcript, but perhaps an export of many.
+const PROBE_LINES: usize = 100;
+
 /// The fields of a record of Claude Code or Codex that tell of the working folder.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Record {
     cwd: Option<String>,
     git: Option<Git>,
@@ -44,12 +47,15 @@ fn in_transcript(transcript: &Path) -> impl Iterator<Item = Workplace> + use<> {
     let file = File::open(transcript).into_iter();
     let lines = file.flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok));
     let (mut remote, mut seen) = (None, HashSet::new());
-    lines.filter_map(move |line| {
-        let mut record: Record = serde_json::from_slice(line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line)).ok()?;
+    let new_folders = lines.enumerate().map_while(move |(number, line)| {
+        let record = serde_json::from_slice(line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line));
+        let mut record: Record = record.unwrap_or_default();
         let Record { cwd, git, .. } = record.payload.take().map_or(record, |payload| *payload);
         remote = git.and_then(|git| git.repository_url).or(remote.take());
-        cwd.filter(|cwd| seen.insert(cwd.clone())).map(|folder| Workplace { folder, remote: remote.clone() })
-    })
+        let new = cwd.filter(|cwd| seen.insert(cwd.clone())).map(|folder| Workplace { folder, remote: remote.clone() });
+        (number < PROBE_LINES || !seen.is_empty()).then_some(new)
+    });
+    new_folders.flatten()
 }
 
 /// Claude Code deletes old transcripts, but the folder that held them is named after the working folder, with a dash

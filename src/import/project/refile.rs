@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use annals_schemas::{Episode, Revision, Role, Seq, UserId, name};
+use annals_schemas::{Episode, Metadata, Revision, Role, Seq, UserId, name};
 use serde_json::Value;
 
 use super::origin;
@@ -29,7 +29,7 @@ pub(super) enum Moving<'a> {
     Everything,
     /// What was said in the place with this root.
     Folder(&'a Path),
-    Session(Option<&'a str>),
+    Session(&'a str),
 }
 
 /// Episodes of one wing that come from one place: a session's turns, or the passages of a folder's files.
@@ -53,9 +53,7 @@ pub(super) fn between(target: &ImportTarget, user: &UserId, from: &str, to: &str
     let select = |selection| target.indexes.select(user, &selection);
     let seqs = match moving {
         Moving::Everything => select(Selection::Wing(from.to_owned()))?,
-        Moving::Session(session) => {
-            session.map_or(Ok(Vec::new()), |session| select(Selection::Session(session.to_owned())))?
-        }
+        Moving::Session(session) => select(Selection::Session(session.to_owned()))?,
         Moving::Folder(root) => {
             let is_there = |workplace: &Workplace| Place::of(workplace).root == root;
             let filed = Filed::find(target, user, Some(from), |_, workplace| is_there(workplace))?;
@@ -154,7 +152,7 @@ pub(super) fn was_inferred(wing: &str, workplace: &Workplace) -> bool {
 }
 
 /// Adds `wing` to the [`FORMER_WINGS`] of some metadata.
-pub(crate) fn note_former_wing(metadata: &mut annals_schemas::Metadata, wing: &str) {
+pub(crate) fn note_former_wing(metadata: &mut Metadata, wing: &str) {
     if let Value::Array(wings) = metadata.entry(FORMER_WINGS).or_insert(Value::Array(Vec::new()))
         && !wings.iter().any(|it| it == wing)
     {

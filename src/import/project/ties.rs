@@ -33,6 +33,7 @@ enum Leaving {
     Everything,
     Folder,
     Session,
+    Nothing,
 }
 
 impl Ties<'_> {
@@ -68,11 +69,12 @@ impl Ties<'_> {
             // Episodes move first: a process that is killed between the two leaves the move to be finished.
             if let Some((old, leaving)) = mistaken {
                 let moving = match leaving {
-                    Leaving::Everything => Moving::Everything,
-                    Leaving::Folder => Moving::Folder(&place.root),
-                    Leaving::Session => Moving::Session(session),
+                    Leaving::Everything => Some(Moving::Everything),
+                    Leaving::Folder => Some(Moving::Folder(&place.root)),
+                    Leaving::Session => session.map(Moving::Session),
+                    Leaving::Nothing => None,
                 };
-                refile::between(self.target, self.user, &old.wing, &tie.wing, moving)?;
+                moving.map_or(Ok(()), |it| refile::between(self.target, self.user, &old.wing, &tie.wing, it))?;
                 new_marks.extend((leaving == Leaving::Everything).then(|| marks::wing(&old.wing)));
             }
             if notes::write(self.target, self.user, basis, new_marks, Noted::Tie(tie.clone()))? {
@@ -156,35 +158,37 @@ impl Ties<'_> {
 impl Known {
     fn of(notes: &Notes, place: &Place) -> Result<Self> {
         let upstream = notes.first_tie(remote_of(place).into_iter().chain(place.source.clone()))?;
-        let on_disk = notes.first_tie(place.disk.clone())?;
-        let at_path = notes.first_tie(place.folders().map(marks::folder))?;
-        let was = |mark: Mark| notes.get(&mark).map(|note| note.is_some());
-
-        let (earlier, leaving) = match (on_disk.zip(place.disk.as_ref()), at_path) {
-            (Some((project, disk)), _) => match &project.remote {
-                None => (Some(project), Some(Leaving::Everything)),
-                // A second clone of a template does not follow the first to its new remote.
-                Some(latest) if place.remote.is_none() || was(marks::copy(disk, latest))? => (Some(project), None),
-                Some(_) => (None, None),
-            },
-            (None, Some(project)) if place.kind == Kind::Repository => {
-                let is_another = place.disk.is_some() && was(marks::top(&place.root))?
-                    || project.remote.is_some() && was(marks::attested(&place.root))?;
-                (Some(project).filter(|_| !is_another), Some(Leaving::Folder))
-            }
-            (None, Some(project)) if was(marks::attested(&place.root))? => (Some(project), Some(Leaving::Session)),
-            (None, Some(project)) => (Some(project), Some(Leaving::Folder)),
-            (None, None) if place.kind == Kind::Gone && place.remote.is_none() => {
-                (notes.first_tie(place.root.ancestors().map(marks::top))?, None)
-            }
-            (None, None) => (None, None),
+        let Some((earlier, leaving)) = taken_for(notes, place)? else {
+            return Ok(Self { project: upstream, mistaken: None });
         };
-        // Only the very same working copy takes its project to another remote.
-        let may_go_on = |it: &Tie| place.remote.is_none() || it.remote.is_none() || leaving.is_none();
-        let project = upstream.or_else(|| earlier.clone().filter(may_go_on));
-        let mistaken = earlier.filter(|earlier| Some(earlier) != project.as_ref()).zip(leaving);
-        Ok(Self { project, mistaken })
+        // Only the very same working copy takes its project from one remote to another.
+        let goes_on = place.remote.is_none() || earlier.remote.is_none() || leaving == Leaving::Nothing;
+        let project = upstream.or_else(|| goes_on.then(|| earlier.clone()));
+        Ok(Self { mistaken: (project.as_ref() != Some(&earlier)).then_some((earlier, leaving)), project })
     }
+}
+
+/// The project that `place` has been so far, and what must leave it if its remote shows it to be another.
+fn taken_for(notes: &Notes, place: &Place) -> Result<Option<(Tie, Leaving)>> {
+    let was = |mark: Mark| notes.get(&mark).map(|note| note.is_some());
+    if let Some(disk) = &place.disk
+        && let Some(project) = notes.tie(disk)?
+    {
+        let Some(latest) = &project.remote else { return Ok(Some((project, Leaving::Everything))) };
+        // A second clone of a template does not follow the first to its new remote.
+        let is_level = place.remote.is_none() || was(marks::copy(disk, latest))?;
+        return Ok(is_level.then_some((project, Leaving::Nothing)));
+    }
+    let Some(project) = notes.first_tie(place.folders().map(marks::folder))? else {
+        let above = place.root.ancestors().filter(|_| place.kind == Kind::Gone && place.remote.is_none());
+        return Ok(notes.first_tie(above.map(marks::top))?.map(|project| (project, Leaving::Nothing)));
+    };
+    let is_attested = was(marks::attested(&place.root))?;
+    // Another repository may have taken the path of one that was seen there.
+    if place.kind == Kind::Repository && (is_attested || place.disk.is_some() && was(marks::top(&place.root))?) {
+        return Ok(None);
+    }
+    Ok(Some((project, if is_attested { Leaving::Session } else { Leaving::Folder })))
 }
 
 /// All that `place` is known by, the surest first.

@@ -292,3 +292,21 @@ fn hosts_share_consolidation_by_user() {
     assert_eq!((first.failed, second.failed), (0, 0));
     assert_eq!((read.lock().len(), first.episodes + second.episodes), (200, 200));
 }
+
+#[test]
+#[ignore = "needs PostgreSQL: source .ci/backends.sh"]
+fn hosts_share_projects_and_their_switches() {
+    let server = Postgres::start();
+    let [one, other] = hosts(&server);
+    let project = |host: &Scratch, action, folder: &str, origin: &str| {
+        crate::projects::repository(host, folder, Some(origin));
+        let project = host.json(&["capture", action, host.path(folder).to_str().unwrap()]);
+        (project["wing"].as_str().unwrap().to_owned(), project["is_captured"] == true)
+    };
+    assert_eq!(project(&one, "status", "a/api", "git@example.com:acme/api"), ("api".into(), true));
+    assert_eq!(project(&one, "off", "b/api", "git@example.com:globex/api"), ("globex-api".into(), false));
+    one.text(&["add", "Hello.", "--session", "s"]);
+    one.text(&["forget", "--session", "s", "--yes"]);
+    assert_eq!(project(&other, "status", "api", "https://example.com/globex/api"), ("globex-api".into(), false));
+    assert_eq!(import(&other, &[], [json!({"text": "Later.", "session": "s"})])["skipped"]["forgotten"], 1);
+}

@@ -25,7 +25,7 @@ fn git(scratch: &Scratch, folder: &str, arguments: &str) {
     succeeded(git.args(arguments.split(' ')).current_dir(scratch.path(folder)).output().unwrap());
 }
 
-fn repository(scratch: &Scratch, folder: &str, origin: Option<&str>) {
+pub fn repository(scratch: &Scratch, folder: &str, origin: Option<&str>) {
     git(scratch, folder, "init -b main");
     git(scratch, folder, "commit --allow-empty -m Begin");
     origin.into_iter().for_each(|url| git(scratch, folder, &format!("remote add origin {url}")));
