@@ -54,7 +54,7 @@ pub use annals_schemas::{Ending, Evidence, Explanation, Fact, FactId, FactKind, 
 pub use erasure::{Forgotten, ForgottenFact, Mentions, UnfinishedForgetting};
 pub use error::{Error, ErrorKind, Result};
 pub use import::project::*;
-pub use import::{Format, ImportOptions, ImportProblem, ImportReport, ImportSource, Skip};
+pub use import::{Format, ImportOptions, ImportProblem, ImportReport, ImportSource, Skip, own_words};
 pub use memory::backends::BackendStatus;
 pub use memory::consolidation::{Consolidated, ConsolidationStatus};
 pub use memory::episodes::Added;
