@@ -7,7 +7,7 @@ from sources import Json, cases, digest, prompts, signals, turn
 
 FOLDS = 10
 STRENGTH = 1.5
-KIND_STRENGTH = 4.0
+KIND_STRENGTH = 3.0
 # As in src/local/rules.rs.
 LIKELY = 0.5
 # A remark is labelled by a quote if they share this many characters, or nearly all of either.
@@ -62,6 +62,10 @@ def real(coding: list[Json]) -> list[Prompt]:
     return [prompt(session, text, remarks) for (session, text, _), remarks in found]
 
 
+def without_own(row: dict[str, float]) -> dict[str, float]:
+    return {name: value for name, value in row.items() if name != "own"}
+
+
 def spaced(text: str) -> str:
     return " ".join(text.split())
 
@@ -81,6 +85,6 @@ def fit(coding: list[Json]) -> None:
         ]
         print(f"rules, real prompts, {name}:", linear.score(guesses, [it.holds_a_rule for it in said]))
     rules = [it for it in written + [it for prompt in said for it in prompt.remarks] if it.label not in (None, "none")]
-    kinds = linear.fit([it.features for it in rules], [it.label == "instruction" for it in rules], KIND_STRENGTH)
-    columns = [weights(written, said), kinds[True]]
-    linear.write("rules.tsv", COMMENT, [{name: it[name] for name in it if name != "own"} for it in columns])
+    rows = [without_own(it.features) for it in rules]
+    kinds = linear.fit(rows, [it.label == "instruction" for it in rules], KIND_STRENGTH)
+    linear.write("rules.tsv", COMMENT, [without_own(weights(written, said)), kinds[True]])

@@ -12,6 +12,8 @@ use crate::pattern::pattern;
 static FOREIGN: LazyLock<Regex> = pattern!(
     // Fenced code, closed or not.
     r"(?s:```.*?(?:```|\z))|(?s:~~~.*?(?:~~~|\z))",
+    // Each paste that Claude Code marks, closed or not.
+    r"|(?s:<pasted_content\b.*?(?:</pasted_content\b[^<>]*>|\z))",
     // Everything from the first tag to the last closing one: markup, and context that a harness injected.
     r"|(?s:<[A-Za-z][\w:-]*(?:\s[^<>]*)?>.*</[A-Za-z][\w:-]*>)",
     // Inline code of several words. One or two may name a tool.

@@ -40,10 +40,11 @@ impl Models {
         for (candidate, vector) in self.read(message)? {
             let choice = vector.map_or_else(|| Choice::of_foreign(candidate), |it| Choice::of(candidate, &it));
             tracing::trace!(clause = candidate.text(), ?choice, ?candidate.footing);
-            let is_left_to_rules = message.is_to_a_coding_agent()
-                && (matches!(choice.kind, FactKind::Instruction | FactKind::Decision)
+            // In a coding session, what happened or is planned is only how the work stands.
+            let is_left_out = message.is_to_a_coding_agent()
+                && (choice.kind != FactKind::State
                     || rules.iter().any(|rule| rule.quote.contains(&candidate.clause.span.start)));
-            if choice.is_kept(candidate, message) && !is_left_to_rules {
+            if choice.is_kept(candidate, message) && !is_left_out {
                 proposals.push(Proposal::sentence(choice.kind, message.words_of(candidate)).confidence(choice.worth));
             }
             passages.extend(slots::passages(message, candidate, choice.may_fill_a_slot(candidate, message)));

@@ -15,6 +15,8 @@ static WEIGHTS: LazyLock<Linear<2>> = LazyLock::new(|| Linear::parse(include_str
 
 /// How likely a rule must be. `facts/fit/rules.py` scores the same figure.
 const LIKELY: f32 = 0.5;
+/// Only an instruction can stand unconfirmed, so a doubtful rule is taken for one.
+const AN_INSTRUCTION: f32 = 0.4;
 /// Words that do the same job in a remark. Each alone is too rare to learn.
 const FAMILIES: [(&str, &str); 18] = [
     ("duty", "should must ought need needs supposed"),
@@ -51,7 +53,7 @@ pub(super) fn choose(message: &Message) -> Vec<(&Remark, Proposal)> {
     let proposal = |remark: &Remark| {
         let [rule, instruction] = WEIGHTS.odds(&features(remark, message)).map(probability);
         let [rule, instruction] = if remark.is_outright() { [1.0; 2] } else { [rule, instruction] };
-        let kind = if instruction >= 0.5 { FactKind::Instruction } else { FactKind::Decision };
+        let kind = if instruction >= AN_INSTRUCTION { FactKind::Instruction } else { FactKind::Decision };
         (rule >= LIKELY).then(|| Proposal::sentence(kind, message.words_of_remark(remark)).confidence(rule))
     };
     message.remarks.iter().filter_map(|remark| Some((remark, proposal(remark)?))).collect()

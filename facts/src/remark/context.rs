@@ -10,17 +10,24 @@ use crate::gate;
 const EARLIER_BYTES: usize = 3000;
 /// A sentence that a remark leans on has at most this many words.
 const MOST_WORDS: usize = 30;
+const POINTERS: &str = "it this that these those them they both";
+const VAGUE: &str = "thing things anything something nothing way option approach case one change changes";
 
-/// Whether `words` name nothing, or point at something before they have named anything.
+/// Whether `words` have no subject, name nothing, or point at something before they have named anything.
 pub(super) fn points_back(words: &[Word]) -> bool {
-    let is_a_thing = |word: &Word| word.tag.is_noun() && !word.is("thing things way option approach case one");
-    let named = words.iter().position(|word| is_a_thing(word) || word.text.starts_with('`'));
+    let is_a_thing = |at: usize| {
+        // The tagger takes the verb of "revert those" for a noun.
+        let is_an_order = at == 0 && words.get(1).is_some_and(|next| next.is(POINTERS));
+        words[at].tag.is_noun() && !words[at].is(VAGUE) && !is_an_order || words[at].text.starts_with('`')
+    };
+    let named = (0..words.len()).find(|&at| is_a_thing(at));
+    let goes_on = words.first().is_some_and(|first| first.is("must should needs which not"));
     let points = |at: usize| {
         let is_a_link = words[at].is("that") && words[at].tag == Tag::Preposition;
         let is_the_work = opening(&words[at..], "this repo, this project, this branch, this codebase").is_some();
-        words[at].is("it this that these those them they both") && !is_a_link && !is_the_work
+        words[at].is(POINTERS) && !is_a_link && !is_the_work
     };
-    named.is_none_or(|named| (0..named).any(points))
+    goes_on || named.is_none_or(|named| (0..named).any(points))
 }
 
 pub(super) fn can_be_leaned_on(words: &[Word]) -> bool {

@@ -10,7 +10,8 @@ const PAUSES: &str = ", ; : - – — --";
 const OPENERS: &str = "and, but, so, also, oh, ah, well, ok, okay, yes, yeah, yep, sorry, actually, btw, hmm, hm, \
     ugh, erm, lol, please, maybe, perhaps, ideally, basically, again, no wait, wait, all good, i think, i guess, \
     i feel like, i feel, i mean, i said, as i said before, as i said, my point is, remember that, keep in mind that, \
-    bear in mind that, have in mind that, keep in mind, bear in mind";
+    bear in mind that, have in mind that, keep in mind, bear in mind, however, like, thinking again, \
+    before we continue, one more thing, one last thing";
 /// Ways to put an order as a question or a proposal.
 const REQUESTS: &str = "can we, could we, can you, could you, would you, ca n't we, could n't we, let 's, lets, \
     let us, how about we, why not, why do n't we, why ca n't we not, why ca n't we, i want you to, i need you to, \
@@ -33,10 +34,11 @@ pub(super) struct Worded {
 impl Worded {
     pub fn of(said: Vec<Word>) -> Self {
         let mut words = Vec::<Word>::new();
-        let mut rest = unpadded(match &said[..] {
-            [open, aside @ .., close] if open.is("(") && close.is(")") => aside,
-            said => said,
-        });
+        let told = match &said[..] {
+            [open, aside @ .., close] if open.is("(") && close.is(")") => aside.to_vec(),
+            said => without_asking_asides(said),
+        };
+        let mut rest = unpadded(&told);
         while !rest.is_empty() {
             let (part, later) = rest.split_at(next_question(rest).unwrap_or(rest.len()));
             let part = as_an_order(part).unwrap_or_else(|| if asks(part) { Vec::new() } else { part.to_vec() });
@@ -76,11 +78,18 @@ pub(super) fn in_sequence(first: &[Word], second: &[Word]) -> Vec<Word> {
     words
 }
 
-/// `words` from the first that is no opener, bullet, or label such as "B)" and "Q:".
+/// Leaves out each question in brackets, closed or not.
+fn without_asking_asides(words: &[Word]) -> Vec<Word> {
+    let parts = words.chunk_by(|a, b| !a.is(")") && !b.is("("));
+    parts.filter(|part| !(part[0].is("(") && part.iter().any(|word| word.is("?")))).flatten().cloned().collect()
+}
+
+/// `words` from the first that is no opener, bullet, slash command, or label such as "B)" and "Q:".
 fn unpadded(mut words: &[Word]) -> &[Word] {
     loop {
         let length = match words {
             [sign, ..] if sign.is(PAUSES) || sign.is("* • . )") => 1,
+            [command, _, ..] if command.text.starts_with('/') && !command.text[1..].contains('/') => 1,
             [label, mark, _, ..] if label.text.len() == 1 && mark.is(") : ,") => 2,
             // Unlike the "no" of "no emojis in commits".
             [no, next, then, ..]

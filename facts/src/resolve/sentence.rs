@@ -10,7 +10,7 @@ use super::candidate::Candidate;
 use super::dates::{self, Tense};
 use super::whom::Whom;
 use crate::english::grammar::{after_adverbs, is_unit_of_time, starts_order, subject_and_verb};
-use crate::english::{Mention, Tag, Word, joined, mentions, tagged, third_person};
+use crate::english::{Mention, Tag, Word, is_common, joined, mentions, tagged, third_person};
 use crate::gate::{Joint, Mood};
 
 /// Words that add only emphasis, or that would be untrue when read later.
@@ -100,7 +100,11 @@ impl Sentence {
     pub fn of_rule(words: &[Word], episode: &Episode) -> Self {
         let (me, said) = (speaker(episode), joined(words));
         let is_personal = words.iter().any(|word| word.is("i me my"));
-        let text = if is_personal { format!("{me}: {said}") } else { capitalised(&said, &words[0]) };
+        let text = match is_personal {
+            true => format!("{me}: {said}"),
+            false if is_common(&words[0].text) => said[..1].to_uppercase() + &said[1..],
+            false => capitalised(&said, &words[0]),
+        };
         let subject = episode.wing.as_deref().unwrap_or(me).to_owned();
         let (predicate, object) = verb_and_rest(words, if starts_order(words) { Mood::Order } else { Mood::Firm });
         let entities = besides(&subject, names(words, me));

@@ -2,6 +2,7 @@
 
 pub(super) mod features;
 mod parts;
+mod reversal;
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -60,7 +61,10 @@ pub(super) fn compare(t5: &T5, pairs: &[(&Pair, f32)]) -> Result<Vec<Verdict>> {
         } else {
             REPLACES
         };
-        if cosine >= SAME && says_the_same(&parts) {
+        let are_rules = pair.kinds.iter().all(|kind| matches!(kind, FactKind::Instruction | FactKind::Decision));
+        if are_rules && reversal::is_reversal(&pair.texts) {
+            verdicts[place] = Verdict::Replaces;
+        } else if cosine >= SAME && says_the_same(&parts) {
             verdicts[place] = Verdict::Same;
         } else if pair.can_end() && may_have_changed && probability(WEIGHTS.odds(&features)[0]) >= WITHIN_REACH * needed
         {
