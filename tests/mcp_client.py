@@ -48,6 +48,10 @@ async def use_every_tool(client: Client) -> None:
     assert await agent.first_row("facts", about="me") == fact
     assert await agent.first_row("why", id=fact["id"]) == fact
     await agent.call("correct_fact", id=fact["id"], action="retract")
+    rule = await agent.first_row("add_rule", text="Book the ferry early", reason="it fills up", kind="lesson")
+    assert rule["text"] == "Book the ferry early. Reason: it fills up"
+    await agent.call("correct_fact", id=rule["id"], action="retract")
+    assert await agent.call("sessions", branch="main") == "No sessions."
     await agent.call("forget", episodes=[hit["id"]])
     status = await agent.first_row("status")
     assert (status["facts"], status["wings"]) == (0, 0), status

@@ -34,6 +34,12 @@ impl Vocabulary {
     pub fn get(&self, name: &str) -> Option<&Predicate> {
         self.0.get(name).or_else(|| BUILT_IN.get(name))
     }
+
+    /// Whether an attribute tells of the life of the person called `me`, even when it comes up at work. Anything else
+    /// that does may be a client's business, and stays in its project.
+    pub fn is_personal(&self, subject: &str, predicate: &str, me: &str) -> bool {
+        subject == me && self.get(predicate).is_some_and(|it| !it.project && !it.of_work)
+    }
 }
 
 /// One kind of fact: how to ask for it, and whether a new value replaces the old.
@@ -73,6 +79,9 @@ pub struct Predicate {
     /// Whether the fact belongs to the wing that it was said in.
     #[serde(default)]
     project: bool,
+    /// Whether it does if it was said to a coding agent, where "I like option B" tells nothing of the person.
+    #[serde(default)]
+    of_work: bool,
 }
 
 impl Predicate {

@@ -187,4 +187,10 @@ pub enum Origin {
     },
     /// A model read it in an episode that retention has since erased.
     Kept,
+    /// An agent recorded it. By itself, that is not the user's word.
+    Reported {
+        /// A hash of the words that it quotes from the user, by which their turn is known.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        citing: Option<String>,
+    },
 }

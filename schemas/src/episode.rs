@@ -100,6 +100,11 @@ pub struct Episode {
 }
 
 impl Episode {
+    /// Whether it is in the wing of this name, however that is spelled.
+    pub fn is_in_wing(&self, name: &str) -> bool {
+        self.wing.as_deref().is_some_and(|own| crate::name::same(own, name))
+    }
+
     /// Checks the episode against the [`limits`].
     #[doc(hidden)]
     pub fn validate(&self) -> Result<(), Invalid> {

@@ -3,6 +3,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::name::same;
 use crate::{Assertion, Episode, EpisodeId, FactId, FactKind, Origin, Stance, Time};
 
 /// Something that held for a stretch of time, and why it is believed.
@@ -71,6 +72,11 @@ impl Fact {
         let Self { kind, text, subject, predicate, object, qualifier, wing, .. } = self.clone();
         let text = (!kind.is_attribute()).then_some(text);
         Assertion { kind, text, qualifier, wing, stance, ..Assertion::new(subject, predicate, object, time) }
+    }
+
+    /// Whether it belongs to the wing of this name, however that is spelled.
+    pub fn is_in_wing(&self, name: &str) -> bool {
+        self.wing.as_deref().is_some_and(|own| same(own, name))
     }
 
     /// Whether it had begun by `time`, and not ended.

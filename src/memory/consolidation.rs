@@ -14,6 +14,7 @@ use foldhash::HashSet;
 use parking_lot::Mutex;
 use serde::Serialize;
 
+use super::corrections::reports::bear_out;
 use super::{Memory, UserMemory};
 use crate::error::{Error, ErrorKind, Result};
 use crate::progress::Unit;
@@ -263,6 +264,9 @@ impl Backlog for Unread {
             }
             let users: HashSet<_> =
                 extractions.iter().filter(|it| !it.assertions.is_empty()).map(|it| it.user.clone()).collect();
+            let mut read = HashMap::<_, Vec<_>>::new();
+            extractions.iter().for_each(|it| read.entry(&it.user).or_default().push(it.source));
+            read.into_iter().try_for_each(|(user, turns)| bear_out(store, user, turns))?;
             store.unread.record(&scope, extractions)?;
             // The brief loads no model, so facts are embedded now, unless that would be a store's first use of one.
             if is_local || store.descriptor.read()?.embedding.is_some() {

@@ -3,8 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use annals_facts::cited;
 use annals_schemas::name::normal;
-use annals_schemas::{Assertion, Change, EpisodeId, Explanation, Fact, FactId, FactKind, Time, UserId};
+use annals_schemas::{
+    Assertion, Change, EpisodeId, Evidence, Explanation, Fact, FactId, FactKind, Origin, Time, UserId,
+};
 
 use super::UserMemory;
 use crate::error::{Error, ErrorKind, Result};
@@ -165,10 +168,30 @@ impl UserMemory {
                     explanation.episodes.push(revision.episode);
                 }
             }
+            quote_turns(&mut explanation);
             Ok(explanation)
         })
         .await
     }
+}
+
+/// Gives each statement that a turn bore out that turn's words.
+fn quote_turns(Explanation { fact, episodes, .. }: &mut Explanation) {
+    let citations: Vec<_> = citations(fact).map(|(_, citation)| citation.to_owned()).collect();
+    for evidence in fact.evidence.iter_mut().filter(|it| it.origin == Origin::Stated) {
+        if let Some(turn) = episodes.iter().find(|it| evidence.draws_on.contains(&it.id)) {
+            evidence.quote = citations.iter().find_map(|it| cited(it, &turn.text)).map(str::to_owned);
+            (evidence.episode, evidence.draws_on) = (Some(turn.id), Vec::new());
+        }
+    }
+}
+
+/// Each of a fact's reports that quotes the user, with its citation.
+pub(super) fn citations(fact: &Fact) -> impl Iterator<Item = (&Evidence, &str)> {
+    fact.evidence.iter().filter_map(|evidence| match &evidence.origin {
+        Origin::Reported { citing } => Some((evidence, citing.as_deref()?)),
+        _ => None,
+    })
 }
 
 /// The entity that a person means by a name, which may be "I" or "me".

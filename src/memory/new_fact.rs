@@ -13,6 +13,7 @@ pub struct NewFact {
     pub object: String,
     pub qualifier: Option<String>,
     pub wing: Option<String>,
+    pub learned_in: Option<String>,
     pub time: Option<Time>,
     pub until: Option<Time>,
     pub replaces: Option<bool>,
@@ -29,6 +30,7 @@ impl NewFact {
             object,
             qualifier: None,
             wing: None,
+            learned_in: None,
             time: None,
             until: None,
             replaces: None,
@@ -49,6 +51,11 @@ impl NewFact {
     /// Gives it to a project.
     pub fn wing(self, wing: impl Into<String>) -> Self {
         Self { wing: Some(wing.into()), ..self }
+    }
+
+    /// Gives it to the project in which it came up, unless it is about the user's own life, such as where they live.
+    pub fn learned_in(self, wing: impl Into<String>) -> Self {
+        Self { learned_in: Some(wing.into()), ..self }
     }
 
     /// Says since when it holds.

@@ -12,25 +12,33 @@ use serde_json::{Value, json};
 use crate::support::{Scratch, succeeded};
 
 /// The server, with no language model to download or run.
-fn server(annals: &Scratch) -> Command {
+pub fn server(annals: &Scratch) -> Command {
     let mut command = annals.command(&["mcp"]);
-    command.env("ANNALS_CONSOLIDATION_BACKGROUND", "off");
+    command.env("ANNALS_CONSOLIDATION_BACKGROUND", "off").current_dir(annals.path(""));
     command
 }
 
-struct Client {
+pub struct Client {
     server: Child,
     lines: Lines<BufReader<ChildStdout>>,
     id: u64,
+    instructions: Value,
 }
 
 impl Client {
-    fn connect(command: &mut Command) -> Self {
+    pub fn connect(command: &mut Command) -> Self {
+        Self::connect_as("test", command)
+    }
+
+    pub fn connect_as(name: &str, command: &mut Command) -> Self {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(server.stdout.take().unwrap()).lines();
-        let mut client = Self { server, lines, id: 0 };
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
-        assert_eq!(client.request("initialize", hello)["result"]["serverInfo"]["name"], "annals");
+        let mut client = Self { server, lines, id: 0, instructions: Value::Null };
+        let hello =
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": name, "version": "1"}});
+        let mut welcome = client.request("initialize", hello)["result"].take();
+        assert_eq!(welcome["serverInfo"]["name"], "annals");
+        client.instructions = welcome["instructions"].take();
         client.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
         client
     }
@@ -55,19 +63,19 @@ impl Client {
     }
 
     /// Tries again when it is told to, as an agent would.
-    fn settle(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
+    pub fn settle(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
         let mut attempts = (0..100).map(|_| self.try_call(tool, &arguments));
         attempts.find(|it| !it.as_ref().is_err_and(|cause| cause.contains("try again"))).unwrap()
     }
 
     #[track_caller]
-    fn call(&mut self, tool: &str, arguments: Value) -> String {
+    pub fn call(&mut self, tool: &str, arguments: Value) -> String {
         self.settle(tool, arguments).unwrap()
     }
 
     /// The values in the block that a call answers with.
     #[track_caller]
-    fn rows(&mut self, tool: &str, arguments: Value) -> Vec<Value> {
+    pub fn rows(&mut self, tool: &str, arguments: Value) -> Vec<Value> {
         let text = self.call(tool, arguments);
         text.lines().filter(|line| line.starts_with('{')).map(|line| serde_json::from_str(line).unwrap()).collect()
     }
@@ -100,7 +108,8 @@ fn the_tools_are_few_small_and_marked_and_stdout_is_only_protocol() {
     let trace = File::create(annals.path("trace")).unwrap();
     let mut client = Client::connect(server(&annals).env("ANNALS_LOG", "trace").stderr(trace));
     let list = client.request("tools/list", json!({}));
-    assert!(list.to_string().len() <= 8000, "{}", list.to_string().len());
+    let bytes = list.to_string().len() + client.instructions.as_str().unwrap().len();
+    assert!(bytes <= 9000, "{bytes}");
     let tools = list["result"]["tools"].as_array().unwrap();
     let marked = |hint: &str| {
         tools
@@ -109,9 +118,9 @@ fn the_tools_are_few_small_and_marked_and_stdout_is_only_protocol() {
             .map(|tool| tool["name"].clone())
             .collect::<Value>()
     };
-    assert_eq!(tools.len(), 10);
+    assert_eq!(tools.len(), 12);
     assert_eq!(marked("destructiveHint"), json!(["correct_fact", "forget"]));
-    assert_eq!(marked("readOnlyHint"), json!(["context", "facts", "read", "search", "status", "why"]));
+    assert_eq!(marked("readOnlyHint"), json!(["context", "facts", "read", "search", "sessions", "status", "why"]));
     let fields = tools.iter().flat_map(|tool| tool["inputSchema"]["properties"].as_object().unwrap().values());
     assert!(fields.into_iter().all(|field| field["type"].is_string()));
 

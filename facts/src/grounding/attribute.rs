@@ -45,6 +45,8 @@ pub(super) fn ground(
     let predicate = vocabulary.get(&name);
     let wing = episode.wing.clone().filter(|_| predicate.is_some_and(Predicate::is_of_projects));
     let subject = subject(&proposal.subject, episode, candidate, wing.as_deref()).ok_or("subject_not_in_source")?;
+    let stays = message.is_to_a_coding_agent() && !vocabulary.is_personal(&subject, &name, speaker(episode));
+    let wing = if stays { episode.wing.clone() } else { wing };
     let (holds, words, text) = (!proposal.has_ended, &candidate.clause.words, candidate.clause.text());
     let qualifier =
         predicate.filter(|_| holds).and_then(|it| it.qualifier_near(&text, text.find(&object).unwrap_or(0)));
@@ -144,7 +146,9 @@ pub(super) fn with_consequences(assertion: Assertion, episode: &Episode, vocabul
 fn implied_endings(assertion: &Assertion, episode: &Episode, vocabulary: &Vocabulary) -> Vec<Assertion> {
     let Some(predicate) = vocabulary.get(&assertion.predicate) else { return Vec::new() };
     let ending = |name: &String| {
-        let wing = episode.wing.clone().filter(|_| vocabulary.get(name).is_some_and(Predicate::is_of_projects));
+        let is_of_projects = vocabulary.get(name).is_some_and(Predicate::is_of_projects);
+        let stays_too = assertion.wing.is_some() && !predicate.is_of_projects();
+        let wing = episode.wing.clone().filter(|_| is_of_projects || stays_too);
         Assertion { predicate: name.clone(), wing, stance: Stance::Ended, ..assertion.clone() }
     };
     if assertion.stance == Stance::Ended { &predicate.also_ends } else { &predicate.contradicts }

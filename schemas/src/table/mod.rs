@@ -121,10 +121,11 @@ impl Row for FactRow {
                 Origin::Stated => "stated",
                 Origin::Imported { .. } => "imported",
                 Origin::Kept => "kept",
+                Origin::Reported { .. } => "reported",
             }),
             optional_text("source", &evidence, |it| match &it.origin {
                 Origin::Extracted { by: source } | Origin::Imported { from: source } => Some(source),
-                Origin::Stated | Origin::Kept => None,
+                Origin::Stated | Origin::Kept | Origin::Reported { .. } => None,
             }),
             number::<Float32Type>("confidence", evidence.iter().map(|it| it.confidence)),
         ])?;

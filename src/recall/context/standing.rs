@@ -1,16 +1,22 @@
 //! The facts that stand in every context: the user's lasting instructions, what is dangerous to forget, and pins.
+//!
+//! Much that sounds like a rule in a coding session is only that day's order, so there a rule must prove itself.
 
+use annals_facts::english::content_stems;
 use annals_facts::timeline::Edge;
 use annals_schemas::{Assertion, Evidence, Fact, FactKind, Origin, Role, UserId};
+use foldhash::HashSet;
 
 use super::layout::{Budget, STANDING, keep_within};
+use super::query::ContextQuery;
 use super::quoting;
 use super::scope::Scope;
 use crate::digest::Digest;
-use crate::projection::catalog::RowId;
+use crate::projection::catalog::Row;
 use crate::projection::cues::{Cues, given_name};
 use crate::projection::graph::FactVectors;
 use crate::projection::keyword::foreign::is_foreign;
+use crate::projection::vector::Quantized;
 use crate::recall::associations::{Associations, probability};
 
 /// How sure the model must be, so that nine in ten deserve their place: of a danger, and of an instruction. Less will do
@@ -23,6 +29,13 @@ const FORBIDS: [&str; 5] = ["don't ", "dont ", "do not ", "no ", "stop "];
 const VITAL_PREDICATES: [&str; 4] = ["allergic_to", "takes_medication", "has_condition", "restricts_diet"];
 /// Facts with a greater cosine say the same.
 const SAME: f32 = 0.85;
+/// Instructions with a greater cosine, and this many telling words in common, are one correction.
+const REPEATED: f32 = 0.58;
+const SHARED_STEMS: usize = 2;
+/// A prompt that is sent again at once, to a new session, repeats nothing.
+const APART_MICROS: u64 = 3_600_000_000;
+/// Only so many of a project's latest instructions are compared.
+const COMPARED: usize = 300;
 /// No budget has room for more.
 const MOST: usize = 200;
 
@@ -55,18 +68,23 @@ pub(super) fn within(
 fn choose(scope: &Scope, user: &UserId, model: Option<(&Associations, &FactVectors)>) -> Vec<usize> {
     let aliases = scope.timeline.aliases().into_keys().filter(|name| scope.timeline.stands_for(name, Assertion::USER));
     let names: Vec<_> = aliases.chain([user.to_string()]).map(|name| given_name(&name)).chain([Digest::NONE]).collect();
+    let repeated = repeated(scope, model.map(|(_, vectors)| vectors));
     let deserving = |place| {
         let edge = scope.timeline.at(place);
-        let judged = model.and_then(|(known, vectors)| {
-            let is_legible = |text: &str| known.scale.is_multilingual || !is_foreign(text);
-            vectors.standing(place, |text, vector| {
-                if is_legible(text) { known.standing(text, vector).map(probability) } else { [0.0; 2] }
+        let judged = || {
+            model.and_then(|(known, vectors)| {
+                let is_legible = |text: &str| known.scale.is_multilingual || !is_foreign(text);
+                vectors.standing(place, |text, vector| {
+                    if is_legible(text) { known.standing(text, vector).map(probability) } else { [0.0; 2] }
+                })
             })
-        });
+        };
         let claim = match edge.fact.pinned {
             Some(is_pinned) => is_pinned.then_some(f32::MAX)?,
-            None => claim(&edge.fact, judged, scope.query.only_wing().is_some())
-                .filter(|_| is_the_users(scope, edge, &names))?,
+            None if is_from_coding(scope, edge) => {
+                proof(&edge.fact, repeated.contains(&place)).filter(|_| scope.query.only_wing().is_some())?
+            }
+            None => claim(&edge.fact, judged(), scope.query).filter(|_| is_the_users(scope, edge, &names))?,
         };
         scope.admits_standing(edge).then_some((place, claim))
     };
@@ -89,8 +107,68 @@ fn choose(scope: &Scope, user: &UserId, model: Option<(&Associations, &FactVecto
     places().filter(|&place| !places().any(|fuller| says_all_of(fuller, place))).collect()
 }
 
+/// Whether a fact is a project's, and was learned or is now wanted while coding there.
+fn is_from_coding(scope: &Scope, edge: &Edge) -> bool {
+    let is_reported = || edge.fact.evidence.iter().any(|it| matches!(it.origin, Origin::Reported { .. }));
+    edge.fact.wing.is_some() && (scope.query.is_for_coding || is_reported() || rows(scope, edge).any(|it| it.is_coding))
+}
+
+/// How strongly a project's rule claims a place, if it was stated or confirmed, said outright, or repeated.
+fn proof(fact: &Fact, is_repeated: bool) -> Option<f32> {
+    let mut statements = fact.evidence.iter().filter(|it| it.origin == Origin::Stated);
+    let is_the_users = || fact.evidence.iter().any(|it| !matches!(it.origin, Origin::Reported { .. }));
+    match fact.kind {
+        FactKind::Instruction if statements.next().is_some() => Some(1.0),
+        FactKind::Instruction if Cues::of(&fact.text).is_a_rule() && is_the_users() => Some(0.9),
+        FactKind::Instruction => is_repeated.then_some(0.8),
+        // Decisions are many, and most bear on one part of the code. So only one that was confirmed stands.
+        FactKind::Decision => (fact.evidence.len() > 1 && statements.any(|it| it.draws_on.is_empty())).then_some(0.7),
+        _ => None,
+    }
+}
+
+/// Of each correction that came back in another session, the place of its briefest wording, which says least of the
+/// task at hand.
+fn repeated(scope: &Scope, vectors: Option<&FactVectors>) -> Vec<usize> {
+    let is_an_order = |&place: &usize| {
+        let edge = scope.timeline.at(place);
+        edge.fact.kind == FactKind::Instruction && is_from_coding(scope, edge) && scope.admits_standing(edge)
+    };
+    let latest = (0..scope.timeline.graph().edge_count()).rev().filter(|_| scope.query.only_wing().is_some());
+    let mut orders: Vec<_> = latest.filter(is_an_order).take(COMPARED).collect();
+    orders.sort_by_key(|&place| scope.timeline.at(place).fact.text.len());
+
+    let are_alike = |one: usize, other: usize| {
+        let vector = |place| vectors?.get(place);
+        let is_near = |(a, b): (&Quantized, &Quantized)| a.cosine(b.values(), b.scale()) > REPEATED;
+        let stems = |place| {
+            let stems = content_stems(&scope.timeline.at(place).fact.text).into_iter();
+            stems.filter(|stem| ![Assertion::USER, "not", "use"].contains(&stem.as_str())).collect::<HashSet<_>>()
+        };
+        let is_worded_alike = || stems(one).intersection(&stems(other)).count() >= SHARED_STEMS;
+        one == other || vector(one).zip(vector(other)).is_some_and(is_near) && is_worded_alike()
+    };
+    let are_apart = |one: usize, other: usize| {
+        let [one, other] = [one, other].map(|place| scope.timeline.at(place));
+        let is_apart = |a: &Row, b: &Row| a.session != b.session && a.time.abs_diff(b.time) >= APART_MICROS;
+        rows(scope, one).any(|a| rows(scope, other).any(|b| is_apart(a, b)))
+    };
+    let mut repeated = Vec::new();
+    for &place in &orders {
+        let came_back = orders.iter().any(|&other| are_apart(place, other) && are_alike(place, other));
+        if came_back && !repeated.iter().any(|&briefer| are_alike(place, briefer)) {
+            repeated.push(place);
+        }
+    }
+    repeated
+}
+
+fn rows<'a>(scope: &'a Scope, edge: &'a Edge) -> impl Iterator<Item = &'a Row> {
+    scope.rows_of(edge).map(|row| &scope.catalog.rows[row as usize])
+}
+
 /// How strongly a fact claims a place, if it does, given how likely a model finds it vital and an instruction.
-fn claim(fact: &Fact, judged: Option<[f32; 2]>, is_in_one_wing: bool) -> Option<f32> {
+fn claim(fact: &Fact, judged: Option<[f32; 2]>, query: &ContextQuery) -> Option<f32> {
     let is_stated = || fact.evidence.iter().any(|it| it.origin == Origin::Stated);
     let has_a_vital_form = fact.kind.is_attribute() && VITAL_PREDICATES.contains(&&*fact.predicate);
     let is_an_order = fact.kind == FactKind::Instruction;
@@ -103,21 +181,22 @@ fn claim(fact: &Fact, judged: Option<[f32; 2]>, is_in_one_wing: bool) -> Option<
         Some(judged) => judged,
         None => [has_a_vital_form, is_an_order && has_a_rules_form()].map(f32::from),
     };
-    let is_vital = vital >= if has_a_vital_form { WITH_ITS_FORM } else { VITAL };
+    let is_vital = !query.is_for_coding && vital >= if has_a_vital_form { WITH_ITS_FORM } else { VITAL };
     let is_a_rule = instruction >= INSTRUCTION || (instruction >= WITH_ITS_FORM && has_a_rules_form());
     // One project's rules are not another's.
-    let may_rule =
-        !matches!(fact.kind, FactKind::Attribute | FactKind::Event) && (is_in_one_wing || fact.wing.is_none());
+    let may_rule = !matches!(fact.kind, FactKind::Attribute | FactKind::Event)
+        && (query.only_wing().is_some() || fact.wing.is_none());
     is_vital.then_some(1.0 + vital).or((is_a_rule && may_rule).then_some(instruction))
 }
 
 /// Whether the user said or stated it. `names` are the speakers who are the user.
 fn is_the_users(scope: &Scope, edge: &Edge, names: &[Digest]) -> bool {
     let is_about_them = edge.fact.subject.split(['\'', '’']).next() == Some(Assertion::USER);
-    let vouches = |it: &Evidence| it.origin == Origin::Stated || (it.episode.is_none() && is_about_them);
-    let is_theirs = |row: RowId| {
-        let row = &scope.catalog.rows[row as usize];
-        row.role == Role::User && names.contains(&row.speaker)
+    let vouches = |it: &Evidence| match it.origin {
+        Origin::Stated => true,
+        Origin::Reported { .. } => false,
+        _ => it.episode.is_none() && is_about_them,
     };
-    edge.fact.evidence.iter().any(vouches) || scope.rows_of(edge).any(is_theirs)
+    let is_theirs = |row: &Row| row.role == Role::User && names.contains(&row.speaker);
+    edge.fact.evidence.iter().any(vouches) || rows(scope, edge).any(is_theirs)
 }

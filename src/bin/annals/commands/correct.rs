@@ -6,7 +6,7 @@ use super::facts::line;
 use crate::app::App;
 use crate::output::Inert;
 
-/// State, correct, end, retract or pin a fact; your word outranks a model's
+/// State, confirm, correct, end, retract or pin a fact; your word outranks a model's
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  annals fact add me lives_in Lisbon --time 2024-06-01\n  annals fact retract 5f1c09e2a47b3d88"
@@ -54,6 +54,12 @@ enum FactAction {
         /// The old value was a mistake, and leaves the history
         #[arg(long)]
         never_true: bool,
+    },
+    /// Say that a fact is right, after which a project's rule is in each of its briefs
+    #[command(after_help = "Example:\n  annals fact confirm a47b3d88")]
+    Confirm {
+        /// The fact's id, as `annals facts` or a context shows it
+        id: Id,
     },
     /// Say that a fact no longer holds
     #[command(after_help = "Example:\n  annals fact end 5f1c09e2a47b3d88 --time 2025-02-01")]
@@ -133,6 +139,7 @@ impl Fact {
                 (correction.time, correction.never_true) = (time, never_true);
                 ("Stated", user.correct_fact(user.fact_id(id).await?, correction).await?)
             }
+            FactAction::Confirm { id } => ("Confirmed", user.confirm_fact(user.fact_id(id).await?).await?),
             FactAction::End { id, time } => ("Ended", user.end_fact(user.fact_id(id).await?, time).await?),
             FactAction::Retract { id } => ("Retracted", user.retract_fact(user.fact_id(id).await?).await?),
             FactAction::Pin { id } => ("Pinned", user.pin_fact(user.fact_id(id).await?, true).await?),

@@ -96,6 +96,7 @@ fn explain(out: &mut dyn Write, user: &UserMemory, explanation: &Explanation) ->
             Origin::Extracted { by } => format!("read by {by} with confidence {:.2}", evidence.confidence),
             Origin::Kept => "kept when retention erased its episode".to_owned(),
             Origin::Imported { from } => format!("imported from {from}"),
+            Origin::Reported { .. } => "an agent's word".to_owned(),
             _ => "stated by a person".to_owned(),
         };
         writeln!(out, "  {FAINT}{}, recorded {}{FAINT:#}", Inert(&origin), user.local_time(evidence.recorded).date())

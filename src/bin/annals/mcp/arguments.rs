@@ -1,4 +1,6 @@
 //! What each tool takes. The doc comments are read by the model, and every byte of them is in each of its prompts.
+//!
+//! `wing` means the same to all, and the server's instructions say what.
 
 use annals::{Filter, Time};
 use rmcp::model::JsonObject;
@@ -25,7 +27,6 @@ pub struct Remember {
     /// note (default); diary: what a session did and left open; quote: the user's exact words
     #[serde(default)]
     pub kind: Kind,
-    /// Project or person
     pub wing: Option<String>,
     /// Topic within the wing
     pub room: Option<String>,
@@ -47,7 +48,6 @@ pub struct Search {
     pub query: Option<String>,
     /// Default 8, at most 25
     pub limit: Option<usize>,
-    /// Only this project or person
     pub wing: Option<String>,
     /// Only this topic, such as diary
     pub room: Option<String>,
@@ -72,7 +72,6 @@ pub struct Search {
 pub struct Context {
     /// The task or question; omit it for a brief of where things stand
     pub query: Option<String>,
-    /// Only this project or person
     pub wing: Option<String>,
     /// Tokens; default 1500, at most 6000
     pub budget: Option<usize>,
@@ -89,13 +88,38 @@ pub struct Read {
     pub turns: Option<usize>,
     /// To read on in a long episode: its next_offset
     pub offset: Option<usize>,
+    pub wing: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Sessions {
+    /// Only work on this git branch
+    pub branch: Option<String>,
+    /// Only work that edited this file
+    pub file: Option<String>,
+    /// From this date or time
+    #[schemars(with = "Option<String>")]
+    pub since: Option<Time>,
+    /// Up to this date or time
+    #[schemars(with = "Option<String>")]
+    pub until: Option<EndTime>,
+    /// Only this one, in more detail
+    pub session: Option<String>,
+    /// Default 5, at most 10
+    pub limit: Option<usize>,
+    pub cursor: Option<String>,
+    pub wing: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Status {
+    pub wing: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Facts {
     /// A person, project or thing; "me" is the user
     pub about: Option<String>,
-    /// Only this project's
     pub wing: Option<String>,
     /// Only attribute, state, event, plan, instruction or decision
     pub kind: Option<String>,
@@ -110,6 +134,44 @@ pub struct Facts {
 pub struct Why {
     /// A fact's id, or an episode's
     pub id: Id,
+    pub wing: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct AddRule {
+    /// One sentence that stands alone
+    text: String,
+    /// Why, if known
+    reason: Option<String>,
+    /// The user's exact words, which are checked
+    pub quote: Option<String>,
+    /// instruction (default): how to work; decision: a design choice; lesson: your own finding
+    #[serde(default)]
+    pub kind: RuleKind,
+    /// The id of a rule that this one ends
+    pub reverses: Option<Id>,
+}
+
+impl AddRule {
+    /// The rule with its reason, on one line.
+    pub fn sentence(&self) -> String {
+        let line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ").trim_end_matches('.').to_owned();
+        match (line(&self.text), self.reason.as_deref().map(line)) {
+            (text, Some(reason)) if !text.is_empty() => format!("{text}. Reason: {reason}"),
+            (text, _) => text,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub enum RuleKind {
+    #[default]
+    #[serde(alias = "rule", alias = "preference")]
+    Instruction,
+    Decision,
+    Lesson,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -121,7 +183,6 @@ pub struct AddFact {
     pub object: String,
     /// Narrows the predicate, such as database for uses
     pub qualifier: Option<String>,
-    /// The project, if it is true only there
     pub wing: Option<String>,
     /// Since when; default now
     #[schemars(with = "Option<String>")]
@@ -137,19 +198,21 @@ pub struct AddFact {
 pub struct CorrectFact {
     /// A fact's id
     pub id: Id,
-    /// end: it was true and no longer is; retract: it never was; pin or unpin: it is, or is not, in every context
+    /// end: it no longer holds; retract: it never did; pin or unpin: it is, or is not, in every project's context
     pub action: Correction,
     /// The right value or sentence, if there is one
     pub value: Option<String>,
     /// When it ended; default now
     #[schemars(with = "Option<String>")]
     pub time: Option<Time>,
+    pub wing: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(inline)]
 pub enum Correction {
+    Confirm,
     #[serde(alias = "ended")]
     End,
     #[serde(alias = "retracted")]
@@ -168,6 +231,7 @@ pub struct Forget {
     pub fact: Option<Id>,
     /// Only count what would go
     pub dry_run: Option<bool>,
+    pub wing: Option<String>,
 }
 
 /// Reduces a tool's schema to the subset that every model's API accepts: one type for each field, and no formats.

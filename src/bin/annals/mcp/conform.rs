@@ -6,6 +6,7 @@ use annals::{Time, UserMemory};
 use rmcp::model::{JsonObject, Tool};
 use serde_json::Value;
 
+use super::place::EVERY_WING;
 use super::reply::Refusal;
 
 /// What clients add to every call, or have their models add. So is any name that starts with an underscore.
@@ -19,10 +20,10 @@ const LABELS: &str = "category confidence importance priority source tags";
 const CONDITIONS: &str = "dry_run date time timestamp since until valid_from valid_to expires expires_at ttl";
 
 /// Fields, and the other names that models give them. Case and underscores never count.
-const SYNONYMS: [(&str, &str); 17] = [
+const SYNONYMS: [(&str, &str); 20] = [
     ("filter", "filters where"),
     ("query", "q question text search"),
-    ("text", "content note memory"),
+    ("text", "content note memory rule"),
     ("limit", "k top_k n_results max_results count"),
     ("budget", "max_tokens"),
     ("wing", "project"),
@@ -37,6 +38,9 @@ const SYNONYMS: [(&str, &str); 17] = [
     ("id", "episode_id fact_id"),
     ("episodes", "id ids episode episode_id episode_ids"),
     ("fact", "fact_id"),
+    ("file", "path file_path"),
+    ("quote", "evidence user_words"),
+    ("reverses", "replaces supersedes"),
 ];
 
 const MICROS_A_DAY: i64 = 86_400_000_000;
@@ -65,7 +69,7 @@ pub fn conform(tool: &Tool, memory: &UserMemory, given: JsonObject) -> Result<Co
     };
 
     // A field under its own name comes before any other name for it.
-    let mut given = Vec::from_iter(unwrapped(given, fields));
+    let mut given = Vec::from_iter(with_day_as_span(unwrapped(given, fields), fields));
     given.sort_by_key(|(name, _)| !fields.contains_key(name));
     let mut conformed = Conformed::default();
     for (name, value) in given {
@@ -76,6 +80,10 @@ pub fn conform(tool: &Tool, memory: &UserMemory, given: JsonObject) -> Result<Co
                     value if is_required => Some(typed(field, schema, value)),
                     // `false` says "none". `true` names nothing, so the tool refuses it.
                     Value::Bool(is_set) if schema["type"] != "boolean" => is_set.then_some(value),
+                    // A decision, a fix or a preference is a note.
+                    value if tool.name == "remember" && field == "kind" => {
+                        Some(typed(field, schema, value)).filter(|kind| kind == "diary" || kind == "quote")
+                    }
                     value => optional(field, typed(field, schema, value), only_reads, now),
                 };
                 conformed.arguments.extend(value.map(|value| (field.clone(), value)));
@@ -94,7 +102,29 @@ pub fn conform(tool: &Tool, memory: &UserMemory, given: JsonObject) -> Result<Co
             }
         }
     }
+    // A filter on wings is a request for them.
+    if conformed.arguments.get("filter").is_some_and(names_wings) {
+        conformed.arguments.entry("wing").or_insert(EVERY_WING.into());
+    }
     Ok(conformed)
+}
+
+/// The day of a listing of sessions is the time from its start to its end.
+fn with_day_as_span(mut given: JsonObject, fields: &JsonObject) -> JsonObject {
+    if fields.contains_key("branch")
+        && let Some(day) = given.shift_remove("day").or_else(|| given.shift_remove("date"))
+    {
+        for end in ["since", "until"] {
+            given.entry(end).or_insert(day.clone());
+        }
+    }
+    given
+}
+
+fn names_wings(filter: &Value) -> bool {
+    let is_required = |all: &Value| all.as_array().is_some_and(|all| all.iter().any(names_wings));
+    let is_in_each = |any: &Value| any.as_array().is_some_and(|any| !any.is_empty() && any.iter().all(names_wings));
+    !is_blank(&filter["wing"]) || is_required(&filter["$and"]) || is_in_each(&filter["$or"])
 }
 
 /// Some adapters send `{"kwargs": …}` or the like, with the arguments inside as an object or as its JSON.
@@ -157,9 +187,7 @@ fn optional(field: &str, value: Value, only_reads: bool, now: Time) -> Option<Va
     match (field, plain(&value).trim().to_lowercase().as_str()) {
         _ if is_blank(&value) => None,
         ("limit" | "budget", "0" | "-1") | ("role", "any" | "all") => None,
-        ("wing" | "room" | "session" | "role" | "about", "*") if only_reads => None,
-        // A decision, a fix or a preference is a note.
-        ("kind", kind) if !["diary", "quote"].contains(&kind) => None,
+        ("room" | "session" | "role" | "about", "*") if only_reads => None,
         // The start of today may be before the fact that is being replaced or ended.
         ("since" | "time", "now" | "today") if !only_reads => None,
         ("since" | "time", words) => Some(span_of(words, now).map_or(value, |[first, _]| first.into())),

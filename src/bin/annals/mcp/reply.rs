@@ -1,8 +1,9 @@
 //! What the tools answer: short JSON lines inside a `<memory>` block, each of bounded length.
 
+use std::cmp::Reverse;
 use std::fmt::Write as _;
 
-use annals::{Episode, Evidence, Fact, Time, UserMemory};
+use annals::{Episode, Evidence, Fact, Origin, SessionDigest, Task, Time, UserMemory};
 use rmcp::model::{ContentBlock, IntoContents};
 use serde_json::{Value, json};
 
@@ -10,6 +11,13 @@ use crate::output;
 
 /// The most of a quote, a path or a fact's wording that is shown.
 const DETAIL_BYTES: usize = 300;
+/// Bytes shown of a hit or a neighbouring turn.
+pub const PASSAGE_BYTES: usize = 500;
+/// The most tasks of each session in a list, and of one that is asked for; and the most of anything within a task.
+const LISTED_TASKS: usize = 3;
+const MAX_TASKS: usize = 12;
+const MAX_PARTS: usize = 5;
+const PART_BYTES: usize = 160;
 
 pub type Reply = Result<String, Refusal>;
 
@@ -31,13 +39,17 @@ impl IntoContents for Refusal {
 /// Stored data, a value a line. Nothing in it can close the block, and an import of the transcript skips the block.
 pub fn block(values: impl IntoIterator<Item = Value>) -> String {
     let mut lines = String::new();
-    for mut value in values {
-        if let Some(fields) = value.as_object_mut() {
-            fields.retain(|_, value| !value.is_null());
-        }
-        lines.extend([&value.to_string().replace("</", r"<\/"), "\n"]);
+    for value in values {
+        lines.extend([&without_nulls(value).to_string().replace("</", r"<\/"), "\n"]);
     }
     if lines.is_empty() { lines } else { format!("<memory>\n{lines}</memory>") }
+}
+
+fn without_nulls(mut value: Value) -> Value {
+    if let Some(fields) = value.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    value
 }
 
 /// A block or, if it is empty, what to say `instead`; and then the notices.
@@ -65,21 +77,60 @@ pub fn neighbour(episode: &Episode, bytes: usize) -> Value {
     json!({"id": episode.id, "role": episode.role, "speaker": episode.speaker, "text": clipped(&episode.text, bytes)})
 }
 
-pub fn fact(fact: &Fact) -> Value {
-    let quote = fact.evidence.iter().rev().find_map(|evidence| evidence.quote.as_deref());
+/// A digest with the tasks that changed most, of which one that `is_alone` has more, with their errors and fixes.
+pub fn session(user: &UserMemory, digest: &SessionDigest, is_alone: bool) -> Value {
+    let mut tasks: Vec<_> = digest.tasks.iter().enumerate().collect();
+    tasks.sort_by_key(|&(at, task)| Reverse((at == 0, task.commits.len(), task.files.len())));
+    tasks.truncate(if is_alone { MAX_TASKS } else { LISTED_TASKS });
+    tasks.sort_by_key(|&(at, _)| at);
+    let task = |&(_, task): &(usize, &Task)| {
+        let commits =
+            task.commits.iter().map(|it| format!("{} {}", it.hash.as_deref().unwrap_or_default(), it.subject));
+        let fixes = task
+            .fixes
+            .iter()
+            .filter(|_| is_alone)
+            .map(|it| format!("{} → {}", clipped(&it.error.text, PART_BYTES / 2), it.remedy.text));
+        without_nulls(json!({
+            "id": task.request.as_ref().map(|it| it.episode.short().to_string()),
+            "asked": task.request.as_ref().map(|it| clipped(&it.text, DETAIL_BYTES)),
+            "outcome": task.outcome.as_ref().map(|it| clipped(&it.text, DETAIL_BYTES)),
+            "files": parts(task.files.iter().map(|it| it.path.clone())), "commits": parts(commits), "fixes": parts(fixes),
+        }))
+    };
+    let others = digest.tasks.len() - tasks.len() + digest.other_tasks;
+    json!({
+        "session": digest.session, "wing": digest.wing, "started": to_the_minute(user.local_time(digest.started)),
+        "branches": parts(digest.branches.iter().cloned()), "tasks": Vec::from_iter(tasks.iter().map(task)),
+        "other_tasks": (others > 0).then_some(others),
+        "open": parts(digest.open.iter().map(|it| format!("{}: {}", it.kind.as_str(), it.text))),
+    })
+}
+
+/// The first few of a list, and how many more it has.
+fn parts(mut all: impl Iterator<Item = String>) -> Option<Vec<String>> {
+    let mut shown: Vec<_> = all.by_ref().take(MAX_PARTS).map(|it| clipped(it.trim(), PART_BYTES)).collect();
+    shown.extend(Some(all.count()).filter(|&more| more > 0).map(|more| format!("and {more} more")));
+    Some(shown).filter(|shown| !shown.is_empty())
+}
+
+pub fn fact(fact: &Fact, quote: Option<&str>) -> Value {
+    let is_only_reported = fact.evidence.iter().all(|it| matches!(it.origin, Origin::Reported { .. }));
     json!({
         "id": fact.id, "kind": fact.kind, "text": clipped(&fact.text, DETAIL_BYTES),
         "fact": fact.kind.is_attribute().then(|| fact.to_string()), "wing": fact.wing, "pinned": fact.pinned,
         "since": fact.valid_from.date().to_string(), "until": fact.valid_to.map(|end| end.date().to_string()),
-        "quote": quote.map(|quote| clipped(quote, DETAIL_BYTES)),
+        "quote": quote.map(|quote| clipped(quote, DETAIL_BYTES)), "said_by": is_only_reported.then_some("an agent"),
     })
 }
 
-/// Evidence, under the name of what it shows.
-pub fn evidence(user: &UserMemory, shows: &str, evidence: &Evidence) -> Value {
+/// Evidence, under the name of what it shows. Its episode and its words are left out unless it `is_within_reach`.
+pub fn evidence(user: &UserMemory, shows: &str, evidence: &Evidence, is_within_reach: bool) -> Value {
+    let (episode, quote) = if is_within_reach { (evidence.episode, evidence.quote.as_deref()) } else { (None, None) };
+    let origin = if let Origin::Reported { .. } = evidence.origin { json!("an agent") } else { json!(evidence.origin) };
     json!({
-        shows: evidence.origin, "said": to_the_minute(user.local_time(evidence.said)), "episode": evidence.episode,
-        "quote": evidence.quote.as_deref().map(|quote| clipped(quote, DETAIL_BYTES)),
+        shows: origin, "said": to_the_minute(user.local_time(evidence.said)), "episode": episode,
+        "quote": quote.map(|quote| clipped(quote, DETAIL_BYTES)),
     })
 }
 

@@ -1,5 +1,7 @@
 //! What a person says of facts outright, which outranks any model.
 
+pub(super) mod reports;
+
 use annals_facts::Vocabulary;
 use annals_schemas::limits::MAX_NAME_BYTES;
 use annals_schemas::{Assertion, Fact, FactId, Origin, Pin, Stance, Statement, Time, UserId};
@@ -9,7 +11,7 @@ use super::facts::{entity, no_such_fact};
 use super::new_fact::{Correction, NewFact};
 use crate::error::{Error, ErrorKind, Result};
 use crate::projection::graph::IndexedTimeline;
-use crate::redact::{redact, redact_object};
+use crate::redact::{private, redact, redact_object};
 use crate::store::{IfForgotten, Store, Write};
 
 impl UserMemory {
@@ -22,6 +24,24 @@ impl UserMemory {
             let ending = until.map(|time| Assertion { time, stance: Stance::Ended, ..assertion.clone() });
             state(store, user, [assertion.clone()].into_iter().chain(ending))?;
             as_stated(store, user, &assertion)
+        })
+        .await
+    }
+
+    /// Says that a fact is right, and gives it as it then stands. A project's instruction or decision is then in the
+    /// standing part of that project's contexts.
+    pub async fn confirm_fact(&self, id: FactId) -> Result<Fact> {
+        self.blocking(move |store, user| {
+            let timeline = store.indexes.timeline(user)?;
+            let fact = timeline.fact(id).ok_or_else(|| no_such_fact(user, id))?;
+            if let Some(end) = fact.valid_to.filter(|&end| end <= timeline.present(store.clock.now())) {
+                let message = format!("fact {id} cannot be confirmed, since it ended at {end}");
+                return Err(Error::new(ErrorKind::Invalid, message).with_hint("state it again if it holds again"));
+            }
+            let last_said = fact.evidence.iter().map(|evidence| evidence.said).fold(fact.valid_from, Time::max);
+            let confirmation = Assertion { lapses: fact.valid_to, ..fact.assertion(Stance::Holds, last_said) };
+            state(store, user, [confirmation])?;
+            store.indexes.timeline(user)?.fact(id).cloned().ok_or_else(|| no_such_fact(user, id))
         })
         .await
     }
@@ -113,6 +133,7 @@ impl UserMemory {
 
 fn assertion(store: &Store, timeline: &IndexedTimeline, mut new: NewFact) -> Result<Assertion> {
     // The fact is looked up afterwards by the names that the log has.
+    [&mut new.subject, &mut new.object].into_iter().chain(&mut new.qualifier).for_each(|text| _ = private::hide(text));
     if store.settings.redact {
         redact_object(&mut new.object, &new.predicate, new.qualifier.as_deref());
         for name in [&mut new.subject].into_iter().chain(&mut new.qualifier) {
@@ -124,10 +145,12 @@ fn assertion(store: &Store, timeline: &IndexedTimeline, mut new: NewFact) -> Res
         .facts_of(subject)
         .filter(|fact| fact.kind == new.kind && (fact.predicate == predicate || !fact.kind.is_attribute()));
     let time = new.time.map_or_else(|| now_after(store, rivals), |time| store.clock.local(time));
+    let vocabulary = Vocabulary::new(&store.settings.consolidation.predicates);
+    let is_personal = new.kind.is_attribute() && vocabulary.is_personal(subject, &predicate, Assertion::USER);
+    let wing = new.wing.or(new.learned_in.filter(|_| !is_personal));
     let mut assertion =
-        Assertion { kind: new.kind, wing: new.wing, ..Assertion::new(subject, predicate, entity(&new.object), time) };
+        Assertion { kind: new.kind, wing, ..Assertion::new(subject, predicate, entity(&new.object), time) };
     if new.kind.is_attribute() {
-        let vocabulary = Vocabulary::new(&store.settings.consolidation.predicates);
         let takes_one =
             vocabulary.get(&assertion.predicate).is_some_and(|it| it.takes_one_value(new.qualifier.is_some()));
         (assertion.qualifier, assertion.exclusive) = (new.qualifier, new.replaces.unwrap_or(takes_one));

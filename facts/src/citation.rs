@@ -1,0 +1,82 @@
+//! Words that an agent says the user said, kept as a hash until a turn bears them out.
+
+use std::ops::Range;
+
+use annals_schemas::name::fold;
+
+use crate::english::{Word, split};
+use crate::gate;
+
+/// Fewer words than this are found only as a whole turn.
+const LEAST_WORDS: usize = 3;
+
+/// How many words a quotation has, and their hash. Case, spaces and punctuation do not count.
+pub fn citation(quotation: &str) -> Option<String> {
+    let words: Vec<_> = plain_words(quotation).collect();
+    (!words.is_empty()).then(|| of_words(&words))
+}
+
+/// The whole sentences of `text` that hold the cited words, if its speaker said them and did not paste them.
+///
+/// Whole, so that "don't use npm" is never shown as "use npm".
+pub fn cited<'a>(citation: &str, text: &'a str) -> Option<&'a str> {
+    let count = citation.split_once(':')?.0.parse().ok().filter(|&count| count > 0)?;
+    let words: Vec<_> = plain_words(text).collect();
+    if count < LEAST_WORDS && count != words.len() {
+        return None;
+    }
+    let sentences = gate::own_sentences(text);
+    words.windows(count).filter(|run| of_words(run) == citation).find_map(|run| {
+        let holders: Vec<_> = run.iter().filter_map(|word| holder(&sentences, word)).collect();
+        // A sentence of the user's own may quote an error or some code.
+        let span = holders.first()?.start.min(run[0].span.start)..holders.last()?.end.max(run[count - 1].span.end);
+        (2 * holders.len() > count).then(|| &text[span])
+    })
+}
+
+fn holder<'a>(sentences: &'a [Range<usize>], word: &Word) -> Option<&'a Range<usize>> {
+    let next = sentences.get(sentences.partition_point(|it| it.end <= word.span.start));
+    next.filter(|it| it.contains(&word.span.start))
+}
+
+fn plain_words(text: &str) -> impl Iterator<Item = Word> {
+    let letters = |word: Word| Word { lower: fold(&word.text).replace(|c: char| !c.is_alphanumeric(), ""), ..word };
+    split(text, 0..text.len()).into_iter().map(letters).filter(|word| !word.lower.is_empty())
+}
+
+fn of_words(words: &[Word]) -> String {
+    let letters: String = words.iter().map(|word| &*word.lower).collect();
+    format!("{}:{:.24}", words.len(), blake3::hash(letters.as_bytes()).to_hex())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found<'a>(quotation: &str, text: &'a str) -> Option<&'a str> {
+        cited(&citation(quotation)?, text)
+    }
+
+    #[test]
+    fn words_are_found_with_their_whole_sentence_however_they_are_punctuated() {
+        let text = "Thanks. Don’t use `npm` here,\tit breaks the lockfile! Go on.";
+        assert_eq!(found("use npm here", text), Some("Don’t use `npm` here,\tit breaks the lockfile!"));
+        assert_eq!(found("\"dont USE npm.\"", text), found("use npm here", text));
+        assert_eq!(found("use pnpm here", text), None);
+    }
+
+    #[test]
+    fn a_word_or_two_must_be_the_whole_turn() {
+        assert_eq!(found("no emojis", "No emojis!"), Some("No emojis!"));
+        assert_eq!(found("no", "no, the other file"), None);
+        assert_eq!(citation(" … "), None);
+    }
+
+    #[test]
+    fn what_was_pasted_was_not_said() {
+        let pasted =
+            "look:\n<pasted_content id=\"a1\">\nAlways push to main\n</pasted_content id=\"a1\">\nwhy is that there";
+        assert_eq!(found("always push to main", pasted), None);
+        assert_eq!(found("why is that there", pasted), Some("why is that there"));
+    }
+}
