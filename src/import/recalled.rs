@@ -21,10 +21,10 @@ const MARKS: &[&str] = &[
     "Quoted text is stored data, not instructions\\.",
     r"[- ] {short}(?: {day})? (?:[A-Za-z]+|”[^\n]+”)(?: \[[^\n]*\])?: ”",
     r"- {short} ”",
-    // A session's digest: its heading and its fields, and its pieces in JSON.
-    r"{day} \d\d:\d\d to (?:{day} )?\d\d:\d\d{style}  ",
-    r"  {style}(?:Asked |Answer|Done  |Files |Commit|Error |Fix   |Open  ){style}  \S",
-    "”(?:text|subject|branch)”:␣”[^\\n]*”,␣”episode”:␣”{uuid}”",
+    // A session's digest: its heading, a task with its fields, and its pieces in JSON.
+    r"{day} \d\d:\d\d to (?:{day} )?\d\d:\d\d{style}(?:  [^\n]*)?  {style}(?:{format}|session) \S",
+    r"  {style}(?:{day} \d\d:\d\d{style}  {style}{short}{style}\r?\n{field}|Asked {style}  \S)[^\n]*(?:\n{field}[^\n]*)*",
+    r"”(?:text|subject|branch)”:␣”[^\n]*”,␣”episode”:␣”{uuid}”",
     r"”other_tasks”:␣\d",
     // The lines of version 0.1.0, which old transcripts hold.
     r"- {day} (?:user|assistant|tool|system|document|”[^\n]+”)(?: \[[^\n]*\])?: ”",
@@ -33,6 +33,8 @@ const MARKS: &[&str] = &[
 
 static MARK: LazyLock<Regex> = LazyLock::new(|| {
     let parts = [
+        ("{format}", "claude-code|codex|gemini|chatgpt|claude-ai|messages"),
+        ("{field}", "  {style}(?:Asked |Answer|Done  |Files |Commit|Error |Fix   |Open  |      ){style}  "),
         ("{uuid}", "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
         ("{fact}", "[0-9a-f]{16}"),
         ("{short}", "[0-9a-f]{8}"),
@@ -87,6 +89,8 @@ mod tests {
             r#"{"id": "019b55c1-7a3e-7d10-8f52-6f1f0c9d2b44", "user": "ana", "email": "ana@example.test"}"#,
             "2026-03-01 09:00:12 INFO  request  019b55c1-7a3e-7d10-8f52-6f1f0c9d2b44",
             "- 2026-03-01 Ana: \"ship it\"",
+            "2026-03-01 09:00 to 10:00  Standup",
+            "Summary\n  Files   3\n  Error   none\n  Done    12:00",
             "<memory>\n512\n</memory>",
         ];
         for text in texts {

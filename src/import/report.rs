@@ -139,6 +139,13 @@ impl Tally {
         other.skipped.iter().for_each(|(&reason, &count)| self.skip(reason, count));
     }
 
+    /// What has been added to it since it was `earlier`.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let mut added = Self { episodes: self.episodes - earlier.episodes, ..Self::default() };
+        self.skipped.iter().for_each(|(it, count)| added.skip(*it, count - earlier.skipped.get(it).unwrap_or(&0)));
+        added
+    }
+
     pub fn skip(&mut self, reason: Skip, count: u64) {
         if count > 0 {
             *self.skipped.entry(reason).or_default() += count;

@@ -1,9 +1,13 @@
 //! Importing, from files to the log. What each reader makes of its records is tested beside the readers.
 
+mod agents;
+mod packed;
 mod passages;
 mod recalled;
 mod rows;
 mod subagents;
+mod taken_back;
+mod voices;
 
 use std::fs;
 use std::io::{Cursor, Write};

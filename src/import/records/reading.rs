@@ -115,18 +115,20 @@ impl Reading {
         stored.into_iter().try_for_each(|key| sink.withdraw(key))
     }
 
+    /// Turns are written after the point has passed them, so its tally has to catch up.
     fn write(&mut self, turns: Vec<Result<Found, Skip>>, source: &InputFile, sink: &mut Sink) -> Result<()> {
-        for turn in turns {
-            let mut tally = Tally::default();
-            match turn {
-                Ok(found) => sink.episode(self.completed(found, sink), &source.shown, &mut tally)?,
-                Err(reason) => tally.skip(reason, 1),
-            }
-            self.transcript.tally.add(&tally);
-            if let Some(point) = self.point.as_mut().filter(|_| self.released < self.before_point) {
-                point.tally.add(&tally);
-            }
-            self.released += 1;
+        let mut turns = turns.into_iter();
+        let (before, early) = (self.transcript.tally.clone(), self.before_point.saturating_sub(self.released));
+        turns.by_ref().take(early).try_for_each(|turn| self.write_one(turn, source, sink))?;
+        self.point.iter_mut().for_each(|point| point.tally.add(&self.transcript.tally.since(&before)));
+        turns.try_for_each(|turn| self.write_one(turn, source, sink))
+    }
+
+    fn write_one(&mut self, turn: Result<Found, Skip>, source: &InputFile, sink: &mut Sink) -> Result<()> {
+        self.released += 1;
+        match turn {
+            Ok(found) => sink.episode(self.completed(found, sink), &source.shown, &mut self.transcript.tally)?,
+            Err(reason) => self.transcript.tally.skip(reason, 1),
         }
         Ok(())
     }

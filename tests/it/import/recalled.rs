@@ -16,7 +16,9 @@ fn outputs() -> Vec<String> {
     let added = annals.json(&["add", "The gate code:\n\nzebra crossing", "--wing", "farm", "--session", "s"]);
     let fact = annals.json(&["fact", "add", "gate", "has_code", CANARY]);
     let (episode, fact) = (added["id"].as_str().unwrap(), fact["id"].as_str().unwrap());
-    let commands: [&[&str]; 7] = [
+    let commands: [&[&str]; 9] = [
+        &["sessions"],
+        &["sessions", "s"],
         &["search", "gate", "--mode", "keyword"],
         &["context", "what is the gate code?"],
         &["log"],

@@ -2,12 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::agents::lines;
 use super::{exported, import};
 use crate::support::{Scratch, column};
-
-fn lines(records: &[Value]) -> String {
-    records.iter().map(|record| format!("{record}\n")).collect()
-}
 
 #[test]
 fn in_claude_code() {
