@@ -377,7 +377,7 @@ fn what_claude_code_keeps_beside_its_transcripts_is_filed_with_them() {
     assert_eq!(counts(&import(&annals, &[&projects])), [10, 0, 0]);
     let rows = table(&annals, &["/role", "/wing", "/room", "/session", "/text"]);
     assert_eq!(rows[0], json!(["document", "orchard", "memory", null, "The pool holds 20."]));
-    assert_eq!(rows[1], json!(["tool", "orchard", null, "pool-fix", "A long log"]));
+    assert_eq!(rows[9], json!(["tool", "orchard", null, "pool-fix", "A long log"]));
 
     fs::remove_file(result).unwrap();
     assert_eq!(import(&annals, &[&projects])["withdrawn"], 0, "it outlives Claude Code's own clean-up");

@@ -70,7 +70,9 @@ pub(super) fn is_lines(head: &[u8]) -> bool {
     match lines.next().map(<[u8]>::trim_ascii_start) {
         Some([b'[', ..]) => false,
         // The first line may be the broken one, so the second has a say.
-        Some(first @ [b'{', ..]) => first.ends_with(b"}") || lines.next().is_none_or(|next| next.starts_with(b"{")),
+        Some(first @ [b'{', ..]) => {
+            first.ends_with(b"}") || head.contains(&0) || lines.next().is_none_or(|next| next.starts_with(b"{"))
+        }
         _ => true,
     }
 }

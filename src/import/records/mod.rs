@@ -123,7 +123,12 @@ impl<'a, 's> Pass<'a, 's> {
 
     fn probe(&mut self, record: Record) -> Result<(), Refusal> {
         let is_asked_for = self.source.is_named || self.wanted.is_some();
-        let shown = record.value.as_ref().ok().and_then(|value| Format::of(value, is_asked_for));
+        let shown = match &record.value {
+            Ok(value) => Format::of(value, is_asked_for),
+            Err(malformed) => {
+                malformed.salvage().0.iter().find_map(|it| Format::of(it, false)).filter(|it| it.is_an_agents())
+            }
+        };
         self.probed.push(record);
         let bytes: u64 = self.probed.iter().map(|record| record.bytes).sum();
         match (shown, self.wanted) {

@@ -56,7 +56,7 @@ pub fn texts(annals: &Scratch) -> Vec<String> {
 
 pub fn objects(annals: &Scratch) -> Vec<String> {
     annals.text(&["consolidate"]);
-    column(&annals.json(&["facts"]), "object").into_iter().map(str::to_owned).collect()
+    column(&annals.json(&["facts"])["facts"], "object").into_iter().map(str::to_owned).collect()
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn a_stored_turn_gains_its_branch_without_being_read_or_embedded_again() {
     assert_eq!(counts(&import(&annals, &[&annals.file("glaze.jsonl", lines(&[on("main")]))])), [0, 1, 0]);
     assert_eq!(annals.json(&["rebuild"])["embedded"], 0);
     assert_eq!(annals.json(&["consolidate"])["episodes"], 0);
-    assert_eq!(annals.json(&["facts"])[0]["id"], facts[0]["id"]);
+    assert_eq!(annals.json(&["facts"])["facts"][0]["id"], facts["facts"][0]["id"]);
 
     let copy = with(with(on("later"), "sessionId", "resumed"), "entrypoint", "sdk-ts");
     assert_eq!(counts(&import(&annals, &[&annals.file("resumed.jsonl", lines(&[copy]))])), [0, 0, 1]);

@@ -1,11 +1,11 @@
 //! Turns that were taken back or only copied are left out, or withdrawn if they were captured first.
 
-use annals::{ImportOptions, Memory};
+use annals::ImportOptions;
 use serde_json::{Value, json};
 
 use super::agents::{call, claude, codex, codex_exchange, codex_header, lines, objects, result, texts, with};
 use super::{assert_in_no_file, counts, import, table};
-use crate::support::{Scratch, runtime, without_models};
+use crate::support::{Scratch, runtime};
 
 /// The store holds `expected` whether the file is imported whole or as each line is written, and reading it again
 /// changes nothing. Returns the store that followed it line by line.
@@ -95,7 +95,7 @@ fn a_rewind_reaches_back_past_instalments() {
     let turns = [(1, 0, "Plan."), (2, 1, "Plums."), (3, 2, "More."), (4, 1, "Figs."), (5, 4, "Bake.")];
     let file = annals.file("glaze.jsonl", lines(&turns.map(|(id, parent, text)| claude(id, parent, "user", text))));
     runtime().block_on(async {
-        let memory = Memory::open_with(annals.store(), without_models()).await.unwrap();
+        let memory = annals.memory().await;
         for _ in turns {
             memory.import([&file], ImportOptions::default().instalment(1)).await.unwrap();
         }
