@@ -63,10 +63,12 @@ impl SessionDigest {
         let calls = call::calls(&episodes);
         let exchanges = exchange::exchanges(&episodes, &calls);
         let failures = fixes::follow(&episodes, &calls);
-        let mut tasks = task::tasks(&episodes, &exchanges, &commits::made_by(&calls), &failures.fixed);
+        let commits = commits::made_by(&calls);
+        let mut tasks = task::tasks(&episodes, &exchanges, &commits, &failures.fixed);
 
         let last = tasks.last().filter(|task| wanted(task)).map(|task| episodes.len() - task.episodes.len());
-        let open = last.map(|since| open::loose_ends(&exchanges, &calls, failures.standing, since));
+        let since = last.map(|start| start.max(commits.last().map_or(0, |&(at, _)| at)));
+        let open = since.map(|since| open::loose_ends(&exchanges, &calls, failures.standing, since));
         let other_tasks = tasks.extract_if(.., |task| !wanted(task)).count();
         let reported = || tasks.iter().filter(|task| task.outcome.is_some());
         let mut branches: Vec<String> = Vec::new();
@@ -92,5 +94,33 @@ impl SessionDigest {
             other_tasks,
             tasks,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use annals_schemas::{NewEpisode, Role};
+
+    use super::*;
+
+    #[test]
+    fn any_turns_are_each_in_one_task_and_every_remark_is_one_short_line() {
+        let pieces = "é|好。|’|—| - |`|```|\n|\n# |\n- |**|[a](b)|.|?|:|a.rs:12|Added the loft |because |Done! |\
+            All tests pass|\ncommand: cargo test|\ncommand: git commit|\n[main 1234567] |\nerror: no hay here| (1s)";
+        let (pieces, mut random) = (Vec::from_iter(pieces.split('|')), fastrand::Rng::with_seed(1));
+        for _ in 0..200 {
+            let turn = |random: &mut fastrand::Rng| {
+                let text: String = (0..random.usize(1..90)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+                let new = NewEpisode::new(format!("x{text}")).session("s").role(Role::ALL[random.usize(..4)]);
+                let new = if random.bool() { new.metadata("tool", "Bash") } else { new.metadata("error", true) };
+                new.complete("ana".parse().unwrap(), "2024-03-05".parse().unwrap()).unwrap().0
+            };
+            let episodes: Vec<_> = (0..random.usize(1..20)).map(|_| turn(&mut random)).collect();
+            let tasks = SessionDigest::of(&episodes).unwrap().tasks;
+            assert!(tasks.iter().flat_map(|task| &task.episodes).eq(episodes.iter().map(|episode| &episode.id)));
+            for Remark { text, .. } in tasks.iter().flat_map(|task| task.request.iter().chain(&task.outcome)) {
+                assert!((1..=400).contains(&text.chars().count()) && !text.contains('\n'), "{text:?}");
+            }
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Errors that were met, explained and then gone.
 
+use std::cmp::Reverse;
+
 use annals_schemas::{Episode, Role};
 use serde::Serialize;
 
@@ -32,7 +34,7 @@ static NECESSITY: Pattern = Pattern::any(&[
 /// The agent has yet to find out.
 static SEARCHING: Pattern = Pattern::any(&[
     r"\b(?:let me|let's|i'll|i will|need to) (?:\w+ )?(?:check|look|see|read|run|re-?run|verify|investigate|debug|examine|find|understand|trace|search)\b",
-    r"\b(?:might|maybe|perhaps|seems?|later|remaining)\b|\?$",
+    r"\b(?:might|maybe|perhaps|seems?|later|remaining|still)\b|^(?:first )?check |\?$",
 ]);
 
 /// A failure that was followed by its cause or remedy, and then by success.
@@ -67,17 +69,16 @@ pub(super) struct Failures {
 pub(super) fn follow(episodes: &[&Episode], calls: &[Call]) -> Failures {
     let (mut troubles, mut fixed) = (Vec::<Trouble>::new(), Vec::new());
     for (call, attempt) in calls.iter().filter_map(|call| Some((call, Attempt::of(call)?))) {
-        if !attempt.has_failed(call) {
-            let settled = troubles.extract_if(.., |trouble| trouble.attempt.is_settled_by(&attempt));
-            fixed.extend(settled.filter_map(|trouble| Some((trouble.at, trouble.fix(episodes, call.at)?))));
-            continue;
-        }
+        let has_failed = attempt.has_failed(call);
         // What was said of an error that then came again did not fix it.
-        troubles.retain(|trouble| !call.output().contains(trouble.line));
+        troubles.retain(|trouble| !has_failed || !call.output().contains(trouble.line));
         for trouble in troubles.iter_mut().filter(|trouble| trouble.attempt.is_like(&attempt)) {
             trouble.gone_at.get_or_insert(call.at);
         }
-        if let (Some(line), Some(result)) = (telling_line(call.output()), call.result) {
+        if !has_failed {
+            let settled = troubles.extract_if(.., |trouble| trouble.attempt.is_settled_by(&attempt));
+            fixed.extend(settled.filter_map(|trouble| Some((trouble.at, trouble.fix(episodes, call.at)?))));
+        } else if let (Some(line), Some(result)) = (telling_line(call.output()), call.result) {
             troubles.drain(..troubles.len().saturating_sub(MAX_TROUBLES - 1));
             troubles.push(Trouble { attempt, at: call.at, line, result, gone_at: None });
         }
@@ -94,8 +95,11 @@ impl Trouble<'_> {
             return None;
         }
         let is_the_agents = |episode: &&&Episode| episode.role == Role::Assistant;
-        let meanwhile = episodes[self.at..self.gone_at.unwrap_or(success)].iter().filter(is_the_agents);
-        let meanwhile: Vec<_> = meanwhile.copied().take(MAX_MESSAGES).collect();
+        // A remedy is followed by work. What the agent says as it hands back to the user is about all that it did.
+        let span = &episodes[self.at..self.gone_at.unwrap_or(success)];
+        let handed_back = span.iter().position(|episode| episode.role == Role::User);
+        let span = &span[..handed_back.map_or(span.len(), |user| user.saturating_sub(1))];
+        let meanwhile: Vec<_> = span.iter().filter(is_the_agents).copied().take(MAX_MESSAGES).collect();
         if meanwhile.first().is_some_and(|message| INTENDED.is_in(&message.text)) {
             return None;
         }
@@ -103,13 +107,15 @@ impl Trouble<'_> {
         let is_silent = meanwhile.is_empty() && !self.attempt.is_a_check();
         let after = episodes[success..].iter().take_while(|it| it.role != Role::User).find(is_the_agents);
         let said = meanwhile.into_iter().chain(after.copied().filter(|_| is_silent));
-        let explained = said.filter_map(|message| Some((self.explanation(&message.text)?, message)));
-        let ((_, remedy), message) = explained.rev().max_by_key(|((worth, _), _)| *worth)?;
+        let explained = said.enumerate().filter_map(|(at, it)| Some((self.explanation(&it.text, at == 0)?, it)));
+        let ((_, remedy), message) = explained.min_by_key(|&((worth, _), _)| Reverse(worth))?;
         Some(Fix { error: Remark::new(self.line, self.result), remedy: Remark::new(&remedy, message) })
     }
 
     /// The sentence of a message that best explains the error, with the next if that goes on, and its worth.
-    fn explanation(&self, message: &str) -> Option<(usize, String)> {
+    ///
+    /// One that shares no word with the error must give a reason, or be in the message that `comes_next` after a check.
+    fn explanation(&self, message: &str, comes_next: bool) -> Option<(usize, String)> {
         let mut error = request::subject(self.line.split_once(": ").map_or(self.line, |(_, what)| what));
         error.extend(self.attempt.terms());
         let lines: Vec<_> = prose::lines(message).filter(|line| line.form != Form::Heading).take(12).collect();
@@ -121,12 +127,16 @@ impl Trouble<'_> {
             let shared = terms.intersection(&error).count().min(2);
             let reasoning = if report::gives_a_reason(sentence) { 2 } else { usize::from(NECESSITY.is_in(sentence)) };
             let worth = shared + reasoning + usize::from(terms.len() >= 6);
-            (terms.len() >= 3 && worth >= 2 && (reasoning > 0 || shared == 2)).then_some(worth)
+            let is_about_it = shared > 0 || self.attempt.is_a_check() && (comes_next || reasoning == 2);
+            (terms.len() >= 3 && worth >= 2 && is_about_it && (reasoning > 0 || shared == 2)).then_some(worth)
         };
         let weighed = sentences.iter().enumerate().filter_map(|(at, sentence)| Some((worth(sentence)?, at)));
-        let (worth, at) = weighed.rev().max_by_key(|&(worth, _)| worth)?;
-        let next = sentences.get(at + 1).filter(|next| request::subject(next).len() >= 3 && !next.ends_with("either:"));
-        let chosen = [sentences[at]].into_iter().chain(next.copied()).map(|it| report::finished(it, "."));
-        Some((worth, chosen.collect::<Vec<_>>().join(" ")))
+        let (worth, at) = weighed.min_by_key(|&(worth, _)| Reverse(worth))?;
+        let remedy = match sentences.get(at + 1).filter(|next| request::subject(next).len() >= 3) {
+            Some(next) if sentences[at].ends_with(':') => report::finished(&format!("{} {next}", sentences[at]), "."),
+            Some(next) => [sentences[at], next].map(|it| report::finished(it, ".")).join(" "),
+            None => report::finished(sentences[at], "."),
+        };
+        Some((worth, remedy))
     }
 }

@@ -133,9 +133,10 @@ pub(crate) fn list(indexes: &Indexes, clock: &Clock, user: &UserId, mut query: S
         Some(id) => id.map_or(&[][..], |id| std::slice::from_ref(&catalog.sessions[id as usize])),
         None => catalog.sessions,
     };
-    let rows = |turns: &'_ [RowId]| turns.iter().map(|&id| (id, &catalog.rows[id as usize])).collect::<Vec<_>>();
-    let place = |turns| rows(turns).into_iter().filter(fits).map(|(_, row)| (row.time, row.first)).max();
-    let placed = sessions.iter().filter_map(|session| Some((place(&session.turns)?, session)));
+    let placed = sessions.iter().filter_map(|session| {
+        let rows = session.turns.iter().map(|&id| (id, &catalog.rows[id as usize]));
+        Some((rows.filter(fits).map(|(_, row)| (row.time, row.first)).max()?, session))
+    });
     let mut placed: Vec<_> = placed.filter(|(place, _)| cursor.is_none_or(|cursor| *place <= cursor)).collect();
     placed.sort_unstable_by_key(|&(place, _)| Reverse(place));
 

@@ -61,8 +61,8 @@ impl LooseEndKind {
     }
 }
 
-/// `failure` is the check that still failed. It and the todos count only from the place `since`, where the last task
-/// began: an agent that has moved on, or worked on without a word on its list, no longer keeps it.
+/// `failure` is the check that still failed. It and the todos count only from the place `since`, which is the last
+/// task's start or the last commit: an agent that has moved on no longer keeps its list.
 pub(super) fn loose_ends(
     exchanges: &[Exchange],
     calls: &[Call],

@@ -34,7 +34,8 @@ static REASON: Pattern = Pattern::any(&[
 static DANGLING: Pattern = Pattern::any(&[
     r"\b(?:like|this|these|is|are|be|was|as|to|with|from|of|becomes|reads|shows?|see|has|following|follows)\W*$",
 ]);
-static FIRST_PERSON: Pattern = Pattern::any(&[r"^i(?:'ve| have) (?:successfully|now) |^i've "]);
+/// Words that open a sentence, and add nothing to it.
+static PREAMBLE: Pattern = Pattern::any(&[r"^i(?:'ve| have) (?:successfully|now) |^i've |^(?:summary|tl;dr): "]);
 static LINE_NUMBERS: Pattern =
     Pattern::any(&[r"(\.\w+)(:\d+(?:-\d+)?(?:, ?\d+(?:-\d+)?)*)", r" \(lines? ~?\d[-\d, ]*\)"]);
 
@@ -110,7 +111,7 @@ fn lasting_in(Line { form, text }: &Line, next: Option<Form>) -> Vec<String> {
     let parts = prose::sentences(text).filter_map(lasting_part).filter(|part| !BARE_LABEL.is_in(part));
     let worded = parts.filter_map(|part| {
         let (leads_in, part) =
-            (*form == Form::Heading || part.ends_with(':'), without_line_numbers(FIRST_PERSON.strip(part)));
+            (*form == Form::Heading || part.ends_with(':'), without_line_numbers(PREAMBLE.strip(part)));
 
         match next {
             Some(Form::Item | Form::Plain) if leads_in => Some(finished(&part, ":")),

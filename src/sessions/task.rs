@@ -93,8 +93,8 @@ impl<'a> Thread<'a> {
             return false;
         };
         let has_edited = !self.files.is_empty();
-        if request::plan_title(&prompt.text).is_some() {
-            return has_edited;
+        if let Some(title) = request::plan_title(&prompt.text) {
+            return has_edited && before.request().and_then(|it| request::plan_title(&it.text)) != Some(title);
         }
         let subject = request::subject(&prompt.text);
         let is_long_after = prompt.time.unix_micros() - last.time.unix_micros() > LONG_PAUSE;

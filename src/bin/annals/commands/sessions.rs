@@ -71,7 +71,8 @@ impl Sheet<'_> {
 
         let shown = if self.is_full { digest.tasks.iter().collect() } else { foremost(&digest.tasks) };
         shown.iter().try_for_each(|task| self.task(task))?;
-        for ends in digest.open.chunk_by(|a, b| a.kind == b.kind && !self.is_full).collect::<Vec<_>>() {
+        let is_full = self.is_full;
+        for ends in digest.open.chunk_by(|a, b| a.kind == b.kind && !is_full) {
             let texts: Vec<_> = ends.iter().map(|end| end.text.as_str()).collect();
             self.field("Open", &format!("{}: {}", ends[0].kind.as_str(), texts.join("; ")))?;
         }

@@ -24,7 +24,7 @@ const withCode = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h
 function words({ text, episode }, kind) {
   const key = `${kind} ${episode} ${text}`;
   const settings = { class: `words stop ${kind}`, dir: "auto", "data-key": key };
-  return button(withCode(text), () => open({ episode }, key), settings);
+  return button(h("span", {}, withCode(text)), () => open({ episode }, key), settings);
 }
 
 /** @type {(label: string, ...content: (Child | Child[])[]) => HTMLElement} */
@@ -58,6 +58,7 @@ function card({ session, source, wing, branches, started, ended, tasks, other_ta
   const end = `${day(ended) === day(started) ? "" : `${day(ended)}, `}${ended.slice(11, 16)}`;
   const period = `${day(started)}, ${started.slice(11, 16)} to ${end}${ended.endsWith("Z") ? " UTC" : ""}`;
   const [first, rest] = [tasks.slice(0, FIRST_TASKS), tasks.slice(FIRST_TASKS)];
+  const ends = looseEnds.map((it) => row(LOOSE_ENDS[it.kind], words(it, it.kind)));
   const summary = h("summary", {}, count(rest.length, "more task"));
   return h(
     "li",
@@ -72,13 +73,7 @@ function card({ session, source, wing, branches, started, ended, tasks, other_ta
     ),
     h("ol", {}, first.map(taskItem)),
     rest.length > 0 && h("details", {}, summary, h("ol", {}, rest.map(taskItem))),
-    looseEnds.length > 0 &&
-      h(
-        "dl",
-        { class: "left-open" },
-        h("h3", {}, "Left open"),
-        ...looseEnds.map((it) => row(LOOSE_ENDS[it.kind], words(it, it.kind))),
-      ),
+    looseEnds.length > 0 && h("div", { class: "left-open" }, h("h3", {}, "Left open"), h("dl", {}, ends)),
     other_tasks > 0 && h("small", {}, `The filters leave out ${count(other_tasks, "other task")}.`),
   );
 }

@@ -19,6 +19,7 @@ const source = ({ kind, by, from }) =>
   ({
     extracted: `Read by ${by}`,
     stated: "Stated outright",
+    reported: "Recorded by an agent",
     imported: `Imported from ${from}`,
     kept: "Read in an episode that has since expired",
   })[kind] ?? kind;
