@@ -66,8 +66,11 @@ enum Check {
 }
 
 /// What a call was trying to do.
+#[derive(Default)]
 pub(super) struct Attempt<'a> {
     checks: HashSet<Check>,
+    /// The checks that have gone well since.
+    passed: HashSet<Check>,
     /// The words of its last command that does anything, or its tool's name.
     words: HashSet<&'a str>,
 }
@@ -80,7 +83,7 @@ impl<'a> Attempt<'a> {
         }
         let Some(script) = call.command else {
             let is_a_service = call.tool.starts_with("mcp_");
-            return is_a_service.then(|| Self { checks: HashSet::default(), words: HashSet::from_iter([call.tool]) });
+            return is_a_service.then(|| Self { words: HashSet::from_iter([call.tool]), ..Self::default() });
         };
         // What follows `<<` is a document, and what follows a quotation mark an argument.
         let script = script.split("<<").next().unwrap_or(script);
@@ -90,7 +93,7 @@ impl<'a> Attempt<'a> {
         let is_run = |pattern: &Pattern| commands.iter().any(|it| !it.starts_with("git ") && pattern.is_in(it));
         let checks = CHECKS.iter().filter(|(_, pattern)| is_run(pattern)).map(|&(check, _)| check).collect();
         let words = commands.last()?.split_whitespace().filter(|word| !word.starts_with('-') && !word.contains('>'));
-        Some(Self { checks, words: words.collect() })
+        Some(Self { checks, words: words.collect(), ..Self::default() })
     }
 
     pub fn is_a_check(&self) -> bool {
@@ -111,8 +114,8 @@ impl<'a> Attempt<'a> {
         if !self.is_a_check() {
             return self.is_like(later);
         }
-        self.checks.retain(|&it| !later.checks.contains(&it) && !(it == Check::Build && later.is_a_check()));
-        self.checks.is_empty()
+        self.passed.extend(later.checks.iter().copied().chain(later.is_a_check().then_some(Check::Build)));
+        self.checks.is_subset(&self.passed)
     }
 
     pub fn is_like(&self, other: &Self) -> bool {

@@ -206,8 +206,10 @@ fn an_error_is_fixed_only_by_what_came_before_its_end() {
         Agent("The sensor times out because its cable is slow, so I will double the delay."),
         Run(piped, failed),
         Agent("The sensor must be woken before its first reading."),
-        Run("ruff check", "All checks passed!"),
         Run(piped, "3 passed"),
+        Run("ruff check", "Exit code 1\nloft.py:9:1: B018 Found a useless expression of the sensor"),
+        Run("ruff check", "All checks passed!"),
+        Agent("The expression of the sensor is now in volts, because the loft's meter reads those."),
         Run("ruff check", "Exit code 1\nloft.py:4:1: E402 Module level import not at top of file"),
         Agent("I need to fix the lint errors."),
     ]);
