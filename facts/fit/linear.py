@@ -27,13 +27,19 @@ def scale(name: str) -> float:
     return DIMENSION_SCALE if name[0] == "v" and name[1:].isdigit() else 1.0
 
 
-def fit(rows: Sequence[Features], labels: Sequence[Any], strength: float) -> dict[Any, Weights]:
-    """The weights for each label, or only for the greater if there are two."""
+def fit(
+    rows: Sequence[Features],
+    labels: Sequence[Any],
+    strength: float,
+    shares: Sequence[float] | None = None,
+    word_cases: int = WORD_CASES,
+) -> dict[Any, Weights]:
+    """The weights for each label, or only for the greater if there are two. `shares` says how much each row counts."""
     counts = Counter(name for row in rows for name in row)
-    known = {name: scale(name) for name, count in counts.items() if count >= WORD_CASES}
+    known = {name: scale(name) for name, count in counts.items() if count >= word_cases}
     names = DictVectorizer()
     matrix = names.fit_transform([{k: v * known[k] for k, v in row.items() if k in known} for row in rows])
-    model = LogisticRegression(C=strength, max_iter=2000).fit(matrix, labels)
+    model = LogisticRegression(C=strength, max_iter=2000).fit(matrix, labels, shares)
     return {
         label: {"bias": bias}
         | {name: weight * known[name] for name, weight in zip(names.feature_names_, row, strict=True)}

@@ -6,10 +6,12 @@ import linear
 from sources import Json, cases, digest, prompts, signals, turn
 
 FOLDS = 10
-STRENGTH = 1.5
+STRENGTH = 2.0
+WORD_CASES = 3
+OWN_SHARE = 0.5
 KIND_STRENGTH = 3.0
 # As in src/local/rules.rs.
-LIKELY = 0.5
+LIKELY = 0.47
 # A remark is labelled by a quote if they share this many characters, or nearly all of either.
 SHARED = 20
 COMMENT = "Fitted by facts/fit, on entireio/cli's sessions (MIT) and own cases: rule, instruction"
@@ -72,7 +74,8 @@ def spaced(text: str) -> str:
 
 def weights(written: list[Remark], said: list[Prompt]) -> linear.Weights:
     remarks = written + [remark for prompt in said for remark in prompt.remarks if remark.label]
-    return linear.fit([it.features for it in remarks], [it.label != "none" for it in remarks], STRENGTH)[True]
+    rows, labels = [it.features for it in remarks], [it.label != "none" for it in remarks]
+    return linear.fit(rows, labels, STRENGTH, [OWN_SHARE if "own" in row else 1.0 for row in rows], WORD_CASES)[True]
 
 
 def fit(coding: list[Json]) -> None:

@@ -2,12 +2,15 @@
 
 use std::fs;
 
-use annals::{Context, ContextQuery, FactKind, FactQuery, NewEpisode, Role, UserMemory};
+use annals::{
+    Context, ContextQuery, ExtractError, Extractor, FactKind, FactQuery, Message, NewEpisode, Proposal, Role,
+    UserMemory,
+};
 use serde_json::{Value, json};
 
 use crate::mcp::{Client, server};
 use crate::search::ana_with;
-use crate::support::{Scratch, files_under};
+use crate::support::{Scratch, files_under, options};
 
 /// A prompt in the project `shop`, in the session of that day of March.
 fn typed(day: u8, text: &str) -> NewEpisode {
@@ -106,6 +109,31 @@ async fn only_what_is_about_the_person_leaves_a_project() {
         ana.facts(FactQuery::default()).await.unwrap().into_iter().partition(|fact| fact.is_in_wing("shop"));
     assert_eq!(Vec::from_iter(general.iter().map(|fact| &fact.text)), ["user lives in Leeds"]);
     assert!(["Initech", "Halcyon"].iter().all(|name| own.iter().any(|fact| fact.object == *name)), "{own:?}");
+}
+
+/// Finds no rule, under the name of the first release's extractor.
+struct FirstRelease;
+
+#[async_trait::async_trait]
+impl Extractor for FirstRelease {
+    fn name(&self) -> String {
+        "local:google/flan-t5-base".into()
+    }
+
+    async fn extract(&self, _: &Message) -> Result<Vec<Proposal>, ExtractError> {
+        Ok(Vec::new())
+    }
+}
+
+#[tokio::test]
+async fn what_the_first_release_read_is_read_again_for_rules() {
+    let annals = Scratch::new();
+    let ana = options().extractor(FirstRelease).open(annals.store()).await.unwrap().user("ana").unwrap();
+    ana.add(typed(1, "can we use the shared logger instead of println?")).await.unwrap();
+    assert_eq!(ana.consolidate().await.unwrap().episodes, 1);
+    let ana = annals.memory().await.user("ana").unwrap();
+    ana.consolidate().await.unwrap();
+    assert_eq!(rules(&ana).await, ["Use the shared logger instead of println"]);
 }
 
 /// A server under Claude Code, in a folder of this name.

@@ -14,7 +14,7 @@ use crate::{Message, Proposal};
 static WEIGHTS: LazyLock<Linear<2>> = LazyLock::new(|| Linear::parse(include_str!("weights/rules.tsv")));
 
 /// How likely a rule must be. `facts/fit/rules.py` scores the same figure.
-const LIKELY: f32 = 0.5;
+const LIKELY: f32 = 0.47;
 /// Only an instruction can stand unconfirmed, so a doubtful rule is taken for one.
 const AN_INSTRUCTION: f32 = 0.4;
 /// Words that do the same job in a remark. Each alone is too rare to learn.
