@@ -41,10 +41,10 @@ impl Echoes {
         }
     }
 
-    /// Learns the spans of a transcript that has a record on each line.
-    pub fn learn_file(&mut self, transcript: &Path) -> io::Result<()> {
+    /// Learns the spans in the first `lines` of a transcript that has a record on each.
+    pub fn learn_file(&mut self, transcript: &Path, lines: u64) -> io::Result<()> {
         let tag = regex::bytes::Regex::new(r"(?i-u)private[ \t]*(?:>|\\u003e)").expect("the pattern is valid");
-        for line in BufReader::new(File::open(transcript)?).split(b'\n') {
+        for (_, line) in (0..lines).zip(BufReader::new(File::open(transcript)?).split(b'\n')) {
             let line = line?;
             if tag.is_match(&line)
                 && let Ok(mut record) =

@@ -81,16 +81,15 @@ impl Conversation {
         })
     }
 
-    /// Learns the private spans that are not going to be read: those in `file`, if `is_resumed` after some, and those
-    /// of the transcript whose subagent or long result it is.
-    pub fn look_back(&mut self, file: &Path, is_resumed: bool) {
+    /// Learns the private spans that are not going to be read: those in the first `lines` of `file`, and those of the
+    /// transcript whose subagent or long result it is.
+    pub fn look_back(&mut self, file: &Path, lines: u64) {
         let Some(session) = &self.session else { return };
         let own = file.ancestors().find(|folder| folder.ends_with(session)).map(Path::to_owned);
         let main = own.unwrap_or_else(|| file.with_file_name(session)).with_added_extension("jsonl");
-        for transcript in [Some(&*main).filter(|&it| it != file), is_resumed.then_some(file)].into_iter().flatten() {
-            if transcript.is_file()
-                && let Err(error) = self.echoes.learn_file(transcript)
-            {
+        let of_main = (main != file && main.is_file()).then_some((&*main, u64::MAX));
+        for (transcript, lines) in of_main.into_iter().chain((lines > 0).then_some((file, lines))) {
+            if let Err(error) = self.echoes.learn_file(transcript, lines) {
                 tracing::warn!("could not look for private spans in {}: {error}", transcript.display());
             }
         }

@@ -17,7 +17,7 @@ impl Sink<'_> {
     /// Files an episode under its project and takes out what is private, and says whether the rest is to be written.
     pub(super) fn admit(&mut self, found: &mut Found, tally: &mut Tally) -> Result<bool> {
         let filing = self.filing_of(found)?;
-        let mut conversation = self.conversation_of(found, tally)?;
+        let mut conversation = self.conversation_of(found)?;
         let Found { episode, workplace, .. } = found;
         let time = episode.time.map_or_else(|| self.target.clock.now(), Time::assuming_utc);
         let is_withheld = conversation.withholds(episode, time, &self.projects)?
@@ -41,14 +41,16 @@ impl Sink<'_> {
         Ok(!is_forgotten)
     }
 
-    fn conversation_of(&mut self, found: &Found, tally: &Tally) -> Result<Conversation> {
+    fn conversation_of(&mut self, found: &Found) -> Result<Conversation> {
         let user = found.user.as_ref().unwrap_or(&self.options.user);
         if let Some(conversation) = self.conversations.take(user, &found.episode) {
             return Ok(conversation);
         }
         let mut conversation = Conversation::of(&found.episode, user, self.target)?;
-        if let Some(file) = self.source.as_deref().filter(|_| found.workplace.is_some()) {
-            conversation.look_back(Path::new(file), tally.skipped.contains_key(&Skip::Private));
+        if let Some(file) = self.source.as_deref().filter(|_| found.workplace.is_some()).map(Path::new) {
+            let earlier = self.ledger.get(file, &*self.target.log.read()?)?;
+            let had_private = earlier.is_some_and(|entry| entry.tally.skipped.contains_key(&Skip::Private));
+            conversation.look_back(file, found.line.filter(|_| had_private).unwrap_or_default());
         }
         if self.options.is_forced && std::mem::take(&mut conversation.is_forgotten) {
             self.erase(Vec::from_iter(found.episode.session.as_ref().map(|it| Key::revived_session(user, it))))?;
