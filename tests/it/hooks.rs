@@ -211,6 +211,18 @@ fn recall_keeps_to_the_project_unless_asked_otherwise() {
 }
 
 #[test]
+fn a_session_whose_capture_is_off_still_recalls() {
+    let annals = Scratch::new();
+    Session::new(&annals, "orchard").fix_the_error();
+    let (before, session) = (texts(&annals), Session::new(&annals, "orchard"));
+    session.prompt("<capture off>");
+    session.reply("As you wish.");
+    assert!(session.prompt(ERROR).contains(FIX));
+    session.reply("I know this one.");
+    assert_eq!(texts(&annals), before);
+}
+
+#[test]
 fn only_what_the_user_typed_is_asked_however_short() {
     let annals = Scratch::new();
     Session::new(&annals, "orchard").fix_the_error();
@@ -336,7 +348,7 @@ fn subagents_long_results_and_a_killed_sessions_last_words_are_captured() {
     assert_eq!(annals.json(&["forget", "--session", &killed.id, "--yes"])["episodes"], 4);
     assert!(!annals.store().join("annals-scratch").exists());
     killed.reply("Anything else?");
-    assert_eq!(texts(&annals), ["Anything else?"], "what is forgotten is not captured again");
+    assert!(texts(&annals).is_empty(), "a forgotten session stays forgotten");
 }
 
 #[test]

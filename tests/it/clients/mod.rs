@@ -55,9 +55,16 @@ fn remembers(desk: &Desk) {
     assert_eq!(times, [0, 1, 2], "{}", recalled(&failed[2]));
     assert!(!asked[0].contains(ELSEWHERE) && !failed[2].contains(ELSEWHERE));
 
+    let private = desk.session("<capture off> What about the acquisition?", vec![Say("The acquisition is off.")]);
+    assert!(private[0].contains(PREAMBLE));
+
     let stored = desk.annals.text(&["export"]);
     assert!(stored.contains("To save connections.") && stored.contains("I know this one."));
-    assert_eq!([FIX, "release 2.12", PREAMBLE].map(|text| stored.matches(text).count()), [1, 1, 0], "{stored}");
+    assert_eq!(
+        [FIX, "release 2.12", PREAMBLE, "acquisition"].map(|text| stored.matches(text).count()),
+        [1, 1, 0, 0],
+        "{stored}"
+    );
 }
 
 /// The parts of a request that a failure is about.

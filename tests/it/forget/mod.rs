@@ -239,7 +239,8 @@ fn a_forgotten_users_tokens_are_revoked_and_their_name_is_in_no_file() {
         scratch.text(&["token", "create", "--user", user]);
     }
     scratch.text(&["add", "Hello.", "--user", CANARY]);
-    let stop = json!({"hook_event_name": "Stop", "session_id": "s", "transcript_path": scratch.path(CANARY)});
+    let torn = scratch.file(CANARY, "{\"type\n");
+    let stop = json!({"hook_event_name": "Stop", "session_id": "s", "transcript_path": torn});
     scratch.run_with_input(&["hook", "--user", CANARY, "--deadline-ms", "60000"], stop.to_string());
     assert_eq!(traces(&scratch.store(), CANARY), ["hooks", "log.redb", "tokens"].map(Into::into).into());
     let tokens = files_under(&scratch.store().join("tokens"));

@@ -135,18 +135,11 @@ impl Job {
     fn of(moment: Moment, client: Client, input: &Input) -> Option<Self> {
         Some(match moment {
             Moment::Start => Self::Brief,
-            Moment::Prompt => {
-                let words = own_words(&input.prompt.as_ref()?.0).filter(|words| !words.trim().is_empty())?;
-                Self::Recall(ContextQuery::new(words))
-            }
+            Moment::Prompt => Self::Recall(ContextQuery::new(annals::own_words(&input.prompt.as_ref()?.0)?)),
             Moment::Tool => Self::Recall(ContextQuery::error(failure::error_of(client, input)?)),
             Moment::Pause | Moment::End => Self::Capture { is_last: moment == Moment::End },
         })
     }
-}
-
-fn own_words(prompt: &str) -> Option<String> {
-    (!prompt.trim_start().starts_with("<task-notification>")).then(|| prompt.to_owned())
 }
 
 struct Run {
@@ -167,8 +160,7 @@ impl Run {
         match job {
             Job::Brief => self.start(held).await,
             Job::Recall(query) => {
-                let query = if self.hook.project_only { self.in_project(query).await? } else { query };
-                self.inject(query, held.unwrap_or_default()).await
+                self.inject(self.placed(query, self.hook.project_only).await?, held.unwrap_or_default()).await
             }
             Job::Capture { is_last } => {
                 let is_complete = self.capture(self.input.transcript_path.as_slice()).await?;
@@ -194,7 +186,7 @@ impl Run {
             None => Vec::new(),
         };
         let captured = self.capture(&earlier).await.map(drop);
-        self.inject(self.in_project(ContextQuery::brief()).await?, held).await.and(captured)
+        self.inject(self.placed(ContextQuery::brief(), true).await?, held).await.and(captured)
     }
 
     async fn capture(&self, transcripts: &[PathBuf]) -> Result<bool> {
@@ -232,13 +224,15 @@ impl Run {
         self.input.window().iter().try_for_each(|window| self.sessions.put(window, held))
     }
 
-    /// Keeps `query` to the session's project or, outside any, to what is no project's.
-    async fn in_project(&self, query: ContextQuery) -> Result<ContextQuery> {
+    /// Tells `query` the branch. If confined, it keeps to the project or, outside any, to what is no project's.
+    async fn placed(&self, query: ContextQuery, is_confined: bool) -> Result<ContextQuery> {
         let project = match self.folder() {
             Some(folder) => self.memory.user(self.user.clone())?.project(folder).await?,
             None => None,
         };
+        let query = project.iter().flat_map(|project| &project.branch).fold(query, ContextQuery::branch);
         Ok(match project {
+            _ if !is_confined => query,
             Some(project) => query.wing(project.wing),
             None => query.no_wing(),
         })
