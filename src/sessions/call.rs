@@ -69,6 +69,11 @@ impl<'a> Call<'a> {
     }
 }
 
+/// The git branch that was checked out at a turn.
+pub(super) fn branch_of(episode: &Episode) -> Option<&str> {
+    episode.metadata.get("branch")?.as_str()
+}
+
 /// Pairs calls with results by their `call` label or, where they have none, in order.
 pub(super) fn calls<'a>(episodes: &[&'a Episode]) -> Vec<Call<'a>> {
     /// How many calls may await their results at once.

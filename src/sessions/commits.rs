@@ -3,7 +3,7 @@
 use annals_schemas::EpisodeId;
 use serde::Serialize;
 
-use super::call::Call;
+use super::call::{Call, branch_of};
 use super::pattern::Pattern;
 use super::prose::clip;
 
@@ -42,7 +42,7 @@ pub(super) fn made_by(calls: &[Call]) -> Vec<(usize, Commit)> {
             is_in_temporary_folder = TEMPORARY_FOLDER.is_in(command);
         }
         let Some(command) = call.command.filter(|command| COMMITS.is_in(command)) else { continue };
-        let own_branch = call.episode.metadata.get("branch").and_then(|it| it.as_str());
+        let own_branch = branch_of(call.episode);
         for commit in shown(call, command, own_branch) {
             let is_elsewhere = command.contains("git init") || commit.branch.as_deref() != own_branch;
             if is_elsewhere && is_in_temporary_folder {

@@ -51,10 +51,10 @@ impl SessionDigest {
         Self::of_tasks(episodes, |_| true)
     }
 
-    /// The digest of the tasks that are `wanted`, if any is.
+    /// The digest of the tasks that `narrow` keeps, and as it leaves them; none if it keeps none.
     pub(super) fn of_tasks<'a>(
         episodes: impl IntoIterator<Item = &'a Episode>,
-        wanted: impl Fn(&Task) -> bool,
+        narrow: impl Fn(&mut Task) -> bool,
     ) -> Option<Self> {
         let mut episodes = Vec::from_iter(episodes);
         // A subagent's turns are in a file of their own, and so are written apart from their neighbours.
@@ -66,10 +66,10 @@ impl SessionDigest {
         let commits = commits::made_by(&calls);
         let mut tasks = task::tasks(&episodes, &exchanges, &commits, &failures.fixed);
 
-        let last = tasks.last().filter(|task| wanted(task)).map(|task| episodes.len() - task.episodes.len());
+        let last = tasks.last_mut().and_then(|task| narrow(task).then(|| episodes.len() - task.episodes.len()));
         let since = last.map(|start| start.max(commits.last().map_or(0, |&(at, _)| at)));
         let open = since.map(|since| open::loose_ends(&exchanges, &calls, failures.standing, since));
-        let other_tasks = tasks.extract_if(.., |task| !wanted(task)).count();
+        let other_tasks = tasks.extract_if(.., |task| !narrow(task)).count();
         let reported = || tasks.iter().filter(|task| task.outcome.is_some());
         let mut branches: Vec<String> = Vec::new();
         for branch in tasks.iter().flat_map(|task| &task.branches) {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use annals_schemas::{Episode, Role};
 
 use super::call::Call;
-use super::request;
+use super::remark::Remark;
+use super::{report, request};
 use crate::projection::cues::QUESTION_MARKS;
 
 /// What the user said, and all that the agent did before they spoke again.
@@ -33,20 +34,34 @@ impl<'a> Exchange<'a> {
         self.messages.last().filter(|&&(at, _)| last_call.is_none_or(|call| call.at < at)).map(|&(_, it)| it)
     }
 
-    /// The messages that may report on its work, the last first. Amid the work, a short one is a step on the way.
-    pub fn reports(&self) -> impl Iterator<Item = &'a Episode> {
-        let (first_edit, last_word) =
-            (self.edits.first().map_or(0, |(_, call)| call.at), self.last_word().map(|it| it.id));
-        let is_a_report = move |&&(at, it): &&(usize, &Episode)| {
-            at >= first_edit && (Some(it.id) == last_word || it.text.len() > 400)
-        };
-        self.messages.iter().rev().filter(is_a_report).map(|&(_, message)| message)
+    /// What the agent answered: the last message that says anything. Amid the work, a short one is a step on the way.
+    pub fn answer(&self) -> Option<Remark> {
+        let last_word = self.last_word().map(|message| message.id);
+        let mut answers = self.messages.iter().rev().filter(|(_, it)| Some(it.id) == last_word || is_long(it));
+        answers.find_map(|(_, message)| Some(Remark::new(&report::gist(&message.text)?, message)))
+    }
+
+    /// What the agent said that it changed, in the last of the messages that tell most of that.
+    pub fn account(&self) -> Option<Remark> {
+        /// A message that tells of this many changes is a full report.
+        const ENOUGH_CHANGES: usize = 2;
+
+        let [first_edit, last_edit] =
+            [self.edits.first(), self.edits.last()].map(|it| it.map_or(0, |(_, call)| call.at));
+        let reports = self.messages.iter().filter(|&&(at, it)| at >= last_edit || at >= first_edit && is_long(it));
+        let accounts = reports.filter_map(|(_, message)| Some((report::account(&message.text)?, message)));
+        let ((account, _), message) = accounts.max_by_key(|&((_, changes), _)| changes.min(ENOUGH_CHANGES))?;
+        Some(Remark::new(&account, message))
     }
 
     /// Whether the agent ended by asking the user something.
     pub fn asks(&self) -> bool {
         self.last_word().and_then(|it| it.text.trim_end().lines().last()).is_some_and(|it| it.contains(QUESTION_MARKS))
     }
+}
+
+fn is_long(message: &Episode) -> bool {
+    message.text.len() > 400
 }
 
 pub(super) fn exchanges<'a>(episodes: &[&'a Episode], calls: &'a [Call<'a>]) -> Vec<Exchange<'a>> {

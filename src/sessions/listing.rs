@@ -90,7 +90,9 @@ impl SessionQuery {
         self.since.is_none_or(|since| since.unix_micros() <= to) && self.until.is_none_or(|it| from <= it.unix_micros())
     }
 
-    fn wants(&self, task: &Task) -> bool {
+    /// Drops a task's commits on other branches, and says whether the task fits.
+    fn narrow(&self, task: &mut Task) -> bool {
+        task.commits.retain(|commit| self.branch.is_none() || commit.branch == self.branch);
         self.is_during(task.started.unix_micros(), task.ended.unix_micros())
             && self.branch.as_ref().is_none_or(|branch| task.branches.contains(branch))
             && self.file.as_ref().is_none_or(|end| task.files.iter().any(|file| is_named_by(&file.path, end)))
@@ -144,7 +146,7 @@ pub(crate) fn list(indexes: &Indexes, clock: &Clock, user: &UserId, mut query: S
     for ((time, first), session) in placed {
         let turns = session.turns.iter().map(|&id| &catalog.rows[id as usize]).filter(|row| is_in_wing(row));
         let episodes = indexes.episodes(user, turns.map(|row| row.seq))?;
-        let Some(digest) = SessionDigest::of_tasks(episodes.iter().map(|(_, it)| it), |task| query.wants(task)) else {
+        let Some(digest) = SessionDigest::of_tasks(episodes.iter().map(|(_, it)| it), |task| query.narrow(task)) else {
             continue;
         };
         if page.sessions.len() == query.limit.unwrap_or(SessionQuery::DEFAULT_LIMIT) {

@@ -42,7 +42,7 @@ static STATUS: Pattern = Pattern::any(&[
         r" ?[^\w\s]|$)",
     ),
     r"\b(?:0|no|zero) (?:\w+ )?(?:issues|warnings|failures|errors|regressions|conflicts)(?: found| reported)?\W*$",
-    r"\b(?:both|all|everything|it) (?:\w+ ){0,2}(?:builds and )?pass(?:es)?(?: \w+)?\W*$|\band pass(?:es)?\W*$|✅ pass",
+    r"\b(?:both|all|everything|it) (?:\w+ ){0,2}(?:builds and )?pass(?:es)?(?: \w+)?\W*$|\band pass(?:es|ing)?\W*$|✅ pass",
     r"\b\d+ (?:tests? )?(?:passed|passing|failed|failing)\b",
     r"\b(?:code|it|everything|project) (?:now |still )?(?:compiles|builds|works)(?: \w+ly| now| fine| as expected)?\W*$",
     r"\bready (?:to (?:be )?(?:merge|commit|push|ship|go|use|review|test|deploy|implement|start|proceed)|for\b|when\b)",

@@ -7,6 +7,8 @@ use crate::projection::keyword::analysis::{self, Kind};
 
 static BULLET: Pattern = Pattern::any(&[r"^(?:[-*+]|•|\d{1,2}[.)])\s+(?:\[[ x]\]\s+)?"]);
 static LINK: Pattern = Pattern::any(&[r"\[([^\]\n]+)\]\((\S+?)\)"]);
+/// What opens or closes a block that is not addressed to the reader: code, thinking, or an artifact of Claude.ai.
+const FENCES: [&str; 6] = ["```", "~~~", "<thinking>", "</thinking>", "<antArtifact", "</antArtifact"];
 const ABBREVIATIONS: [&str; 7] = ["e.g.", "i.e.", " vs.", " Dr.", " Mr.", " Ms.", " Mrs."];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -28,11 +30,12 @@ pub(super) struct Line {
 pub(super) fn lines(message: &str) -> impl Iterator<Item = Line> {
     let (mut is_in_code, mut is_in_table) = (false, false);
     message.lines().map(str::trim).filter_map(move |line| {
-        let is_fence = ["```", "~~~", "<thinking>", "</thinking>"].iter().any(|it| line.starts_with(it));
-        is_in_code ^= is_fence && line.matches("```").count() < 2;
+        let is_fence = FENCES.iter().any(|it| line.starts_with(it));
+        is_in_code ^= is_fence && line.matches("```").count() < 2 && !line[1..].contains("</");
         let is_table_head = !std::mem::replace(&mut is_in_table, line.starts_with('|')) && is_in_table;
         let (form, text) = match line {
             _ if is_fence || line.starts_with('>') => return Some(Line { form: Form::Exhibit, text: String::new() }),
+            _ if line.starts_with("<antThinking>") => return None,
             _ if is_in_code || is_table_head || !line.contains(char::is_alphanumeric) => return None,
             _ if is_in_table => (Form::Item, line.trim_matches(['|', ' ']).replace(" | ", ": ")),
             _ if line.starts_with('#') && line.trim_start_matches('#').starts_with(' ') => {

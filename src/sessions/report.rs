@@ -59,15 +59,15 @@ pub(super) fn gist(message: &str) -> Option<String> {
     opening(lasting(message))
 }
 
-/// What lasts of a message from where it first tells of a change or its reason, if it does.
-pub(super) fn account(message: &str) -> Option<String> {
-    /// How many sentences before the first change may set its scene.
-    const MAX_LEAD: usize = 1;
-
+/// What a message tells of changes, after any reason that it first gives, and how many changes it tells of.
+pub(super) fn account(message: &str) -> Option<(String, usize)> {
     let sentences: Vec<_> = lasting(message).take(40).collect();
-    let first = sentences.iter().position(|it| CHANGE.is_in(it) || gives_a_reason(it))?;
-    let is_a_change = sentences[first..].iter().any(|it| CHANGE.is_in(it));
-    opening(sentences.into_iter().skip(if first <= MAX_LEAD { 0 } else { first })).filter(|_| is_a_change)
+    let first = sentences.iter().position(|it| CHANGE.is_in(it))?;
+    let changes = sentences[first..].iter().filter(|it| CHANGE.is_in(it)).count();
+    // A sentence that stands alone before the first change, such as a file's name, sets its scene.
+    let lead = sentences[..first].iter().find(|it| first == 1 || gives_a_reason(it));
+    let opening = opening(sentences[first..].iter().cloned())?;
+    Some((lead.map(|lead| format!("{lead} ")).unwrap_or_default() + &opening, changes))
 }
 
 /// What lasts of a message from where it gives a reason, if it does.
@@ -81,7 +81,7 @@ pub(super) fn gives_a_reason(sentence: &str) -> bool {
 
 /// With a capital, unless it opens with a name from code, and with a mark at its end.
 pub(super) fn finished(sentence: &str, mark: &str) -> String {
-    let mut text = sentence.trim_end_matches([':', ',', ';', '.', '!', ' ']).to_owned();
+    let mut text = sentence.trim_end_matches([':', '：', ',', ';', '.', '!', ' ']).to_owned();
     let is_a_word = |(word, _): (&str, &str)| word.bytes().all(|it| it.is_ascii_lowercase() || it == b'\'');
     if let Some(initial) = text.split_once(' ').is_some_and(is_a_word).then(|| text.get_mut(..1)).flatten() {
         initial.make_ascii_uppercase();
@@ -111,7 +111,7 @@ fn lasting_in(Line { form, text }: &Line, next: Option<Form>) -> Vec<String> {
     let parts = prose::sentences(text).filter_map(lasting_part).filter(|part| !BARE_LABEL.is_in(part));
     let worded = parts.filter_map(|part| {
         let (leads_in, part) =
-            (*form == Form::Heading || part.ends_with(':'), without_line_numbers(PREAMBLE.strip(part)));
+            (*form == Form::Heading || part.ends_with([':', '：']), without_line_numbers(PREAMBLE.strip(part)));
 
         match next {
             Some(Form::Item | Form::Plain) if leads_in => Some(finished(&part, ":")),

@@ -6,6 +6,7 @@ use annals_schemas::{Episode, EpisodeId, Time};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
+use super::call::branch_of;
 use super::commits::Commit;
 use super::exchange::Exchange;
 use super::fixes::Fix;
@@ -74,6 +75,8 @@ struct Thread<'a> {
     exchanges: Vec<&'a Exchange<'a>>,
     subject: HashSet<String>,
     files: HashSet<&'a str>,
+    /// That of its last edit.
+    branch: Option<&'a str>,
     has_worked: bool,
 }
 
@@ -84,6 +87,7 @@ impl<'a> Thread<'a> {
         let gist = exchange.last_word().and_then(|message| report::gist(&message.text));
         self.subject.extend(gist.iter().flat_map(|gist| request::subject(gist)));
         self.files.extend(exchange.edits.iter().map(|&(file, _)| file).filter(|file| !is_a_plan(file)));
+        self.branch = exchange.edits.last().map_or(self.branch, |(_, call)| branch_of(call.episode));
         self.has_worked |= !exchange.calls.is_empty() || exchange.request().is_some();
     }
 
@@ -102,6 +106,7 @@ impl<'a> Thread<'a> {
         // No one sign is sure, so each has a weight.
         let signs = [
             (is_long_after, 3),
+            (has_edited && self.branch.is_some_and(|branch| branch_of(prompt) != Some(branch)), 3),
             (has_edited && edits_elsewhere, 2),
             (has_edited && !next.edits.is_empty() && subject.len() >= 8, 1),
             (3 * subject.intersection(&self.subject).count() < subject.len(), 2),
@@ -119,7 +124,7 @@ impl<'a> Thread<'a> {
         let edits = self.exchanges.iter().flat_map(|exchange| &exchange.edits);
         let mut branches: Vec<String> = Vec::new();
         let commits = within(commits, &span);
-        let said_on = turns.iter().filter_map(|turn| turn.metadata.get("branch")?.as_str());
+        let said_on = turns.iter().filter_map(|turn| branch_of(turn));
         for branch in said_on.chain(commits.iter().filter_map(|commit| commit.branch.as_deref())) {
             branches.extend((!branches.iter().any(|it| it == branch)).then(|| branch.to_owned()));
         }
@@ -148,14 +153,11 @@ impl<'a> Thread<'a> {
 
     /// For work, the account of the first large part of it, or else the best that there is. For a question, its answer.
     fn outcome(&self, commits: &[Commit]) -> Option<Remark> {
-        let read = |exchange: &Exchange, read: fn(&str) -> Option<String>| {
-            exchange.reports().find_map(|message| Some(Remark::new(&read(&message.text)?, message)))
-        };
         // The edits of an exchange that was cut short are reported in a later one.
         let (mut accounts, mut edits) = (Vec::new(), 0);
         for exchange in &self.exchanges {
             edits += exchange.edits.iter().map(|(file, _)| if is_a_plan(file) { 1 } else { 10 }).sum::<usize>();
-            if let Some(account) = (edits > 0).then(|| read(exchange, report::account)).flatten() {
+            if let Some(account) = (edits > 0).then(|| exchange.account()).flatten() {
                 accounts.push((std::mem::take(&mut edits), account));
             }
         }
@@ -165,7 +167,7 @@ impl<'a> Thread<'a> {
         let from = self.exchanges.iter().position(|it| !it.edits.is_empty());
         let from = from.or_else(|| self.exchanges.iter().position(|it| it.request().is_some() || !it.calls.is_empty()));
         let rest = &self.exchanges[from.unwrap_or_default()..];
-        let answer = || rest.iter().find_map(|exchange| read(exchange, report::gist));
+        let answer = || rest.iter().find_map(|exchange| exchange.answer());
         let diagnosis = || {
             let mut messages = rest.iter().flat_map(|exchange| &exchange.messages).rev();
             messages.find_map(|(_, message)| Some(Remark::new(&report::diagnosis(&message.text)?, message)))

@@ -178,6 +178,22 @@ fn the_request_is_the_first_prompt_with_a_subject_or_a_plans_title() {
 }
 
 #[test]
+fn the_outcome_is_the_report_of_the_work_and_not_what_was_said_last() {
+    let report = "Here's a summary:\n\n**Problem:** wet bales were weighed twice.\n\nSome history.\n\nRemoved the second \
+        weighing.\n\n## Verification\n- `cargo test` ran\n\nThe branch is ready to merge.";
+    let done = digest(&[
+        User("Why is the ledger too heavy?"),
+        Edit("scale.rs"),
+        Agent(report),
+        Run("git status", "clean"),
+        Agent("That was a stale background job."),
+        User("thanks"),
+        Agent("You're welcome! Let me know if anything else comes up."),
+    ]);
+    assert_eq!(done["outcome"]["text"], "Problem: wet bales were weighed twice. Removed the second weighing.");
+}
+
+#[test]
 fn only_commits_that_were_made_in_the_project_count() {
     let made = digest(&[
         User("Commit the ledger"),
