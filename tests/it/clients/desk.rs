@@ -35,11 +35,16 @@ impl Desk {
         symlink(env!("CARGO_BIN_EXE_annals"), desk.annals.path("bin/annals")).unwrap();
         desk.run("git", &["init", "--quiet"]);
         match client {
-            Client::ClaudeCode => {}
+            Client::ClaudeCode => desk.configure_claude_code(),
             Client::Codex => desk.configure_codex(),
             Client::Gemini => desk.configure_gemini(),
         }
         desk
+    }
+
+    fn configure_claude_code(&self) {
+        let trusted = json!({self.annals.path("orchard").to_str().unwrap(): {"hasTrustDialogAccepted": true}});
+        self.annals.file("home/.claude.json", json!({"projects": trusted}).to_string());
     }
 
     fn configure_codex(&self) {
@@ -114,7 +119,14 @@ impl Desk {
 
     /// Does what the user does under `/hooks`, by the requests that Codex's own screen makes.
     fn trust_codex_hooks(&self) {
-        let mut server = self.client().arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut server = self
+            .client()
+            .arg("app-server")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let (mut input, output) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()));
         let mut replies = output.lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
         let mut ask = move |method: &str, params: Value| {
