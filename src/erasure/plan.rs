@@ -105,7 +105,7 @@ impl Plan {
         let mut plan = Self::default();
         plan.include(&survey, target);
         if let Selection::Session(session) = selection
-            && survey.has_events
+            && !survey.selected.is_empty()
         {
             plan.writes.push(Write::Erase(vec![Key::session(user, session)]));
         }

@@ -23,5 +23,4 @@ pub(crate) use origin::of_note as workplace_of_note;
 pub use pauses::NO_CAPTURE_FILE;
 pub(crate) use pauses::Pauses;
 pub(crate) use refile::{FORMER_WINGS, note_former_wing};
-pub use workplace::project_wing;
 pub(crate) use workplace::{Workplace, folder_name, former_wing};

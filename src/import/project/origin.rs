@@ -31,7 +31,10 @@ pub(super) fn of_session(file: &Path, session: &str) -> impl Iterator<Item = Wor
     let own = file.ancestors().find(|folder| folder.ends_with(session));
     let transcript = own.map_or_else(|| file.to_owned(), |folder| folder.with_added_extension("jsonl"));
     let project = transcript.parent().filter(|_| !transcript.exists()).map(Path::to_owned);
-    in_transcript(&transcript).chain(project.into_iter().filter_map(|project| named_by(&project)))
+    // Gemini CLI writes the folder down once, above all of its sessions.
+    let mut markers = file.ancestors().skip(2).take(2).map(|folder| folder.join(".project_root"));
+    let marked = markers.find_map(|marker| fs::read_to_string(marker).ok()).map(|folder| Workplace::at(folder.trim()));
+    in_transcript(&transcript).chain(marked).chain(project.into_iter().filter_map(|project| named_by(&project)))
 }
 
 /// The project that `file` is about, if it is one of Claude Code's notes in `projects/PROJECT/memory`.

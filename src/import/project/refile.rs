@@ -85,7 +85,7 @@ impl Filed {
         view.expect_events(&mut sessions.values().map(|turns| turns[0].0))?;
         for turns in sessions.into_values() {
             let Some(Revision { episode, source: Some(file), .. }) = view.revision(turns[0].0)? else { continue };
-            let is_agents = [Format::ClaudeCode, Format::Codex].iter().any(|it| source_of(&episode) == it.as_str());
+            let is_agents = source_of(&episode).parse().is_ok_and(Format::is_an_agents);
             if let (true, Some(wing), Some(session)) = (is_agents, episode.wing, episode.session)
                 && let Some(workplace) = origin::of_session(Path::new(&*file), &session).find(|it| counts(&wing, it))
             {

@@ -26,8 +26,3 @@ pub(crate) fn former_wing(folder: &str) -> Option<&str> {
     let worktree = ["/.claude/worktrees/", r"\.claude\worktrees\"].iter().find_map(|inner| folder.find(inner));
     folder_name(&folder[..worktree.unwrap_or(folder.len())])
 }
-
-#[doc(hidden)]
-pub fn project_wing(cwd: &str) -> Option<&str> {
-    former_wing(cwd)
-}

@@ -47,6 +47,7 @@ pub(super) struct Model {
     pub episodes: Vec<Episode>,
     pub forgotten_marks: Vec<String>,
     forgotten_keys: BTreeSet<(&'static str, String)>,
+    forgotten_sessions: BTreeSet<(&'static str, &'static str)>,
     /// The notes whose facts have outlived them.
     kept: Vec<Note>,
     /// The marks of the file's passages.
@@ -89,7 +90,8 @@ impl Model {
     }
 
     pub fn import(&mut self, note: &Note) {
-        if !self.forgotten_keys.contains(&(note.user, note.key.clone())) {
+        let is_forgotten = self.forgotten_keys.contains(&(note.user, note.key.clone()));
+        if !is_forgotten && !self.forgotten_sessions.contains(&(note.user, note.session)) {
             self.add(note);
         }
     }
@@ -100,6 +102,8 @@ impl Model {
 
     /// Forgets one session of a user's, or all of them.
     pub fn forget(&mut self, user: &str, session: Option<&str>) {
+        let sessions = self.episodes.iter().map(|it| (it.note.user, it.note.session));
+        self.forgotten_sessions.extend(sessions.filter(|&it| Some(it) == session.map(|session| (user, session))));
         self.kept.retain(|note| note.user != user || session.is_some());
         self.erase(|note| note.user == user && session.is_none_or(|session| note.session == session));
         // A replaced text goes with the session that it was in, and so does what was read in it.

@@ -149,3 +149,26 @@ fn a_forgotten_session_stays_forgotten_as_it_goes_on() {
     session.says("again").stops(&scratch);
     assert_eq!(texts(&scratch), ["another"]);
 }
+
+#[test]
+fn codex_obeys_the_same_tags_and_its_subagents_go_with_their_session() {
+    let scratch = Scratch::new();
+    let rollout = |id: &str, parent: Option<&str>, prompts: &[&str]| {
+        let line =
+            |kind, payload| json!({"type": kind, "timestamp": Time::now(), "payload": payload}).to_string() + "\n";
+        let header = line("session_meta", json!({"id": id, "cwd": "/gone/shop", "parent_thread_id": parent}));
+        let turns = prompts.iter().map(|text| line("event_msg", json!({"type": "user_message", "message": text})));
+        scratch.file(&format!("codex/rollout-{id}.jsonl"), header + &turns.collect::<String>());
+    };
+    rollout("a", None, &["<private>canary-1</private> kept", "<capture off>", "canary-2"]);
+    rollout("b", Some("a"), &["canary-3"]);
+    rollout("c", None, &["parent"]);
+    rollout("d", Some("c"), &["subagent"]);
+    import(&scratch, "codex", &[]);
+    assert_eq!(texts(&scratch), ["[private] kept", "parent", "subagent"]);
+
+    scratch.text(&["forget", "--session", "c", "--yes"]);
+    rollout("e", Some("c"), &["later subagent"]);
+    import(&scratch, "codex", &[]);
+    assert_eq!(texts(&scratch), ["[private] kept"]);
+}

@@ -94,3 +94,15 @@ fn retention_keeps_all_that_it_kept_before() {
     scratch.text(&["relabel", "--in-wing", "shop", "--unset", "former_wings"]);
     assert_eq!(scratch.json(&["forget", "--expired", "--yes"])["episodes"], 3);
 }
+
+#[test]
+fn gemini_s_sessions_are_carried_over_too() {
+    let scratch = old_store();
+    repository(&scratch, "shop", None);
+    scratch.file("gemini/shop/.project_root", scratch.path("shop/web").to_str().unwrap());
+    let message = json!({"id": "m", "type": "user", "content": "hello", "timestamp": Time::now()});
+    let session = json!({"sessionId": "s", "projectHash": "1f", "messages": [message]});
+    import(&scratch, scratch.file("gemini/shop/chats/session-1.json", session.to_string()), &["--wing", "web"]);
+    assert_eq!(wing_of(&scratch, "shop"), "shop");
+    assert_eq!(added(&scratch), ["shop: hello"]);
+}
