@@ -48,7 +48,7 @@ fn read(format: Format, records: Vec<Value>) -> (Vec<NewEpisode>, Tally, Vec<Inv
     reader.take_back(&mut out);
     found.extend(out.finish());
     let placed = |mut found: Found| {
-        found.episode.wing = found.workplace.and_then(|it| Some(it.folder.rsplit('/').next()?.to_owned()));
+        found.episode.wing = found.workplace.and_then(|it| Some(it.folder.rsplit(['/', '\\']).next()?.to_owned()));
         found.episode
     };
     (found.into_iter().flatten().map(placed).collect(), out.tally, faults)

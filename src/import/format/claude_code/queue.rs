@@ -4,7 +4,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use annals_schemas::Role;
+use annals_schemas::{Role, Time};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::import::fingerprint::Fingerprint;
@@ -49,7 +50,8 @@ impl Queue {
                 out.skip(Skip::Repeated);
             }
             Some(text) => {
-                let id = Fingerprint::of([record["timestamp"].as_str().unwrap_or_default(), &text]);
+                let time = Time::deserialize(&record["timestamp"]).map(|time| time.unix_micros().to_le_bytes());
+                let id = Fingerprint::of([&text]).then(time);
                 out.next_message(Some(&format!("queued-{id}")), &record["timestamp"]);
                 (out.thread.is_subagent, out.thread.is_delegated) = (false, false);
                 let first = out.turns();

@@ -44,6 +44,9 @@ impl Codex {
 impl Reader for Codex {
     fn read(&mut self, record: Value, out: &mut Transcript) -> Result<(), Invalid> {
         let payload = record.get("payload").unwrap_or(&record);
+        if payload["type"] == "thread_rolled_back" && !payload["num_turns"].is_u64() {
+            return Err(Invalid::new("num_turns", "it must be a whole number, so no turn was taken back"));
+        }
         let is_header = record["type"] == "session_meta" || is_bare_header(&record);
         if is_header && out.thread.session.is_none() {
             self.begin(payload, &record["timestamp"], out);
