@@ -52,6 +52,7 @@ static STATUS: Pattern = Pattern::any(&[
     r"\b(?:changes?|fix(?:es)?|commits?|branch|everything|pr(?: #?\d+)?) (?:(?:is|are|was|were|ha(?:s|ve) been|now|all) )*(?:committed|pushed|merged|rebased)(?: and| to| as| in| on|\W*$)",
     r"\b(?:and|not yet|not been) (?:pushed|committed)\b",
     r"\bpr(?: #?\d+)? (?:is|remains) (?:now |still )?(?:open|approved|blocked|mergeable|up|a draft)\b",
+    r"^(?:draft )?pr(?: #?\d+)? (?:created|opened|updated)\b|^(?:created|opened) (?:an? |the )?(?:draft )?(?:pr|pull request)\b",
     r"\bworking (?:tree|directory) is (?:now )?clean\b|\bnothing to commit\b|\b\d+ commits? (?:ahead|behind)\b",
     r"\bbranch is (?:now |still )?(?:up.to.date|ahead|behind)\b|\b(?:you're|you are|we're|now|currently) on (?:branch|`|main\b)",
     r"\b(?:is|are) (?:still|now|currently) running\b|^on `\S+`(?: now)?\W*$|\breviewer (?:has )?approved\b",
@@ -115,6 +116,7 @@ mod tests {
             "Committed and pushed to `fix/drift`.",
             "The branch is up to date with main.",
             "CI is green now.",
+            "Opened a draft PR for it.",
             "The refactoring is complete.",
             "Let me know if you need anything else!",
         ];

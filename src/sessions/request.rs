@@ -28,7 +28,7 @@ static PLAN_LABEL: Pattern = Pattern::any(&[r"^(?:implementation )?plan\s*(?::|-
 /// Openings that answer, amend or add to what went before.
 static REPLY: Pattern = Pattern::any(&[
     r"^\W*(?:yes|yeah|yep|yup|no|nope|nah|sure|agreed|but|and|or|also|so|hm+|ah|oh|wait|sorry|actually|instead|still|ok(?:ay)? (?:but|so)|i (?:mean|meant)|not (?:quite|really|sure))\b",
-    r"^\W*(?:(?:option|for|re|do|fix|let's (?:do|fix|go with)) )?#?(?:\d{1,2}|[a-d][.):,])(?:\W|$)",
+    r"^\W*(?:(?:option|for|re|do|fix|i think|let's (?:do|fix|go with)) )?#?(?:\d{1,2}|[a-d][.):,])(?:\W|$)",
     r"^\W*(?:ok(?:ay)?\W+)?(?:it|it's|that|that's|those|they)\b|^>",
 ]);
 /// What a harness says in the user's name, and the first release stored so.
