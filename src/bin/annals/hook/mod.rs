@@ -127,7 +127,7 @@ async fn finish<T>(task: JoinHandle<Result<T>>) -> Result<T> {
 /// What an event asks of the store.
 enum Job {
     Brief,
-    Recall(ContextQuery),
+    Recall(Box<ContextQuery>),
     Capture { is_last: bool },
 }
 
@@ -135,8 +135,8 @@ impl Job {
     fn of(moment: Moment, client: Client, input: &Input) -> Option<Self> {
         Some(match moment {
             Moment::Start => Self::Brief,
-            Moment::Prompt => Self::Recall(ContextQuery::new(annals::own_words(&input.prompt.as_ref()?.0)?)),
-            Moment::Tool => Self::Recall(ContextQuery::error(failure::error_of(client, input)?)),
+            Moment::Prompt => Self::Recall(ContextQuery::new(annals::own_words(&input.prompt.as_ref()?.0)?).into()),
+            Moment::Tool => Self::Recall(ContextQuery::error(failure::error_of(client, input)?).into()),
             Moment::Pause | Moment::End => Self::Capture { is_last: moment == Moment::End },
         })
     }
@@ -160,7 +160,7 @@ impl Run {
         match job {
             Job::Brief => self.start(held).await,
             Job::Recall(query) => {
-                self.inject(self.placed(query, self.hook.project_only).await?, held.unwrap_or_default()).await
+                self.inject(self.placed(*query, self.hook.project_only).await?, held.unwrap_or_default()).await
             }
             Job::Capture { is_last } => {
                 let is_complete = self.capture(self.input.transcript_path.as_slice()).await?;
