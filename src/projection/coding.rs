@@ -34,6 +34,6 @@ pub(super) fn edited_file(episode: &Episode) -> Digest {
     Digest::of_optional(edited_files(episode).first().map(end))
 }
 
-pub(super) fn is_coding(episode: &Episode) -> bool {
+pub(crate) fn is_coding(episode: &Episode) -> bool {
     episode.metadata.get("source").and_then(Value::as_str).is_some_and(|source| CODING_AGENTS.contains(&source))
 }

@@ -3,7 +3,7 @@
 use annals_schemas::Role;
 use foldhash::HashMap;
 
-use super::exchange::question;
+use super::exchange::{conclusion, question};
 use super::intent::Intent;
 use super::keyword::Matches;
 use super::meaning::{Cosines, Legible};
@@ -95,6 +95,24 @@ impl Findings<'_> {
                 .map_or(0.0, |_| (TELLING_BYTES / (turn.bytes as f32).clamp(10.0, TELLING_BYTES)).ln()),
             timeliness,
             is_sure: if self.intent.is_only_about_time { timeliness >= 1.0 } else { has_the_name },
+        }
+    }
+
+    /// How near a row is to the query, on the model's scale.
+    pub fn closeness(&self, row: RowId) -> Option<f32> {
+        Some(self.directions.as_ref()?.probe.scale.closeness(self.cosines.cosine(row)?))
+    }
+
+    /// Whether a turn of a coding session could be worth quoting by itself. For a task, that is only what the user told
+    /// the agent, as against asked of it.
+    pub fn may_be_quoted(&self, row: RowId) -> bool {
+        let turn = &self.catalog.rows[row as usize];
+        let tells = || !turn.cues.asks() && conclusion(self.catalog, row).is_none_or(|it| !it.follows_work);
+        match turn.role {
+            _ if self.intent.is_routine() => false,
+            Role::User => self.intent.is_a_lookup || turn.cues.is_a_rule() || tells(),
+            Role::Assistant => self.intent.is_a_lookup,
+            _ => self.intent.is_a_lookup && self.ties(row).is_sure,
         }
     }
 

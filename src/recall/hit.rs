@@ -50,6 +50,8 @@ pub(super) struct Basis {
     pub focus: Range<usize>,
     /// The revision that was found.
     pub seq: Seq,
+    /// To the query, on the model's scale.
+    pub closeness: Option<f32>,
 }
 
 impl Basis {

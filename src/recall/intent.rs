@@ -1,12 +1,14 @@
 //! What a query asks for, as far as its wording shows.
 
 use annals_schemas::{Role, Time};
+use foldhash::HashSet;
 
 use super::period::{Periods, with_ranges_in_words};
 use crate::digest::Digest;
-use crate::projection::cues::{Cues, given_name, is_a_year};
+use crate::projection::cues::{Cues, QUESTION_MARKS, given_name, is_a_year};
 use crate::projection::keyword::analysis::{self, Kind, Token, in_first_person};
 use crate::projection::keyword::{english, foreign};
+use crate::sessions;
 
 /// Stems with which one asks about a conversation rather than a topic: "what did we work on yesterday?"
 const TALK: &str = "say tell talk discuss chat ask work happen decid done get go up cover remind summar summaris summari \
@@ -16,6 +18,13 @@ const RECALLS: [&str; 7] = ["did", "was", "were", "had", "when", "many", "much"]
 const LOOKING_BACK: [&str; 9] = ["last", "past", "ago", "back", "yesterday", "since", "before", "earlier", "from"];
 /// A word of another language is sought by its start, of at least this many letters, since its endings are not known.
 const STEM_LETTERS: usize = 4;
+/// A query of no more words is a look-up, even if it is no question.
+const LOOKUP_WORDS: usize = 4;
+/// A longer one sets a task, whatever it asks on the way.
+const LOOKUP_BYTES: usize = 200;
+/// Words that open a question about what is so, and those by which one that names nothing is about the work at hand.
+const ASKING: &str = "what which where when who why how is are do does did was";
+const AT_HAND: &str = "it this that these those there now next left you";
 /// Words with which one only keeps a conversation going.
 const COURTESIES: &str =
     "ahead continue cool go good great hello hi nice ok okay please proceed sure thank thanks yeah yes";
@@ -40,6 +49,10 @@ pub(super) struct Intent {
     /// Whether it counts, lists or compares things, which may each have been told in another session.
     pub gathers: bool,
     pub is_foreign: bool,
+    /// Whether it asks what is so, or is only a few words, rather than for something to be done.
+    pub is_a_lookup: bool,
+    /// Its terms that name something, as those of "commit and push" do not.
+    subject: HashSet<String>,
     /// Whether the answer is a time, and whether it is a number. "How long" may be either.
     asks_when: bool,
     asks_how_many: bool,
@@ -116,6 +129,7 @@ impl Intent {
         if is_foreign {
             sought = foreign_terms(query);
         }
+        let subject = sessions::subject(query);
         Self {
             terms: sought,
             is_only_about_time,
@@ -124,6 +138,8 @@ impl Intent {
             gathers: gathers(&words),
             is_foreign,
             has_names,
+            is_a_lookup: asks_what(query, !subject.is_empty()) || (words.len() <= LOOKUP_WORDS && !subject.is_empty()),
+            subject,
             wording: name.map_or_else(|| query.to_owned(), |name| in_first_person(query, name)),
             speaker: name.map(given_name),
             side: Side::asked_by(&words),
@@ -148,6 +164,16 @@ impl Intent {
         (self.asks_when && cues.is_dated()) || (self.asks_how_many && cues.is_counted())
     }
 
+    /// Whether it is a follow-up like "commit and push", for which a coding agent needs nothing from other sessions.
+    pub fn is_routine(&self) -> bool {
+        self.subject.is_empty() && !self.is_a_lookup
+    }
+
+    /// Whether a term tells what the query is about. A question about routine, such as "how do we run the tests?", is about all its words.
+    pub fn names(&self, term: &Term) -> bool {
+        self.subject.is_empty() || self.subject.contains(&term.text) || term.kind == Kind::Extra
+    }
+
     /// Whether the query is a turn like "thanks, go on", which calls for no memory.
     pub fn is_courtesy(&self) -> bool {
         let (small, is_listed) = (self.wording.to_lowercase(), |word: &str| COURTESIES.split(' ').any(|it| it == word));
@@ -160,6 +186,17 @@ impl Intent {
 fn looks_ahead(words: &[&str]) -> bool {
     let is_an_order = matches!(words, [verb, "a" | "an" | "the" | "me" | "us" | "my" | "our" | "some", ..] if !english::is_stop_word(verb));
     is_an_order || words.iter().any(|word| ["should", "shall", "will", "can", "could", "tonight", "ll"].contains(word))
+}
+
+/// Whether a short query is a question about what is so, or has one.
+fn asks_what(query: &str, has_a_subject: bool) -> bool {
+    let is_in = |list: &str, word: &str| list.split(' ').any(|it| it.eq_ignore_ascii_case(word));
+    let asks = |clause: &str| {
+        let (words, is_a_question) = (|| analysis::words(clause), clause.trim_end().ends_with(QUESTION_MARKS));
+        let opens = |word: &str| is_in(ASKING, word) && (is_a_question || clause == query && word.len() > 2);
+        words().take(2).any(opens) && (has_a_subject || !words().any(|word| is_in(AT_HAND, word)))
+    };
+    query.len() <= LOOKUP_BYTES && query.split_inclusive(['?', '\n', ',']).flat_map(|it| it.split(". ")).any(asks)
 }
 
 fn gathers(words: &[&str]) -> bool {
@@ -252,6 +289,16 @@ mod tests {
     fn a_courtesy_has_no_topic() {
         let queries = ["Thanks, go on!", "yes", "Where did I go?", "OK, fix the build"];
         assert_eq!(queries.map(|query| intent(query).is_courtesy()), [true, true, false, false]);
+    }
+
+    #[test]
+    fn routine_names_nothing_and_asks_nothing() {
+        for query in ["yes, commit and push", "can you fix it?", "do it", "what do you think?", "is it done?", "2"] {
+            assert!(intent(query).is_routine(), "{query}");
+        }
+        for query in ["OnceLock?", "how do we run the tests?", "ok, which port is staging on?", "staging port"] {
+            assert!(intent(query).is_a_lookup, "{query}");
+        }
     }
 
     #[test]

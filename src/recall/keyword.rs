@@ -16,11 +16,15 @@ const OF_TALK: Bm25 = Bm25 { saturation: 4.0, length_penalty: 0.8 };
 /// No text counts as longer than this many usual ones, so that one rare code in a long log is still worth something.
 const LONGEST: f32 = 4.0;
 
+const IMAGINED_SESSIONS: usize = 8;
+
 /// Where a query's terms occur.
 #[derive(Default)]
 pub(super) struct Matches {
     /// How much each term says, in the order of the query's terms: its inverse document frequency.
     pub rarities: Vec<f32>,
+    /// The same among the talk of coding sessions, from 0 to 1.
+    pub rarities_in_talk: Vec<f32>,
     kinds: Vec<Kind>,
     rows: Vec<Matched>,
     occurrences: Vec<Occurrence>,
@@ -81,6 +85,7 @@ impl Matches {
             }
             sessions.first_rows().for_each(|row| matches.rows[row as usize].introduced += rarity);
             sessions.score_term();
+            matches.rarities_in_talk.push(talk.rarity_of_term());
             talk.score_term();
             matches.rarities.push(rarity);
         }
@@ -199,6 +204,12 @@ impl Sessions {
 
     fn first_rows(&self) -> impl Iterator<Item = RowId> {
         self.holding.iter().map(|&session| self.counts[session as usize].1)
+    }
+
+    /// From 0 to 1. A few sessions cannot show that a word is common, so some are imagined that lack it.
+    fn rarity_of_term(&self) -> f32 {
+        let all = self.live + IMAGINED_SESSIONS;
+        (rarity(self.holding.len(), all) / (all as f32).ln()).min(1.0)
     }
 
     /// Adds the counted term to the scores, and makes ready for the next.

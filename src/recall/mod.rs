@@ -29,6 +29,8 @@ mod rerank;
 mod search;
 mod shortlist;
 mod signals;
+mod stints;
+mod subject;
 mod threads;
 mod votes;
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use annals_schemas::{Role, Seq, UserId};
+use foldhash::HashMap;
 
 use super::contribution::Contribution;
 use super::filter::RowFilter;
@@ -17,6 +18,8 @@ use super::pool::{self, Pool};
 use super::probe::Probe;
 use super::query::{Mode, Query};
 use super::signals::Scorer;
+use super::stints::{self, Stint};
+use super::subject::Subject;
 use super::{facts, shortlist, threads};
 use crate::error::{Error, Result};
 use crate::projection::catalog::RowId;
@@ -25,6 +28,17 @@ use crate::projection::vector::{Quantized, Vectors};
 use crate::recall::Recall;
 use crate::store::remote::Shortlist;
 
+/// How many turns of coding sessions a context considers one by one.
+const CODING_TURNS: usize = 24;
+
+/// What a ranking is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Search,
+    /// A context has rules of its own for coding sessions, whose turns so take no other's place.
+    Context,
+}
+
 /// A query, with all that has been made of it.
 pub(super) struct Asked<'a> {
     pub query: &'a Query,
@@ -32,6 +46,7 @@ pub(super) struct Asked<'a> {
     pub timeline: &'a IndexedTimeline,
     /// How many hits are wanted.
     pub depth: usize,
+    pub purpose: Purpose,
     /// None for a search without a model, as are the facts' vectors.
     pub probe: Option<Probe>,
     pub fact_vectors: Option<Arc<FactVectors>>,
@@ -39,12 +54,25 @@ pub(super) struct Asked<'a> {
     pub shortlist: Option<Shortlist>,
 }
 
+#[derive(Default)]
 pub(super) struct Ranking {
     pub ranked: Vec<Ranked>,
-    /// The places of the nearest facts, with their relevance.
+    /// For a context: the places of the nearest facts, with their relevance, and the nearest coding work.
     pub facts: Vec<(usize, f32)>,
+    pub coding: Coding,
     /// Of a backlog to embed.
     pub notice: Option<String>,
+}
+
+/// What a context needs, beside their hits, to choose from coding sessions.
+#[derive(Default)]
+pub(super) struct Coding {
+    pub stints: Vec<Stint>,
+    pub subject: Subject,
+    /// To the query, by the facts' places.
+    pub closeness_of_facts: HashMap<usize, f32>,
+    pub is_a_lookup: bool,
+    pub is_routine: bool,
 }
 
 /// A hit whose episode is yet to be read.
@@ -59,7 +87,7 @@ pub(super) struct Ranked {
 }
 
 pub(super) fn rank(parts: &Recall, user: &UserId, asked: &Asked) -> Result<Ranking> {
-    let (&Asked { query, intent, timeline, depth, .. }, probe) = (asked, asked.probe.as_ref());
+    let (&Asked { query, intent, timeline, depth, purpose, .. }, probe) = (asked, asked.probe.as_ref());
     let leads = timeline.leads(query.wording());
     let catalog = parts.indexes.catalog()?;
     let catalog = catalog.of_user(user);
@@ -110,12 +138,16 @@ pub(super) fn rank(parts: &Recall, user: &UserId, asked: &Asked) -> Result<Ranki
     // "Thanks, go on" needs nothing, however often it has been said before.
     let heed = if intent.is_courtesy() { 0.0 } else { 1.0 };
     let best = order.iter().take(Query::DEFAULT_LIMIT).map(|&(row, _)| scorer.score(row)).fold(f32::MIN, f32::max);
-    let weighed = order.iter().map(|&(row, score)| {
+    let is_apart = |row: RowId| purpose == Purpose::Context && catalog.rows[row as usize].is_coding;
+    let others = order.iter().filter(|&&(row, _)| !is_apart(row));
+    let apart = order.iter().filter(|&&(row, _)| is_apart(row) && findings.may_be_quoted(row));
+    let weigh = |&(row, score)| {
         let (ties, gap) = (findings.ties(scorer.cause(row)), (best - scorer.score(row)).max(0.0));
         (row, score, heed * ties.relevance(gap, idleness), ties.signals(gap, idleness))
-    });
+    };
     let sought = Arc::new(Sought::new(&intent.terms, &matches.rarities));
-    let wanted = weighed.filter(|&(_, _, relevance, _)| relevance >= query.min_relevance).take(depth);
+    let wanted = others.map(weigh).filter(|&(_, _, relevance, _)| relevance >= query.min_relevance).take(depth);
+    let wanted = wanted.chain(apart.take(CODING_TURNS).map(weigh));
     let ranked = wanted.map(|(row, score, relevance, relevance_signals)| {
         let seq = catalog.rows[row as usize].seq;
         let signals = match query.mode {
@@ -126,17 +158,30 @@ pub(super) fn rank(parts: &Recall, user: &UserId, asked: &Asked) -> Result<Ranki
         };
         let relevance_signals = if query.explain { relevance_signals.into() } else { Vec::new() };
         let focus = scan.and_then(|(vectors, probe)| nearest_chunk(vectors, user, seq, &probe.vector));
-        let basis = Basis { sought: sought.clone(), focus: focus.unwrap_or_default(), seq };
+        let closeness = findings.closeness(row);
+        let basis = Basis { sought: sought.clone(), focus: focus.unwrap_or_default(), seq, closeness };
         let previous = catalog.around(row).0.last().map(|&row| &catalog.rows[row as usize]);
         let question =
             previous.filter(|it| it.cues.asks() || (intent.side == Some(Side::Agent) && it.role == Role::User));
         Ranked { score, relevance, signals, relevance_signals, basis, question: question.map(|it| it.seq) }
     });
 
+    let ranked = ranked.collect();
+    if purpose == Purpose::Search {
+        return Ok(Ranking { ranked, notice, ..Ranking::default() });
+    }
+
     let firsts = order.first().map(|&(row, _)| findings.ties(row)).into_iter().chain(near.first().map(|it| it.ties));
     let strongest = firsts.map(|ties| ties.strength()).fold(0.0, f32::max);
     let facts = near.iter().map(|it| (it.place, heed * it.ties.relevance_of_fact(strongest, idleness))).collect();
-    Ok(Ranking { ranked: ranked.collect(), facts, notice })
+    let coding = Coding {
+        stints: if intent.is_routine() { Vec::new() } else { stints::nearest(&findings, &scorer.votes) },
+        subject: Subject::of(intent, &matches),
+        closeness_of_facts: near.iter().filter_map(|it| Some((it.place, it.ties.closeness?[0]))).collect(),
+        is_a_lookup: intent.is_a_lookup,
+        is_routine: intent.is_routine(),
+    };
+    Ok(Ranking { ranked, facts, coding, notice })
 }
 
 /// The best rows by `mode`, with their scores; and what gives their hybrid scores, on which relevance rests in any mode.

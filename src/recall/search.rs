@@ -9,7 +9,7 @@ use super::hit::{Hit, Results};
 use super::intent::Intent;
 use super::probe::Probe;
 use super::query::{Mode, Query};
-use super::rank::{Asked, Ranked, Ranking, rank};
+use super::rank::{Asked, Coding, Purpose, Ranked, Ranking, rank};
 use super::rerank;
 use crate::error::{Error, ErrorKind, Result};
 use crate::projection::graph::IndexedTimeline;
@@ -18,25 +18,32 @@ use crate::recall::Recall;
 const FOREIGN_QUERY: &str = "searched by keyword only: the embedding model cannot read the query's language; \
     `annals status` names one that can";
 
-/// What a search finds, with the relevance of the nearest facts.
+/// What a search finds and, for a context, the relevance of the nearest facts and the nearest coding work.
 #[derive(Default)]
 pub(super) struct Found {
     pub results: Results,
-    /// By their places in the timeline, the most relevant first.
+    /// By their places in the timeline.
     pub facts: Vec<(usize, f32)>,
+    pub coding: Coding,
     /// Whether no model judged them.
     pub is_by_words: bool,
 }
 
 pub(crate) fn search(parts: &Recall, user: &UserId, query: &Query) -> Result<Results> {
     query.validate()?;
-    Ok(find(parts, user, query, &*parts.indexes.timeline(user)?)?.results)
+    Ok(find(parts, user, query, &*parts.indexes.timeline(user)?, Purpose::Search)?.results)
 }
 
 /// `query` must be valid.
-pub(super) fn find(parts: &Recall, user: &UserId, query: &Query, timeline: &IndexedTimeline) -> Result<Found> {
+pub(super) fn find(
+    parts: &Recall,
+    user: &UserId,
+    query: &Query,
+    timeline: &IndexedTimeline,
+    purpose: Purpose,
+) -> Result<Found> {
     let started = Instant::now();
-    let mut search = Search { parts, user, query, timeline, notices: Vec::new() };
+    let mut search = Search { parts, user, query, timeline, purpose, notices: Vec::new() };
     let mut found =
         if query.mode == Mode::Keyword { search.run() } else { parts.embeddings.while_loading(|| search.run()) }?;
     (found.results.notices, found.results.took_ms) = (search.notices, milliseconds_since(started));
@@ -52,6 +59,7 @@ struct Search<'a> {
     user: &'a UserId,
     query: &'a Query,
     timeline: &'a IndexedTimeline,
+    purpose: Purpose,
     notices: Vec<String>,
 }
 
@@ -60,10 +68,18 @@ impl Search<'_> {
         let Self { parts, user, query, timeline, .. } = *self;
         let Some(intent) = self.intent()? else { return Ok(Found::default()) };
         let depth = if query.rerank { query.limit.max(rerank::DEPTH) } else { query.limit };
-        let mut asked =
-            Asked { query, intent: &intent, timeline, depth, probe: None, fact_vectors: None, shortlist: None };
+        let mut asked = Asked {
+            query,
+            intent: &intent,
+            timeline,
+            depth,
+            purpose: self.purpose,
+            probe: None,
+            fact_vectors: None,
+            shortlist: None,
+        };
         self.embed(&mut asked)?;
-        let Ranking { ranked, facts, notice } = rank(parts, user, &asked)?;
+        let Ranking { ranked, facts, coding, notice } = rank(parts, user, &asked)?;
         // A change of model that ends during a search takes the old vectors away, which looks like a backlog.
         let is_retired =
             |Probe { space, .. }: &Probe| !parts.models.space().is_ok_and(|current| current.file == space.file);
@@ -90,8 +106,10 @@ impl Search<'_> {
                 Err(error) => self.notices.push(format!("did not rerank: {}", error.explain())),
             }
         }
-        hits.truncate(query.limit);
-        Ok(Found { results: Results { hits, ..Results::default() }, facts, is_by_words: asked.probe.is_none() })
+        if self.purpose == Purpose::Search {
+            hits.truncate(query.limit);
+        }
+        Ok(Found { results: Results { hits, ..Results::default() }, facts, coding, is_by_words: asked.probe.is_none() })
     }
 
     /// None if the user has no memories, so that no model is loaded for nothing.

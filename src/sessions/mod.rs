@@ -24,10 +24,10 @@ pub use listing::{SessionPage, SessionQuery};
 pub use open::{LooseEnd, LooseEndKind};
 pub use remark::Remark;
 pub use task::{EditedFile, Task};
-#[expect(unused_imports)]
 pub(crate) use {
     failure::telling_line,
     passing::{is_passing, is_status},
-    prose::terms,
+    prose::{clip, terms},
+    report::lasting,
     request::subject,
 };

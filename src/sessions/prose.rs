@@ -76,7 +76,7 @@ pub(crate) fn terms(text: &str) -> HashSet<String> {
 }
 
 /// `text` on one line of at most `most` characters, cut between words if it can be.
-pub(super) fn clip(text: &str, most: usize) -> String {
+pub(crate) fn clip(text: &str, most: usize) -> String {
     let line = text.split_whitespace().take(most).collect::<Vec<_>>().join(" ");
     let mut ends = line.char_indices().map(|(at, _)| at).skip(most - 1);
     let (Some(end), Some(_)) = (ends.next(), ends.next()) else { return line };

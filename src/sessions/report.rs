@@ -40,7 +40,7 @@ static LINE_NUMBERS: Pattern =
     Pattern::any(&[r"(\.\w+)(:\d+(?:-\d+)?(?:, ?\d+(?:-\d+)?)*)", r" \(lines? ~?\d[-\d, ]*\)"]);
 
 /// The sentences of a message that last, in order, without markup. One that leads into a list ends with a colon.
-fn lasting(message: &str) -> impl Iterator<Item = String> {
+pub(crate) fn lasting(message: &str) -> impl Iterator<Item = String> {
     let (mut lines, mut is_in_passing_section) = (prose::lines(message).peekable(), false);
     let lines = std::iter::from_fn(move || {
         let line = lines.next()?;

@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::excerpt::Excerpt;
 use super::facts::latest_of;
+use super::remarks;
 use super::scope::Scope;
 use super::turn::{Part, Turn};
 use crate::digest::Digest;
@@ -18,11 +19,13 @@ const UNASKED_REPLY: f32 = 0.08;
 const LEAST_REPLY: f32 = 0.02;
 /// An answer this short is not shown without its question.
 const LEANING_BYTES: u32 = 60;
+/// The most that a passage of a past coding turn may cost.
+const CODING_COST: usize = 400;
 
 pub(super) struct Exchanges<'a> {
     parts: &'a Recall<'a>,
     user: &'a UserId,
-    scope: &'a Scope<'a>,
+    pub scope: &'a Scope<'a>,
     /// The relevance of facts, by their places.
     facts: &'a HashMap<usize, f32>,
     /// The most that a passage may cost.
@@ -51,9 +54,14 @@ impl<'a> Exchanges<'a> {
         Ok(episodes.map(|(seq, episode)| (episode, Basis { seq, ..Basis::default() })).collect())
     }
 
-    /// An episode on its own, if it is still live.
-    pub fn turn(&self, mut episode: Episode, basis: &Basis, part: Part) -> Option<Turn> {
-        let Scope { timeline, present, catalog, .. } = self.scope;
+    /// An episode on its own, if it is still live and has anything to show.
+    pub fn turn(&self, episode: Episode, basis: &Basis, part: Part) -> Option<Turn> {
+        let Scope { timeline, catalog, .. } = self.scope;
+        let row = catalog.row_of(basis.seq)?;
+        // Working memory is of now, so nothing in it has passed.
+        let is_past_work = catalog.rows[row as usize].is_coding && part != Part::Latest;
+        let text = if is_past_work { remarks::lasting(episode.role, &episode.text)? } else { episode.text.clone() };
+        let most = if is_past_work { self.most.min(CODING_COST) } else { self.most };
         let facts: Vec<_> =
             timeline.asserted_in(episode.id).map(|place| (place, self.facts.get(&place).copied())).collect();
         let nearest = facts.iter().filter_map(|&(_, relevance)| relevance).reduce(f32::max);
@@ -62,18 +70,27 @@ impl<'a> Exchanges<'a> {
             Some((evidence.quote.as_deref()?, relevance.zip(nearest).map_or(0.0, |(own, best)| own / best.max(1e-6))))
         };
         let quotes: Vec<_> = facts.iter().filter_map(quote).collect();
+        Some(Turn::new(row, (self.excerpt(episode, String::new()), &text), (basis, part), &quotes, most))
+    }
+
+    /// With what has become of the episode's facts.
+    pub fn excerpt(&self, mut episode: Episode, passage: String) -> Excerpt {
+        let Scope { timeline, present, .. } = self.scope;
         // One that was recorded in UTC is still quoted under the user's date.
         episode.time = self.parts.clock.local(episode.time);
         let (outdated, retracted) =
             (timeline.outdated(episode.id, *present).cloned().collect(), timeline.retracted_in(episode.id).to_vec());
-        let excerpt = Excerpt { episode, passage: String::new(), outdated, retracted };
-        Some(Turn::new(catalog.row_of(basis.seq)?, excerpt, (basis, part), &quotes, self.most))
+        Excerpt { episode, passage, outdated, retracted }
     }
 
     /// Notes a turn that the context shows elsewhere.
-    pub fn leave_out(&mut self, turn: &Turn) {
-        self.seen.insert(gist(&turn.excerpt.episode.text));
-        self.shown.insert(turn.row);
+    pub fn leave_out(&mut self, row: RowId, excerpt: &Excerpt) {
+        self.seen.insert(gist(&excerpt.episode.text));
+        self.shown.insert(row);
+    }
+
+    pub fn is_shown(&self, row: RowId) -> bool {
+        self.shown.contains(&row)
     }
 
     /// Adds what was found, but for repeats and what the prompt holds.
@@ -105,6 +122,8 @@ impl<'a> Exchanges<'a> {
             let latest = ended.map(|place| timeline.at(latest_of(self.scope, place)));
             let news = latest.filter_map(|edge| catalog.row_ever_of(edge.ended_in.or(edge.sources.first().copied())?));
             let (news, ending) = (Vec::from_iter(news), exchange::conclusion(catalog, row));
+            // How coding work ended is told by precedents.
+            let ending = ending.filter(|_| !catalog.rows[row as usize].is_coding);
             let reply = ending.filter(|_| excerpt.episode.role == Role::User && UNASKED_REPLY * weight >= LEAST_REPLY);
             let end_of_work = ending.filter(|it| it.follows_work).map(|it| it.row);
             let answer = if self.turns[at].asks() { exchange::answer(catalog, row) } else { end_of_work };
@@ -149,7 +168,8 @@ impl<'a> Exchanges<'a> {
         if known.is_some() || self.shown.contains(&row) || !self.scope.episodes.admits(row) {
             return Ok(known);
         }
-        let basis = Basis { seq: self.scope.catalog.rows[row as usize].seq, focus: 0..0, sought: basis.sought.clone() };
+        let basis =
+            Basis { seq: self.scope.catalog.rows[row as usize].seq, sought: basis.sought.clone(), ..Basis::default() };
         let episode = self.parts.indexes.episodes(self.user, [basis.seq])?.pop().map(|(_, episode)| episode);
         let wanted = episode.filter(|episode| !self.scope.query.without_episodes.contains(&episode.id));
         let Some(turn) = wanted.and_then(|episode| self.turn(episode, &basis, part)) else { return Ok(None) };

@@ -29,7 +29,9 @@ pub(super) fn bearing_on(scope: &Scope, near: impl Iterator<Item = (usize, f32)>
     let mut lines = lines(scope, relevances, |place, has_replaced| {
         let edge = scope.timeline.at(place);
         match scope.rows_of(edge).any(|row| scope.episodes.admits(row)) {
-            true if !has_replaced => edge.fact.kind.is_attribute().then_some(BESIDE_ITS_EPISODE),
+            true if !has_replaced && !scope.is_from_coding(edge) && !scope.query.is_for_coding => {
+                edge.fact.kind.is_attribute().then_some(BESIDE_ITS_EPISODE)
+            }
             _ => Some(1.0),
         }
     });
@@ -41,7 +43,9 @@ pub(super) fn bearing_on(scope: &Scope, near: impl Iterator<Item = (usize, f32)>
 /// Up to `limit` current facts for a brief: instructions, then attributes and decisions, and among each the best attested.
 pub(super) fn foremost(scope: &Scope, limit: usize) -> Vec<FactLine> {
     let count = scope.timeline.graph().edge_count();
-    let mut places: Vec<_> = (0..count).rev().filter(|&place| scope.admits(scope.timeline.at(place))).collect();
+    // What is learned while coding, or would be told to a coding agent, is in a brief only if it stands.
+    let is_wanted = |edge| scope.admits(edge) && !scope.is_from_coding(edge) && !scope.query.is_for_coding;
+    let mut places: Vec<_> = (0..count).rev().filter(|&place| is_wanted(scope.timeline.at(place))).collect();
     places.sort_by_key(|&place| {
         let Fact { kind, wing, evidence, .. } = &scope.timeline.at(place).fact;
         let rank = match kind {
@@ -66,6 +70,9 @@ pub(super) fn latest_of(scope: &Scope, place: usize) -> usize {
 
 /// `share` is given a fact's place and whether it replaced another, and says how much of its relevance its line has.
 fn lines(scope: &Scope, relevances: HashMap<usize, f32>, share: impl Fn(usize, bool) -> Option<f32>) -> Vec<FactLine> {
+    if relevances.is_empty() {
+        return Vec::new();
+    }
     let successor = |fact: &Fact| scope.timeline.place_of(fact.ended_by.as_ref()?.replaced_by?);
     let replaced: HashMap<_, _> = scope.timeline.facts().filter_map(|fact| Some((successor(fact)?, fact))).collect();
     let line = |(place, relevance): (usize, f32)| {

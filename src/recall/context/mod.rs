@@ -1,21 +1,28 @@
-//! Context for a prompt: the standing part, working memory, current facts and relevant exchanges, within a budget.
+//! Context for a prompt: the standing part, working memory, current facts, earlier coding work and
+//! relevant exchanges, within a budget.
 
 mod brief;
 mod excerpt;
 mod exchanges;
 mod facts;
+mod fixes;
 mod layout;
+mod precedents;
 mod query;
 mod quoting;
+mod recollection;
 mod relevant;
+mod remarks;
 mod scope;
 mod sections;
 mod selection;
 mod sentence;
 mod standing;
 mod turn;
+mod work;
 mod working;
 
+use std::mem::take;
 use std::time::Instant;
 
 use annals_schemas::UserId;
@@ -37,9 +44,10 @@ use selection::Selection;
 pub(crate) fn context(parts: &Recall, user: &UserId, query: &ContextQuery) -> Result<Context> {
     let (started, budget, timeline) = (Instant::now(), Budget(query.budget), parts.indexes.timeline(user)?);
     query.filter.validate()?;
-    let Found { results, facts, .. } =
-        if query.is_brief() { Found::default() } else { relevant::find(parts, user, query, &timeline)? };
-    let near = HashMap::from_iter(facts);
+    let sightings = fixes::sightings(parts, user, query, &timeline)?;
+    let is_searched = !query.is_brief() && !query.is_an_error;
+    let mut found = if is_searched { relevant::find(parts, user, query, &timeline)? } else { Found::default() };
+    let (near, notices) = (HashMap::from_iter(take(&mut found.facts)), take(&mut found.results.notices));
     let record = parts.models.recorded()?.filter(|_| query.has_standing && timeline.facts().next().is_some());
     let vectors = record.as_ref().map(|record| parts.embeddings.of_facts(&timeline, record)).transpose()?;
     let catalog = parts.indexes.catalog()?;
@@ -50,17 +58,25 @@ pub(crate) fn context(parts: &Recall, user: &UserId, query: &ContextQuery) -> Re
     let standing = standing::within(budget, &scope, user, model);
     let mut exchanges = Exchanges::new(parts, user, &scope, &near, budget.for_a_passage());
     let (working, working_cost) = working::latest(&scope, &mut exchanges, (budget.room() - standing.cost) / 2)?;
+    let room = budget.room() - standing.cost - working_cost;
+    let mut work = Vec::from_iter(fixes::latest(&sightings, &exchanges)?);
+    work.extend(if query.is_brief() {
+        brief::latest_work(&exchanges)
+    } else {
+        precedents::recall(&found.coding, &exchanges)
+    }?);
+    let has_work = work.iter().any(|it| !it.is_a_pointer);
+    let room = room - recollection::settle(&mut work, &mut exchanges, room);
     let mut lines = if query.is_brief() {
         brief::offer(&scope, &mut exchanges)?
     } else {
-        relevant::offer(&scope, &mut exchanges, results.hits, &near)?
+        relevant::offer(&scope, &mut exchanges, found, &near, has_work)?
     };
     lines.retain(|line| !standing.places.contains(&line.place));
     lines.truncate(budget.candidates());
-    let (facts, turns) =
-        Selection::within(budget.room() - standing.cost - working_cost, &exchanges.turns, &lines).chosen();
+    let (facts, turns) = Selection::within(room, &exchanges.turns, &lines).chosen();
 
-    let context = Sections { standing: standing.places, working, facts, turns }.into_context(&scope, &near);
-    let notices = results.notices.into_iter().chain(standing.notice).collect();
+    let context = Sections { standing: standing.places, working, facts, work, turns }.into_context(&scope, &near);
+    let notices = notices.into_iter().chain(standing.notice).collect();
     Ok(Context { notices, took_ms: milliseconds_since(started), ..context })
 }

@@ -26,7 +26,8 @@ pub struct ContextQuery {
     pub(super) is_an_error: bool,
     pub(super) branch: Option<String>,
     pub(super) now: Option<Time>,
-    pub(super) without_session: Option<Filter>,
+    /// A conversation that the prompt holds, and the time from which it does, if not all.
+    pub(super) without_session: Option<(String, Option<Time>)>,
     pub(super) without_episodes: HashSet<EpisodeId>,
     pub(super) without_facts: HashSet<FactId>,
 }
@@ -84,7 +85,7 @@ impl ContextQuery {
         self.filter(Filter::no_wing())
     }
 
-    /// Says which git branch the agent is on. Earlier work on it comes first, and none is left out for it.
+    /// Says which git branch the agent is on. Earlier work on it comes first.
     pub fn branch(self, name: impl Into<String>) -> Self {
         Self { branch: Some(name.into()), ..self }
     }
@@ -114,12 +115,12 @@ impl ContextQuery {
 
     /// Recalls no episode from this conversation, for a prompt that already holds it.
     pub fn without_session(self, session: impl Into<String>) -> Self {
-        Self { without_session: Some(Filter::session(session)), ..self }
+        Self { without_session: Some((session.into(), None)), ..self }
     }
 
     /// Recalls nothing that this conversation said from `time` on, for a prompt that has dropped its earlier turns.
     pub fn without_session_since(self, session: impl Into<String>, time: Time) -> Self {
-        Self { without_session: Some(Filter::session(session).and(Filter::since(time))), ..self }
+        Self { without_session: Some((session.into(), Some(time))), ..self }
     }
 
     /// Leaves out these episodes, such as those of an earlier context in the same prompt.
@@ -141,6 +142,17 @@ impl ContextQuery {
 
     pub(crate) fn only_wing(&self) -> Option<&str> {
         self.filter.only_wing()
+    }
+
+    /// The conversation that is going on, if it is named.
+    pub(super) fn conversation(&self) -> Option<&str> {
+        self.session.as_deref().or(self.without_session.as_ref().map(|(session, _)| session.as_str()))
+    }
+
+    /// The episodes that the prompt holds, by their conversation.
+    pub(super) fn held(&self) -> Option<Filter> {
+        let (session, since) = self.without_session.clone()?;
+        Some(since.map(Filter::since).into_iter().fold(Filter::session(session), Filter::and))
     }
 
     pub(super) fn is_brief(&self) -> bool {

@@ -20,25 +20,34 @@ pub(super) enum Said {
     Next,
 }
 
-pub(super) fn episode(Excerpt { episode, passage, outdated, retracted }: &Excerpt, said: Said) -> String {
+pub(super) fn episode(excerpt: &Excerpt, said: Said) -> String {
+    let episode = &excerpt.episode;
     let is_plain = |name: &str| name.bytes().all(|it| it.is_ascii_alphabetic()) && name.parse::<Role>().is_err();
     let named = |name: &str| if is_plain(name) { name.to_owned() } else { quoted(name) };
-    let mut speaker = episode.speaker.as_deref().map_or_else(|| episode.role.to_string(), named);
-    let ended = |fact: &Fact| Some(format!("{} ended {}", quoted(&fact.text), fact.valid_to?.date()));
-    let marks = [
-        ("outdated", Vec::from_iter(outdated.iter().filter_map(ended).take(MARKED))),
-        ("retracted", retracted.iter().map(|text| quoted(text)).take(MARKED).collect()),
-    ];
-    for (mark, facts) in marks.iter().filter(|(_, facts)| !facts.is_empty()) {
-        speaker += &format!(" [{mark}: {}]", facts.join(", "));
-    }
+    let speaker = episode.speaker.as_deref().map_or_else(|| episode.role.to_string(), named);
     let id = episode.id.short();
     let start = match said {
         Said::Apart => format!("- {id} {}", episode.time.date()),
         Said::Later => format!("- {id}"),
         Said::Next => format!("  {id}"),
     };
-    format!("{start} {speaker}: {}\n", quoted(passage))
+    format!("{start} {speaker}{}: {}\n", marks(excerpt), quoted(&excerpt.passage))
+}
+
+/// An indented line, with `label` in place of the speaker.
+pub(super) fn labelled(excerpt: &Excerpt, label: &str) -> String {
+    format!("  {} {label}{}: {}\n", excerpt.episode.id.short(), marks(excerpt), quoted(&excerpt.passage))
+}
+
+/// Which of its facts no longer hold.
+fn marks(Excerpt { outdated, retracted, .. }: &Excerpt) -> String {
+    let ended = |fact: &Fact| Some(format!("{} ended {}", quoted(&fact.text), fact.valid_to?.date()));
+    let marks = [
+        ("outdated", Vec::from_iter(outdated.iter().filter_map(ended).take(MARKED))),
+        ("retracted", retracted.iter().map(|text| quoted(text)).take(MARKED).collect()),
+    ];
+    let marks = marks.into_iter().filter(|(_, facts)| !facts.is_empty());
+    marks.map(|(mark, facts)| format!(" [{mark}: {}]", facts.join(", "))).collect()
 }
 
 pub(super) fn fact(fact: &Fact, replaced: Option<&Fact>) -> String {
@@ -92,7 +101,7 @@ pub(super) fn cost_in_quotes(text: &str) -> usize {
 }
 
 /// A JSON string on one line that holds no tag, so that nothing in `text` can end the quotation or the block.
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     let mut quoted = String::new();
     for c in serde_json::Value::from(text).to_string().chars() {
         // Besides the start of a tag: other line breaks, controls, and marks that reorder what is shown.

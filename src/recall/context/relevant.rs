@@ -8,9 +8,11 @@ use super::facts::{self, FactLine};
 use super::layout::Budget;
 use super::query::ContextQuery;
 use super::scope::{self, Scope};
-use super::working;
+use super::{remarks, working};
 use crate::error::Result;
+use crate::projection::coding::is_coding;
 use crate::projection::graph::IndexedTimeline;
+use crate::recall::rank::Purpose;
 use crate::recall::search::{self, Found};
 use crate::recall::{Hit, Query, Recall};
 
@@ -24,34 +26,53 @@ const FOR_A_POINT: f32 = 0.3;
 /// Finding the passage of a longer text takes time, which a doubtful one is not worth.
 const LONG_BYTES: usize = 1000;
 
-/// Finds nothing if nothing is likely to be needed.
+/// How many facts get lines in a coding prompt, or from coding sessions.
+const CODING_FACTS: usize = 2;
+
 pub(super) fn find(parts: &Recall, user: &UserId, query: &ContextQuery, timeline: &IndexedTimeline) -> Result<Found> {
     let left_out = query.without_episodes.len() + query.session.as_ref().map_or(0, |_| working::TURNS);
     let limit = (Budget(query.budget).candidates() + left_out).min(Query::MAX_LIMIT);
     let asked = Query::new(&query.text).limit(limit).min_relevance(TO_FOLLOW).filter(scope::recallable(query));
-    let mut found = search::find(parts, user, &Query { now: query.now, ..asked }, timeline)?;
-    let mut relevances = found.results.hits.iter().map(|hit| hit.relevance).chain(found.facts.iter().map(|it| it.1));
-    if !relevances.any(|relevance| relevance >= if found.is_by_words { TO_SPEAK_BY_WORDS } else { TO_SPEAK }) {
-        (found.results.hits, found.facts) = Default::default();
-    }
-    Ok(found)
+    search::find(parts, user, &Query { now: query.now, ..asked }, timeline, Purpose::Context)
 }
 
-/// Adds `hits` to the exchanges, and gives the facts that may have lines. `near` has facts' relevance, by their places.
+/// Adds what was found to the exchanges, and gives the facts that may have lines. `near` has facts' relevance, by their
+/// places. `has_work` says whether any earlier coding work is told in full.
 pub(super) fn offer(
     scope: &Scope,
     exchanges: &mut Exchanges,
-    hits: Vec<Hit>,
+    Found { results, coding, is_by_words, .. }: Found,
     near: &HashMap<usize, f32>,
+    has_work: bool,
 ) -> Result<Vec<FactLine>> {
+    let (of_coding, mut hits): (Vec<_>, Vec<_>) = results.hits.into_iter().partition(|hit| is_coding(&hit.episode));
+    hits.retain(|_| !(scope.query.is_for_coding && coding.is_routine));
+    let is_strict =
+        |&(place, _): &(usize, f32)| scope.query.is_for_coding || scope.is_from_coding(scope.timeline.at(place));
+    let (mut strict, mut facts): (Vec<_>, Vec<_>) = near.iter().map(|(&place, &it)| (place, it)).partition(is_strict);
+    let mut relevances = hits.iter().map(|hit| hit.relevance).chain(facts.iter().map(|it| it.1));
+    if !relevances.any(|relevance| relevance >= if is_by_words { TO_SPEAK_BY_WORDS } else { TO_SPEAK }) {
+        (hits, facts) = Default::default();
+    }
+    strict.retain(|&(place, relevance)| remarks::fact_bears(&coding, scope, place, relevance));
+    let mut of_strict = facts::bearing_on(scope, strict.into_iter().map(|(place, it)| (place, it.max(TO_SPEAK))), 0.0);
+    of_strict.retain(|it| !scope.rows_of(scope.timeline.at(it.place)).any(|row| exchanges.is_shown(row)));
+    of_strict.truncate(CODING_FACTS);
+
     let (basis, best) = hits.first().map(|hit| (hit.basis.clone(), hit.score)).unwrap_or_default();
     let weighed = |hit: Hit| {
         let weight = hit.relevance * (FOR_A_POINT * (hit.score - best)).exp();
         (hit.episode.text.len() < LONG_BYTES || weight >= TO_FOLLOW).then_some((hit.episode, hit.basis, weight))
     };
-    exchanges.add(hits.into_iter().filter_map(weighed).collect());
+    let remarks = remarks::choose(&coding, scope, of_coding, has_work || !hits.is_empty());
+    let basis = remarks.first().filter(|_| hits.is_empty()).map_or(basis, |hit| hit.basis.clone());
+    let remarks = remarks.into_iter().map(|hit| (hit.episode, hit.basis, hit.relevance.max(TO_SPEAK)));
+    exchanges.add(hits.into_iter().filter_map(weighed).chain(remarks).collect());
     exchanges.complete(&basis)?;
     let ended = exchanges.turns.iter().flat_map(|turn| turn.excerpt.outdated.iter().map(|fact| (fact.id, turn.weight)));
     let ended = ended.filter_map(|(id, weight)| Some((scope.timeline.place_of(id)?, weight.max(TO_FOLLOW))));
-    Ok(facts::bearing_on(scope, near.iter().map(|(&place, &relevance)| (place, relevance)).chain(ended), TO_FOLLOW))
+    let mut lines = facts::bearing_on(scope, facts.into_iter().chain(ended), TO_FOLLOW);
+    of_strict.retain(|it| lines.iter().all(|line| line.place != it.place));
+    lines.splice(..0, of_strict);
+    Ok(lines)
 }

@@ -27,7 +27,7 @@ pub(super) struct Scope<'a> {
 
 /// The episodes that may be recalled.
 pub(super) fn recallable(query: &ContextQuery) -> Filter {
-    query.without_session.iter().fold(query.filter.clone(), |filter, held| filter.and(!held.clone()))
+    query.held().into_iter().fold(query.filter.clone(), |filter, held| filter.and(!held))
 }
 
 impl<'a> Scope<'a> {
@@ -45,7 +45,7 @@ impl<'a> Scope<'a> {
             catalog,
             present: timeline.present(now),
             episodes: recallable(query).for_rows(catalog, keywords, user)?,
-            held: rows(&query.without_session.clone().unwrap_or_default())?,
+            held: rows(&query.held().unwrap_or_default())?,
             sources: rows(&sources)?,
             standing_sources: rows(&sources.at_any_time())?,
         })
@@ -54,6 +54,11 @@ impl<'a> Scope<'a> {
     /// The episodes that assert a fact.
     pub fn rows_of(&self, edge: &Edge) -> impl Iterator<Item = RowId> {
         edge.sources.iter().filter_map(|&seq| self.catalog.row_ever_of(seq))
+    }
+
+    /// Whether a fact was read in a coding session.
+    pub fn is_from_coding(&self, edge: &Edge) -> bool {
+        self.rows_of(edge).any(|row| self.catalog.rows[row as usize].is_coding)
     }
 
     /// Whether a fact holds now, and passes the filters.

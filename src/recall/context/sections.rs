@@ -10,6 +10,7 @@ use super::excerpt::Excerpt;
 use super::facts::FactLine;
 use super::layout;
 use super::quoting::{self, Said};
+use super::recollection::Recollection;
 use super::scope::Scope;
 use crate::projection::catalog::RowId;
 
@@ -41,7 +42,8 @@ pub(super) struct Sections<'a> {
     pub standing: Vec<usize>,
     pub working: Vec<Excerpt>,
     pub facts: Vec<&'a FactLine>,
-    /// The best first.
+    /// The best first, as are the turns.
+    pub work: Vec<Recollection>,
     pub turns: Vec<(RowId, Excerpt)>,
 }
 
@@ -49,14 +51,18 @@ impl Sections<'_> {
     /// `relevances` are those of facts, by their places.
     pub fn into_context(mut self, scope: &Scope, relevances: &HashMap<usize, f32>) -> Context {
         let fact = |place: usize| &scope.timeline.at(place).fact;
+        let mut latest_first = Vec::from_iter(&self.work);
+        latest_first.sort_by_key(|it| Reverse(it.time));
         let text = layout::block([
             (layout::STANDING, self.standing.iter().map(|&place| quoting::standing(fact(place))).collect()),
             (layout::WORKING, self.working.iter().map(|excerpt| quoting::episode(excerpt, Said::Apart)).collect()),
             (layout::FACTS, self.facts.iter().map(|it| it.line.clone()).collect()),
+            (layout::WORK, latest_first.into_iter().map(Recollection::lines).collect()),
             (layout::EPISODES, layout::episode_lines(scope.catalog, self.turns.iter().map(|(row, it)| (*row, it)))),
         ]);
         self.turns.sort_by_key(|(_, excerpt)| excerpt.outdated.iter().map(|fact| Reverse(fact.valid_to)).min());
-        let episodes: Vec<_> = self.turns.into_iter().map(|(_, excerpt)| excerpt).collect();
+        let remarks = self.work.into_iter().flat_map(|it| it.remarks).map(|it| it.excerpt);
+        let episodes: Vec<_> = remarks.chain(self.turns.into_iter().map(|(_, excerpt)| excerpt)).collect();
 
         let on_lines = self.facts.iter().map(|it| it.place).chain(self.standing.iter().copied());
         let (mut places, mut seen) = (Vec::from_iter(on_lines), HashSet::default());

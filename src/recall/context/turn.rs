@@ -38,17 +38,25 @@ pub(super) enum Part {
     Question,
     /// What it says first, in reply.
     Answer,
+    /// Being one of the latest in the conversation that is going on.
+    Latest,
 }
 
 impl Turn {
-    /// `most` is what its passage may cost.
-    pub fn new(row: RowId, excerpt: Excerpt, (basis, part): (&Basis, Part), quotes: &[Quote], most: usize) -> Self {
-        let text = &excerpt.episode.text;
+    /// `text` is what may be shown of the excerpt's episode, and `most` what its passage may cost.
+    pub fn new(
+        row: RowId,
+        (excerpt, text): (Excerpt, &str),
+        (basis, part): (&Basis, Part),
+        quotes: &[Quote],
+        most: usize,
+    ) -> Self {
         let nearest = quotes.iter().find(|&&(_, share)| share >= 1.0);
         let focus = nearest.and_then(|(quote, _)| text.find(quote).map(|start| start..start + quote.len()));
+        let focus = focus.or_else(|| (text == excerpt.episode.text).then(|| basis.focus.clone()));
         let Passage { text: window, is_cut_before, is_cut_after, .. } = quoting::fit(most, |bytes| match part {
-            Part::Match if text.len() > bytes => {
-                basis.sought.passage(text, focus.clone().unwrap_or(basis.focus.clone()), bytes)
+            Part::Match | Part::Latest if text.len() > bytes => {
+                basis.sought.passage(text, focus.clone().unwrap_or_default(), bytes)
             }
             Part::Question => Sought::default().passage(text, text.len().saturating_sub(bytes)..text.len(), bytes),
             _ => Sought::default().passage(text, 0..0, bytes),
@@ -58,7 +66,7 @@ impl Turn {
         let best =
             (0..sentences.len()).rev().max_by(|&a, &b| sentences[a].worth.total_cmp(&sentences[b].worth)).unwrap_or(0);
         let core = match part {
-            Part::Match => best..best + 1,
+            Part::Match | Part::Latest => best..best + 1,
             Part::Question => sentences.iter().rposition(Sentence::asks).map_or(best..best + 1, |at| at..at + 1),
             Part::Answer => 0..best + 1,
         };

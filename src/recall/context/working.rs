@@ -19,14 +19,14 @@ pub(super) fn latest(scope: &Scope, exchanges: &mut Exchanges, room: usize) -> R
     let (mut excerpts, mut spent) = (Vec::new(), 0);
     for (episode, basis) in exchanges.read(rows.filter(|&row| scope.admits_working(row)).take(TURNS))? {
         let is_wanted = !query.without_episodes.contains(&episode.id);
-        let Some(turn) = exchanges.turn(episode, &basis, Part::Match).filter(|_| is_wanted) else { continue };
+        let Some(turn) = exchanges.turn(episode, &basis, Part::Latest).filter(|_| is_wanted) else { continue };
         let excerpt = turn.showing(&vec![true; turn.sentences.len()]);
         let total = spent.max(cost(WORKING)) + cost(&quoting::episode(&excerpt, Said::Apart));
         if total > room {
             break;
         }
         spent = total;
-        exchanges.leave_out(&turn);
+        exchanges.leave_out(turn.row, &excerpt);
         excerpts.insert(0, excerpt);
     }
     Ok((excerpts, spent))

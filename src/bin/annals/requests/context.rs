@@ -22,6 +22,14 @@ pub struct Context {
     #[arg(long)]
     #[serde(default)]
     without_standing: bool,
+    /// The prompt is a coding agent's: personal facts are given only if they bear on it
+    #[arg(long)]
+    #[serde(default)]
+    coding: bool,
+    /// The git branch that the agent is on; earlier work on it comes first
+    #[arg(long)]
+    #[serde(default, deserialize_with = "super::unless_blank")]
+    branch: Option<String>,
     /// Recall nothing from this conversation
     #[arg(long, value_name = "SESSION")]
     without_session: Option<String>,
@@ -45,6 +53,8 @@ impl From<Context> for ContextQuery {
         query = request.budget.into_iter().fold(query, Self::budget);
         query = request.session.into_iter().fold(query, Self::session);
         query = if request.without_standing { query.without_standing() } else { query };
+        query = if request.coding { query.for_coding() } else { query };
+        query = request.branch.into_iter().fold(query, Self::branch);
         query = request.without_session.into_iter().fold(query, Self::without_session);
         query = request.without_episodes.into_iter().fold(query, Self::without_episodes);
         query = request.without_facts.into_iter().fold(query, Self::without_facts);
