@@ -8,7 +8,7 @@
 //! |---|---|
 //! | Open a store | [`Memory::open`] or [`Options::open`], then [`Memory::user`] |
 //! | Remember | [`UserMemory::add`], [`Memory::import`] |
-//! | Recall | [`UserMemory::context`], [`UserMemory::search`], [`UserMemory::log`] |
+//! | Recall | [`UserMemory::context`], [`UserMemory::search`], [`UserMemory::log`], [`UserMemory::sessions`] |
 //! | Have facts extracted | [`Memory::start_workers`] or [`Memory::consolidate`] |
 //! | Read and correct facts | [`UserMemory::facts`], [`UserMemory::why`], [`UserMemory::add_fact`] |
 //! | Erase | [`UserMemory::forget`], [`UserMemory::forget_fact`] |
@@ -53,7 +53,7 @@ pub use annals_schemas::{EmbeddingModel, LogPosition, Manifest, Seq, ShortId, Ta
 pub use annals_schemas::{Ending, Evidence, Explanation, Fact, FactId, FactKind, Origin};
 pub use erasure::{Forgotten, ForgottenFact, Mentions, UnfinishedForgetting};
 pub use error::{Error, ErrorKind, Result};
-pub use import::project::*;
+pub use import::project::{CaptureScope, NO_CAPTURE_FILE, Project};
 pub use import::{Format, ImportOptions, ImportProblem, ImportReport, ImportSource, Skip, own_words};
 pub use memory::backends::BackendStatus;
 pub use memory::consolidation::{Consolidated, ConsolidationStatus};
@@ -73,7 +73,9 @@ pub use recall::{
     Context, ContextQuery, Contribution, Excerpt, Filter, Hit, Listing, Mode, Page, Passage, Query, Results,
 };
 pub use salvage::Salvaged;
-pub use sessions::*;
+pub use sessions::{
+    Commit, EditedFile, Fix, LooseEnd, LooseEndKind, Remark, SessionDigest, SessionPage, SessionQuery, Task,
+};
 pub use snapshot::SnapshotOptions;
 pub use store::{DEFAULT_EMBEDDING_MODEL, Selection};
 pub use tokens::{Grant, Tokens};

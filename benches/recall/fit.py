@@ -22,8 +22,8 @@ Floats = NDArray[np.float64]
 FOLDS = 5
 CANDIDATES = 200
 DECAY = 1e-3
-# These serve identifiers, relatives and errors, which few questions name, so they keep the weights that they have.
-UNFITTED = ("exact", "graph", "outcome")
+# These serve identifiers, relatives, errors and coding sessions, which few questions name, so they keep the weights that they have.
+UNFITTED = ("exact", "graph", "outcome", "work")
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,8 @@ impl Ties {
         self.relevance(POINTS_FOR_STRENGTH * (best - self.strength()).max(0.0), idleness)
     }
 
-    /// The parts of the log odds. `benches/recall/fit.py` fits the weights, for a memory with a vector and for one without.
+    /// The parts of the log odds. `benches/recall/calibrate.py` fits the weights, for a memory with a vector and for one
+    /// without. That of `remote` is set by hand.
     pub fn signals(&self, gap: f32, idleness: f32) -> [Contribution; 11] {
         let [meaning, need] = self.closeness.unwrap_or_default();
         let signal = |name, [with, without]: [f32; 2], value| {

@@ -24,7 +24,9 @@ const LEAST_RELEVANCE: f32 = 0.12;
 const ON_A_TASK: f32 = 5.4;
 const ON_A_LOOKUP: f32 = 4.8;
 /// An instruction this close bears on a prompt whatever its words.
-const CLOSE_RULE: f32 = 0.95;
+const CLOSE_RULE: f32 = 1.15;
+/// A look-up is answered only by what has at least this weight of its words.
+const LEAST_WEIGHT: f32 = 0.3;
 
 /// Those of `hits`, all from coding sessions, that answer a look-up or bear on a task. Only the user's statements
 /// are added to work that is told already, and a tool's output is the last resort.
@@ -64,7 +66,8 @@ fn is_a_rule(edge: &Edge) -> bool {
 }
 
 fn is_near(coding: &Coding, Held { weight, share }: Held, closeness: f32) -> bool {
-    3.0 * (closeness + weight.min(1.5)) + 1.5 * share >= if coding.is_a_lookup { ON_A_LOOKUP } else { ON_A_TASK }
+    let points = 3.0 * (closeness + weight.min(1.5)) + 1.5 * share;
+    if coding.is_a_lookup { points >= ON_A_LOOKUP && weight >= LEAST_WEIGHT } else { points >= ON_A_TASK }
 }
 
 /// A coding turn without filler, and without what was only true then; none if nothing is left. Gaps are marked.

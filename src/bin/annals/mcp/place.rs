@@ -26,6 +26,7 @@ pub(super) struct Project {
     /// Whether it is a coding agent's, as against a wing that was only named.
     pub is_coding: bool,
     pub is_captured: bool,
+    pub branch: Option<String>,
 }
 
 impl Place {
@@ -48,7 +49,8 @@ impl Place {
             (None, None) => None,
         };
         let (is_coding, is_captured) = (found.is_some(), found.as_ref().is_none_or(|it| it.is_captured));
-        Ok(wing.or(found.map(|it| it.wing)).map(|wing| Project { wing, is_coding, is_captured }))
+        let branch = found.as_ref().and_then(|it| it.branch.clone());
+        Ok(wing.or(found.map(|it| it.wing)).map(|wing| Project { wing, is_coding, is_captured, branch }))
     }
 }
 

@@ -70,8 +70,11 @@ impl Call {
             .budget(budget)
             .filter(context.filter.unwrap_or_default());
         let query = self.reach(context.wing.clone()).wing().into_iter().fold(query, ContextQuery::wing);
-        let is_coding = self.project.as_ref().is_some_and(|project| project.is_coding);
-        let found = promptly(self.user.context(if is_coding { query.for_coding() } else { query })).await?;
+        let query = match &self.project {
+            Some(project) if project.is_coding => project.branch.iter().fold(query.for_coding(), ContextQuery::branch),
+            _ => query,
+        };
+        let found = promptly(self.user.context(query)).await?;
         let notices = self.fitting(context.wing, found.notices).await;
         Ok(reply::with_notices(found.text, "Nothing relevant is stored.", notices))
     }
