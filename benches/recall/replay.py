@@ -61,14 +61,18 @@ def main() -> None:
     arguments = parser.parse_args()
 
     annals = [arguments.annals, "--store", arguments.store]
-    starts = {path: first[0]["timestamp"] for path in arguments.transcripts.glob("*/*.jsonl") if (first := records(path))}
+    starts = {
+        path: first[0]["timestamp"] for path in arguments.transcripts.glob("*/*.jsonl") if (first := records(path))
+    }
     paths = sorted(starts, key=starts.__getitem__)
-    subprocess.run([*annals, "import", *paths[: arguments.imported]], stdout=subprocess.DEVNULL, check=True)
+    earlier = paths[: arguments.imported]
     with tempfile.TemporaryDirectory() as scratch:
         for path in paths[arguments.imported :][: arguments.replayed]:
-            for command in ("consolidate", "rebuild"):
-                subprocess.run([*annals, command], stdout=subprocess.DEVNULL, check=True)
-            for line in replay(annals, records(path), Path(scratch, path.name)):
+            # Of a session that the hooks captured, an import adds nothing, and waits for it to be embedded.
+            for command in (["import", *map(str, earlier)], ["consolidate"]):
+                subprocess.run([*annals, *command], stdout=subprocess.DEVNULL, check=True)
+            earlier = [Path(scratch, path.name)]
+            for line in replay(annals, records(path), earlier[0]):
                 print(json.dumps({"session": path.stem, **line}), flush=True)
 
 

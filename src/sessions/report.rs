@@ -24,7 +24,8 @@ static CHANGE: Pattern = Pattern::any(&[
         r"extracted|merged|switched|simplified|consolidated|reverted|rewrote|wrote|written|introduced|converted|dropped|",
         r"resolved|wrapped|documented|migrated|bumped|split|restored|wired)\b",
     ),
-    r"\bnow (?:[a-z]+s|use|have|show|include|return)\b|\b(?:is|are|will) now\b|\bno longer\b|^now (?:the|when|if|both|it|all)\b",
+    r"\bnow (?:[a-z]+s|use|have|show|include|return)\b|\b(?:is|are|will|they|both) now\b|\bno longer\b",
+    r"^now (?:the|when|if|both|it|all)\b",
 ]);
 static REASON: Pattern = Pattern::any(&[
     r"\b(?:because|since|due to|caused by|turns out|(?:issue|problem|cause|bug|reason|fix) (?:is|was)\b(?: that| to|:| `| the| in))",

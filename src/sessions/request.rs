@@ -19,7 +19,7 @@ const ROUTINE: &str = "\
     build change check code comment commit continue cool correct create done double draft else error everything \
     fail failure feedback fine first fix follow get give go good great hello help hey hi hm hmm idea implement \
     issue keep know last let lets like lint look main linter make maybe merge move need new next nice now ok okay one \
-    open option perfect plan please pr problem proceed pull push really rebase remove rest review right run say \
+    open option perfect plan please pr problem proceed pull push ready really rebase remove rest review right run say \
     second see sense show something sorry sound start still sure take tell test thank thanks thing think try two \
     up update use wait want way well work write yeah yep yes";
 
@@ -30,6 +30,11 @@ static REPLY: Pattern = Pattern::any(&[
     r"^\W*(?:yes|yeah|yep|yup|no|nope|nah|sure|agreed|but|and|or|also|so|hm+|ah|oh|wait|sorry|actually|instead|still|ok(?:ay)? (?:but|so)|i (?:mean|meant)|not (?:quite|really|sure))\b",
     r"^\W*(?:(?:option|for|re|do|fix|i think|let's (?:do|fix|go with)) )?#?(?:\d{1,2}|[a-d][.):,])(?:\W|$)",
     r"^\W*(?:ok(?:ay)?\W+)?(?:it|it's|that|that's|those|they)\b|^>",
+]);
+/// Words by which a prompt leans on what went before, or sees that work on its way.
+static POINTING: Pattern = Pattern::any(&[
+    r"\b(?:it|this|that|these|those|them|there|here|again|too|also|same|still|instead|you|your|we|us|other|above)\b|\?",
+    r"\b(?:commit|push|pr|comments?|feedback)\b",
 ]);
 /// What a harness says in the user's name, and the first release stored so.
 static NOTICE: Pattern = Pattern::any(&[r"^(?:operation stopped by hook|\w+ hook feedback):"]);
@@ -49,6 +54,11 @@ pub(crate) fn subject(prompt: &str) -> HashSet<String> {
 
 pub(super) fn is_a_reply(prompt: &str) -> bool {
     REPLY.is_in(prompt.trim_start())
+}
+
+/// Whether a prompt is an order that could open a session, as "Bump the version" could and "Why is it slow?" could not.
+pub(super) fn stands_alone(prompt: &str) -> bool {
+    !POINTING.is_in(prompt)
 }
 
 pub(super) fn is_a_notice(prompt: &str) -> bool {

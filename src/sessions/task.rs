@@ -103,14 +103,15 @@ impl<'a> Thread<'a> {
         let subject = request::subject(&prompt.text);
         let is_long_after = prompt.time.unix_micros() - last.time.unix_micros() > LONG_PAUSE;
         let edits_elsewhere = !next.edits.is_empty() && next.edits.iter().all(|(file, _)| !self.files.contains(file));
+        let shared = subject.intersection(&self.subject).count();
         // No one sign is sure, so each has a weight.
         let signs = [
             (is_long_after, 3),
             (has_edited && self.branch.is_some_and(|branch| branch_of(prompt) != Some(branch)), 3),
             (has_edited && edits_elsewhere, 2),
             (has_edited && !next.edits.is_empty() && subject.len() >= 8, 1),
-            (3 * subject.intersection(&self.subject).count() < subject.len(), 2),
-            (subject.len() < 4, -1),
+            (3 * shared < subject.len(), 2),
+            (subject.len() < 4 && (shared > 0 || !request::stands_alone(&prompt.text)), -1),
             (request::is_a_reply(&prompt.text), -2),
             (before.last_word().is_none(), -2),
             (before.asks() && subject.len() < 8, -1),

@@ -13,7 +13,7 @@ use uuid::Uuid;
 use crate::support::{Scratch, column, copy_folder, feed, files_under, succeeded};
 
 const ERROR: &str = "FATAL: sorry, too many clients already (SQLSTATE 53300)";
-const FIX: &str = "Fixed: each test built its own pool. They now share one through a OnceLock in tests/common.rs.";
+const FIX: &str = "Each test built its own pool. They now share one through a OnceLock in tests/common.rs.";
 
 /// Writes a transcript and runs the hooks, as Claude Code does.
 struct Session<'a> {
@@ -114,13 +114,12 @@ impl<'a> Session<'a> {
         self.tool("Bash", json!({"command": "cargo test"}), &format!("Exit code 101\ntest totals ... FAILED\n{ERROR}"));
         self.tool("Edit", json!({"file_path": "tests/common.rs"}), "The file has been updated.");
         self.tool("Bash", json!({"command": "cargo test"}), "test result: ok. 41 passed");
-        self.reply(FIX);
-        for (prompt, reply) in
-            [("Rename the billing page", "It is now Invoices."), ("Bump the version", "It is 2.4.0.")]
-        {
-            self.prompt(prompt);
-            self.reply(reply);
-        }
+        self.reply(&format!("Fixed! {FIX}"));
+        self.prompt("Rename the billing page");
+        self.reply("It is now Invoices.");
+        self.prompt("Bump the version");
+        self.tool("Edit", json!({"file_path": "Cargo.toml"}), "The file has been updated.");
+        self.reply("The crate is at 2.4.0.");
     }
 }
 
@@ -143,7 +142,7 @@ fn the_second_session_is_handed_the_firsts_fix_once() {
 
     let second = Session::new(&annals, "orchard");
     let brief = second.start("startup");
-    assert!(brief.contains("It is 2.4.0.") && !brief.contains(FIX), "{brief}");
+    assert!(brief.contains("The crate is at 2.4.0.") && !brief.contains(FIX), "{brief}");
     assert_eq!(second.prompt("What is a good recipe for lemon cake?"), "");
     let question = format!("CI is red with this:\n{ERROR}");
     let context = second.prompt(&question);
@@ -312,6 +311,7 @@ fn fifty_rounds_of_recall_add_no_fact_and_no_support() {
     first.prompt("I live in Chicago");
     first.reply("Noted.");
     annals.text(&["consolidate"]);
+    annals.text(&["fact", "pin", column(&annals.json(&["facts"])["facts"], "id")[0]]);
     let facts = annals.json(&["facts"]);
     assert_eq!(column(&facts["facts"], "object"), ["Chicago"]);
 

@@ -94,7 +94,8 @@ async fn a_forgotten_fact_is_hidden_before_the_scrub() {
         }
         forget.kill().and_then(|()| forget.wait()).unwrap();
     }
-    drop(lock);
+    // Closing it would not do: a process that another test is starting has a copy of every open file.
+    lock.unlock().unwrap();
     memory.finish_forgetting().await.unwrap();
     assert_eq!(traces(&scratch.store(), r#""object""#), BTreeSet::new());
 }

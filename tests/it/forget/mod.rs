@@ -211,7 +211,7 @@ fn a_forget_that_is_killed_hides_at_once_and_is_finished_by_the_next_command() {
     scratch.text(&["verify"]);
     assert!(traces(&scratch.store(), CANARY).contains("log.redb"));
 
-    drop(lock);
+    lock.unlock().unwrap();
     scratch.text(&["status"]);
     assert_eq!(traces(&scratch.store(), CANARY), BTreeSet::new());
     assert_eq!(texts(&scratch, "default"), ["said later"]);

@@ -103,6 +103,7 @@ fn no_operation_or_tool_reaches_another_users_memories() {
         ("episode", json!({"id": episode}), 404),
         ("log", json!({"around": episode}), 404),
         ("log", json!({"session": "s"}), 200),
+        ("sessions", json!({}), 200),
         ("wings", json!({}), 200),
         ("relabel", json!({"episodes": [episode], "room": "r"}), 404),
         ("relabel", json!({"session": "s", "room": "r"}), 200),

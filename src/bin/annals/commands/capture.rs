@@ -16,6 +16,7 @@ use crate::output::Inert;
     Inside a session, begin a prompt with <capture off> or <capture on>, or put a part of it in <private>…</private>."
 )]
 pub struct Capture {
+    /// What to do
     #[arg(value_enum, ignore_case = true, default_value_t = Action::Status)]
     action: Action,
     /// A folder of the project
