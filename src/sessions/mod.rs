@@ -29,5 +29,5 @@ pub(crate) use {
     passing::{is_passing, is_status},
     prose::{clip, terms},
     report::lasting,
-    request::subject,
+    request::{is_a_polite_order, leans_back, subject},
 };

@@ -81,7 +81,7 @@ pub(super) fn loose_ends(
 
 fn unanswered(last: &Exchange) -> Option<LooseEnd> {
     let Some(message) = last.last_word() else {
-        let prompt = last.request()?;
+        let prompt = last.prompts.iter().rfind(|it| request::has_subject(&it.text))?;
         return Some(LooseEndKind::Request.of(Remark::new(&request::wording(&prompt.text), prompt)));
     };
     let line = prose::lines(&message.text).last()?;

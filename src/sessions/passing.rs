@@ -25,7 +25,14 @@ static FILLER: Pattern = Pattern::any(&[
     // What only announces the rest.
     r"^(?:here's|here is|here are|below is|below are|this is) (?:\w+ ){0,2}(?:summary|overview|breakdown|recap|what|how)\b",
     r"^(?:here's|here is|here are) (?:\S+ ){0,4}\S+:$",
+    concat!(
+        r"^(?:i(?:'ve| have)? )?(?:successfully |found and )?fixed (?:the|this|that|both) (?:issue|bug|problem)s?",
+        r"(?: and added tests?\b[^`]*)?\W*$",
+    ),
+    r"^(?:all|both) (?:\w+ )?(?:issues|bugs|problems) (?:have been|are) (?:now )?(?:fixed|addressed|resolved)\W*$",
+    r"^the plan (?:has been|is) (?:\w+ )?implemented\W*$|^i'm using the \S+ skill\b",
     // Offers and courtesies.
+    r"^(?:this|that) is an? (?:great|good|excellent|interesting) \w+\W*$",
     r"\b(?:would you like|want me to|shall i|should i|if you(?:'d)? (?:like|want)|feel free|happy to|hope th(?:is|at))\b",
     r"^(?:you're welcome|glad|good luck|thank you|i apologi[sz]e|my (?:bad|mistake|apologies)|no response requested)\b",
     r"^(?:please )?(?:try|run|rebuild|restart)\b.*\b(?:again|now|it)\b",
@@ -50,7 +57,7 @@ static STATUS: Pattern = Pattern::any(&[
     r"\b(?:safe|good|ok) to (?:merge|ship|go)\b|\blgtm\b|\bverdict:",
     r"^(?:i(?:'ve| have)? )?(?:\w+ and )?(?:committed|pushed|force-pushed|amended|rebased|staged|stashed|replied)\b",
     r"\b(?:changes?|fix(?:es)?|commits?|branch|everything|pr(?: #?\d+)?) (?:(?:is|are|was|were|ha(?:s|ve) been|now|all) )*(?:committed|pushed|merged|rebased)(?: and| to| as| in| on|\W*$)",
-    r"\b(?:and|not yet|not been) (?:pushed|committed)\b",
+    r"\b(?:and|not yet|not been|but not|haven't|have not) (?:pushed|committed)\b|^(?:current )?status:",
     r"\bpr(?: #?\d+)? (?:is|remains) (?:now |still )?(?:open|approved|blocked|mergeable|up|a draft)\b",
     r"^(?:draft )?pr(?: #?\d+)? (?:created|opened|updated)\b|^(?:created|opened) (?:an? |the )?(?:draft )?(?:pr|pull request)\b",
     r"\bworking (?:tree|directory) is (?:now )?clean\b|\bnothing to commit\b|\b\d+ commits? (?:ahead|behind)\b",
@@ -118,6 +125,8 @@ mod tests {
             "CI is green now.",
             "Opened a draft PR for it.",
             "The refactoring is complete.",
+            "I've successfully fixed the issue and added tests to verify it.",
+            "Made the fix but haven't committed.",
             "Let me know if you need anything else!",
         ];
         for sentence in sentences {
@@ -131,6 +140,7 @@ mod tests {
             "The scale now tares before each batch, because it drifts when warm.",
             "The test passes a closed file to the reader.",
             "Jobs are pushed onto the queue in order of weight.",
+            "Fixed the bug in which a warm scale drifts.",
             "Good weights are kept for a year.",
             "The build cleans its folder first.",
         ];

@@ -31,11 +31,13 @@ static REPLY: Pattern = Pattern::any(&[
     r"^\W*(?:(?:option|for|re|do|fix|i think|let's (?:do|fix|go with)) )?#?(?:\d{1,2}|[a-d][.):,])(?:\W|$)",
     r"^\W*(?:ok(?:ay)?\W+)?(?:it|it's|that|that's|those|they)\b|^>",
 ]);
-/// Words by which a prompt leans on what went before, or sees that work on its way.
-static POINTING: Pattern = Pattern::any(&[
-    r"\b(?:it|this|that|these|those|them|there|here|again|too|also|same|still|instead|you|your|we|us|other|above)\b|\?",
-    r"\b(?:commit|push|pr|comments?|feedback)\b",
-]);
+/// Words that stand for something in the conversation.
+static POINTING: Pattern = Pattern::any(&[r"\b(?:it|this|that|these|those|them|again|too|also|same|instead|above)\b"]);
+/// What a follow-up has: a question, talk between the two, or the chores that end a piece of work.
+static FOLLOWING: Pattern =
+    Pattern::any(&[r"\?|\b(?:you|your|we|us|there|here|still|other|commit|push|pr|comments?|feedback)\b"]);
+/// A request that is worded as a question, with or without its mark.
+static POLITE: Pattern = Pattern::any(&[r"^\W*(?:can|could|would) (?:you|we)\b"]);
 /// What a harness says in the user's name, and the first release stored so.
 static NOTICE: Pattern = Pattern::any(&[r"^(?:operation stopped by hook|\w+ hook feedback):"]);
 
@@ -58,7 +60,16 @@ pub(super) fn is_a_reply(prompt: &str) -> bool {
 
 /// Whether a prompt is an order that could open a session, as "Bump the version" could and "Why is it slow?" could not.
 pub(super) fn stands_alone(prompt: &str) -> bool {
-    !POINTING.is_in(prompt)
+    !leans_back(prompt) && !FOLLOWING.is_in(prompt)
+}
+
+/// Whether a prompt's first line takes up what was just said, so that its own words tell only part of its subject.
+pub(crate) fn leans_back(prompt: &str) -> bool {
+    is_a_reply(prompt) || prompt.trim_start().lines().next().is_some_and(|line| POINTING.is_in(line))
+}
+
+pub(crate) fn is_a_polite_order(prompt: &str) -> bool {
+    POLITE.is_in(prompt)
 }
 
 pub(super) fn is_a_notice(prompt: &str) -> bool {

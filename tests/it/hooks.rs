@@ -134,6 +134,7 @@ fn last_failure(annals: &Scratch) -> String {
 
 #[test]
 fn the_second_session_is_handed_the_firsts_fix_once() {
+    const REPLY: &str = "The new billing tests opened a pool of their own.";
     let annals = Scratch::new();
     let first = Session::new(&annals, "orchard");
     first.fix_the_error();
@@ -147,18 +148,15 @@ fn the_second_session_is_handed_the_firsts_fix_once() {
     let question = format!("CI is red with this:\n{ERROR}");
     let context = second.prompt(&question);
     assert!(context.contains(ERROR) && context.contains(FIX), "{context}");
-    second.reply("I will share the pool again.");
+    second.reply(REPLY);
     assert_eq!(second.prompt(&question), "", "it holds both what it was given and what it said");
     assert_eq!(second.start("resume"), "");
 
     second.fire("PreCompact", json!({"trigger": "auto"}));
-    second.start("compact");
-    second.prompt("Is 53300 a Postgres code?");
-    second.reply("It is.");
-    let context = fs::read_to_string(second.transcript()).unwrap();
-    assert_eq!(context.matches(FIX).count(), 2, "compaction loses what was given");
-    assert_eq!(context.matches("I will share the pool again.").count(), 2, "and what was said");
-    assert_eq!(second.prompt("Is 53300 a Postgres code?"), "");
+    assert!(second.start("compact").contains(REPLY), "compaction loses what was said");
+    assert!(second.prompt(&question).contains(FIX), "and what was given");
+    second.reply("It is as before.");
+    assert_eq!(second.prompt(&question), "");
 
     assert!(texts(&annals).iter().all(|text| !text.contains("<memory>")));
     for file in

@@ -144,6 +144,11 @@ fn the_brief_sums_up_the_latest_sessions_and_the_branchs_come_first() {
     );
     let tight = context(&annals, &["--wing", "kiln", "--branch", "feat/ramp", "--budget", "150"]);
     assert!(tight.contains("clamped by") && !tight.contains("glaze"), "{tight}");
+
+    let on = |branch| context(&annals, &["--coding", "--wing", "kiln", "--branch", branch]);
+    let (own, new) = (on("fix/migrations"), on("feat/cones"));
+    assert!(own.contains("asked: \"Add a column") && !own.contains("clamped by"), "{own}");
+    assert!(new.contains("`glaze` column") && !new.contains("Add a column"), "others' work gets a line: {new}");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::exchanges::Exchanges;
 use super::recollection::Recollection;
-use super::work::Work;
+use super::work::{Work, is_a_trunk};
 use crate::error::Result;
 use crate::projection::catalog::RowId;
 use crate::recall::rank::Coding;
@@ -18,20 +18,22 @@ use crate::sessions::{self, Remark, Task};
 const TOLD: usize = 2;
 const GIVEN: usize = 4;
 /// What [`Precedent::usefulness`] must be for one to be told, and [`Precedent::kinship`] for one to be pointed to.
-const TO_TELL: f32 = 1.0;
+const TO_TELL: f32 = 1.5;
 const TO_POINT: f32 = -0.25;
+/// The usefulness that is needed if the prompt takes up the conversation, where the agent has the real subject before it.
+const TO_INTERRUPT: f32 = 3.0;
 /// What one that is pointed to must hold of the subject, and how close its talk must come.
 const LEAST_WEIGHT: f32 = 0.2;
 const LEAST_CLOSENESS: f32 = 0.5;
 /// What both scores gain from being on the agent's branch, unless that is everyone's.
 const SAME_BRANCH: f32 = 0.7;
-const TRUNKS: [&str; 4] = ["main", "master", "trunk", "develop"];
 /// How much of a request and of a report is searched for the subject.
 const REQUEST_BYTES: usize = 1000;
 const REPORT_BYTES: usize = 3000;
 /// The most characters shown of a request, and of a report.
 const REQUEST_CHARS: usize = 130;
 const REPORT_CHARS: usize = 320;
+const LABEL_WORDS: usize = 3;
 const GREETING_BYTES: usize = 16;
 
 struct Precedent<'a> {
@@ -52,18 +54,21 @@ pub(super) fn recall(coding: &Coding, exchanges: &Exchanges) -> Result<Vec<Recol
     let read = coding.stints.iter().map(|stint| Precedent::read(stint, &coding.subject, exchanges));
     let mut precedents = read.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
     let (mut given, mut sessions) = (Vec::new(), HashSet::default());
+    let is_the_first = !precedents.is_empty() && opens_its_session(exchanges)?;
+    let to_tell =
+        if !is_the_first && sessions::leans_back(&exchanges.scope.query.text) { TO_INTERRUPT } else { TO_TELL };
 
     precedents.sort_by(|a, b| (b.usefulness() + b.kinship()).total_cmp(&(a.usefulness() + a.kinship())));
     let told = precedents
         .iter()
-        .filter(|it| it.task.outcome.is_some() && it.usefulness() >= TO_TELL && sessions.insert(it.session));
+        .filter(|it| it.task.outcome.is_some() && it.usefulness() >= to_tell && sessions.insert(it.session));
     given.extend(told.take(TOLD).map(|it| it.told(&coding.subject)));
     // Once an agent has found its bearings, a mere pointer is noise.
-    if !precedents.is_empty() && opens_its_session(exchanges)? {
+    if is_the_first {
         let worth = |it: &Precedent| it.kinship() + 0.2 * it.usefulness();
         precedents.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
         let pointed = precedents.iter().filter(|it| it.may_be_pointed_to() && sessions.insert(it.session));
-        given.extend(pointed.take(GIVEN - given.len()).map(Precedent::pointer));
+        given.extend(pointed.take(GIVEN - given.len()).map(|it| Recollection::pointer(&it.work, &it.task)));
     }
     Ok(given)
 }
@@ -82,7 +87,7 @@ impl<'a> Precedent<'a> {
             .map(|(it, bytes)| Some(opening(source(it)?, bytes)));
         let files = task.files.iter().take(3).filter_map(|file| file.path.rsplit('/').next());
         let report = source(&task.outcome).map(|(row, _)| catalog.rows[row as usize].seq);
-        let branch = query.branch.as_ref().filter(|branch| !TRUNKS.contains(&branch.as_str()));
+        let branch = query.branch.as_ref().filter(|branch| !is_a_trunk(branch));
         Ok(Some(Self {
             held: subject.held_by(texts.iter().flatten().map(String::as_str).chain(files)),
             closeness: stint.turns.iter().find(|&&(seq, _)| Some(seq) == report).and_then(|&(_, it)| it),
@@ -126,16 +131,7 @@ impl<'a> Precedent<'a> {
         let request = request.and_then(|it| work.words("asked", it.episode, sessions::clip(&it.text, REQUEST_CHARS)));
         let report = task.outcome.as_ref().and_then(|it| work.source(it.episode));
         let report = report.and_then(|(_, it)| work.words("outcome", it.id, digest_for(subject, &it.text)));
-        Recollection::new(task.ended, [request, report]).of_work(&task.branches, &task.files, &task.commits)
-    }
-
-    fn pointer(&self) -> Recollection {
-        let Self { work, task, .. } = self;
-        let gist = task
-            .outcome
-            .as_ref()
-            .and_then(|it| work.words("outcome", it.episode, sessions::clip(&it.text, REQUEST_CHARS)));
-        Recollection { is_a_pointer: true, ..Recollection::new(task.ended, [gist]).of_work(&[], &task.files, &[]) }
+        Recollection::of_task(task, [request, report])
     }
 }
 
@@ -156,9 +152,14 @@ fn digest_for(subject: &Subject, report: &str) -> String {
         let left = room.checked_sub(sentences[at].chars().count() + 1).or((at == 0).then_some(0));
         (is_shown[at], room) = (left.is_some(), left.unwrap_or(room));
     }
+    // A mere label means nothing without what it leads into.
+    for at in (0..sentences.len()).rev() {
+        let is_a_label = sentences[at].ends_with(':') && sentences[at].split(' ').count() <= LABEL_WORDS;
+        is_shown[at] &= !is_a_label || is_shown.get(at + 1) == Some(&true) || sentences.len() == 1;
+    }
     let mut digest = String::new();
     for (at, sentence) in sentences.iter().enumerate().filter(|&(at, _)| is_shown[at]) {
-        digest.extend([if at > 0 && !is_shown[at - 1] { "… " } else { "" }, sentence, " "]);
+        digest.extend([if !digest.is_empty() && !is_shown[at - 1] { "… " } else { "" }, sentence, " "]);
     }
     sessions::clip(&digest, REPORT_CHARS + 20)
 }

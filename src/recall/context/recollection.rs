@@ -6,12 +6,16 @@ use super::excerpt::Excerpt;
 use super::exchanges::Exchanges;
 use super::layout::{WORK, keep_within};
 use super::quoting::{self, quoted};
+use super::work::{Work, is_a_trunk};
 use crate::projection::catalog::RowId;
-use crate::sessions::{Commit, EditedFile};
+use crate::sessions::{Remark, Task, clip, leans_back, subject};
 
 /// How many files are named, and how many commits.
 const FILES: usize = 2;
 const COMMITS: usize = 1;
+/// The most characters that a pointer quotes, and the fewest terms of a request that says what its task was.
+const POINTER_CHARS: usize = 90;
+const TITLE_TERMS: usize = 3;
 
 pub(super) struct Recollection {
     pub time: Time,
@@ -38,17 +42,38 @@ impl Recollection {
         }
     }
 
-    /// Adds the branch that it ended on, and the chief of its files and commits.
-    pub fn of_work(mut self, branches: &[String], files: &[EditedFile], commits: &[Commit]) -> Self {
-        self.heading.extend(branches.last().map(|branch| format!(" on {}", quoted(branch))));
-        self.list("edited", files.iter().map(|file| &file.path), FILES);
-        self.list("committed", commits.iter().map(|commit| &commit.subject), COMMITS);
-        self
+    /// With the branch that the task ended on, and the chief of its files and commits.
+    pub fn of_task(task: &Task, remarks: impl IntoIterator<Item = Option<Labelled>>) -> Self {
+        let mut told = Self::new(task.ended, remarks).on(task.branches.last());
+        told.list("edited", task.files.iter().map(|file| &file.path), FILES);
+        told.list("committed", task.commits.iter().map(|commit| &commit.subject), COMMITS);
+        told
+    }
+
+    /// Just enough of a task to tell whether to look it up: a few words, and its branch or else its chief file.
+    pub fn pointer(work: &Work, task: &Task) -> Self {
+        let say = |label, it: &Remark| work.words(label, it.episode, clip(&it.text, POINTER_CHARS));
+        let is_a_title = |it: &&Remark| subject(&it.text).len() >= TITLE_TERMS && !leans_back(&it.text);
+        // A report often opens with a list of files, which says less than a request that stands by itself.
+        let is_prose = |it: &&Remark| !clip(&it.text, POINTER_CHARS).contains('/');
+        let (request, outcome) = (task.request.as_ref(), task.outcome.as_ref());
+        let gist = (outcome.filter(is_prose).and_then(|it| say("outcome", it)))
+            .or_else(|| say("asked", request.filter(is_a_title)?))
+            .or_else(|| say("outcome", outcome?));
+        let branch = task.branches.last().filter(|branch| !is_a_trunk(branch));
+        let mut pointer = Self { is_a_pointer: true, ..Self::new(task.ended, [gist]).on(branch) };
+        pointer.list("edited", task.files.iter().take(usize::from(branch.is_none())).map(|file| &file.path), 1);
+        pointer
     }
 
     pub fn lines(&self) -> String {
         let remarks = self.remarks.iter().map(|it| quoting::labelled(&it.excerpt, it.label));
         format!("{}\n{}", self.heading, remarks.collect::<String>())
+    }
+
+    fn on(mut self, branch: Option<&String>) -> Self {
+        self.heading.extend(branch.map(|branch| format!(" on {}", quoted(branch))));
+        self
     }
 
     fn list<'a>(&mut self, verb: &str, items: impl ExactSizeIterator<Item = &'a String>, most: usize) {

@@ -10,7 +10,7 @@ use crate::projection::cues::Cues;
 use crate::recall::Hit;
 use crate::recall::rank::Coding;
 use crate::recall::subject::Held;
-use crate::sessions::{is_passing, is_status};
+use crate::sessions::{is_a_polite_order, is_passing, is_status};
 
 /// The most turns that are quoted.
 const MOST: usize = 2;
@@ -33,9 +33,13 @@ const LEAST_WEIGHT: f32 = 0.3;
 pub(super) fn choose(coding: &Coding, scope: &Scope, hits: Vec<Hit>, is_answered: bool) -> Vec<Hit> {
     let bears = |hit: &Hit| {
         let Some(text) = lasting(hit.episode.role, &hit.episode.text) else { return false };
+        let is_the_users = hit.episode.role == Role::User;
+        if is_the_users && is_a_polite_order(&text) {
+            return false;
+        }
         let held = coding.subject.held_by([&text[..text.floor_char_boundary(READ_BYTES)]]);
         let closeness = hit.basis.closeness.unwrap_or(held.share);
-        let is_a_statement = hit.episode.role == Role::User && text.len() <= STATEMENT_BYTES && !Cues::of(&text).asks();
+        let is_a_statement = is_the_users && text.len() <= STATEMENT_BYTES && !Cues::of(&text).asks();
         let has_a_rule = scope.timeline.asserted_in(hit.episode.id).any(|place| is_a_rule(scope.timeline.at(place)));
         let names_it = held.share >= 0.7 && held.weight >= 0.55 && (closeness >= 0.5 || held.weight >= 0.8);
         is_a_statement && !has_a_rule && hit.relevance >= LEAST_RELEVANCE && is_near(coding, held, closeness)

@@ -55,3 +55,8 @@ impl<'a> Work<'a> {
         Some(Labelled { label, row, excerpt: self.exchanges.excerpt(episode.clone(), text) })
     }
 }
+
+/// Whether a branch is everyone's, so that two sessions on it need have nothing in common.
+pub(super) fn is_a_trunk(branch: &str) -> bool {
+    ["main", "master", "trunk", "develop"].contains(&branch)
+}
