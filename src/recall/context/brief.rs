@@ -31,12 +31,12 @@ const OUTCOME_CHARS: usize = 220;
 pub(super) fn latest_work(exchanges: &Exchanges) -> Result<Vec<Recollection>> {
     let Scope { catalog, episodes, query, .. } = exchanges.scope;
     let (row, branch) = (|id: RowId| &catalog.rows[id as usize], query.branch.as_ref().map(Digest::of));
+    let own_branch = branch.filter(|_| !query.branch.as_deref().is_some_and(is_a_trunk));
     let sessions = catalog.sessions.iter().filter(|session| session.coding_talk > 0);
     let mut ends: Vec<_> =
         sessions.filter_map(|it| it.turns.iter().copied().rfind(|&id| episodes.admits(id))).collect();
-    ends.sort_unstable_by_key(|&id| Reverse((Some(row(id).branch) == branch, row(id).time, id)));
+    ends.sort_unstable_by_key(|&id| Reverse((Some(row(id).branch) == own_branch, row(id).time, id)));
 
-    let own_branch = branch.filter(|_| !query.branch.as_deref().is_some_and(is_a_trunk));
     let mut recollections = Vec::new();
     for (at, end) in ends.into_iter().take(TRIED).enumerate() {
         let goes_on = match own_branch {

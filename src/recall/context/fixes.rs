@@ -68,13 +68,16 @@ pub(super) fn latest(sightings: &[Sighting], exchanges: &Exchanges) -> Result<Op
     Ok(None)
 }
 
-/// The outcome of the task that met a failure in `row`, if the agent then made an edit and little else.
+/// The outcome of the task that met a failure in `row`, if the agent then made an edit or tried again, and did little else.
 fn report_on<'a>(row: RowId, work: &'a Work, exchanges: &Exchanges) -> Option<&'a sessions::Remark> {
     let catalog = exchanges.scope.catalog;
     let (ending, after) = (exchange::conclusion(catalog, row)?.row, catalog.around(row).1);
     let between = &after[..after.iter().take(NEAR_TURNS).position(|&it| it == ending)?];
     let has_edited = between.iter().any(|&it| catalog.rows[it as usize].edited != Digest::NONE);
-    let outcome = work.task_of(row)?.outcome.as_ref().filter(|_| has_edited)?;
+    let text = |row: &RowId| work.episode(*row).map(|it| &it.text);
+    let call = catalog.around(row).0.last().and_then(text);
+    let has_tried_again = call.is_some() && between.iter().any(|it| text(it) == call);
+    let outcome = work.task_of(row)?.outcome.as_ref().filter(|_| has_edited || has_tried_again)?;
     (outcome.episode == work.episode(ending)?.id).then_some(outcome)
 }
 

@@ -15,7 +15,7 @@ use desk::{Client, Desk, KEY};
 use model::Step::{Say, Search, Shell};
 
 const ERROR: &str = "FATAL: sorry, too many clients already (SQLSTATE 53300)";
-const FIX: &str = "Fixed: each test built its own connection pool. They now share one through a OnceLock.";
+const FIX: &str = "Each test built its own connection pool. They now share one through a OnceLock.";
 /// What another client's project knows of the same error.
 const ELSEWHERE: &str = "pgbouncer";
 /// How each block of recalled text begins.
@@ -32,7 +32,7 @@ fn fix_an_error(desk: &Desk) {
     let stored = desk.annals.text(&["log", "--wing", "orchard"]);
     assert!(["Get the integration suite passing", ERROR, FIX].iter().all(|text| stored.contains(text)), "{stored}");
 
-    let turn = |n, role, text| json!({"session": format!("s{n}"), "wing": "orchard", "role": role, "text": text});
+    let turn = |n, role, text| json!({"session": format!("s{n}"), "wing": "orchard", "role": role, "text": text, "metadata": {"source": "claude-code"}});
     let later = (1..=12).flat_map(|n| {
         [turn(n, "user", format!("Prepare release 2.{n} of the shop")), turn(n, "assistant", format!("Tagged v2.{n}."))]
     });
