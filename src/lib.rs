@@ -64,6 +64,7 @@ pub use memory::new_fact::{Correction, NewFact};
 pub use memory::options::Options;
 pub use memory::relabel::Labels;
 pub use memory::snapshot::Restored;
+pub use memory::tokens::Tokens;
 pub use memory::wings::{Room, Wing};
 pub use memory::workers::Workers;
 pub use memory::{Memory, UserMemory};
@@ -78,7 +79,7 @@ pub use sessions::{
 };
 pub use snapshot::SnapshotOptions;
 pub use store::{DEFAULT_EMBEDDING_MODEL, Selection};
-pub use tokens::{Grant, Tokens};
+pub use tokens::{Grant, NewToken};
 
 /// Has the manual's code compiled and run with the doctests.
 #[cfg(doctest)]

@@ -18,6 +18,7 @@ use crate::progress::Unit;
 use crate::store::descriptor::{self, Descriptor};
 use crate::store::remote::Remote;
 use crate::store::{Store, failures};
+use crate::tokens::Keeper;
 
 /// What a migration did.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -80,6 +81,9 @@ pub(crate) fn migrate(store: &Store, backend: Option<&str>, vectors: Option<&str
         Some(destination) => done.events = log::across_erasures(|| move_log(store, &**destination, &log, &vectors))?,
         None => record_in_place(store, &log, &vectors)?,
     }
+    if let Some(shared) = destination.as_ref().map_or(&*store.log, |it| it.log()).shared() {
+        Keeper::new(&store.folder, &*store.log).share(shared)?;
+    }
 
     let is_log_left = is_moving && store.log.shared().is_some();
     done.left_behind.extend(is_log_left.then(|| format!("the tables annals_* of {}", store.descriptor.placement)));
@@ -117,6 +121,10 @@ fn move_log(store: &Store, destination: &dyn Destination, log: &Placement, vecto
         restored_from,
         ..Descriptor::of_log(log.clone())
     };
+
+    let tokens = Keeper::new(&store.folder, &*store.log);
+    let _no_new_tokens = tokens.hold()?;
+    tokens.carry(destination.log().shared())?;
 
     // Writers wait from here, and then find that the store has moved.
     let mut late = 0;

@@ -51,6 +51,7 @@ def serving(annals: list[str | Path]) -> Iterator[int]:
     """Gives its port. It embeds what is added, and does not read it for facts."""
     command = [*annals, "serve", "--listen", "127.0.0.1:0", "--setting", "consolidation.background=false"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ANNALS_")}
+    environment |= {"ANNALS_USER_RATE": "0", "ANNALS_USER_REQUESTS": "65535"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as server:
         try:
             assert server.stdout

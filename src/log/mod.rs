@@ -12,6 +12,7 @@ mod key;
 mod position;
 mod salvage;
 mod shared;
+mod tokens;
 mod verify;
 
 use std::collections::HashMap;
@@ -28,6 +29,7 @@ pub(crate) use key::{Key, RowKey, bare_words};
 pub(crate) use position::{Lineage, Position};
 pub(crate) use salvage::salvage;
 pub(crate) use shared::{Claims, Shared};
+pub(crate) use tokens::{SharedTokens, TokenRow, TokenState};
 pub(crate) use verify::verify;
 
 /// Bytes of events after which a [`Batch`] is full.

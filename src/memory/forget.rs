@@ -24,7 +24,7 @@ impl UserMemory {
             store.descriptor.check_account()?;
             let forgotten = Plan::of_selection(&*store.log, user, &selection)?.hide(&store.writer)?;
             if selection == Selection::All {
-                erasure::remove_files_of(&store.folder, user)?;
+                erasure::remove_files_of(&store.folder, &*store.log, user)?;
             }
             erasure::scrub(&parts::scrubbed(store), Some((user, &selection))).map(|()| forgotten)
         })

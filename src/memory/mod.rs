@@ -22,11 +22,13 @@ mod parts;
 mod projects;
 pub(crate) mod relabel;
 mod search;
+mod serving;
 mod sessions;
 #[cfg(test)]
 #[cfg(unix)]
 mod simulation;
 pub(crate) mod snapshot;
+pub(crate) mod tokens;
 pub(crate) mod wings;
 pub(crate) mod workers;
 
@@ -74,7 +76,7 @@ impl Memory {
 
     /// One user's memories. It fails only if `name` is not a valid name.
     pub fn user(&self, name: impl AsRef<str>) -> Result<UserMemory> {
-        Ok(UserMemory { memory: self.clone(), user: name.as_ref().parse()? })
+        Ok(UserMemory { memory: self.clone(), user: name.as_ref().parse()?, listener: None })
     }
 
     async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Store) -> Result<T> + Send + 'static) -> Result<T> {
@@ -90,10 +92,19 @@ impl fmt::Debug for Memory {
 }
 
 /// One user's memories. Nothing done through it reads or changes another user's.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct UserMemory {
     memory: Memory,
     user: UserId,
+    listener: Option<Arc<ErrorListener>>,
+}
+
+type ErrorListener = dyn Fn(&Error) + Send + Sync;
+
+impl fmt::Debug for UserMemory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("UserMemory").field("memory", &self.memory).field("user", &self.user).finish_non_exhaustive()
+    }
 }
 
 impl UserMemory {
@@ -128,8 +139,9 @@ impl UserMemory {
         &self,
         work: impl FnOnce(&Store, &UserId) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let user = self.user.clone();
-        self.memory.blocking(move |store| work(store, &user)).await
+        let (user, listener) = (self.user.clone(), self.listener.clone());
+        let tell = move |error: &Error| listener.iter().for_each(|listener| listener(error));
+        self.memory.blocking(move |store| work(store, &user).inspect_err(tell)).await
     }
 }
 

@@ -13,7 +13,7 @@ use crate::error::{Error, ErrorKind, Result};
 /// A store's running background workers. Dropping this cancels them, and loses nothing: their queue is the log.
 #[derive(Debug)]
 #[must_use = "dropping it cancels the workers"]
-pub struct Workers(annals_workers::Workers);
+pub struct Workers(pub(super) annals_workers::Workers);
 
 impl Workers {
     /// Stops each worker after the step in hand, waiting at most five seconds.

@@ -3,18 +3,22 @@
 use std::collections::HashMap;
 use std::error::Error;
 use std::iter;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use annals_net::backoff;
 use async_trait::async_trait;
 use tokio::sync::watch;
-use tokio::task::{self, JoinSet};
+use tokio::task::{self, AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 
 use crate::BoxError;
 
 /// How long stopping waits for the steps in hand.
 const GRACE: Duration = Duration::from_secs(5);
+/// A worker keeps failing once so many steps in a row have, which takes a few seconds.
+const FAILING_FROM: u32 = 5;
 
 /// Background work, cut into steps.
 ///
@@ -77,14 +81,31 @@ pub struct Workers {
     phase: watch::Sender<Phase>,
     tasks: JoinSet<Result<(), Failure>>,
     names: HashMap<task::Id, &'static str>,
+    records: Vec<Record>,
+}
+
+/// How one worker is doing.
+#[derive(Debug, Clone)]
+struct Record {
+    name: &'static str,
+    task: AbortHandle,
+    failures_in_a_row: Arc<AtomicU32>,
 }
 
 impl Workers {
     /// Runs `worker` on the current tokio runtime, which must have its timer enabled.
     pub fn start(&mut self, worker: impl Worker, wake: &Wake) {
-        let name = worker.name();
-        let task = self.tasks.spawn(run(worker, wake.clone(), self.phase.subscribe()));
+        let (name, failures_in_a_row) = (worker.name(), Arc::<AtomicU32>::default());
+        let task = self.tasks.spawn(run(worker, wake.clone(), self.phase.subscribe(), failures_in_a_row.clone()));
         self.names.insert(task.id(), name);
+        self.records.push(Record { name, task, failures_in_a_row });
+    }
+
+    /// A function that names those of the workers started so far which keep failing, or no longer run.
+    pub fn watch(&self) -> impl Fn() -> Vec<&'static str> + Send + Sync + use<> {
+        let records = self.records.clone();
+        let is_failing = |it: &&Record| it.task.is_finished() || it.failures_in_a_row.load(Relaxed) >= FAILING_FROM;
+        move || records.iter().filter(is_failing).map(|record| record.name).collect()
     }
 
     /// Lets each worker go on until it is idle or fails, then stops it.
@@ -117,9 +138,13 @@ impl Workers {
     }
 }
 
-async fn run(mut worker: impl Worker, wake: Wake, mut phase: watch::Receiver<Phase>) -> Result<(), Failure> {
+async fn run(
+    mut worker: impl Worker,
+    wake: Wake,
+    mut phase: watch::Receiver<Phase>,
+    failures: Arc<AtomicU32>,
+) -> Result<(), Failure> {
     let mut woken = wake.0.subscribe();
-    let mut failures = 0;
     loop {
         // Read before the step, so that a drain ends only with a step that saw every earlier write.
         let began = *phase.borrow_and_update();
@@ -129,12 +154,12 @@ async fn run(mut worker: impl Worker, wake: Wake, mut phase: watch::Receiver<Pha
         woken.mark_unchanged();
         match worker.step().await {
             Ok(Step::Worked) => {
-                failures = 0;
+                failures.store(0, Relaxed);
                 task::yield_now().await;
             }
             Ok(Step::Idle) if began == Phase::Draining => return Ok(()),
             Ok(Step::Idle) => {
-                failures = 0;
+                failures.store(0, Relaxed);
                 tokio::select! {
                     () = sleep(worker.interval()) => {}
                     Ok(()) = woken.changed() => {}
@@ -148,10 +173,9 @@ async fn run(mut worker: impl Worker, wake: Wake, mut phase: watch::Receiver<Pha
                     return Err(failure);
                 }
                 tokio::select! {
-                    () = sleep(backoff(failures)) => {}
+                    () = sleep(backoff(failures.fetch_add(1, Relaxed))) => {}
                     Ok(()) = phase.changed() => {}
                 }
-                failures += 1;
             }
         }
     }
@@ -276,7 +300,10 @@ mod tests {
 
     #[tokio::test]
     async fn a_panic_is_reported() {
-        let (workers, _) = start([Act::Panic], NEVER, &Wake::default());
+        let (workers, mut steps) = start([Act::Panic], NEVER, &Wake::default());
+        assert!(workers.watch()().is_empty());
+        reach(&mut steps, 1).await;
+        assert_eq!(workers.watch()(), ["scripted"]);
         assert!(workers.drain().await.unwrap_err().cause.contains("a bug"));
     }
 }

@@ -15,12 +15,13 @@ pub(in crate::backend) struct PostgresLog {
     /// Whether this is the migration that fills the log, and so may use it before it is published.
     is_incoming: bool,
     has_tables: AtomicBool,
+    pub(super) has_token_table: AtomicBool,
 }
 
 impl PostgresLog {
     /// Touches nothing: the tables are made by the first write.
     pub fn new(database: Database) -> Self {
-        Self { database, is_incoming: false, has_tables: false.into() }
+        Self { database, is_incoming: false, has_tables: false.into(), has_token_table: false.into() }
     }
 
     pub fn incoming(database: Database) -> Self {

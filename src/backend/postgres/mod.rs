@@ -9,6 +9,7 @@ mod reader;
 mod rewrite;
 mod shared;
 mod tls;
+mod tokens;
 mod writer;
 
 pub(super) use database::Database;

@@ -8,6 +8,8 @@ mod network;
 mod own_index;
 mod postgres;
 mod servers;
+#[cfg(feature = "serve")]
+mod tokens;
 
 use std::fs;
 

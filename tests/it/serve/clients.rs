@@ -72,12 +72,12 @@ fn the_official_python_client_uses_every_tool_over_http() {
 fn schemathesis_finds_the_server_true_to_its_document() {
     let annals = Scratch::new();
     let server = Server::start(&annals, &[]);
-    let ana = server.client(&annals, "ana");
+    let ana = server.token(&annals, &["--service"]).acting_for("ana");
     ana.call("add", json!({"text": "I just moved to Chicago.", "session": "move", "wing": "home"}));
     let fact = ana.call("fact/add", json!({"subject": "me", "predicate": "likes", "object": "tea"}))["id"].take();
     let settings = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/schemathesis.toml");
     let mut run = python(&["-m", "schemathesis.cli", "--config-file", settings, "run"]);
-    run.env("BULK_TOKEN", server.client(&annals, "ben").token).env("FACT", fact.as_str().unwrap());
+    run.env("FACT", fact.as_str().unwrap());
     passes(
         run.arg(format!("{}/openapi.json", server.link)).env("ANNALS_TOKEN", &ana.token).current_dir(annals.path("")),
     );

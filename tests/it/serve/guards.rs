@@ -3,24 +3,10 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::server::{Client, Reply, Server, eventually};
+use super::server::{Server, eventually};
 use crate::support::{Scratch, column, files_under};
-
-/// Each operation of the OpenAPI document.
-fn operations(server: &Server) -> Vec<String> {
-    let document = server.get("/openapi.json").json();
-    let paths = document["paths"].as_object().unwrap().keys();
-    paths.filter_map(|path| Some(path.strip_prefix("/v1/")?.to_owned())).collect()
-}
-
-fn call_tool(client: &Client, name: &str, arguments: Value) -> Reply {
-    let call =
-        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}});
-    let headers = [("Content-Type", "application/json"), ("Accept", "application/json, text/event-stream")];
-    client.send("/mcp", &headers, &call.to_string())
-}
 
 #[test]
 fn a_token_is_kept_only_as_a_hash_and_works_until_it_is_revoked() {
@@ -40,8 +26,8 @@ fn a_token_is_kept_only_as_a_hash_and_works_until_it_is_revoked() {
     server.bearer(id).attempt("status", json!({})).refusal(401);
     annals.text(&["token", "revoke", id]);
     assert!(annals.failure(1, &["token", "revoke", id]).contains("no such token"));
-    call_tool(&ana, "status", json!({})).refusal(401);
-    for operation in operations(&server) {
+    ana.rpc("tools/list", json!({})).refusal(401);
+    for operation in server.operations() {
         assert!(ana.attempt(&operation, json!({})).refusal(401).contains("revoked"));
         let stranger = server.send("POST", &format!("/v1/{operation}"), &[], "{}");
         assert!(stranger.refusal(401).contains("no token") && stranger.headers["www-authenticate"] == "Bearer");
@@ -103,7 +89,7 @@ fn no_operation_or_tool_reaches_another_users_memories() {
         ("episode", json!({"id": episode}), 404),
         ("log", json!({"around": episode}), 404),
         ("log", json!({"session": "s"}), 200),
-        ("sessions", json!({}), 200),
+        ("sessions", json!({"session": "s"}), 200),
         ("wings", json!({}), 200),
         ("relabel", json!({"episodes": [episode], "room": "r"}), 404),
         ("relabel", json!({"session": "s", "room": "r"}), 200),
@@ -124,8 +110,11 @@ fn no_operation_or_tool_reaches_another_users_memories() {
         ("forget", json!({"episodes": [episode]}), 404),
         ("forget", json!({"fact": fact}), 404),
         ("status", json!({}), 200),
+        ("token/list", json!({}), 200),
+        ("token/create", json!({}), 403),
+        ("token/revoke", json!({"id": ana.token}), 404),
     ];
-    for operation in operations(&server) {
+    for operation in server.operations() {
         assert!(attempts.iter().any(|attempt| attempt.0 == operation), "{operation} is not tried");
     }
     for (operation, mut request, status) in attempts {
@@ -137,7 +126,7 @@ fn no_operation_or_tool_reaches_another_users_memories() {
     for (tool, arguments) in
         [("search", json!({"query": "key"})), ("read", json!({"id": episode})), ("facts", json!(null))]
     {
-        let [hers, his] = [&ana, &ben].map(|client| call_tool(client, tool, arguments.clone()).text);
+        let [hers, his] = [&ana, &ben].map(|client| client.tool(tool, arguments.clone()).unwrap_or_else(|it| it));
         assert!(hers.contains("Zanzibar") && !his.contains("Zanzibar"), "{hers}\n{his}");
     }
     assert_eq!(memories(), before);

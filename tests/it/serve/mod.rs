@@ -3,5 +3,7 @@
 mod api;
 mod clients;
 mod guards;
+mod health;
 mod limits;
-mod server;
+pub mod server;
+mod tokens;

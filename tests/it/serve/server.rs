@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Request};
 
 use crate::support::Scratch;
@@ -66,7 +66,7 @@ impl Server {
 
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
         let request = Request::builder().method(method).uri(format!("http://{}{path}", self.address));
-        let request = headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
+        let request = headers.iter().fold(request, |request, &(name, value)| request.header(name, value.as_bytes()));
         let settings = ureq::Agent::config_builder().http_status_as_error(false).proxy(None);
         let agent = settings.timeout_global(Some(PATIENCE)).build().new_agent();
         let reply =
@@ -80,11 +80,39 @@ impl Server {
     }
 
     pub fn client(&self, annals: &Scratch, user: &str) -> Client<'_> {
-        self.bearer(annals.json(&["token", "create", "--user", user])["token"].as_str().unwrap())
+        self.token(annals, &["--user", user])
+    }
+
+    pub fn token(&self, annals: &Scratch, flags: &[&str]) -> Client<'_> {
+        self.bearer(annals.json(&[&["token", "create"], flags].concat())["token"].as_str().unwrap())
+    }
+
+    /// Writes the file that the first release would. A user's token is always the same.
+    pub fn token_of_first_release(&self, annals: &Scratch, user: Value) -> Client<'_> {
+        let token = format!("annals_{}", blake3::hash(user.to_string().as_bytes()));
+        let hash = blake3::hash(token.as_bytes()).to_hex();
+        let grant = json!({"id": &hash[..12], "user": user, "name": "old", "created": "2024-03-05T09:30:00Z"});
+        annals.file(&format!("store/tokens/{hash}.json"), grant.to_string());
+        self.bearer(&token)
+    }
+
+    /// Each operation of the OpenAPI document.
+    pub fn operations(&self) -> Vec<String> {
+        let document = self.get("/openapi.json").json();
+        let paths = document["paths"].as_object().unwrap().keys();
+        paths.filter_map(|path| Some(path.strip_prefix("/v1/")?.to_owned())).collect()
+    }
+
+    /// The parts that `/healthz` says are failing.
+    pub fn failing(&self) -> Vec<String> {
+        let reply = self.get("/healthz");
+        let parts = Vec::from_iter(reply.json()["failing"].as_object().into_iter().flat_map(|it| it.keys().cloned()));
+        assert_eq!(reply.status, if parts.is_empty() { 200 } else { 503 });
+        parts
     }
 
     pub fn bearer(&self, token: &str) -> Client<'_> {
-        Client { server: self, token: token.to_owned() }
+        Client { server: self, token: token.to_owned(), user: None }
     }
 
     /// A connection on which `start` has been sent.
@@ -109,12 +137,38 @@ impl Drop for Server {
 pub struct Client<'a> {
     server: &'a Server,
     pub token: String,
+    /// Whom its requests name.
+    user: Option<&'static str>,
 }
 
 impl Client<'_> {
+    pub fn acting_for(&self, user: &'static str) -> Self {
+        Self { server: self.server, token: self.token.clone(), user: Some(user) }
+    }
+
     pub fn send(&self, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
         let authorization = format!("Bearer {}", self.token);
-        self.server.send("POST", path, &[&[("Authorization", &*authorization)], headers].concat(), body)
+        let user = self.user.map(|user| ("Annals-User", user));
+        self.server.send(
+            "POST",
+            path,
+            &[&[("Authorization", &*authorization)], user.as_slice(), headers].concat(),
+            body,
+        )
+    }
+
+    pub fn rpc(&self, method: &str, params: Value) -> Reply {
+        let headers = [("Content-Type", "application/json"), ("Accept", "application/json, text/event-stream")];
+        self.send("/mcp", &headers, &json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string())
+    }
+
+    /// What an MCP tool answers, or why it refuses.
+    #[track_caller]
+    pub fn tool(&self, name: &str, arguments: Value) -> Result<String, String> {
+        let reply = self.rpc("tools/call", json!({"name": name, "arguments": arguments}));
+        let result = reply.json()["result"].take();
+        let text = result["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{}", reply.text)).to_owned();
+        if result["isError"] == true { Err(text) } else { Ok(text) }
     }
 
     pub fn attempt(&self, operation: &str, request: Value) -> Reply {

@@ -80,11 +80,16 @@ pub enum Command {
 }
 
 impl Command {
-    /// One thread starts soonest. A server has one a core, so that one client's large JSON delays no other's.
+    /// One thread starts soonest. A server has one a core.
     pub fn runtime(&self) -> runtime::Builder {
         match self {
             #[cfg(feature = "serve")]
-            Self::Serve(_) | Self::Ui(_) => runtime::Builder::new_multi_thread(),
+            Self::Serve(_) | Self::Ui(_) => {
+                let mut builder = runtime::Builder::new_multi_thread();
+                // Admission bounds the threads. In a pool that could fill, reads would queue behind stuck writes.
+                builder.max_blocking_threads(1 << 20);
+                builder
+            }
             _ => runtime::Builder::new_current_thread(),
         }
     }
@@ -117,7 +122,7 @@ impl Command {
             #[cfg(feature = "serve")]
             Self::Serve(command) => command.run(&app).await,
             #[cfg(feature = "serve")]
-            Self::Token(command) => command.run(&app),
+            Self::Token(command) => command.run(&app).await,
             #[cfg(feature = "serve")]
             Self::Ui(command) => command.run(&app).await,
             Self::Status(command) => command.run(&app).await,

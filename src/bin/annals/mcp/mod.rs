@@ -64,7 +64,7 @@ impl Mcp {
         let memory = app.options().open(app.folder()?).await?;
         let place = if self.wing.as_deref() == Some(EVERY_WING) { Place::default() } else { Place::here() };
         let wing = self.wing.filter(|wing| wing != EVERY_WING);
-        let caller = Caller { user: memory.user(app.user_id())?, wing, store: Some(memory.clone()) };
+        let caller = Caller { user: memory.user(app.user_id())?, wing, store: Some(memory.clone()), barred: None };
         let (input, output) = rmcp::transport::stdio();
         let transport = Mending(AsyncRwTransport::new_server(input, output));
         let server = Server { place, ..Server::new(move |_| Ok(caller.clone())) };
@@ -87,6 +87,33 @@ pub struct Caller {
     pub wing: Option<String>,
     /// The whole store, if the caller may know how it is doing.
     pub store: Option<Memory>,
+    pub barred: Option<Barred>,
+}
+
+/// What a caller may not do, and why not.
+#[derive(Clone)]
+#[cfg_attr(not(feature = "serve"), expect(dead_code, reason = "only the HTTP server bars a caller"))]
+pub enum Barred {
+    FromWriting(String),
+    FromAdding(String),
+}
+
+/// What a tool does to memory. One that does not say is taken to change it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Reads,
+    Adds,
+    Changes,
+}
+
+impl Effect {
+    pub fn of(tool: &str) -> Self {
+        match TOOLS.get(tool).and_then(|tool| tool.annotations.as_ref()) {
+            Some(hints) if hints.read_only_hint == Some(true) => Self::Reads,
+            Some(hints) if hints.destructive_hint == Some(false) => Self::Adds,
+            _ => Self::Changes,
+        }
+    }
 }
 
 type Identify = dyn Fn(&RequestContext<RoleServer>) -> Result<Caller, ErrorData> + Send + Sync;
@@ -123,7 +150,13 @@ impl ServerHandler for Server {
         mut request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Caller { user, wing, store } = (self.identify)(&context)?;
+        let Caller { user, wing, store, barred } = (self.identify)(&context)?;
+        let effect = Effect::of(&request.name);
+        if let (Some(Barred::FromWriting(why)), Effect::Adds | Effect::Changes)
+        | (Some(Barred::FromAdding(why)), Effect::Adds) = (barred, effect)
+        {
+            return Ok(CallToolResult::error(why.into_contents()).into());
+        }
         let given = request.arguments.take().unwrap_or_default();
         let Conformed { arguments, ignored } = match TOOLS.get(&request.name).map(|tool| conform(tool, &user, given)) {
             Some(Ok(conformed)) => conformed,
@@ -133,8 +166,7 @@ impl ServerHandler for Server {
         request.arguments = Some(arguments);
         let client = context.client_info().map(|client| client.name).unwrap_or_default();
         let finding = self.place.project(&user, wing, &client);
-        let hints = TOOLS.get(&request.name).and_then(|tool| tool.annotations.as_ref());
-        let only_reads = hints.is_some_and(|hints| hints.read_only_hint == Some(true));
+        let only_reads = effect == Effect::Reads;
         let project = match if only_reads { promptly(finding).await } else { finding.await.map_err(Into::into) } {
             Ok(project) => project,
             Err(refusal) => return Ok(CallToolResult::error(refusal.into_contents()).into()),

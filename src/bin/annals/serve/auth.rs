@@ -2,88 +2,136 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
-use annals::{Memory, Tokens, UserId, UserMemory};
+use annals::{Grant, Memory, Time, UserId};
 use axum::Json;
-use axum::extract::{ConnectInfo, Request, State};
+use axum::extract::{ConnectInfo, FromRequestParts, Request, State};
+use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
 use super::connection::Peer;
 use super::failure::{Code, Failure, Result};
 use super::local_user::LocalUser;
 
-/// One who has shown a token.
+/// Names the user for whom a service token acts.
+pub const USER_HEADER: &str = "Annals-User";
+/// Tokens that are looked up at once. Anyone can ask for that, and it takes a thread and perhaps a server's connection.
+const LOOKUPS: usize = 8;
+
+/// One who has shown a good token.
 #[derive(Clone)]
-pub struct Client {
-    /// The only memories that the request may reach.
-    pub user: UserMemory,
-    /// For asking how the store is doing, and nothing else.
-    pub store: Memory,
+struct Bearer {
+    /// None for a service.
+    user: Option<UserId>,
+    is_read_only: bool,
 }
 
-impl Client {
-    /// Refuses a request that says that it is another user's.
-    pub fn confirm(&self, named: Option<&UserId>) -> Result<()> {
-        match named {
-            Some(named) if named != self.user.id() => {
-                let cause = format!("the token is for the user {}, and the request names {named}", self.user.id());
-                Err(Failure::new(Code::Forbidden, cause).hint("leave `user` out, or send that user's token"))
-            }
-            _ => Ok(()),
+/// Whom a request acts for, and by what right.
+pub struct Actor {
+    pub user: UserId,
+    pub is_service: bool,
+    pub is_read_only: bool,
+}
+
+impl<S: Sync> FromRequestParts<S> for Actor {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self> {
+        let Bearer { user: own, is_read_only } =
+            request.extensions.remove().ok_or_else(|| unauthorized("the request has no token"))?;
+        let named = named_user(&request.headers)?;
+        let user = own.clone().or(named.clone()).ok_or_else(|| {
+            Failure::new(Code::Invalid, "the token is a service's, and the request names no user")
+                .hint(format!("send the header `{USER_HEADER}: NAME`"))
+        })?;
+        confirm(&user, named.as_ref()).map(|()| Self { user, is_service: own.is_none(), is_read_only })
+    }
+}
+
+/// Refuses a request that says that it is another user's.
+pub fn confirm(user: &UserId, named: Option<&UserId>) -> Result<()> {
+    match named {
+        Some(named) if named != user => {
+            let cause = format!("the token acts for the user {user}, and the request names {named}");
+            Err(Failure::new(Code::Forbidden, cause).hint("leave that name out, or send that user's token"))
         }
+        _ => Ok(()),
+    }
+}
+
+fn named_user(headers: &HeaderMap) -> Result<Option<UserId>> {
+    let refuse = |cause: &str| Failure::new(Code::Invalid, format!("the header {USER_HEADER} {cause}"));
+    match Vec::from_iter(headers.get_all(USER_HEADER))[..] {
+        [] => Ok(None),
+        [name] => {
+            let name = str::from_utf8(name.as_bytes()).map_err(|_| refuse("is not UTF-8"))?;
+            name.parse().map(Some).map_err(|cause| refuse(&format!("has an {cause}")))
+        }
+        _ => Err(refuse("is given more than once")),
     }
 }
 
 pub struct Auth {
     memory: Memory,
-    tokens: Tokens,
     local_user: Option<LocalUser>,
+    lookups: Arc<Semaphore>,
+    timeout: Duration,
 }
 
 impl Auth {
-    pub fn new(memory: Memory, local_user: Option<LocalUser>) -> Self {
-        Self { tokens: Tokens::of(memory.folder()), memory, local_user }
+    pub fn new(memory: Memory, local_user: Option<LocalUser>, timeout: Duration) -> Self {
+        Self { memory, local_user, lookups: Arc::new(Semaphore::new(LOOKUPS)), timeout }
     }
 
-    pub fn memory(&self) -> &Memory {
-        &self.memory
-    }
-
-    fn client(&self, secret: &str) -> Result<Option<Client>> {
-        let unreadable = |cause| Failure::private(Code::Internal, "the token could not be checked", cause);
-        let local_user = self.local_user.as_ref().and_then(|local_user| local_user.user_of(secret));
-        let Some(user) = local_user.or(self.tokens.user_of(secret).map_err(unreadable)?) else { return Ok(None) };
-        Ok(Some(Client { user: self.memory.user(user)?, store: self.memory.clone() }))
-    }
-
-    /// The tokens go with the store's folder. Only the log can tell one that is gone from one that is yet to be made.
-    async fn check_folder(&self) -> Result<()> {
-        if !self.memory.folder().exists()
-            && let Err(cause) = self.memory.is_nearly_indexed().await
-        {
-            return Err(Failure::private(Code::Internal, "the store was moved or deleted while it was open", cause)
-                .hint("start the server again, on the store's new path"));
+    async fn bearer(&self, secret: &str) -> Result<Bearer> {
+        if let user @ Some(_) = self.local_user.as_ref().and_then(|local_user| local_user.user_of(secret)) {
+            return Ok(Bearer { user, is_read_only: false });
         }
-        Ok(())
+        let turn = timeout(self.timeout, self.lookups.clone().acquire_owned()).await;
+        let turn = turn.map_err(|_| Failure::overloaded("tokens to check"))?;
+        let (memory, secret) = (self.memory.clone(), secret.to_owned());
+        // A task, so that the turn lasts as long as the lookup though the client leaves.
+        let lookup = tokio::spawn(async move {
+            let _turn = turn;
+            let grant = memory.tokens().find(secret).await?;
+            if grant.is_none() { check_folder(&memory).await.map(|()| None) } else { Ok(grant) }
+        });
+        match lookup.await.map_err(|panic| Failure::private(Code::Internal, "the request met a bug", panic))?? {
+            None => Err(unauthorized("the token is unknown, or has been revoked")),
+            Some(grant) if grant.has_expired(Time::now()) => Err(unauthorized("the token has expired")),
+            Some(Grant { user, read_only, .. }) => Ok(Bearer { user, is_read_only: read_only }),
+        }
     }
 }
 
-/// Gives the request its [`Client`], or refuses it.
+/// The tokens go with the store's folder. Only the log can tell one that is gone from one that is yet to be made.
+async fn check_folder(memory: &Memory) -> Result<()> {
+    if !memory.folder().exists()
+        && let Err(cause) = memory.is_nearly_indexed().await
+    {
+        return Err(Failure::private(Code::Internal, "the store was moved or deleted while it was open", cause)
+            .hint("start the server again, on the store's new path"));
+    }
+    Ok(())
+}
+
+fn unauthorized(cause: &str) -> Failure {
+    Failure::new(Code::Unauthorized, cause)
+        .hint("send `Authorization: Bearer TOKEN`, with a token from `annals token create --user NAME`")
+}
+
+/// Refuses a request that has no good token. Any other can then be asked for its [`Actor`].
 pub async fn authenticate(State(auth): State<Arc<Auth>>, mut request: Request, next: Next) -> Result<Response> {
-    let refuse = |cause| {
-        Failure::new(Code::Unauthorized, cause)
-            .hint("send `Authorization: Bearer TOKEN`, with a token from `annals token create --user NAME`")
-    };
-    let secret = bearer(request.headers()).ok_or_else(|| refuse("the request has no token"))?;
-    let Some(client) = auth.client(secret)? else {
-        auth.check_folder().await?;
-        return Err(refuse("the token is unknown, or has been revoked"));
-    };
-    request.extensions_mut().insert(client);
+    let secret = secret(request.headers()).ok_or_else(|| unauthorized("the request has no token"))?;
+    let bearer = auth.bearer(secret).await?;
+    request.extensions_mut().insert(bearer);
     Ok(next.run(request).await)
 }
 
@@ -117,14 +165,14 @@ fn is_local(peer: IpAddr, headers: &HeaderMap) -> bool {
 /// Gives the local user's token to the page that bears the local user's ticket.
 pub async fn sign_in(State(auth): State<Arc<Auth>>, headers: HeaderMap) -> Result<Json<Value>> {
     let token =
-        auth.local_user.as_ref().zip(bearer(&headers)).and_then(|(local_user, ticket)| local_user.redeem(ticket));
+        auth.local_user.as_ref().zip(secret(&headers)).and_then(|(local_user, ticket)| local_user.redeem(ticket));
     token.map(|token| Json(json!({ "token": token }))).ok_or_else(|| {
         Failure::new(Code::Unauthorized, "this link has been used already")
             .hint("open the one that `annals ui` printed")
     })
 }
 
-fn bearer(headers: &HeaderMap) -> Option<&str> {
+fn secret(headers: &HeaderMap) -> Option<&str> {
     let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
 }

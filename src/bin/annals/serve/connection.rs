@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use axum::extract::connect_info::Connected;
 use axum::extract::{ConnectInfo, Request};
+use axum::http::{HeaderValue, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use axum::serve::IncomingStream;
@@ -22,7 +23,10 @@ use tokio::time::{Instant, Sleep, sleep};
 /// still sending its body would never see why it was refused.
 const LINGER: Duration = Duration::from_secs(1);
 
-/// Accepts connections while there is room. The rest wait in the system's queue.
+/// How long a connection may be idle while all are taken.
+const CROWDED_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Accepts connections while there is room. The rest wait in the system's queue, and others then make way for them.
 pub struct Listener {
     socket: TcpListener,
     places: Arc<Semaphore>,
@@ -44,8 +48,9 @@ impl axum::serve::Listener for Listener {
         let (stream, peer) = axum::serve::Listener::accept(&mut self.socket).await;
         // Without it a reply is only slower.
         stream.set_nodelay(true).ok();
-        let (activity, deadline) = (Activity::default(), Box::pin(sleep(timeout)));
-        (Connection { stream, activity, timeout, deadline, is_closing: false, _place }, peer)
+        let activity = Activity { is_busy: Arc::default(), places: self.places.clone() };
+        let (last_sent, deadline) = (Instant::now(), Box::pin(sleep(CROWDED_TIMEOUT)));
+        (Connection { stream, activity, timeout, last_sent, deadline, is_closing: false, _place }, peer)
     }
 
     fn local_addr(&self) -> io::Result<SocketAddr> {
@@ -53,9 +58,18 @@ impl axum::serve::Listener for Listener {
     }
 }
 
-/// Whether a connection has a request in hand, so that it is the client who waits.
-#[derive(Clone, Default)]
-struct Activity(Arc<AtomicBool>);
+#[derive(Clone)]
+struct Activity {
+    /// Whether the connection has a request in hand, so that it is the client who waits.
+    is_busy: Arc<AtomicBool>,
+    places: Arc<Semaphore>,
+}
+
+impl Activity {
+    fn is_crowded(&self) -> bool {
+        self.places.available_permits() == 0
+    }
+}
 
 /// What a request knows of its connection.
 #[derive(Clone)]
@@ -71,10 +85,12 @@ impl Connected<IncomingStream<'_, Listener>> for Peer {
 }
 
 pub async fn mark_busy(ConnectInfo(peer): ConnectInfo<Peer>, request: Request, next: Next) -> Response {
-    let Activity(is_busy) = peer.activity;
-    is_busy.store(true, Relaxed);
-    let response = next.run(request).await;
-    is_busy.store(false, Relaxed);
+    peer.activity.is_busy.store(true, Relaxed);
+    let mut response = next.run(request).await;
+    peer.activity.is_busy.store(false, Relaxed);
+    if peer.activity.is_crowded() {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
     response
 }
 
@@ -84,6 +100,8 @@ pub struct Connection {
     stream: TcpStream,
     activity: Activity,
     timeout: Duration,
+    last_sent: Instant,
+    /// When to think again, or to stop lingering.
     deadline: Pin<Box<Sleep>>,
     is_closing: bool,
     _place: Option<OwnedSemaphorePermit>,
@@ -98,11 +116,17 @@ impl Connection {
 
     fn wait<T>(&mut self, context: &mut Context) -> Poll<io::Result<T>> {
         ready!(self.deadline.as_mut().poll(context));
-        if self.activity.0.load(Relaxed) {
-            self.set_deadline(context, self.timeout);
-            return Poll::Pending;
+        if self.activity.is_busy.load(Relaxed) {
+            self.last_sent = Instant::now();
+        } else if self.is_closing || self.last_sent.elapsed() >= self.timeout || self.is_in_the_way() {
+            return Poll::Ready(Err(io::ErrorKind::TimedOut.into()));
         }
-        Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
+        self.set_deadline(context, CROWDED_TIMEOUT);
+        Poll::Pending
+    }
+
+    fn is_in_the_way(&self) -> bool {
+        self.activity.is_crowded() && self.last_sent.elapsed() >= CROWDED_TIMEOUT
     }
 }
 
@@ -125,7 +149,8 @@ impl AsyncWrite for Connection {
         let Poll::Ready(written) = Pin::new(&mut this.stream).poll_write_vectored(context, parts) else {
             return this.wait(context);
         };
-        this.set_deadline(context, this.timeout);
+        this.last_sent = Instant::now();
+        this.set_deadline(context, CROWDED_TIMEOUT);
         Poll::Ready(written)
     }
 

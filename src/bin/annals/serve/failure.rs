@@ -1,10 +1,11 @@
 //! The one shape of an error, and the one mapping to it from the library's.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
+use std::time::Duration;
 
 use annals::{ErrorKind, Invalid};
 use axum::Json;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -20,6 +21,9 @@ pub struct Failure {
     code: Code,
     /// What to do next, where that is known.
     hint: Option<String>,
+    /// For the header of that name, in seconds.
+    #[serde(skip)]
+    retry_after: u64,
 }
 
 /// The kind of failure, for programs.
@@ -30,10 +34,12 @@ pub enum Code {
     Invalid,
     Unauthorized,
     Forbidden,
+    QuotaExceeded,
     NotFound,
     MethodNotAllowed,
     Timeout,
     TooLarge,
+    RateLimited,
     Internal,
     Overloaded,
     Unavailable,
@@ -44,11 +50,12 @@ impl Code {
         match self {
             Self::Invalid => StatusCode::BAD_REQUEST,
             Self::Unauthorized => StatusCode::UNAUTHORIZED,
-            Self::Forbidden => StatusCode::FORBIDDEN,
+            Self::Forbidden | Self::QuotaExceeded => StatusCode::FORBIDDEN,
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Self::Timeout => StatusCode::REQUEST_TIMEOUT,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::RateLimited => StatusCode::TOO_MANY_REQUESTS,
             Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
             Self::Overloaded | Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         }
@@ -57,7 +64,7 @@ impl Code {
 
 impl Failure {
     pub fn new(code: Code, cause: impl Display) -> Self {
-        Self { error: cause.to_string(), code, hint: None }
+        Self { error: cause.to_string(), code, hint: None, retry_after: 1 }
     }
 
     /// A failure whose `cause` may name the server's files or another user's data, and so goes only to the log.
@@ -67,12 +74,39 @@ impl Failure {
     }
 
     pub fn overloaded(with: &str) -> Self {
-        Self::new(Code::Overloaded, format!("the server has too many {with} in hand"))
-            .hint("nothing was done; try again")
+        Self::new(Code::Overloaded, format!("the server has too many {with} in hand")).retry_after(Duration::ZERO)
+    }
+
+    pub fn greedy(with: &str) -> Self {
+        Self::new(Code::RateLimited, format!("the user has too many {with} in hand")).retry_after(Duration::ZERO)
+    }
+
+    /// For a request that was not begun.
+    pub fn retry_after(self, wait: Duration) -> Self {
+        Self { retry_after: (wait.as_secs_f64().ceil() as u64).max(1), ..self.hint("nothing was done; try again") }
+    }
+
+    /// The status and the headers that go with it.
+    pub fn head(&self) -> (StatusCode, HeaderMap) {
+        let advice = match self.code {
+            Code::Unauthorized => Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
+            Code::RateLimited | Code::Overloaded | Code::Unavailable => {
+                Some((header::RETRY_AFTER, self.retry_after.into()))
+            }
+            _ => None,
+        };
+        (self.code.status(), HeaderMap::from_iter(advice))
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.error)?;
+        self.hint.iter().try_for_each(|hint| write!(f, "; {hint}"))
     }
 }
 
@@ -101,12 +135,7 @@ impl From<Invalid> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let advice = match self.code {
-            Code::Unauthorized => Some((header::WWW_AUTHENTICATE, "Bearer")),
-            Code::Overloaded | Code::Unavailable => Some((header::RETRY_AFTER, "1")),
-            _ => None,
-        };
-        let advice = advice.map(|(name, value)| [(name, HeaderValue::from_static(value))]);
-        (self.code.status(), advice, Json(self)).into_response()
+        let (status, headers) = self.head();
+        (status, headers, Json(self)).into_response()
     }
 }

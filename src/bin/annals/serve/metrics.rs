@@ -1,9 +1,9 @@
 //! `/metrics`, for Prometheus. Labels come from the server's own names, never from a request or a memory.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use annals::{Memory, Status};
+use annals::Status;
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::header;
 use axum::middleware::Next;
@@ -14,10 +14,15 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
+use tokio::time::timeout;
 
+use super::census::Census;
 use super::failure::{Code, Failure, Result};
 
 const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+/// How long a report waits for the store's counts, within the 10 s that Prometheus waits for it.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 type Labels<const N: usize> = [(&'static str, String); N];
 
@@ -61,13 +66,13 @@ pub async fn observe(State(metrics): State<Arc<Metrics>>, request: Request, next
     response
 }
 
-pub async fn report(State((metrics, memory)): State<(Arc<Metrics>, Memory)>) -> Result<impl IntoResponse> {
-    let status = memory.status().await;
+pub async fn report(State((metrics, census)): State<(Arc<Metrics>, Census)>) -> Result<impl IntoResponse> {
+    let status = timeout(PATIENCE, census.status()).await.ok().and_then(Result::ok);
     let mut registry = Registry::with_prefix("annals");
     registry.register("http_requests", "Requests answered", metrics.requests.clone());
     registry.register("http_request_duration_seconds", "Time to the start of a reply", metrics.seconds.clone());
     registry.register("http_requests_in_flight", "Requests in hand", metrics.in_hand.clone());
-    registry.register("store_up", "Whether the store can be read", ConstGauge::new(i64::from(status.is_ok())));
+    registry.register("store_up", "Whether the store can be read", ConstGauge::new(i64::from(status.is_some())));
     status.iter().for_each(|status| describe_store(&mut registry, status));
 
     let mut text = String::new();

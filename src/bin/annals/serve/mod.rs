@@ -1,29 +1,31 @@
 //! `annals serve`: the JSON API, MCP and the inspector, over HTTP.
 //!
-//! A request passes [`hosts`], [`auth`] and [`admission`], in that order, before any of it is parsed.
+//! A request passes [`hosts`], [`auth`], [`admission`] and [`access`], in that order, before any of it is parsed.
 
+mod access;
 mod admission;
 mod api;
 mod auth;
+mod census;
 mod connection;
 mod failure;
 mod health;
 mod hosts;
 mod inspector;
+mod limits;
 mod local_user;
 mod mcp;
 mod metrics;
+mod paced;
 mod routes;
 mod server;
 mod token;
 mod ui;
 
-use annals::Tokens;
 use anyhow::Result;
 
 use crate::app::App;
 use crate::diagnostics::note;
-use auth::Auth;
 use server::{Server, Settings};
 pub use token::Token;
 pub use ui::Ui;
@@ -51,9 +53,9 @@ impl Serve {
         if !server.is_local() {
             note("other machines can reach this address, and nothing is encrypted; put a TLS proxy in front");
         }
-        if Tokens::of(memory.folder()).list().is_ok_and(|tokens| tokens.is_empty()) {
+        if memory.tokens().list(None).await.is_ok_and(|tokens| tokens.is_empty()) {
             note("there is no token yet; make one with `annals token create --user NAME`");
         }
-        server.run(Auth::new(memory, None)).await
+        server.run(memory, None).await
     }
 }

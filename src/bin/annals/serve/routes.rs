@@ -1,23 +1,23 @@
 //! Every route, and the checks that stand before each.
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use annals::Memory;
 use axum::http::{HeaderValue, Method, header};
 use axum::middleware::{from_fn, from_fn_with_state, map_response};
 use axum::response::Response;
 use axum::routing::{any, get, post};
 use axum::{Json, Router};
 
-use super::admission::{self, Admission};
+use super::admission::Admission;
 use super::auth::{self, Auth};
+use super::census::Census;
 use super::failure::{Code, Failure};
+use super::health::{self, Monitor};
 use super::hosts::{self, Hosts};
+use super::limits::Limits;
 use super::metrics::{self, Metrics};
-use super::{api, connection, health, inspector, mcp};
-
-/// Requests in hand at each route that needs no token. They count apart, so that a busy server is still seen to be up.
-const OPEN_REQUESTS: usize = 64;
+use super::{api, connection, inspector, mcp};
 
 /// A page may load its own scripts and styles and call its own server, and cannot turn a string into markup.
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -25,26 +25,25 @@ const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src '
     require-trusted-types-for 'script'; trusted-types 'none'";
 
 /// A server `is_shared` if it is set up for other machines, whose requests a proxy may then make look local.
-pub fn all(auth: Auth, hosts: Hosts, is_shared: bool, max_requests: usize, timeout: Duration) -> Router {
-    let (memory, auth, metrics) = (auth.memory().clone(), Arc::new(auth), Arc::new(Metrics::new()));
-    let admit = |admission| from_fn_with_state(Arc::new(admission), admission::admit);
-    let open = || admit(Admission::for_strangers(OPEN_REQUESTS, timeout));
-    let (operations, document) = api::build();
+pub fn all(memory: Memory, auth: Auth, monitor: Arc<Monitor>, hosts: Hosts, is_shared: bool, limits: Limits) -> Router {
+    let (census, auth, metrics) = (Census::new(memory.clone()), Arc::new(auth), Arc::new(Metrics::new()));
+    let admission = Arc::new(Admission::new(memory, census.clone(), monitor.traffic.clone(), limits));
+    let (operations, document) = api::build(admission.clone());
 
     let private = operations
-        .merge(mcp::route())
+        .merge(mcp::route(admission))
         .route("/v1/{*unknown}", any(unknown_route))
         .method_not_allowed_fallback(wrong_method)
-        .route_layer(admit(Admission::for_clients(max_requests, timeout)))
         .route_layer(from_fn_with_state(auth.clone(), auth::authenticate));
-    let report = get(metrics::report).with_state((metrics.clone(), memory.clone())).layer(open());
+    let report = get(metrics::report).with_state((metrics.clone(), census));
     let report = if is_shared {
         report.route_layer(from_fn_with_state(auth.clone(), auth::authenticate))
     } else {
         report.route_layer(from_fn_with_state(auth.clone(), auth::authenticate_unless_local))
     };
     Router::new()
-        .route("/healthz", get(health::check).with_state(memory).layer(open()))
+        .route("/healthz", get(health::whole).with_state(monitor.clone()))
+        .route("/healthz/reads", get(health::reads).with_state(monitor))
         .route("/metrics", report)
         .route("/openapi.json", get(Json(document)))
         .route("/inspector/sign-in", post(auth::sign_in).with_state(auth))

@@ -3,8 +3,9 @@
 use std::io;
 use std::net::SocketAddr;
 use std::pin::pin;
-use std::time::Duration;
+use std::sync::Arc;
 
+use annals::Memory;
 use anyhow::{Context, Result};
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -12,35 +13,27 @@ use tokio::signal;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use super::admission::Lane;
 use super::auth::Auth;
 use super::connection::{Listener, Peer};
+use super::health::Monitor;
 use super::hosts::{self, Hosts};
+use super::limits::Limits;
+use super::local_user::LocalUser;
 use super::routes;
 use crate::app::App;
 use crate::diagnostics::note;
 
 /// Connections beyond those that can have a request in hand. With the default, all fit a limit of 1,024 open files.
-const SPARE_CONNECTIONS: usize = 512;
+const SPARE_CONNECTIONS: usize = 208;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Settings {
     /// A name that clients may use for this server, besides localhost and IP addresses; may be repeated
     #[arg(long, env = "ANNALS_ALLOW_HOST", value_delimiter = ',', value_name = "NAME", value_parser = hosts::name)]
     allow_host: Vec<String>,
-    /// The most requests in hand at once; more are refused with 503
-    #[arg(long, default_value_t = Self::default().max_requests, value_name = "N")]
-    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
-    max_requests: u16,
-    /// How long to wait for a slow or idle client, and for the requests in hand when stopping
-    #[arg(long, default_value_t = Self::default().timeout, value_name = "SECONDS")]
-    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
-    timeout: u16,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { allow_host: Vec::new(), max_requests: 256, timeout: 30 }
-    }
+    #[command(flatten)]
+    limits: Limits,
 }
 
 /// A bound socket. Clients may connect, and signals are caught, from the moment that it exists.
@@ -72,19 +65,21 @@ impl Server {
     }
 
     /// Serves until a signal comes, then finishes the requests and the workers' steps that are in hand.
-    pub async fn run(self, auth: Auth) -> Result<()> {
+    pub async fn run(self, memory: Memory, local_user: Option<LocalUser>) -> Result<()> {
         let is_shared = !self.is_local() || !self.settings.allow_host.is_empty();
-        let Self { socket, mut signals, settings: Settings { allow_host, max_requests, timeout }, .. } = self;
-        let (max_requests, timeout) = (usize::from(max_requests), Duration::from_secs(timeout.into()));
-        let workers = auth.memory().start_workers();
-        let routes = routes::all(auth, Hosts::new(allow_host), is_shared, max_requests, timeout);
-        let listener = Listener::new(socket, max_requests + SPARE_CONNECTIONS, timeout);
+        let Self { socket, mut signals, settings: Settings { allow_host, limits }, .. } = self;
+        let (workers, timeout) = (memory.start_workers(), limits.timeout());
+        let monitor = Arc::new(Monitor::new(memory.clone(), &workers, timeout));
+        let auth = Auth::new(memory.clone(), local_user, timeout);
+        let routes = routes::all(memory, auth, monitor.clone(), Hosts::new(allow_host), is_shared, limits);
+        let listener = Listener::new(socket, Lane::all_places(&limits) + SPARE_CONNECTIONS, timeout);
 
         let stopping = CancellationToken::new();
         let serving = axum::serve(listener, routes.into_make_service_with_connect_info::<Peer>());
         let mut serving = pin!(serving.with_graceful_shutdown(stopping.clone().cancelled_owned()).into_future());
         tokio::select! {
             ended = &mut serving => return Ok(ended?),
+            () = monitor.watch() => {}
             () = signals.next() => stopping.cancel(),
         }
         eprintln!("Stopping");

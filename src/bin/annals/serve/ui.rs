@@ -4,7 +4,6 @@ use std::net::Ipv4Addr;
 
 use anyhow::Result;
 
-use super::auth::Auth;
 use super::local_user::LocalUser;
 use super::server::{Server, Settings};
 use crate::app::App;
@@ -32,6 +31,6 @@ impl Ui {
         if !self.no_open && open::that_detached(local_user.one_time_link(&server.url())).is_err() {
             note("no browser could be started; open the link yourself");
         }
-        server.run(Auth::new(memory, Some(local_user))).await
+        server.run(memory, Some(local_user)).await
     }
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::serve::auth::Client;
+use crate::serve::auth::confirm;
 use crate::serve::failure::{Code, Failure, Result};
 
 // The request of an operation that needs nothing.
@@ -18,13 +18,13 @@ use crate::serve::failure::{Code, Failure, Result};
 #[serde(deny_unknown_fields)]
 pub struct Nothing {}
 
-/// No body is an empty object. Any object may name its `user`, who must be the client.
-pub fn parse<T: DeserializeOwned>(client: &Client, body: &[u8]) -> Result<T> {
+/// No body is an empty object. Any object may name its `user`, who must be the one that it acts for.
+pub fn parse<T: DeserializeOwned>(user: &UserId, body: &[u8]) -> Result<T> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     let body = whole_characters(if body.is_empty() { b"{}" } else { body });
     let not_an_object = |cause| Failure::new(Code::Invalid, format!("the body is not a JSON object: {cause}"));
     let mut fields: Map<String, Value> = serde_json::from_slice(&body).map_err(not_an_object)?;
-    client.confirm(typed::<Option<UserId>>(fields.shift_remove("user").unwrap_or_default())?.as_ref())?;
+    confirm(user, typed::<Option<UserId>>(fields.shift_remove("user").unwrap_or_default())?.as_ref())?;
     typed(fields.into())
 }
 

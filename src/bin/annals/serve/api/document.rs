@@ -6,16 +6,25 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use super::Reply;
+use crate::serve::auth::USER_HEADER;
 use crate::serve::failure::Failure;
-use crate::serve::health::Health;
+use crate::serve::health::{Health, Unhealthy};
 
-const FAILURES: [(&str, &str); 8] = [
-    ("400", "The request is malformed, or a value in it is refused"),
-    ("401", "The token is missing, unknown or revoked"),
-    ("403", "The request names another user than its token, or comes by another host name or from another site"),
-    ("404", "The user has no such episode, fact, alias or path"),
+const DESCRIPTION: &str = "Long-term memory for AI agents. Each operation acts for one user. Its `x-access` says what \
+    it needs: `read`, any token; `write`, one that is not read-only; `add`, that and room within the user's size; \
+    `service`, a service token that is not read-only.";
+
+const FAILURES: [(&str, &str); 9] = [
+    ("400", "The request is malformed, a value in it is refused, or its token is a service's and it names no user"),
+    ("401", "The token is missing, unknown, revoked or expired"),
+    (
+        "403",
+        "The token does not allow it, the user has no room left, or it comes by another host name or from another site",
+    ),
+    ("404", "The user has no such episode, fact, alias, path or token"),
     ("408", "The body came too slowly"),
     ("413", "The body is too large"),
+    ("429", "The user is over a limit on requests; Retry-After says how long to wait"),
     ("500", "The store failed"),
     ("503", "The server is overloaded, or a model or backend cannot be reached"),
 ];
@@ -33,7 +42,7 @@ impl Document {
         Self { paths: Map::new(), requests: Map::new(), replies: settings.for_serialize().into_generator() }
     }
 
-    pub(super) fn add<Q: JsonSchema, R: Reply>(&mut self, path: &str, name: &str, summary: &str) {
+    pub(super) fn add<Q: JsonSchema, R: Reply>(&mut self, path: &str, name: &str, summary: &str, access: &str) {
         let title: String = name.split(['/', '_']).map(|word| word[..1].to_uppercase() + &word[1..]).collect();
         let (title, schema) = (title + "Request", request_schema::<Q>());
         let body = json!({
@@ -41,7 +50,8 @@ impl Document {
             "content": {"application/json": {"schema": {"$ref": format!("#/components/schemas/{title}")}}},
         });
         let operation = json!({
-            "operationId": name.replace('/', "_"), "summary": summary, "requestBody": body,
+            "operationId": name.replace('/', "_"), "summary": summary, "x-access": access,
+            "parameters": [{"$ref": "#/components/parameters/User"}], "requestBody": body,
             "responses": self.responses::<R>(),
         });
         self.requests.insert(title, schema);
@@ -49,11 +59,8 @@ impl Document {
     }
 
     pub fn finish(mut self) -> Value {
-        let health = json!({
-            "operationId": "health", "summary": "Say whether the server is up", "security": [],
-            "responses": self.responses::<Health>(),
-        });
-        self.paths.insert("/healthz".to_owned(), json!({ "get": health }));
+        self.add_health("/healthz", "health", "Say whether every part of the server is doing its work");
+        self.add_health("/healthz/reads", "health_of_reads", "Say whether the server can answer reads");
         let failure = |(status, description)| {
             (
                 format!("Error{status}"),
@@ -67,18 +74,34 @@ impl Document {
             "info": {
                 "title": "Annals",
                 "version": env!("CARGO_PKG_VERSION"),
-                "description": "Long-term memory for AI agents. Each operation acts for the one user whom its token names.",
+                "description": DESCRIPTION,
             },
             "security": [{"token": []}],
             "paths": self.paths,
             "components": {
                 "securitySchemes": {
-                    "token": {"type": "http", "scheme": "bearer", "description": "From `annals token create --user NAME`"},
+                    "token": {"type": "http", "scheme": "bearer", "description": "From `annals token create` or /v1/token/create"},
+                },
+                "parameters": {
+                    "User": {
+                        "name": USER_HEADER, "in": "header", "schema": {"type": "string"},
+                        "description": "The user's name, in UTF-8. A service token needs it; with any other, it must be the token's user",
+                    },
                 },
                 "responses": failures,
                 "schemas": schemas,
             },
         })
+    }
+
+    fn add_health(&mut self, path: &str, name: &str, summary: &str) {
+        let responses = json!({
+            "200": {"description": "Yes", "content": Health::content(&mut self.replies)},
+            "403": {"$ref": "#/components/responses/Error403"},
+            "503": {"description": "No", "content": Unhealthy::content(&mut self.replies)},
+        });
+        let operation = json!({"operationId": name, "summary": summary, "security": [], "responses": responses});
+        self.paths.insert(path.to_owned(), json!({ "get": operation }));
     }
 
     fn responses<R: Reply>(&mut self) -> Map<String, Value> {
@@ -95,7 +118,8 @@ fn request_schema<Q: JsonSchema>() -> Value {
     let mut schema = schemas.subschema_for::<Q>();
     RecursiveTransform(accept_any_time).transform(&mut schema);
     let mut schema = schema.to_value();
-    schema["properties"]["user"] = json!({"description": "If given, the token's user", "type": ["string", "null"]});
+    schema["properties"]["user"] =
+        json!({"description": "If given, the user whom the request acts for", "type": ["string", "null"]});
     schema
 }
 

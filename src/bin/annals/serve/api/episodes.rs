@@ -10,7 +10,8 @@ use serde_json::json;
 
 use super::body::Nothing;
 use crate::requests;
-use crate::serve::auth::Client;
+use crate::serve::access::{Adder, Reader};
+use crate::serve::auth::confirm;
 use crate::serve::failure::Result;
 
 #[derive(Deserialize, JsonSchema)]
@@ -20,7 +21,7 @@ pub struct Add {
     /// What was said. It is kept verbatim, apart from secrets
     #[schemars(length(min = 1))]
     text: String,
-    /// If given, the token's user
+    /// If given, the user whom the request acts for
     user: Option<UserId>,
     /// The source's own id: the same key again applies what is given, and keeps the rest
     key: Option<String>,
@@ -45,8 +46,8 @@ pub struct Add {
 }
 
 impl Add {
-    fn checked(self, client: &Client) -> Result<NewEpisode> {
-        client.confirm(self.user.as_ref())?;
+    fn checked(self, user: &UserId) -> Result<NewEpisode> {
+        confirm(user, self.user.as_ref())?;
         let model = self.embedding_model.unwrap_or_else(|| annals::DEFAULT_EMBEDDING_MODEL.to_owned());
         let mut new = NewEpisode::new(self.text);
         (new.key, new.session, new.speaker, new.time) = (self.key, self.session, self.speaker, self.time);
@@ -57,8 +58,8 @@ impl Add {
     }
 }
 
-pub async fn add(client: Client, request: Add) -> Result<Added> {
-    Ok(client.user.add(request.checked(&client)?).await?)
+pub async fn add(Adder { user }: Adder, request: Add) -> Result<Added> {
+    Ok(user.add(request.checked(user.id())?).await?)
 }
 
 /// So that one commit cannot keep every other writer waiting for long.
@@ -77,14 +78,14 @@ pub struct AddedAll {
     episodes: Vec<Added>,
 }
 
-pub async fn add_all(client: Client, AddAll { episodes }: AddAll) -> Result<AddedAll> {
+pub async fn add_all(Adder { user }: Adder, AddAll { episodes }: AddAll) -> Result<AddedAll> {
     if episodes.len() > MAX_EPISODES {
         return Err(
             Invalid::new("episodes", format!("there are {}, and the limit is {MAX_EPISODES}", episodes.len())).into()
         );
     }
-    let episodes = episodes.into_iter().map(|episode| episode.checked(&client)).collect::<Result<Vec<_>>>()?;
-    Ok(AddedAll { episodes: client.user.add_all(episodes).await? })
+    let episodes = episodes.into_iter().map(|episode| episode.checked(user.id())).collect::<Result<Vec<_>>>()?;
+    Ok(AddedAll { episodes: user.add_all(episodes).await? })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -93,12 +94,12 @@ pub struct Which {
     id: Id,
 }
 
-pub async fn episode(client: Client, Which { id }: Which) -> Result<Episode> {
-    Ok(client.user.episode(client.user.episode_behind(id).await?).await?)
+pub async fn episode(reader: Reader, Which { id }: Which) -> Result<Episode> {
+    Ok(reader.episode(id).await?)
 }
 
-pub async fn log(client: Client, request: requests::Log) -> Result<Page> {
-    Ok(request.find(&client.user).await?)
+pub async fn log(reader: Reader, request: requests::Log) -> Result<Page> {
+    Ok(reader.log(request).await?)
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -107,8 +108,8 @@ pub struct WingList {
     wings: Vec<Wing>,
 }
 
-pub async fn wings(client: Client, _: Nothing) -> Result<WingList> {
-    Ok(WingList { wings: client.user.wings().await? })
+pub async fn wings(reader: Reader, _: Nothing) -> Result<WingList> {
+    Ok(WingList { wings: reader.wings().await? })
 }
 
 /// Takes one of `episodes`, `session` and `in_wing`. Labels that are not mentioned stay.
@@ -138,7 +139,7 @@ pub struct Relabelled {
     episodes: usize,
 }
 
-pub async fn relabel(client: Client, request: Relabel) -> Result<Relabelled> {
+pub async fn relabel(Adder { user }: Adder, request: Relabel) -> Result<Relabelled> {
     let Relabel { episodes, session, in_wing, wing, room, set, unset } = request;
     let given = [episodes.map(Selection::Episodes), session.map(Selection::Session), in_wing.map(Selection::Wing)];
     let selection = only(given, "`episodes`, `session` and `in_wing`")?;
@@ -150,7 +151,7 @@ pub async fn relabel(client: Client, request: Relabel) -> Result<Relabelled> {
     labels = room
         .into_iter()
         .fold(labels, |labels, room| if room.is_empty() { labels.no_room() } else { labels.room(room) });
-    Ok(Relabelled { episodes: client.user.relabel(selection, labels).await? })
+    Ok(Relabelled { episodes: user.relabel(selection, labels).await? })
 }
 
 /// The one selection that was given, of the fields with these `names`.

@@ -12,18 +12,15 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, ReadBuf};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::mpsc;
 use tokio_util::codec::{BytesCodec, FramedRead};
 
 use super::Reply;
-use crate::serve::auth::Client;
-use crate::serve::failure::{Failure, Result};
+use crate::serve::access::Reader;
+use crate::serve::failure::Result;
 
 const CONTENT_TYPE: &str = "application/x-ndjson";
 const CHUNKS_AHEAD: usize = 8;
-
-/// An export holds a thread after its request has been answered, so exports have a limit of their own.
-static PLACES: Semaphore = Semaphore::const_new(16);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -33,12 +30,11 @@ pub struct Export {
     embeddings: bool,
 }
 
-pub async fn export(Client { user, .. }: Client, Export { embeddings }: Export) -> Result<Lines> {
-    let place = PLACES.try_acquire().map_err(|_| Failure::overloaded("exports"))?;
+pub async fn export(reader: Reader, Export { embeddings }: Export) -> Result<Lines> {
     let (sender, mut rest) = mpsc::channel(CHUNKS_AHEAD);
     tokio::spawn(async move {
-        let (_place, pipe) = (place, Pipe(sender.clone()));
-        let written = if embeddings { user.export_with_embeddings(pipe).await } else { user.export(pipe).await };
+        let written = reader.export(Pipe(sender.clone()), embeddings).await;
+        drop(reader);
         sender.send(written.map(|_| None)).await.ok();
     });
     // A failure before the first line can still be told by the status.

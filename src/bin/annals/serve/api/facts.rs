@@ -9,15 +9,15 @@ use serde_json::json;
 
 use super::body::Nothing;
 use crate::requests::{self, FactList};
-use crate::serve::auth::Client;
+use crate::serve::access::{Adder, Reader, Writer};
 use crate::serve::failure::{Code, Failure, Result};
 
-pub async fn list(client: Client, request: requests::Facts) -> Result<FactList> {
-    Ok(request.find(&client.user).await?)
+pub async fn list(reader: Reader, request: requests::Facts) -> Result<FactList> {
+    Ok(reader.facts(request).await?)
 }
 
-pub async fn graph(client: Client, request: requests::Graph) -> Result<FactList> {
-    let facts = request.find(&client.user).await?;
+pub async fn graph(reader: Reader, request: requests::Graph) -> Result<FactList> {
+    let facts = reader.graph(request).await?;
     Ok(FactList { facts: facts.ok_or_else(|| Failure::new(Code::NotFound, "no chain of facts joins the two"))? })
 }
 
@@ -41,10 +41,10 @@ pub struct Add {
     replaces: Option<bool>,
 }
 
-pub async fn add(client: Client, add: Add) -> Result<Fact> {
+pub async fn add(Adder { user }: Adder, add: Add) -> Result<Fact> {
     let mut new = NewFact::new(add.subject, add.predicate, add.object);
     (new.time, new.qualifier, new.wing, new.replaces) = (add.time, add.qualifier, add.wing, add.replaces);
-    Ok(client.user.add_fact(new).await?)
+    Ok(user.add_fact(new).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -63,10 +63,10 @@ pub struct Say {
     wing: Option<String>,
 }
 
-pub async fn say(client: Client, Say { text, kind, about, time, wing }: Say) -> Result<Fact> {
+pub async fn say(Adder { user }: Adder, Say { text, kind, about, time, wing }: Say) -> Result<Fact> {
     let mut new = NewFact::sentence(kind.unwrap_or(FactKind::State), about.as_deref().unwrap_or("me"), text);
     (new.time, new.wing) = (time, wing);
-    Ok(client.user.add_fact(new).await?)
+    Ok(user.add_fact(new).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -82,10 +82,10 @@ pub struct Correct {
     never_true: bool,
 }
 
-pub async fn correct(client: Client, Correct { id, value, time, never_true }: Correct) -> Result<Fact> {
+pub async fn correct(Adder { user }: Adder, Correct { id, value, time, never_true }: Correct) -> Result<Fact> {
     let mut correction = Correction::new(value);
     (correction.time, correction.never_true) = (time, never_true);
-    Ok(client.user.correct_fact(client.user.fact_id(id).await?, correction).await?)
+    Ok(user.correct_fact(user.fact_id(id).await?, correction).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -96,8 +96,8 @@ pub struct End {
     time: Option<Time>,
 }
 
-pub async fn end(client: Client, End { id, time }: End) -> Result<Fact> {
-    Ok(client.user.end_fact(client.user.fact_id(id).await?, time).await?)
+pub async fn end(Writer { user, .. }: Writer, End { id, time }: End) -> Result<Fact> {
+    Ok(user.end_fact(user.fact_id(id).await?, time).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -106,20 +106,20 @@ pub struct Which {
     id: Id,
 }
 
-pub async fn retract(client: Client, Which { id }: Which) -> Result<Fact> {
-    Ok(client.user.retract_fact(client.user.fact_id(id).await?).await?)
+pub async fn retract(Writer { user, .. }: Writer, Which { id }: Which) -> Result<Fact> {
+    Ok(user.retract_fact(user.fact_id(id).await?).await?)
 }
 
-pub async fn pin(client: Client, Which { id }: Which) -> Result<Fact> {
-    Ok(client.user.pin_fact(client.user.fact_id(id).await?, true).await?)
+pub async fn pin(Writer { user, .. }: Writer, Which { id }: Which) -> Result<Fact> {
+    Ok(user.pin_fact(user.fact_id(id).await?, true).await?)
 }
 
-pub async fn unpin(client: Client, Which { id }: Which) -> Result<Fact> {
-    Ok(client.user.pin_fact(client.user.fact_id(id).await?, false).await?)
+pub async fn unpin(Writer { user, .. }: Writer, Which { id }: Which) -> Result<Fact> {
+    Ok(user.pin_fact(user.fact_id(id).await?, false).await?)
 }
 
-pub async fn why(client: Client, Which { id }: Which) -> Result<Explanation> {
-    Ok(client.user.why(client.user.fact_id(id).await?).await?)
+pub async fn why(reader: Reader, Which { id }: Which) -> Result<Explanation> {
+    Ok(reader.why(id).await?)
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -128,8 +128,8 @@ pub struct Aliases {
     aliases: BTreeMap<String, String>,
 }
 
-pub async fn aliases(client: Client, _: Nothing) -> Result<Aliases> {
-    Ok(Aliases { aliases: client.user.aliases().await? })
+pub async fn aliases(reader: Reader, _: Nothing) -> Result<Aliases> {
+    Ok(Aliases { aliases: reader.aliases().await? })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -142,9 +142,9 @@ pub struct AddAlias {
     entity: String,
 }
 
-pub async fn add_alias(client: Client, AddAlias { name, entity }: AddAlias) -> Result<Aliases> {
-    client.user.add_alias(name, entity).await?;
-    aliases(client, Nothing {}).await
+pub async fn add_alias(Adder { user }: Adder, AddAlias { name, entity }: AddAlias) -> Result<Aliases> {
+    user.add_alias(name, entity).await?;
+    Ok(Aliases { aliases: user.aliases().await? })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -155,9 +155,9 @@ pub struct RemoveAlias {
     name: String,
 }
 
-pub async fn remove_alias(client: Client, RemoveAlias { name }: RemoveAlias) -> Result<Aliases> {
-    client.user.remove_alias(name).await?;
-    aliases(client, Nothing {}).await
+pub async fn remove_alias(Writer { user, .. }: Writer, RemoveAlias { name }: RemoveAlias) -> Result<Aliases> {
+    user.remove_alias(name).await?;
+    Ok(Aliases { aliases: user.aliases().await? })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -168,6 +168,6 @@ pub struct Consolidate {
     redo: bool,
 }
 
-pub async fn consolidate(Client { user, .. }: Client, Consolidate { redo }: Consolidate) -> Result<Consolidated> {
+pub async fn consolidate(Writer { user, .. }: Writer, Consolidate { redo }: Consolidate) -> Result<Consolidated> {
     Ok(if redo { user.reconsolidate().await } else { user.consolidate().await }?)
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::episodes::only;
-use crate::serve::auth::Client;
+use crate::serve::access::Writer;
 use crate::serve::failure::Result;
 
 const SELECTORS: &str = "`episodes`, `session`, `wing`, `before`, `fact` and `all`";
@@ -48,7 +48,7 @@ pub struct Outcome {
     still_in: Option<Vec<EpisodeId>>,
 }
 
-pub async fn forget(Client { user, .. }: Client, request: Forget) -> Result<Outcome> {
+pub async fn forget(Writer { user, .. }: Writer, request: Forget) -> Result<Outcome> {
     let Forget { episodes, session, wing, before, fact, with_episodes, all, dry_run } = request;
     let named = user.episode_ids(episodes.iter().flatten().copied()).await?;
     let given = [

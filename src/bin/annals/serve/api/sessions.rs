@@ -3,9 +3,9 @@
 use annals::SessionPage;
 
 use crate::requests;
-use crate::serve::auth::Client;
+use crate::serve::access::Reader;
 use crate::serve::failure::Result;
 
-pub async fn list(client: Client, request: requests::Sessions) -> Result<SessionPage> {
-    Ok(client.user.sessions(request.query()?).await?)
+pub async fn list(reader: Reader, request: requests::Sessions) -> Result<SessionPage> {
+    Ok(reader.sessions(request.query()?).await?)
 }

@@ -1,21 +1,23 @@
 //! What one user may know of a store: their own counts, and the state of the work that all share.
 
-use annals::{FactQuery, Time, UserId};
+use annals::{Time, UserId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::body::Nothing;
-use crate::serve::auth::Client;
+use crate::serve::access::Reader;
 use crate::serve::failure::Result;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Status {
-    /// The token's user.
+    /// Whom the request acts for.
     user: UserId,
     /// How many episodes that user has.
     episodes: usize,
     /// How many of that user's facts hold now.
     facts: usize,
+    /// How much the user stores, as the limit on that counts it.
+    bytes: u64,
     /// The server's version.
     version: &'static str,
     /// The model behind search by meaning.
@@ -47,14 +49,16 @@ struct Projection {
     lag: u64,
 }
 
-pub async fn status(Client { user, store }: Client, _: Nothing) -> Result<Status> {
-    let (store, wings, facts) = tokio::try_join!(store.status(), user.wings(), user.facts(FactQuery::default()))?;
+pub async fn status(reader: Reader, _: Nothing) -> Result<Status> {
+    let (wings, facts, bytes) = (reader.wings().await?, reader.current_facts().await?, reader.size().await?);
+    let store = reader.store_status().await?;
     let annals::ConsolidationStatus { backlog, episodes_per_second, failures, last_error_time, .. } =
         store.consolidation;
     Ok(Status {
-        user: user.id().clone(),
+        user: reader.id().clone(),
         episodes: wings.iter().map(|wing| wing.episodes).sum(),
         facts: facts.len(),
+        bytes,
         version: env!("CARGO_PKG_VERSION"),
         embedding_model: store.embedding_model,
         pending_embeddings: store.pending_embeddings,

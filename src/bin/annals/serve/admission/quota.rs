@@ -1,0 +1,75 @@
+//! How much a user may store.
+
+use std::time::Duration;
+
+use annals::UserMemory;
+use tokio::sync::{Mutex, Semaphore};
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::serve::failure::{Code, Failure, Result};
+
+/// For how long a measurement is carried forward, by the sizes of requests, while that stays under the limit.
+const FRESH: Duration = Duration::from_secs(5);
+/// A write needs no index, so none waits longer than this for one to be built. The last size known then stands.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// A measurement may outlast its request, so measurements have places of their own.
+static PLACES: Semaphore = Semaphore::const_new(16);
+
+pub struct Quota {
+    /// Zero for none.
+    limit: u64,
+    size: Mutex<Size>,
+}
+
+#[derive(Default)]
+struct Size {
+    bytes: u64,
+    measured: Option<Instant>,
+    /// A measurement that is under way, and when it began.
+    pending: Option<(JoinHandle<Option<u64>>, Instant)>,
+}
+
+impl Quota {
+    pub fn new(limit: u64) -> Self {
+        Self { limit, size: Mutex::default() }
+    }
+
+    /// Refuses a request that would take the user past the limit, if all of its `bytes` were stored.
+    pub async fn reserve(&self, user: &UserMemory, bytes: u64) -> Result<()> {
+        if self.limit == 0 {
+            return Ok(());
+        }
+        let mut size = self.size.lock().await;
+        if size.measured.is_none_or(|at| at.elapsed() >= FRESH) || size.bytes + bytes > self.limit {
+            size.renew(user).await;
+        }
+        if size.bytes + bytes > self.limit {
+            let cause = format!(
+                "the user stores {} bytes, and {bytes} more would pass the limit of {}",
+                size.bytes, self.limit
+            );
+            return Err(Failure::new(Code::QuotaExceeded, cause).hint("nothing was stored; forgetting makes room"));
+        }
+        size.bytes += bytes;
+        Ok(())
+    }
+}
+
+impl Size {
+    async fn renew(&mut self, user: &UserMemory) {
+        // The request's own handle would keep its place.
+        let begin = || (tokio::spawn(measure(user.clone().on_error(|_| ()))), Instant::now());
+        let (task, began) = self.pending.get_or_insert_with(begin);
+        if let Ok(measured) = timeout_at(*began + PATIENCE, task).await {
+            *self =
+                Self { bytes: measured.ok().flatten().unwrap_or(self.bytes), measured: Some(*began), pending: None };
+        }
+    }
+}
+
+async fn measure(user: UserMemory) -> Option<u64> {
+    let _place = timeout(PATIENCE, PLACES.acquire()).await.ok()?;
+    user.size().await.inspect_err(|error| tracing::warn!("a user's size could not be measured: {error}")).ok()
+}

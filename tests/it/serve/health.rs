@@ -1,0 +1,90 @@
+//! What `/healthz` says when something is wrong, and who is still served.
+
+use std::fs;
+use std::io::Write;
+
+use serde_json::json;
+
+use super::server::{Server, eventually};
+use crate::support::Scratch;
+
+/// Holds the log as a suspended writer does, for as long as `meanwhile` runs.
+fn with_the_log_held(annals: &Scratch, meanwhile: impl FnOnce()) {
+    let mut builder = redb::Database::builder();
+    builder.set_concurrency_mode(redb::ConcurrencyMode::MultiWriter);
+    let database = builder.open(annals.store().join("log.redb")).unwrap();
+    let transaction = database.begin_write().unwrap();
+    meanwhile();
+    transaction.abort().unwrap();
+}
+
+#[test]
+fn stuck_writes_are_reported_and_abandoned_ones_hold_up_no_read() {
+    let annals = Scratch::new();
+    annals.text(&["add", "The certificate expired.", "--user", "ben"]);
+    let server = Server::start(&annals, &["--timeout", "3", "--max-requests", "8", "--user-requests", "4"]);
+    let service = server.token(&annals, &["--service"]);
+    let ben = service.acting_for("ben");
+    with_the_log_held(&annals, || {
+        // Nobody has asked for a write yet.
+        eventually(|| server.failing().contains(&"writes".to_owned()));
+
+        let body = br#"{"text": "Abandoned."}"#;
+        for number in 0..60 {
+            let mut stream = service.begin_add(body.len(), &format!("Annals-User: user{}\r\n", number % 3));
+            stream.write_all(body).unwrap();
+            server.get("/healthz");
+        }
+        for reader in [&ben, &service.acting_for("user0")] {
+            reader.call("search", json!({"query": "certificate", "mode": "keyword"}));
+        }
+        assert!(ben.tool("search", json!({})).unwrap().contains("certificate"));
+        assert_eq!(server.get("/healthz/reads").status, 200);
+        assert!(server.get("/healthz").refusal(503).starts_with("writes "));
+    });
+    eventually(|| ben.attempt("add", json!({"text": "Renewed."})).status == 200 && server.failing().is_empty());
+}
+
+#[test]
+fn a_missing_log_is_reported_without_its_path() {
+    let annals = Scratch::new();
+    annals.text(&["add", "Hello."]);
+    let server = Server::start(&annals, &[]);
+    let [log, away] = [annals.store().join("log.redb"), annals.path("away")];
+    fs::rename(&log, &away).unwrap();
+    for path in ["/healthz", "/healthz/reads"] {
+        let reply = server.get(path);
+        assert!(reply.status == 503 && !reply.text.contains("log.redb"), "{}", reply.text);
+        assert_eq!(reply.json()["failing"]["log"], "the log is missing or damaged");
+    }
+    fs::rename(&away, &log).unwrap();
+    eventually(|| server.failing().is_empty());
+}
+
+#[test]
+fn a_worker_that_keeps_failing_is_named() {
+    let annals = Scratch::new();
+    let server = Server::start(&annals, &["--setting", "offline=true", "--setting", "embedding_model=no/model"]);
+    assert!(server.failing().is_empty());
+    server.client(&annals, "ana").call("add", json!({"text": "It cannot be embedded."}));
+    eventually(|| server.failing() == ["workers"]);
+    assert_eq!(server.get("/healthz").refusal(503), "background work keeps failing: indexing");
+    assert_eq!(server.get("/healthz/reads").status, 200);
+}
+
+#[test]
+fn forgetting_that_fails_is_reported_until_it_is_finished() {
+    let annals = Scratch::new();
+    annals.text(&["add", "Gone.", "--session", "s"]);
+    let target = format!("snapshots.target={}", annals.path("backups").display());
+    let server = Server::start(&annals, &["--setting", &target, "--setting", "snapshots.interval_minutes=600"]);
+    eventually(|| fs::read_to_string(annals.store().join("store.json")).unwrap().contains("backups"));
+    fs::rename(annals.path("backups"), annals.path("away")).unwrap();
+    assert_ne!(server.client(&annals, "default").attempt("forget", json!({"session": "s"})).status, 200);
+    let reply = server.get("/healthz");
+    assert!(reply.refusal(503).contains("a step of forgetting has failed") && !reply.text.contains("backups"));
+    assert_eq!(server.get("/healthz/reads").json(), json!({"status": "forgetting"}));
+
+    fs::rename(annals.path("away"), annals.path("backups")).unwrap();
+    eventually(|| server.failing().is_empty());
+}
