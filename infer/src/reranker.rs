@@ -62,18 +62,20 @@ mod tests {
     use serde::Deserialize;
 
     use super::*;
+    use crate::kernels::Isa;
     use crate::testing::{hub, reference};
 
     const MODEL: &str = "cross-encoder/ms-marco-MiniLM-L6-v2";
 
+    #[derive(Deserialize)]
+    struct Case {
+        query: String,
+        passages: Vec<String>,
+        logits: Vec<f32>,
+    }
+
     #[test]
     fn logits_match_the_reference_in_any_batch() {
-        #[derive(Deserialize)]
-        struct Case {
-            query: String,
-            passages: Vec<String>,
-            logits: Vec<f32>,
-        }
         let reranker = Reranker::load(&hub(), MODEL).unwrap();
         for Case { query, passages, logits } in reference::<Vec<Case>>(MODEL) {
             let passages: Vec<_> = passages.iter().map(String::as_str).collect();
@@ -82,6 +84,52 @@ mod tests {
             for ((passage, score), logit) in passages.iter().zip(scores).zip(logits) {
                 assert!((score - logit).abs() < 0.15, "{passage}: {score} for {logit}");
                 assert_eq!(reranker.score(&query, &[passage]).unwrap(), [score]);
+            }
+        }
+    }
+
+    /// The portable kernels do not fuse multiplications, so they round in another way.
+    #[test]
+    fn every_vector_instruction_set_gives_the_same_logits() {
+        let reranker = Reranker::load(&hub(), MODEL).unwrap();
+        for Case { query, passages, .. } in reference::<Vec<Case>>(MODEL) {
+            let passages: Vec<_> = passages.iter().map(String::as_str).collect();
+            let score = || reranker.score(&query, &passages).unwrap();
+            for isa in Isa::available().filter(|&isa| isa != Isa::PORTABLE) {
+                assert_eq!(isa.thread().install(score), score(), "{isa:?}");
+            }
+        }
+    }
+
+    /// Prints the CPU time in which each instruction set scores what a search gives it: twenty passages of 600 bytes,
+    /// or of 150.
+    #[test]
+    #[ignore = "a measurement: run it with --release and --nocapture"]
+    #[cfg(target_os = "linux")]
+    #[allow(clippy::print_stdout)]
+    fn speed_by_instruction_set() {
+        const ROUNDS: usize = 15;
+        let milliseconds = || {
+            let counters = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap();
+            counters.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6
+        };
+        let reranker = Reranker::load(&hub(), MODEL).unwrap();
+        let prose = Vec::from_iter(include_str!("../LICENSE-APACHE").split_whitespace()).join(" ");
+        let threads = Vec::from_iter(Isa::available().filter(|&it| it != Isa::PORTABLE).map(|it| (it, it.thread())));
+        for (bytes, searches) in [(600, 1), (150, 4)] {
+            let passages: Vec<_> = (0..20).map(|index| &prose[index * 400..][..bytes]).collect();
+            let measure = || {
+                let began = milliseconds();
+                (0..searches).for_each(|_| drop(reranker.score("May I sell copies of the work?", &passages).unwrap()));
+                (milliseconds() - began) / f64::from(searches)
+            };
+            // They take turns, so that a busy machine slows all alike.
+            let round = |_| Vec::from_iter(threads.iter().map(|(_, thread)| thread.install(measure)));
+            let rounds: Vec<_> = (0..ROUNDS).map(round).collect();
+            for (index, (isa, _)) in threads.iter().enumerate() {
+                let mut times: Vec<_> = rounds.iter().map(|round| round[index]).collect();
+                times.sort_by(f64::total_cmp);
+                println!("{bytes} bytes, {isa:?}: least {:.0} ms, median {:.0} ms", times[0], times[ROUNDS / 2]);
             }
         }
     }

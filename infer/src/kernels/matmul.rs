@@ -3,7 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::quantize::BLOCK;
-use super::shapes::{PANEL, QUAD, Quads, STRIP};
+use super::shapes::{PANEL, QUAD, Quads, Remainder, STRIP};
 use super::{Isa, QuantizedRows};
 
 /// Rows multiplied at once: six rows by four strips of sums fill 24 of the 32 vector registers.
@@ -86,7 +86,8 @@ impl<'a> Matrix<'a> {
                     if let Some(bias) = bias {
                         panel.bias[..width].copy_from_slice(&bias[first..][..width]);
                     }
-                    let tiles = inputs.chunks(TILE_ROWS * depth).zip(rows.scales.chunks(TILE_ROWS));
+                    let inputs = inputs.chunks(TILE_ROWS * depth).zip(rows.remainders.chunks(TILE_ROWS));
+                    let tiles = inputs.zip(rows.scales.chunks(TILE_ROWS));
                     for ((inputs, scales), output) in tiles.zip(output[first..].chunks_mut(TILE_ROWS * stride)) {
                         match scales.len() {
                             1 => panel.multiply::<1>(isa, inputs, scales, output, stride),
@@ -118,12 +119,12 @@ impl Panel<'_> {
     fn multiply<const ROWS: usize>(
         &self,
         isa: Isa,
-        inputs: &[[u8; QUAD]],
+        (inputs, remainders): (&[[u8; QUAD]], &[Remainder]),
         scales: &[f32],
         output: &mut [f32],
         stride: usize,
     ) {
-        let tile = isa.tile::<ROWS>(inputs, self.strips);
+        let tile = isa.tile::<ROWS>(inputs, remainders, self.strips);
         for ((products, scale), output) in tile.iter().zip(scales).zip(output.chunks_mut(stride)) {
             let mut values = [0.0; PANEL];
             for at in 0..PANEL {

@@ -7,6 +7,7 @@
 
 use super::Isa;
 use super::float::{ROUNDER, fold_lanes, larger};
+use super::shapes::Remainder;
 
 /// Channels rotated together. Rows are padded with zeros to a multiple of this.
 pub(super) const BLOCK: usize = 128;
@@ -17,11 +18,16 @@ pub(crate) struct QuantizedRows {
     pub(super) isa: Isa,
     pub(super) values: Vec<u8>,
     pub(super) scales: Vec<f32>,
+    /// One for each row of inputs. Rows of weights have none.
+    pub(super) remainders: Vec<Remainder>,
 }
 
 impl QuantizedRows {
     pub(crate) fn new(isa: Isa, rows: &[f32], width: usize) -> Self {
-        Self::with_offset(isa, rows, width, isa.input_offset())
+        let mut rows = Self::with_offset(isa, rows, width, isa.input_offset());
+        let each = rows.values.chunks_exact_mut(width.next_multiple_of(BLOCK));
+        rows.remainders = each.map(|row| isa.take_remainder(row)).collect();
+        rows
     }
 
     pub(super) fn with_offset(isa: Isa, rows: &[f32], width: usize, offset: u8) -> Self {
@@ -48,7 +54,7 @@ impl QuantizedRows {
                 }
             },
         );
-        Self { isa, values, scales }
+        Self { isa, values, scales, remainders: Vec::new() }
     }
 }
 

@@ -16,3 +16,12 @@ pub(super) const PANEL: usize = 4 * STRIP;
 
 /// The weights from one quad of inputs to each output of a strip.
 pub(super) type Quads = [[i8; QUAD]; STRIP];
+
+/// What AVX2 needs to know of a row of inputs, besides their bytes. Other instruction sets leave it empty.
+#[derive(Default)]
+pub(super) struct Remainder {
+    /// Inputs that were taken out of the row, since they could saturate a sum, each with the place of its quad.
+    pub quads: Vec<(u32, [u8; QUAD])>,
+    /// Of all the inputs, with those.
+    pub sum: i32,
+}

@@ -69,6 +69,25 @@ fn the_largest_bytes_do_not_saturate_and_zeros_stay_zeros() {
 }
 
 #[test]
+fn a_tile_is_exact_for_every_pair_of_inputs_against_the_largest_weights() {
+    let extremes: [[i8; 2]; 4] = [[127, 127], [-127, -127], [127, -127], [-127, 127]];
+    let strip: shapes::Quads = std::array::from_fn(|at| bytemuck::cast([extremes[at % 4], extremes[at / 4]]));
+    for isa in Isa::available() {
+        for first in -127..=127_i8 {
+            for second in -127..=127_i8 {
+                let quad = [first, second, second / 2, -first];
+                let mut row = [quad.map(|it| it.cast_unsigned().wrapping_add(isa.input_offset())); 8];
+                let remainder = isa.take_remainder(row.as_flattened_mut());
+                let [products] = isa.tile::<1>(&row, &[remainder], &[strip; 32]);
+                let product = |(input, weight)| (i32::from(input) + i32::from(isa.input_offset())) * i32::from(weight);
+                let expected = strip.map(|weights| 8 * quad.into_iter().zip(weights).map(product).sum::<i32>());
+                assert_eq!(products[..16], expected, "{isa:?} on {quad:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn an_outlier_does_not_drown_the_other_channels() {
     let mut row = noise(1, 128);
     let weights = row.iter().enumerate().map(|(at, &x)| if at == 7 { 0.0 } else { x }).collect::<Vec<_>>();

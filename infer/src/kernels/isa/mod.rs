@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 use memmap2::Mmap;
 
-use super::shapes::{Lanes, PANEL, QUAD, Quads, STRIP};
+use super::shapes::{Lanes, PANEL, QUAD, Quads, Remainder, STRIP};
 
 /// Maps a file for reading. It must be one that is replaced or appended to, never rewritten or shortened in place.
 pub fn map_file(file: &File) -> io::Result<Mmap> {
@@ -53,11 +53,16 @@ enum Kind {
     Portable,
 }
 
+#[cfg(test)]
+thread_local! {
+    static IMPOSED: std::cell::Cell<Option<Isa>> = const { std::cell::Cell::new(None) };
+}
+
 impl Isa {
-    pub(super) const PORTABLE: Self = Self(Kind::Portable);
+    pub(crate) const PORTABLE: Self = Self(Kind::Portable);
 
     /// The instruction sets of this processor, fastest first.
-    pub(super) fn available() -> impl Iterator<Item = Self> {
+    pub(crate) fn available() -> impl Iterator<Item = Self> {
         let kinds = [
             #[cfg(target_arch = "x86_64")]
             (Kind::Avx512, x86::has_avx512()),
@@ -72,7 +77,17 @@ impl Isa {
 
     pub(crate) fn best() -> Self {
         static BEST: LazyLock<Isa> = LazyLock::new(|| Isa::available().next().unwrap_or(Isa::PORTABLE));
+        #[cfg(test)]
+        if let Some(isa) = IMPOSED.get() {
+            return isa;
+        }
         *BEST
+    }
+
+    /// A pool of one thread, on which the models use this instruction set.
+    #[cfg(test)]
+    pub(crate) fn thread(self) -> rayon::ThreadPool {
+        rayon::ThreadPoolBuilder::new().num_threads(1).start_handler(move |_| IMPOSED.set(Some(self))).build().unwrap()
     }
 
     /// Calls `kernel`, an `#[inline(always)]` closure, compiled for this instruction set. Its argument equals `self`
@@ -141,11 +156,27 @@ impl Isa {
         if self.is_wide() { 128 } else { 0 }
     }
 
-    /// The products of `ROWS` rows of inputs with a panel of weights. Weights lie in ±127; so do inputs, before
-    /// [`Self::input_offset`] is added to them, and the offset is part of the products.
+    /// Takes out of a row of inputs what [`Self::tile`] must multiply apart from the others.
+    pub(super) fn take_remainder(self, _row: &mut [u8]) -> Remainder {
+        match self.0 {
+            // SAFETY: the features were detected.
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx2 => unsafe { x86::take_remainder_avx2(_row) },
+            _ => Remainder::default(),
+        }
+    }
+
+    /// The products of `ROWS` rows of inputs, and of their remainders, with a panel of weights. Weights lie in ±127; so
+    /// do inputs, before [`Self::input_offset`] is added to them, and the offset is part of the products.
     #[inline(always)]
-    pub(super) fn tile<const ROWS: usize>(self, rows: &[[u8; QUAD]], panel: &[Quads]) -> [[i32; PANEL]; ROWS] {
+    pub(super) fn tile<const ROWS: usize>(
+        self,
+        rows: &[[u8; QUAD]],
+        remainders: &[Remainder],
+        panel: &[Quads],
+    ) -> [[i32; PANEL]; ROWS] {
         let depth = rows.len() / ROWS;
+        assert_eq!(remainders.len(), ROWS);
         assert_eq!(panel.len(), depth * (PANEL / STRIP));
         let rows: [_; ROWS] = std::array::from_fn(|row| &rows[row * depth..][..depth]);
         let strips: [_; PANEL / STRIP] = std::array::from_fn(|strip| &panel[strip * depth..][..depth]);
@@ -155,7 +186,7 @@ impl Isa {
             Kind::Avx512 => unsafe { x86::tile_avx512(rows, strips) },
             // SAFETY: the features were detected.
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx2 => unsafe { x86::tile_avx2(rows, strips) },
+            Kind::Avx2 => unsafe { x86::tile_avx2(rows, remainders, strips) },
             // SAFETY: the feature was detected.
             #[cfg(target_arch = "aarch64")]
             Kind::Neon => unsafe { arm::tile(rows, strips) },

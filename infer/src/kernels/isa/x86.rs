@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use crate::kernels::shapes::{Lanes, PANEL, QUAD, Quads, STRIP};
+use crate::kernels::shapes::{Lanes, PANEL, QUAD, Quads, Remainder, STRIP};
 
 pub(super) fn has_avx2() -> bool {
     is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
@@ -73,36 +73,81 @@ pub(super) fn tile_avx512<const ROWS: usize>(
     tile
 }
 
+/// `maddubs` adds two products of an unsigned and a signed byte in 16 bits, and saturates. With weights raised by 128 as
+/// the unsigned side, it is exact if the two inputs come to at most this, either way.
+const PAIR_LIMIT: i16 = i16::MAX / u8::MAX as i16;
+
+/// Parts in two each quad that has a pair over [`PAIR_LIMIT`]. After rotation, few have.
+#[target_feature(enable = "avx2")]
+pub(super) fn take_remainder_avx2(row: &mut [u8]) -> Remainder {
+    let (mut quads, mut sums) = (Vec::new(), _mm256_setzero_si256());
+    for (block, first) in row.as_chunks_mut::<QUAD>().0.as_chunks_mut::<8>().0.iter_mut().zip((0..).step_by(8)) {
+        let pairs = _mm256_maddubs_epi16(_mm256_set1_epi8(1), cast(*block));
+        sums = _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+        let is_over = _mm256_cmpgt_epi16(_mm256_abs_epi16(pairs), _mm256_set1_epi16(PAIR_LIMIT));
+        let is_safe = _mm256_cmpeq_epi32(is_over, _mm256_setzero_si256());
+        let mut to_part = !(_mm256_movemask_ps(_mm256_castsi256_ps(is_safe)) as u8);
+        while to_part != 0 {
+            let at = to_part.trailing_zeros();
+            let [a, b, c, d] = block[at as usize];
+            block[at as usize] = [a, 0, c, 0];
+            quads.push((first + at, [0, b, 0, d]));
+            to_part &= to_part - 1;
+        }
+    }
+    Remainder { quads, sum: cast::<_, [i32; 8]>(sums).iter().sum() }
+}
+
+/// `sums`, plus the products of a quad of inputs with eight outputs' weights, each raised by 128.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn add_products(sums: __m256i, inputs: [u8; QUAD], weights: [[i8; QUAD]; 8]) -> __m256i {
+    let raised = _mm256_xor_si256(cast(weights), _mm256_set1_epi8(i8::MIN));
+    let pairs = _mm256_maddubs_epi16(raised, _mm256_set1_epi32(cast(inputs)));
+    _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
+}
+
 #[inline]
 #[target_feature(enable = "avx2")]
 pub(super) fn tile_avx2<const ROWS: usize>(
     mut rows: [&[[u8; QUAD]]; ROWS],
-    strips: [&[Quads]; PANEL / STRIP],
+    remainders: &[Remainder],
+    mut strips: [&[Quads]; PANEL / STRIP],
 ) -> [[i32; PANEL]; ROWS] {
-    // Slices of one known length keep bounds checks, and the registers that they take, out of the inner loop.
+    // Slices of one known length keep bounds checks, and the registers that they take, out of the inner loops.
     let depth = strips[0].len();
     for row in &mut rows {
         *row = &row[..depth];
     }
-    let mut tile = [[0; PANEL]; ROWS];
+    for strip in &mut strips {
+        *strip = &strip[..depth];
+    }
+    let weights = |eighth: usize, at: usize| strips[eighth / 2][at].as_chunks::<8>().0[eighth % 2];
+
+    let mut tile = [[_mm256_setzero_si256(); PANEL / 8]; ROWS];
+    for (products, Remainder { quads, sum }) in tile.iter_mut().zip(remainders) {
+        // Each sum starts without what raising the weights will add to it.
+        let mut sums = [_mm256_set1_epi32(sum * i32::from(i8::MIN)); PANEL / 8];
+        for &(at, inputs) in quads {
+            for (eighth, sums) in sums.iter_mut().enumerate() {
+                *sums = add_products(*sums, inputs, weights(eighth, at as usize));
+            }
+        }
+        *products = sums;
+    }
     for eighth in 0..PANEL / 8 {
         let mut sums = [_mm256_setzero_si256(); ROWS];
         for (at, quads) in strips[eighth / 2][..depth].iter().enumerate() {
-            let weights: __m256i = cast(quads.as_chunks::<8>().0[eighth % 2]);
-            // `maddubs` wants one side unsigned. Moving the weights' signs to the inputs, rather than adding an
-            // offset, keeps its 16-bit sums from saturating.
-            let magnitudes = _mm256_abs_epi8(weights);
-            for (sum, row) in sums.iter_mut().zip(&rows) {
-                let inputs = _mm256_sign_epi8(_mm256_set1_epi32(cast(row[at])), weights);
-                let pairs = _mm256_maddubs_epi16(magnitudes, inputs);
-                *sum = _mm256_add_epi32(*sum, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+            let weights = quads.as_chunks::<8>().0[eighth % 2];
+            for (sums, row) in sums.iter_mut().zip(&rows) {
+                *sums = add_products(*sums, row[at], weights);
             }
         }
-        for (products, sum) in tile.iter_mut().zip(sums) {
-            products.as_chunks_mut::<8>().0[eighth] = cast(sum);
+        for (products, sums) in tile.iter_mut().zip(sums) {
+            products[eighth] = _mm256_add_epi32(products[eighth], sums);
         }
     }
-    tile
+    tile.map(cast)
 }
 
 #[inline]
