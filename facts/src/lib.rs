@@ -27,7 +27,7 @@ pub use citation::{citation, cited};
 pub use extractor::{BoxError, ExtractError, Extractor, Pair, Proposal, Verdict};
 pub use generative::Generative;
 pub use grounding::ClauseOutcome;
-pub use linking::Known;
+pub use linking::{Known, LinkIndex};
 pub use local::{LocalExtractor, Models};
 pub use message::Message;
 pub use reading::{Source, read};

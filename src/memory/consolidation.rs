@@ -249,7 +249,7 @@ impl Backlog for Unread {
 
     async fn known(&self, user: &UserId) -> Result<Known, BoxError> {
         let user = user.clone();
-        Ok(self.memory.blocking(move |store| Ok(Known::new(&*store.indexes.timeline(&user)?))).await?)
+        Ok(self.memory.blocking(move |store| Ok(store.indexes.timeline(&user)?.known())).await?)
     }
 
     async fn commit(&self, extractions: Vec<Extraction>) -> Result<(), BoxError> {

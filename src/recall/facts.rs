@@ -30,7 +30,7 @@ pub(super) fn nearest(
 ) -> Vec<NearFact> {
     let mut ties = vec![
         Ties { is_foreign: intent.is_foreign, may_be_needed: intent.looks_ahead, ..Ties::default() };
-        timeline.graph().edge_count()
+        timeline.len()
     ];
     let needed = || intent.terms.iter().zip(rarities).filter(|(term, _)| term.kind != Kind::Extra);
     let all: f32 = needed().map(|(_, rarity)| rarity).sum();

@@ -1,13 +1,18 @@
 //! Relates what has just been read to what is already known of a user.
 
+mod claim;
+mod index;
 mod neighbours;
 mod rereading;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use annals_schemas::{Assertion, Extraction, FactKind, Link, Relation, Stance};
 
-use self::neighbours::{Claim, Neighbours};
+use self::claim::Claim;
+pub use self::index::LinkIndex;
+use self::neighbours::Neighbours;
 use crate::timeline::{Occasion, Timeline, claim_key};
 use crate::{ExtractError, Extractor, Pair, Verdict};
 
@@ -17,20 +22,20 @@ const LINKED_OCCASIONS: usize = 3;
 /// One user's facts, and what has been read for that user since.
 pub struct Known {
     neighbours: Neighbours,
-    earlier: rereading::EarlierReadings,
 }
 
 impl Known {
-    /// What `timeline` holds. It takes time in proportion to that.
-    pub fn new(timeline: &Timeline) -> Self {
-        Self { neighbours: Neighbours::of(timeline), earlier: rereading::EarlierReadings::of(timeline) }
+    /// What `timeline` holds. `index` must be level with it.
+    pub fn new(timeline: Arc<Timeline>, index: Arc<LinkIndex>) -> Self {
+        Self { neighbours: Neighbours::new(timeline, index) }
     }
 
     /// Has `extractor` compare each assertion with its nearest facts, adds the verdicts to it, and comes to know it.
     ///
     /// If the episode was read before, its facts keep their ids, and a clause that a person corrected stays as it was.
     pub async fn link(&mut self, extractor: &dyn Extractor, extraction: &mut Extraction) -> Result<(), ExtractError> {
-        self.earlier.carry_over(extraction);
+        let Neighbours { timeline, index, .. } = &self.neighbours;
+        rereading::carry_over(timeline, index, extraction);
         let Extraction { episode, source, said, assertions, .. } = extraction;
         let occasion = |it: &Assertion| Occasion {
             said: *said,
@@ -39,8 +44,7 @@ impl Known {
             key: claim_key(*episode, it),
         };
         let holding = assertions.iter().enumerate().filter(|(_, it)| it.stance == Stance::Holds);
-        let claims: Vec<_> =
-            holding.map(|(index, it)| (index, self.neighbours.claim(it, vec![occasion(it)]))).collect();
+        let claims: Vec<_> = holding.map(|(index, it)| (index, Claim::new(it, vec![occasion(it)], timeline))).collect();
 
         let (mut pairs, mut asked) = (Vec::new(), Vec::new());
         for (index, new) in &claims {

@@ -1,30 +1,41 @@
 //! Takes one user's assertions through the rules, and makes a fact of each span.
 
-use annals_schemas::name::normal;
-use annals_schemas::{Assertion, Ending, Fact, FactId, Stance, UserId};
-use foldhash::{HashMap, HashSet};
-use petgraph::graph::EdgeIndex;
+use std::mem::take;
 
-use super::claims::{Claim, LiveAssertions, Topic};
-use super::graph::{Corrected, Edge, Grounds, Occasion, Timeline};
+use annals_schemas::{Ending, Fact, FactId, Stance, UserId};
+use foldhash::{HashMap, HashSet};
+
+use super::claims::{Claim, Topic, id_begun_by};
+use super::graph::{Edge, Grounds, Occasion, Serial, Timeline};
 use super::links;
+use super::live::LiveAssertions;
 use super::rules::{self, Span};
 
 type Topics<'a> = HashMap<&'a Topic, Vec<&'a Claim<'a>>>;
 
 impl Timeline {
-    /// What the rules make of a user's assertions.
-    pub fn of(user: &UserId, mut live: LiveAssertions) -> Self {
-        let pins = std::mem::take(&mut live.pins);
-        let (groups, aliases) = live.into_parts();
-        let mut claims: Vec<_> = groups.iter().flat_map(|group| group.claims(&aliases)).collect();
+    /// What the rules make of a user's assertions. It can be [amended](Self::amend) as `live` takes in more.
+    pub fn of(user: &UserId, live: &mut LiveAssertions) -> Self {
+        let missed = take(&mut live.changes);
+        live.ties.take_if(|_| missed.are_of_names || !missed.added.is_empty() || !missed.removed.is_empty());
+        let mut timeline = Self::new(live.aliases());
+        live.groups.values().for_each(|group| timeline.note_saying(group));
+        let claims = live.groups.values().flat_map(|group| group.claims(&timeline.aliases)).collect();
+        timeline.add_facts(user, live, claims);
+        timeline
+    }
+
+    /// Adds what comes of `claims`, which are in the order of the log.
+    ///
+    /// A rule by which one claim bears on another needs a tie in [`super::ties`], so that they always come together.
+    pub(super) fn add_facts(&mut self, user: &UserId, live: &LiveAssertions, mut claims: Vec<Claim>) {
         let links = links::links(&claims);
         links::merge_repeats(&mut claims, &links);
         let by_id: HashMap<_, _> = claims.iter().map(|claim| (claim.id(), claim)).collect();
 
         let mut topics = Topics::default();
         claims.iter().for_each(|claim| topics.entry(&claim.topic).or_default().push(claim));
-        topics.values_mut().for_each(|own| *own = rules::survivors(std::mem::take(own)));
+        topics.values_mut().for_each(|own| *own = rules::survivors(take(own)));
         let mut standing: HashSet<_> = topics.values().flatten().map(|claim| claim.id()).collect();
         let overruled: Vec<_> = claims.iter().filter(|claim| !standing.contains(&claim.id())).collect();
         for sentence in overruled.iter().flat_map(|attribute| links::restatements(attribute, &by_id)) {
@@ -41,32 +52,22 @@ impl Timeline {
         spans.extend(with(topics, &restated).values().flat_map(|own| rules::spans(own)));
         spans.sort_unstable_by_key(|span| span.first().order());
 
-        let last_said = claims.iter().filter(|claim| claim.has_episode()).map(|it| it.group.evidence.said).max();
         let ended_by_hand = spans
             .iter()
             .filter(|span| span.ended_by.is_some_and(|it| it.is_a_persons() && it.assertion.stance == Stance::Ended));
-        let mut corrected = HashMap::<_, Corrected>::default();
         let retractions = claims.iter().filter(|claim| claim.stance == Stance::Retracted);
         let retracted: HashSet<_> = retractions.map(|claim| (&claim.topic, claim.aim())).collect();
-        for claim in overruled.iter().filter(|claim| retracted.contains(&(&claim.topic, claim.aim()))) {
-            if let Some(episode) = claim.group.evidence.episode {
-                corrected.entry(episode).or_default().retracted.push(claim.assertion.sentence());
-            }
+        for claim in ended_by_hand.flat_map(|span| &span.support) {
+            self.note_correction(&live.groups[&claim.group.event], claim.index, false);
         }
-        for claim in overruled.iter().chain(ended_by_hand.flat_map(|span| &span.support)) {
-            if let Some((episode, quote)) = claim.group.evidence.episode.zip(claim.assertion.quote.clone()) {
-                let own = corrected.entry(episode).or_default();
-                own.quotes.push(quote);
-                own.assertions.clone_from(&claim.group.assertions);
-            }
+        for claim in overruled {
+            let is_retracted = retracted.contains(&(&claim.topic, claim.aim()));
+            self.note_correction(&live.groups[&claim.group.event], claim.index, is_retracted);
         }
-        let mut timeline = Self::new(aliases, last_said, corrected);
-        timeline.add(user, &spans);
-        timeline.graph.edge_weights_mut().for_each(|edge| edge.fact.pinned = pins.get(&edge.fact.id).copied());
-        timeline
+        self.add_spans(user, &spans, &live.pins);
     }
 
-    fn add(&mut self, user: &UserId, spans: &[Span]) {
+    fn add_spans(&mut self, user: &UserId, spans: &[Span], pins: &HashMap<FactId, bool>) {
         let mut ids: Vec<_> = spans.iter().map(|span| id_begun_by(user, first_to_arrive(span).assertion)).collect();
         // A person's ending may overrule the very claim that a fact was named after.
         let mut taken: HashSet<_> = ids.iter().copied().collect();
@@ -77,9 +78,10 @@ impl Timeline {
             *id = ending.and_then(|claim| claim.assertion.keeps_id).filter(|&kept| taken.insert(kept)).unwrap_or(*id);
         }
         let (mut supported, mut latest) = (HashMap::default(), HashMap::default());
+        let first_serial = self.serials().end;
         for (index, span) in spans.iter().enumerate() {
             supported.extend(span.support.iter().map(|claim| (claim.id(), ids[index])));
-            latest.insert((&span.first().topic, span.first().aim()), EdgeIndex::new(index));
+            latest.insert((&span.first().topic, span.first().aim()), first_serial + index);
         }
         // A person's correction ends one value and states another, in one commit and for one time.
         let commit = |claim: &Claim| claim.is_a_persons().then_some((claim.group.evidence.recorded, claim.time));
@@ -88,11 +90,14 @@ impl Timeline {
             .zip(&ids)
             .flat_map(|(span, &id)| span.support.iter().filter_map(move |it| Some((commit(it)?, id))));
         let stated: HashMap<_, _> = stated.collect();
-        for (span, &id) in spans.iter().zip(&ids) {
+        self.insert(spans.iter().zip(&ids).enumerate().map(|(index, (span, &id))| {
             let successor = |claim: &Claim| supported.get(&claim.id()).or_else(|| stated.get(&commit(claim)?)).copied();
             let replaced_by = span.ended_by.and_then(successor).filter(|&it| it != id);
-            self.insert(edge(span, id, replaced_by, latest[&(&span.first().topic, span.first().aim())]));
-        }
+            let serials = [first_serial + index, latest[&(&span.first().topic, span.first().aim())]];
+            let mut edge = edge(span, id, replaced_by, serials);
+            edge.fact.pinned = pins.get(&id).copied();
+            edge
+        }));
     }
 }
 
@@ -106,7 +111,7 @@ fn with<'a>(mut topics: Topics<'a>, endings: &'a [Claim<'a>]) -> Topics<'a> {
     topics
 }
 
-fn edge(span: &Span, id: FactId, replaced_by: Option<FactId>, latest: EdgeIndex) -> Edge {
+fn edge(span: &Span, id: FactId, replaced_by: Option<FactId>, [serial, latest]: [Serial; 2]) -> Edge {
     // An episode may assert a value twice, and is still one piece of evidence.
     let mut support = span.support.clone();
     support.sort_by_key(|claim| (claim.group.evidence.said, claim.group.source));
@@ -146,8 +151,11 @@ fn edge(span: &Span, id: FactId, replaced_by: Option<FactId>, latest: EdgeIndex)
         occasions: support.iter().map(occasion).collect(),
         named_in: first_to_arrive(span).group.episode,
         ended_in: ended_by.and_then(revision),
+        serial,
         latest,
+        order: span.first().order(),
         entities: Vec::new(),
+        respelled: Vec::new(),
     }
 }
 
@@ -156,16 +164,4 @@ fn edge(span: &Span, id: FactId, replaced_by: Option<FactId>, latest: EdgeIndex)
 /// One value cannot be in two spans of one slot at one time, so no two facts get one name.
 fn first_to_arrive<'a>(span: &Span<'a>) -> &'a Claim<'a> {
     span.support.iter().copied().min_by_key(|claim| (claim.group.arrived, claim.index)).unwrap_or(span.first())
-}
-
-/// The id of a fact whose first claim to arrive is `assertion`. The recipe is part of the store's format.
-pub fn id_begun_by(user: &UserId, assertion: &Assertion) -> FactId {
-    let Assertion { subject, predicate, object, qualifier, wing, time, text, keeps_id, .. } = assertion;
-    let [qualifier, wing] = [qualifier, wing].map(|name| name.as_deref().unwrap_or_default());
-    let names = match text {
-        Some(text) => [text, wing].map(normal).join("\0"),
-        None => [subject, &Assertion::predicate_named(predicate), object, qualifier, wing].map(normal).join("\0"),
-    };
-    let hash = blake3::hash(format!("{user}\0{names}\0{}", time.unix_micros()).as_bytes());
-    keeps_id.unwrap_or_else(|| FactId::from(u64::from_le_bytes(hash.as_bytes().as_chunks().0[0])))
 }

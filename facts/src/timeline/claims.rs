@@ -1,15 +1,14 @@
-//! Which assertions survive, and the order in which the rules take them.
+//! Assertions as the rules see them, and the order in which those take them.
 
 use annals_schemas::name::normal;
-use annals_schemas::{Assertion, Change, EpisodeId, Event, Evidence, FactId, Origin, Seq, Stance, Time};
-use foldhash::HashMap;
+use annals_schemas::{Assertion, EpisodeId, Evidence, FactId, Origin, Seq, Stance, Time, UserId};
 
 use super::names::Aliases;
 
 /// All that one episode or statement asserts.
 pub(super) struct AssertionGroup {
     /// The extraction or statement.
-    event: Seq,
+    pub event: Seq,
     /// The revision that was read, or the statement's own event.
     pub source: Seq,
     /// The event that first told of it. Reading an episode again does not move this.
@@ -24,83 +23,23 @@ pub(super) struct AssertionGroup {
 /// An event, and the place of an assertion among its own.
 pub type AssertionId = (Seq, usize);
 
-/// A later group with the same key supersedes an earlier one.
-#[derive(PartialEq, Eq, Hash)]
-enum GroupKey {
-    Episode(EpisodeId),
-    Keyed(String),
-    Unkeyed(Seq),
-}
-
-/// What is left standing of one user's events, which are taken in the log's order.
-#[derive(Default)]
-pub struct LiveAssertions {
-    groups: HashMap<GroupKey, AssertionGroup>,
-    aliases: Aliases,
-    pub(super) pins: HashMap<FactId, bool>,
-}
-
-impl LiveAssertions {
-    /// Takes in the next event.
-    pub fn take_in(&mut self, seq: Seq, Event { recorded, change }: Event) {
-        let (from, source, evidence, assertions) = match change {
-            Change::Extraction(it) => {
-                let origin = if it.is_kept { Origin::Kept } else { Origin::Extracted { by: it.extractor } };
-                let mut evidence = Evidence::new(origin, it.said, recorded);
-                evidence.episode = (!it.is_kept).then_some(it.episode);
-                (GroupKey::Episode(it.episode), it.source, evidence, it.assertions)
-            }
-            Change::Statement(it) => {
-                let evidence = Evidence::new(it.origin, it.assertion.time, recorded);
-                (it.key.map_or(GroupKey::Unkeyed(seq), GroupKey::Keyed), seq, evidence, vec![it.assertion])
-            }
-            Change::Alias(it) => return self.aliases.set(it.name, it.entity),
-            Change::Pin(it) => return self.pins.extend([(it.fact, it.is_pinned)]),
-            _ => return,
-        };
-        let arrived = self.groups.get(&from).map_or(seq, |earlier| earlier.arrived);
-        let episode = if let GroupKey::Episode(id) = from { Some(id) } else { None };
-        self.groups.insert(from, AssertionGroup { event: seq, source, arrived, evidence, assertions, episode });
-    }
-
-    /// Takes in that an episode now asserts nothing.
-    pub fn drop_episode(&mut self, episode: EpisodeId) {
-        self.groups.remove(&GroupKey::Episode(episode));
-    }
-
-    pub(super) fn into_parts(mut self) -> (Vec<AssertionGroup>, Aliases) {
-        let assertions = self.groups.values().flat_map(|group| &group.assertions);
-        self.aliases.add_implied(assertions.flat_map(|assertion| &assertion.introduces));
-        (self.groups.into_values().collect(), self.aliases)
-    }
-}
-
 impl AssertionGroup {
     pub fn claims<'a>(&'a self, aliases: &Aliases) -> impl Iterator<Item = Claim<'a>> {
-        self.assertions.iter().enumerate().map(move |(index, assertion)| {
-            let wing = assertion.wing.as_deref().map(normal);
-            let (topic, value) = match &assertion.text {
-                Some(text) => (Topic { subject: String::new(), predicate: normal(text), wing }, String::new()),
-                None => {
-                    let predicate = Assertion::predicate_named(&assertion.predicate);
-                    (
-                        Topic { subject: aliases.key(&assertion.subject), predicate, wing },
-                        aliases.key(&assertion.object),
-                    )
-                }
-            };
-            let Assertion { stance, time, .. } = *assertion;
-            Claim {
-                assertion,
-                group: self,
-                index,
-                topic,
-                qualifier: assertion.qualifier.as_deref().map(normal),
-                value,
-                stance,
-                time,
+        (0..self.assertions.len()).map(|index| self.claim(index, aliases))
+    }
+
+    pub fn claim(&self, index: usize, aliases: &Aliases) -> Claim<'_> {
+        let assertion = &self.assertions[index];
+        let wing = assertion.wing.as_deref().map(normal);
+        let (topic, value) = match &assertion.text {
+            Some(text) => (Topic { subject: String::new(), predicate: normal(text), wing }, String::new()),
+            None => {
+                let predicate = Assertion::predicate_named(&assertion.predicate);
+                (Topic { subject: aliases.key(&assertion.subject), predicate, wing }, aliases.key(&assertion.object))
             }
-        })
+        };
+        let (qualifier, Assertion { stance, time, .. }) = (assertion.qualifier.as_deref().map(normal), assertion);
+        Claim { assertion, group: self, index, topic, qualifier, value, stance: *stance, time: *time }
     }
 
     /// What a [`Link`](annals_schemas::Link) calls one of its assertions.
@@ -118,6 +57,18 @@ pub(crate) type ClaimKey = String;
 /// The key of an assertion that was read in `episode`. The recipe is part of the store's format.
 pub(crate) fn claim_key(episode: EpisodeId, assertion: &Assertion) -> ClaimKey {
     hash(&format!("{episode}\0{}", normal(&assertion.sentence())))
+}
+
+/// The id of a fact whose first claim to arrive is `assertion`. The recipe is part of the store's format.
+pub fn id_begun_by(user: &UserId, assertion: &Assertion) -> FactId {
+    let Assertion { subject, predicate, object, qualifier, wing, time, text, keeps_id, .. } = assertion;
+    let [qualifier, wing] = [qualifier, wing].map(|name| name.as_deref().unwrap_or_default());
+    let names = match text {
+        Some(text) => [text, wing].map(normal).join("\0"),
+        None => [subject, &Assertion::predicate_named(predicate), object, qualifier, wing].map(normal).join("\0"),
+    };
+    let hash = blake3::hash(format!("{user}\0{names}\0{}", time.unix_micros()).as_bytes());
+    keeps_id.unwrap_or_else(|| FactId::from(u64::from_le_bytes(hash.as_bytes().as_chunks().0[0])))
 }
 
 fn hash(text: &str) -> ClaimKey {
@@ -183,6 +134,11 @@ impl<'a> Claim<'a> {
     /// Whether a model read it in an episode, which may have expired since.
     pub fn is_a_models(&self) -> bool {
         matches!(self.group.evidence.origin, Origin::Extracted { .. } | Origin::Kept)
+    }
+
+    /// Whether it is an ending that may name its value loosely, as people do ("the Civic"). A statement is exact.
+    pub fn is_loose(&self) -> bool {
+        self.is_a_models() && self.assertion.stance == Stance::Ended
     }
 
     pub fn has_episode(&self) -> bool {

@@ -1,39 +1,63 @@
 //! One user's facts through all of time, as a graph: entities are its nodes, and facts its edges.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
 
-use annals_schemas::limits::MAX_NAME_BYTES;
-use annals_schemas::name::{normal, same};
-use annals_schemas::{
-    Assertion, EpisodeId, Evidence, Explanation, Fact, FactId, Link, Origin, Relation, Seq, Stance, Time,
-};
+use annals_schemas::name::normal;
+use annals_schemas::{Assertion, EpisodeId, Fact, FactId, Seq, Stance, Time};
 use foldhash::HashMap;
-use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 
-use super::claims::{AssertionId, ClaimKey};
+use super::claims::{AssertionGroup, AssertionId, Claim, ClaimKey, Order};
 use super::names::Aliases;
 
+/// A fact's number in one timeline. Unlike its place among the facts, it stays when an earlier one is added, and it is
+/// never given to another, nor to the same once that changes. So an index by serial only ever needs to be extended.
+pub type Serial = usize;
+
+/// An entity's number in one timeline, which likewise stays.
+pub type EntityId = usize;
+
 /// One user's facts through all of time.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Timeline {
-    /// Edges are in the order in which their facts began.
-    pub(super) graph: DiGraph<String, Edge>,
-    entities: HashMap<String, NodeIndex>,
-    /// For each entity, the facts that name it.
-    pub(super) naming: Vec<Vec<EdgeIndex>>,
+    /// By serial, with none for those that are out of use.
+    edges: Vec<Option<Arc<Edge>>>,
+    /// By serial, likewise; those that are out of use have any.
+    places: Vec<usize>,
+    /// The serials in use, in the order in which their facts began.
+    order: Vec<Serial>,
+    ids: HashMap<FactId, Serial>,
+    entities: Vec<Entity>,
+    /// By what all of an entity's names have in common.
+    entity_ids: HashMap<String, EntityId>,
+    pub(super) aliases: Aliases,
     pub(crate) corrected: HashMap<EpisodeId, Corrected>,
-    aliases: Aliases,
-    ids: HashMap<FactId, EdgeIndex>,
-    last_said: Option<Time>,
+    /// When each episode that asserts something was said, and its extraction.
+    sayings: BTreeSet<(Time, Seq)>,
+}
+
+#[derive(Clone)]
+struct Entity {
+    key: String,
+    /// As the first fact that names it spells it.
+    name: String,
+    /// The facts that name it, in the order in which they began. Without any, it is as if it were not there.
+    naming: Vec<Serial>,
 }
 
 /// A fact, and where in the log it comes from.
+#[derive(Clone)]
 pub struct Edge {
     /// The fact itself.
     pub fact: Fact,
     pub(super) grounds: Grounds,
     /// Its subject, and then each other entity that it names.
-    pub(super) entities: Vec<NodeIndex>,
+    pub(super) entities: Vec<EntityId>,
+    /// Those of them that it was given in another spelling.
+    pub(super) respelled: Vec<EntityId>,
+    /// That of its first claim.
+    pub(super) order: Order,
     /// The texts of the sentences that repeat it.
     pub(super) other_wordings: BTreeSet<String>,
     /// One for each piece of evidence.
@@ -44,8 +68,9 @@ pub struct Edge {
     pub sources: Vec<Seq>,
     /// The revision that ended it.
     pub ended_in: Option<Seq>,
-    /// The last fact of the same slot and value, which is this one unless the value came back.
-    pub latest: EdgeIndex,
+    /// Its own.
+    pub serial: Serial,
+    pub(super) latest: Serial,
 }
 
 /// One time that a fact was asserted.
@@ -58,16 +83,26 @@ pub(crate) struct Occasion {
 }
 
 /// What was read in an episode, of which a person has ended or retracted some.
-#[derive(Default)]
+#[derive(Clone)]
 pub(crate) struct Corrected {
-    pub assertions: Vec<Assertion>,
-    /// The quotes of those that were corrected.
-    pub quotes: Vec<String>,
-    /// The sentences of those that were never true.
-    pub retracted: Vec<String>,
+    group: Arc<AssertionGroup>,
+    /// The places of those among its assertions, and whether each was never true.
+    indexes: BTreeMap<usize, bool>,
+}
+
+impl Corrected {
+    pub fn all_that_was_read(&self) -> &[Assertion] {
+        &self.group.assertions
+    }
+
+    /// Each assertion that was corrected, and whether it was never true.
+    pub fn assertions(&self) -> impl Iterator<Item = (&Assertion, bool)> {
+        self.indexes.iter().map(|(&index, &is_retracted)| (&self.group.assertions[index], is_retracted))
+    }
 }
 
 /// The assertions that make a fact what it is.
+#[derive(Clone)]
 pub struct Grounds {
     /// Those that assert it.
     pub support: Vec<AssertionId>,
@@ -75,156 +110,192 @@ pub struct Grounds {
     pub ending: Option<AssertionId>,
 }
 
-/// What became of the facts between two timelines.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Difference {
-    /// Facts that were not there before.
-    pub new: usize,
-    /// Facts that have an end and had none, including new ones that a later fact had already replaced.
-    pub expired: usize,
-}
-
 impl Timeline {
-    pub(super) fn new(aliases: Aliases, last_said: Option<Time>, corrected: HashMap<EpisodeId, Corrected>) -> Self {
-        Self { aliases, last_said, corrected, ..Self::default() }
+    /// One without facts.
+    pub(super) fn new(aliases: Aliases) -> Self {
+        let mut timeline = Self::default();
+        for (name, _) in aliases.iter() {
+            timeline.entity_with(aliases.key(name));
+        }
+        Self { aliases, ..timeline }
     }
 
-    /// Adds the fact that began next. A sentence leads to the first entity that it names, or else back to its subject.
-    pub(super) fn insert(&mut self, mut edge: Edge) {
-        let (fact, index) = (&mut edge.fact, EdgeIndex::new(self.graph.edge_count()));
-        let object = fact.kind.is_attribute().then_some(&mut fact.object);
-        let names = [&mut fact.subject].into_iter().chain(object).chain(&mut fact.entities);
-        for node in names.map(|name| self.enter(name)).collect::<Vec<_>>() {
-            if !edge.entities.contains(&node) {
-                edge.entities.push(node);
-                self.naming[node.index()].push(index);
+    /// Adds facts, which have the next serials and are in the order in which they began.
+    pub(super) fn insert(&mut self, edges: impl Iterator<Item = Edge>) {
+        let mut first_moved = self.order.len();
+        for mut edge in edges {
+            self.spell(&mut edge);
+            for &entity in &edge.entities {
+                let naming = &mut self.entities[entity].naming;
+                naming.insert(place_among(naming, &self.edges, edge.order), edge.serial);
             }
+            let place = place_among(&self.order, &self.edges, edge.order);
+            self.order.insert(place, edge.serial);
+            first_moved = first_moved.min(place);
+            self.ids.insert(edge.fact.id, edge.serial);
+            self.edges.push(Some(Arc::new(edge)));
+        }
+        self.renumber(first_moved);
+    }
+
+    /// Removes the facts that begin with any of `claims`, and what was noted of those. Gives the entities they named.
+    pub(super) fn take_out(&mut self, claims: &[Claim]) -> Vec<EntityId> {
+        let (mut entities, mut first_moved) = (Vec::new(), self.order.len());
+        for claim in claims {
+            if let Some(episode) = claim.group.episode
+                && let Some(corrected) = self.corrected.get_mut(&episode)
+                && corrected.indexes.remove(&claim.index).is_some()
+                && corrected.indexes.is_empty()
+            {
+                self.corrected.remove(&episode);
+            }
+            let place = place_among(&self.order, &self.edges, claim.order());
+            let edge = self.order.get(place).and_then(|&serial| self.edges[serial].clone());
+            let Some(edge) = edge.filter(|edge| edge.order == claim.order()) else { continue };
+            for &entity in &edge.entities {
+                let naming = &mut self.entities[entity].naming;
+                naming.remove(place_among(naming, &self.edges, edge.order));
+            }
+            entities.extend(&edge.entities);
+            self.ids.remove(&edge.fact.id);
+            self.edges[self.order.remove(place)] = None;
+            first_moved = first_moved.min(place);
+        }
+        self.renumber(first_moved);
+        entities
+    }
+
+    fn renumber(&mut self, first: usize) {
+        self.places.resize(self.edges.len(), 0);
+        self.order.iter().enumerate().skip(first).for_each(|(place, &serial)| self.places[serial] = place);
+    }
+
+    /// Finds the entities that a fact names, and spells each as it is already spelled, if any other fact names it.
+    fn spell(&mut self, Edge { fact, entities, respelled, .. }: &mut Edge) {
+        let object = fact.kind.is_attribute().then_some(&mut fact.object);
+        for name in [&mut fact.subject].into_iter().chain(object).chain(&mut fact.entities) {
+            let id = self.entity_with(self.aliases.key(name));
+            let (entity, spelling) = (&mut self.entities[id], self.aliases.resolve(name));
+            if !entities.contains(&id) {
+                entities.push(id);
+                if entity.naming.is_empty() {
+                    spelling.clone_into(&mut entity.name);
+                }
+                respelled.extend((entity.name != spelling).then_some(id));
+            }
+            name.clone_from(&entity.name);
         }
         if fact.kind.is_attribute() {
             fact.text = fact.assertion(Stance::Holds, fact.valid_from).sentence();
         } else {
-            fact.entities = edge.entities[1..].iter().map(|&node| self.graph[node].clone()).collect();
+            fact.entities = entities[1..].iter().map(|&id| self.entities[id].name.clone()).collect();
         }
-        self.ids.insert(fact.id, index);
-        self.graph.add_edge(edge.entities[0], *edge.entities.get(1).unwrap_or(&edge.entities[0]), edge);
     }
 
-    /// Finds or adds an entity, and respells `name` as that entity was first spelled.
-    fn enter(&mut self, name: &mut String) -> NodeIndex {
-        let add = || {
-            self.naming.push(Vec::new());
-            self.graph.add_node(self.aliases.resolve(name).to_owned())
-        };
-        let node = *self.entities.entry(self.aliases.key(name)).or_insert_with(add);
-        name.clone_from(&self.graph[node]);
-        node
+    fn entity_with(&mut self, key: String) -> EntityId {
+        *self.entity_ids.entry(key).or_insert_with_key(|key| {
+            self.entities.push(Entity { key: key.clone(), name: String::new(), naming: Vec::new() });
+            self.entities.len() - 1
+        })
+    }
+
+    /// Whether an entity's spelling is not that of the first fact that names it.
+    pub(super) fn is_misspelled(&self, entity: EntityId) -> bool {
+        self.naming(entity).next().is_some_and(|first| self.at(first).respelled.contains(&entity))
+    }
+
+    pub(super) fn note_correction(&mut self, group: &Arc<AssertionGroup>, index: usize, is_retracted: bool) {
+        if let Some(episode) = group.evidence.episode {
+            let nothing = || Corrected { group: group.clone(), indexes: BTreeMap::new() };
+            self.corrected.entry(episode).or_insert_with(nothing).indexes.insert(index, is_retracted);
+        }
+    }
+
+    pub(super) fn note_saying(&mut self, group: &AssertionGroup) {
+        if group.evidence.episode.is_some() && !group.assertions.is_empty() {
+            self.sayings.insert((group.evidence.said, group.event));
+        }
+    }
+
+    pub(super) fn forget_saying(&mut self, group: &AssertionGroup) {
+        self.sayings.remove(&(group.evidence.said, group.event));
+    }
+
+    /// How many facts there are, ended or not.
+    pub fn len(&self) -> usize {
+        self.order.len()
+    }
+
+    /// Whether there is none.
+    pub fn is_empty(&self) -> bool {
+        self.order.is_empty()
     }
 
     /// Every fact, in the order in which they began.
     pub fn facts(&self) -> impl DoubleEndedIterator<Item = &Fact> {
-        self.graph.raw_edges().iter().map(|edge| &edge.weight.fact)
+        self.edges().map(|edge| &edge.fact)
     }
 
-    /// Every fact, with the assertions that make it what it is.
-    pub fn facts_with_grounds(&self) -> impl Iterator<Item = (&Fact, &Grounds)> {
-        self.graph.edge_weights().map(|edge| (&edge.fact, &edge.grounds))
+    /// Every fact with where it comes from, in the same order.
+    pub fn edges(&self) -> impl DoubleEndedIterator<Item = &Edge> + ExactSizeIterator {
+        self.order.iter().map(|&serial| in_use(&self.edges, serial))
     }
 
-    /// The fact with this id, ended or not.
-    pub fn fact(&self, id: FactId) -> Option<&Fact> {
-        self.ids.get(&id).map(|&edge| &self.graph[edge].fact)
+    /// The fact at a place among those.
+    pub fn at(&self, place: usize) -> &Edge {
+        in_use(&self.edges, self.order[place])
     }
 
     /// Where among the [`facts`](Self::facts) the one with this id is.
     pub fn place_of(&self, id: FactId) -> Option<usize> {
-        self.ids.get(&id).map(|edge| edge.index())
+        self.ids.get(&id).map(|&serial| self.places[serial])
     }
 
-    /// The facts whose subject is `subject`, ended or not, latest first.
-    pub fn facts_of(&self, subject: &str) -> impl Iterator<Item = &Fact> {
-        self.entity(subject).into_iter().flat_map(|node| self.graph.edges(node)).map(|edge| &edge.weight().fact)
+    /// How many facts had begun by `time`. They are the first.
+    pub(super) fn begun_by(&self, time: Time) -> usize {
+        self.order.partition_point(|&serial| in_use(&self.edges, serial).fact.valid_from <= time)
     }
 
-    /// The latest fact of `assertion`'s slot and value that had begun by its time.
-    pub fn fact_for(&self, assertion: &Assertion) -> Option<&Fact> {
-        let slot =
-            |qualifier: &Option<String>, wing: &Option<String>| [qualifier, wing].map(|it| it.as_deref().map(normal));
-        if let Some(text) = &assertion.text {
-            // A fuller wording may stand for this one.
-            let is_stated = |it: &Evidence| it.origin == Origin::Stated && it.said == assertion.time;
-            let own = || {
-                self.facts()
-                    .rev()
-                    .filter(|fact| !fact.kind.is_attribute() && slot(&None, &fact.wing) == slot(&None, &assertion.wing))
-            };
-            let worded = own().find(|fact| same(&fact.text, text) && fact.valid_from <= assertion.time);
-            return worded.or_else(|| own().find(|fact| fact.evidence.iter().any(is_stated)));
-        }
-        let linking = self.graph.edges_connecting(self.entity(&assertion.subject)?, self.entity(&assertion.object)?);
-        linking.map(|edge| &edge.weight().fact).find(|fact| {
-            fact.kind.is_attribute()
-                && fact.predicate == assertion.predicate
-                && slot(&fact.qualifier, &fact.wing) == slot(&assertion.qualifier, &assertion.wing)
-                && fact.valid_from <= assertion.time
-        })
+    /// The serials that have been given so far.
+    pub fn serials(&self) -> Range<Serial> {
+        0..self.edges.len()
     }
 
-    /// The attributes that rest on nothing but a sentence's own clauses.
-    pub fn attributes_within<'a>(&'a self, sentence: &'a Fact) -> impl Iterator<Item = &'a Fact> {
-        let is_within = |part: &Evidence| {
-            let holds = |whole: &Evidence| {
-                whole.quote.as_ref().zip(part.quote.as_ref()).is_some_and(|(whole, it)| whole.contains(it))
-            };
-            sentence.evidence.iter().any(|whole| whole.episode == part.episode && holds(whole))
-        };
-        let restated =
-            self.facts_of(&sentence.subject).filter(|it| it.kind.is_attribute() && sentence.text.contains(&it.object));
-        restated.filter(move |it| !sentence.kind.is_attribute() && it.evidence.iter().all(is_within))
+    /// The serial of the fact at each place.
+    pub fn serials_in_order(&self) -> &[Serial] {
+        &self.order
     }
 
-    /// What was read in an episode and, by a person's word, was never true.
-    pub fn retracted_in(&self, episode: EpisodeId) -> &[String] {
-        self.corrected.get(&episode).map_or(&[], |corrected| &corrected.retracted)
+    /// The facts with this serial or a later one, by serial.
+    pub fn edges_from(&self, first: Serial) -> impl Iterator<Item = &Edge> {
+        self.edges[first..].iter().flatten().map(|edge| &**edge)
     }
 
-    /// The links with which a statement replaces a fact.
-    pub fn links_replacing(&self, id: FactId) -> impl Iterator<Item = Link> {
-        let occasions = self.ids.get(&id).into_iter().flat_map(|&edge| &self.graph[edge].occasions);
-        occasions.map(|occasion| Link { relation: Relation::Replaces, claim: occasion.key.clone() })
+    /// The place of the fact with this serial, unless that is out of use.
+    pub fn place_of_serial(&self, serial: Serial) -> Option<usize> {
+        self.edges[serial].as_ref().map(|_| self.places[serial])
     }
 
-    /// What ends or retracts a fact: one assertion for each of its wordings, so that each can be forgotten alone.
-    pub fn overruling(&self, fact: &Fact, stance: Stance, time: Time) -> Vec<Assertion> {
-        let own = Assertion { keeps_id: (stance == Stance::Ended).then_some(fact.id), ..fact.assertion(stance, time) };
-        let others = self.ids.get(&fact.id).into_iter().flat_map(|&edge| &self.graph[edge].other_wordings);
-        let worded = |text: &String| {
-            let (predicate, object) = ("says".to_owned(), text[..text.floor_char_boundary(MAX_NAME_BYTES)].to_owned());
-            Assertion { text: Some(text.clone()), predicate, object, ..own.clone() }
-        };
-        [own.clone()].into_iter().chain(others.map(worded)).collect()
+    /// The places of those of `serials` that are in use, in order.
+    pub fn places_of(&self, serials: &[Serial]) -> Vec<usize> {
+        let mut places: Vec<_> = serials.iter().filter_map(|&serial| self.place_of_serial(serial)).collect();
+        places.sort_unstable();
+        places
+    }
+
+    /// The last fact of the same slot and value, which is the same one unless the value came back.
+    pub fn latest_stay(&self, edge: &Edge) -> &Fact {
+        &in_use(&self.edges, edge.latest).fact
+    }
+
+    /// The places of the facts that name an entity, in order.
+    pub fn naming(&self, entity: EntityId) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator {
+        self.entities[entity].naming.iter().map(|&serial| self.places[serial])
     }
 
     /// The time at which facts are current. What has been said has happened, even if its writer's clock is ahead.
     pub fn present(&self, now: Time) -> Time {
-        self.last_said.map_or(now, |said| said.max(now))
-    }
-
-    /// A fact with the facts on either side of it, but not yet its episodes.
-    pub fn explain(&self, id: FactId) -> Option<Explanation> {
-        let successor = |fact: &Fact| fact.ended_by.as_ref()?.replaced_by;
-        let mut explanation = Explanation::from(self.fact(id)?.clone());
-        explanation.replaced = self.facts().filter(|fact| successor(fact) == Some(id)).cloned().collect();
-        explanation.replaced_by = successor(&explanation.fact).and_then(|id| self.fact(id)).cloned();
-        Some(explanation)
-    }
-
-    /// What has become of the facts since an earlier timeline.
-    pub fn since(&self, before: &Self) -> Difference {
-        let was_ended = |fact: &Fact| before.fact(fact.id).is_some_and(|earlier| earlier.ended_by.is_some());
-        Difference {
-            new: self.facts().filter(|fact| before.fact(fact.id).is_none()).count(),
-            expired: self.facts().filter(|fact| fact.ended_by.is_some() && !was_ended(fact)).count(),
-        }
+        self.sayings.last().map_or(now, |&(said, _)| said.max(now))
     }
 
     /// Each alias, and the name that it was tied to.
@@ -242,19 +313,28 @@ impl Timeline {
         self.aliases.key(name)
     }
 
-    /// The entities and their facts, which are in the order in which they began.
-    pub fn graph(&self) -> &DiGraph<String, Edge> {
-        &self.graph
+    /// Each alias in its normal form, with its entity. They stay the same while a timeline is amended.
+    pub fn aliased_entities(&self) -> impl Iterator<Item = (String, EntityId)> {
+        self.aliases.iter().map(|(name, _)| (normal(name), self.entity_ids[&self.aliases.key(name)]))
     }
 
-    /// Every name of every entity, aliases too, in its normal form.
-    pub fn names(&self) -> impl Iterator<Item = (String, NodeIndex)> {
-        let aliases = self.aliases.iter().filter_map(|(name, _)| Some((normal(name), self.entity(name)?)));
-        self.entities.iter().map(|(name, &node)| (name.clone(), node)).chain(aliases)
+    /// The entities from the `first` on, each with its own name in its normal form.
+    pub fn entities_from(&self, first: EntityId) -> impl Iterator<Item = (&str, EntityId)> {
+        self.entities[first..].iter().map(|entity| &*entity.key).zip(first..)
     }
 
     /// The entity that has this name or alias.
-    pub fn entity(&self, name: &str) -> Option<NodeIndex> {
-        self.entities.get(&self.aliases.key(name)).copied()
+    pub fn entity(&self, name: &str) -> Option<EntityId> {
+        self.entity_ids.get(&self.aliases.key(name)).copied().filter(|&id| !self.entities[id].naming.is_empty())
     }
+}
+
+fn in_use(edges: &[Option<Arc<Edge>>], serial: Serial) -> &Edge {
+    edges[serial].as_ref().expect("a timeline lists only the serials that are in use")
+}
+
+/// Where a fact that begins at `order` is or belongs among `serials`. Most come last.
+fn place_among(serials: &[Serial], edges: &[Option<Arc<Edge>>], order: Order) -> usize {
+    let is_earlier = |&serial: &Serial| in_use(edges, serial).order < order;
+    if serials.last().is_none_or(is_earlier) { serials.len() } else { serials.partition_point(is_earlier) }
 }

@@ -26,7 +26,9 @@ pub(super) fn merge_repeats(claims: &mut [Claim], links: &[(usize, Relation, usi
         sets.union(*firsts.entry(&claim.topic).or_insert(place), place);
     }
     for &(one, _, other) in links.iter().filter(|(_, relation, _)| *relation == Relation::Repeats) {
-        sets.union(one, other);
+        if claims[one].topic.is_a_sentence() && claims[other].topic.is_a_sentence() {
+            sets.union(one, other);
+        }
     }
     for (place, first) in sets.into_labeling().into_iter().enumerate().filter(|(place, first)| place != first) {
         claims[place].topic = claims[first].topic.clone();

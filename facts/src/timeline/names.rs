@@ -24,13 +24,14 @@ pub fn overlap(a: &str, b: &str) -> bool {
 }
 
 /// One user's aliases, by their normal names.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Aliases {
     links: HashMap<String, Link>,
     /// The names whose alias a person has undone.
     undone: HashSet<String>,
 }
 
+#[derive(Clone)]
 struct Link {
     name: String,
     entity: String,

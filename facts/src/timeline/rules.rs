@@ -112,9 +112,7 @@ impl<'a> SpanBuilder<'a> {
     }
 
     fn end(&mut self, ending: &'a Claim<'a>) {
-        // People speak loosely ("the Civic"), but a statement names its slot and value exactly.
-        let named = self.latest.get(&ending.aim()).copied();
-        let is_loose = ending.is_a_models() && ending.assertion.stance == Stance::Ended;
+        let (named, is_loose) = (self.latest.get(&ending.aim()).copied(), ending.is_loose());
         let reaches = |slot: Option<&str>| ending.qualifier.is_none() || ending.qualifier.as_deref() == slot;
         for (_, open) in self.open.iter_mut().filter(|(slot, _)| reaches(**slot)) {
             open.retain(|&span| {

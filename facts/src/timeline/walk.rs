@@ -7,10 +7,10 @@ use std::slice;
 use annals_schemas::Fact;
 use foldhash::{HashMap, HashSet};
 use petgraph::dot::{Config, Dot, RankDir};
-use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
+use petgraph::graph::{DiGraph, EdgeIndex};
 use petgraph::visit::EdgeRef;
 
-use super::Timeline;
+use super::graph::{EntityId, Timeline};
 
 impl Timeline {
     /// The facts within `hops` of an entity, in the order in which they began. Only facts that `count` are followed.
@@ -18,15 +18,15 @@ impl Timeline {
         let mut frontier = Vec::from_iter(self.entity(entity));
         let mut seen = HashSet::from_iter(frontier.clone());
         let mut found = BTreeSet::new();
-        for _ in 0..hops.min(self.graph.node_count()) {
+        for _ in 0..hops.min(self.len()) {
             for node in std::mem::take(&mut frontier) {
-                for (edge, other) in self.links(node).filter(|&(edge, _)| counts(&self.graph[edge].fact)) {
+                for (edge, other) in self.links(node).filter(|&(edge, _)| counts(&self.at(edge).fact)) {
                     found.insert(edge);
                     frontier.extend(seen.insert(other).then_some(other));
                 }
             }
         }
-        found.into_iter().map(|edge| &self.graph[edge].fact).collect()
+        found.into_iter().map(|edge| &self.at(edge).fact).collect()
     }
 
     /// A shortest chain of facts that `count` from one entity to another.
@@ -34,8 +34,7 @@ impl Timeline {
         let (from, to) = (self.entity(from)?, self.entity(to)?);
         let (mut reached, mut queue) = (HashMap::default(), VecDeque::from([from]));
         while let Some(node) = queue.pop_front().filter(|&node| node != to) {
-            for (edge, other) in
-                self.links(node).filter(|&(edge, other)| other != from && counts(&self.graph[edge].fact))
+            for (edge, other) in self.links(node).filter(|&(edge, other)| other != from && counts(&self.at(edge).fact))
             {
                 reached.entry(other).or_insert_with(|| {
                     queue.push_back(other);
@@ -44,20 +43,15 @@ impl Timeline {
             }
         }
         let back = successors(reached.get(&to), |(_, node)| reached.get(node));
-        let mut facts: Vec<_> = back.map(|&(edge, _)| &self.graph[edge].fact).collect();
+        let mut facts: Vec<_> = back.map(|&(edge, _)| &self.at(edge).fact).collect();
         facts.reverse();
         (from == to || !facts.is_empty()).then_some(facts)
     }
 
-    /// The facts that name an entity.
-    pub fn naming(&self, node: NodeIndex) -> &[EdgeIndex] {
-        &self.naming[node.index()]
-    }
-
-    /// Each fact that names an entity, with each other entity that it names, or with the same if there is none.
-    pub fn links(&self, node: NodeIndex) -> impl Iterator<Item = (EdgeIndex, NodeIndex)> {
-        self.naming(node).iter().flat_map(move |&edge| {
-            let entities = &self.graph[edge].entities;
+    /// The place of each fact that names an entity, with each other that it names, or with the same if there is none.
+    pub fn links(&self, node: EntityId) -> impl Iterator<Item = (usize, EntityId)> {
+        self.naming(node).flat_map(move |edge| {
+            let entities = &self.at(edge).entities;
             entities.iter().filter(move |&&other| other != node || entities.len() == 1).map(move |&other| (edge, other))
         })
     }

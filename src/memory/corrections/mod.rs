@@ -22,6 +22,7 @@ impl UserMemory {
             let assertion = assertion(store, &timeline, new)?;
             until.map_or(Ok(()), |until| check_end(&timeline, &assertion, until))?;
             let ending = until.map(|time| Assertion { time, stance: Stance::Ended, ..assertion.clone() });
+            drop(timeline);
             state(store, user, [assertion.clone()].into_iter().chain(ending))?;
             as_stated(store, user, &assertion)
         })
@@ -40,6 +41,7 @@ impl UserMemory {
             }
             let last_said = fact.evidence.iter().map(|evidence| evidence.said).fold(fact.valid_from, Time::max);
             let confirmation = Assertion { lapses: fact.valid_to, ..fact.assertion(Stance::Holds, last_said) };
+            drop(timeline);
             state(store, user, [confirmation])?;
             store.indexes.timeline(user)?.fact(id).cloned().ok_or_else(|| no_such_fact(user, id))
         })
@@ -54,6 +56,7 @@ impl UserMemory {
             let timeline = store.indexes.timeline(user)?;
             let fact = timeline.fact(id).ok_or_else(|| no_such_fact(user, id))?;
             let ending = with_attributes(&timeline, fact, ending(store, &timeline, fact, time)?, "");
+            drop(timeline);
             state(store, user, ending.clone())?;
             let timeline = store.indexes.timeline(user)?;
             timeline.fact(id).or_else(|| timeline.fact_for(&ending[0])).cloned().ok_or_else(|| no_such_fact(user, id))
@@ -124,6 +127,7 @@ impl UserMemory {
                 end = until.filter(|&until| check_end(&timeline, &new, until).is_ok());
             }
             let end = end.map(|time| Assertion { time, stance: Stance::Ended, links: Vec::new(), ..new.clone() });
+            drop(timeline);
             state(store, user, overruling.into_iter().chain([new.clone()]).chain(end))?;
             as_stated(store, user, &new)
         })
@@ -141,8 +145,11 @@ fn assertion(store: &Store, timeline: &IndexedTimeline, mut new: NewFact) -> Res
         }
     }
     let (subject, predicate) = (entity(&new.subject), Assertion::predicate_named(&new.predicate));
+    let now = store.clock.now();
+    let is_any_ahead = timeline.present(now) > now;
     let rivals = timeline
         .facts_of(subject)
+        .take_while(|_| is_any_ahead)
         .filter(|fact| fact.kind == new.kind && (fact.predicate == predicate || !fact.kind.is_attribute()));
     let time = new.time.map_or_else(|| now_after(store, rivals), |time| store.clock.local(time));
     let vocabulary = Vocabulary::new(&store.settings.consolidation.predicates);
@@ -196,6 +203,7 @@ fn with_attributes(
     overruling
 }
 
+/// The caller should hold no timeline, since one that is held must be copied to be amended.
 fn as_stated(store: &Store, user: &UserId, assertion: &Assertion) -> Result<Fact> {
     let overtaken = || Error::new(ErrorKind::NotFound, "the fact was stated, and has already been retracted");
     store.indexes.timeline(user)?.fact_for(assertion).cloned().ok_or_else(overtaken)

@@ -33,6 +33,7 @@ impl UserMemory {
                 timeline.fact(id).ok_or_else(|| no_such_fact(user, id))?;
                 assertion.links = timeline.links_replacing(id).collect();
             }
+            drop(timeline);
             let origin = Origin::Reported { citing: words.as_deref().and_then(citation) };
             let report =
                 Statement { user: user.clone(), assertion: assertion.clone(), origin, key: None, source: None };

@@ -1,19 +1,20 @@
 //! The fact graph: what each user believes, since when, and why.
 //!
 //! The fold only files away the events that bear on facts. A user's [`Timeline`] is a pure function of those, which
-//! is computed when it is first asked for and kept until they change.
+//! is computed when it is first asked for, and from then on amended as more arrive.
 
 mod leads;
 #[cfg(test)]
 mod tests;
 mod vectors;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use annals_facts::timeline::{LiveAssertions, Timeline};
 use annals_schemas::{Change, EpisodeId, Event, Record, Seq, Time, UserId};
 use bytemuck::{Pod, Zeroable};
 use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
 
 use super::journal::{Fold, split};
 use crate::digest::Digest;
@@ -37,14 +38,22 @@ struct UserEvents {
     entries: Vec<(Seq, Header, Arc<[u8]>)>,
     /// The episodes whose latest extraction asserts something.
     asserting: HashSet<EpisodeBytes>,
-    timeline: OnceLock<Result<Arc<IndexedTimeline>>>,
+    current: Mutex<Option<Current>>,
+}
+
+/// The timeline that was last asked for, with what it takes to amend it.
+struct Current {
+    timeline: Arc<IndexedTimeline>,
+    live: LiveAssertions,
+    /// How many of the entries it has taken in.
+    entries: usize,
 }
 
 impl Graph {
     /// All that is known of one user. It can outlive the guard on the graph.
     pub fn timeline(&self, user: &UserId) -> Result<Arc<IndexedTimeline>> {
         let Some(events) = self.users.get(&Digest::of(user)) else { return Ok(Arc::default()) };
-        events.timeline.get_or_init(|| events.timeline(user, i64::MAX)).clone()
+        events.current_timeline(user)
     }
 
     /// Those who may have facts.
@@ -62,16 +71,29 @@ impl Graph {
 }
 
 impl UserEvents {
+    fn current_timeline(&self, user: &UserId) -> Result<Arc<IndexedTimeline>> {
+        let mut kept = self.current.lock();
+        let current = match kept.take() {
+            Some(current) if current.entries == self.entries.len() => current,
+            Some(Current { mut timeline, mut live, entries }) => {
+                take_in(&mut live, &self.entries[entries..])?;
+                // Whoever still reads the timeline keeps it as it was, at the price of a copy.
+                Arc::make_mut(&mut timeline).catch_up(user, &mut live);
+                Current { timeline, live, entries: self.entries.len() }
+            }
+            None => {
+                let mut live = LiveAssertions::default();
+                take_in(&mut live, &self.entries)?;
+                Current { timeline: Arc::new(Timeline::of(user, &mut live).into()), live, entries: self.entries.len() }
+            }
+        };
+        Ok(kept.insert(current).timeline.clone())
+    }
+
     fn timeline(&self, user: &UserId, recorded_by: i64) -> Result<Arc<IndexedTimeline>> {
         let mut live = LiveAssertions::default();
-        for (seq, header, json) in self.entries.iter().filter(|(_, header, _)| header.recorded <= recorded_by) {
-            if json.is_empty() {
-                live.drop_episode(EpisodeId::from_bytes(header.episode));
-                continue;
-            }
-            live.take_in(*seq, parse(*seq, json)?);
-        }
-        Ok(Arc::new(Timeline::of(user, live).into()))
+        take_in(&mut live, self.entries.iter().filter(|(_, header, _)| header.recorded <= recorded_by))?;
+        Ok(Arc::new(Timeline::of(user, &mut live).into()))
     }
 
     fn apply_tombstone(&mut self, at: Seq, event: Event) -> Result<()> {
@@ -94,9 +116,23 @@ impl UserEvents {
             }
         }
         self.entries = left;
-        self.timeline.take();
+        *self.current.get_mut() = None;
         Ok(())
     }
+}
+
+fn take_in<'a>(
+    live: &mut LiveAssertions,
+    entries: impl IntoIterator<Item = &'a (Seq, Header, Arc<[u8]>)>,
+) -> Result<()> {
+    for (seq, header, json) in entries {
+        if json.is_empty() {
+            live.drop_episode(EpisodeId::from_bytes(header.episode));
+        } else {
+            live.take_in(*seq, parse(*seq, json)?);
+        }
+    }
+    Ok(())
 }
 
 fn write_unless_it_only_drops(event: &Event, json: &mut Vec<u8>) -> Result<()> {
@@ -155,7 +191,6 @@ impl Fold for Graph {
             return Ok(());
         }
         events.entries.push((seq, header, json.into()));
-        events.timeline.take();
         Ok(())
     }
 }

@@ -327,6 +327,26 @@ fn facts_are_found_by_their_terms_and_by_names_other_than_the_users() {
 }
 
 #[test]
+fn indexes_follow_the_timeline_as_it_is_amended_and_a_reader_keeps_what_it_had() {
+    let mut story = Story::default();
+    let oslo = story.say(5, "=user lives_in Oslo");
+    let wordings = |timeline: &IndexedTimeline| {
+        Vec::from_iter(timeline.vectors(Digest::NONE, |_| None).missing().map(|it| it.text.clone()))
+    };
+    let before = story.timeline();
+    assert_eq!((Vec::from_iter(before.holding("live")), wordings(&before).len()), (vec![0], 1));
+
+    let acme = story.say(1, "=Teo works_at Acme");
+    story.say(7, "=user lives_in Lyon");
+    let (after, whole) = (story.timeline(), story.graph.timeline_known_at(&UserId::default(), day(TODAY)).unwrap());
+    assert_eq!(Vec::from_iter(after.holding("live")), [1, 2]);
+    assert_eq!(Vec::from_iter(after.asserted_in(oslo.episode)), [1]);
+    assert_eq!(after.leads("Where is Acme?"), [Lead { source: acme.source, hops: 1 }]);
+    assert_eq!(wordings(&after), wordings(&whole));
+    assert_eq!((Vec::from_iter(before.facts().map(span)), wordings(&before).len()), (vec!["Oslo 5..".into()], 1));
+}
+
+#[test]
 fn an_episode_is_outdated_while_its_value_is_gone() {
     let mut story = Story::default();
     let [oslo, bergen, back] =

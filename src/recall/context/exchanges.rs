@@ -79,7 +79,7 @@ impl<'a> Exchanges<'a> {
         // One that was recorded in UTC is still quoted under the user's date.
         episode.time = self.parts.clock.local(episode.time);
         let (outdated, retracted) =
-            (timeline.outdated(episode.id, *present).cloned().collect(), timeline.retracted_in(episode.id).to_vec());
+            (timeline.outdated(episode.id, *present).cloned().collect(), timeline.retracted_in(episode.id));
         Excerpt { episode, passage, outdated, retracted }
     }
 

@@ -42,7 +42,7 @@ pub(super) fn bearing_on(scope: &Scope, near: impl Iterator<Item = (usize, f32)>
 
 /// Up to `limit` current facts for a brief: instructions, then attributes and decisions, and among each the best attested.
 pub(super) fn foremost(scope: &Scope, limit: usize) -> Vec<FactLine> {
-    let count = scope.timeline.graph().edge_count();
+    let count = scope.timeline.len();
     // What is learned while coding, or would be told to a coding agent, is in a brief only if it stands.
     let is_wanted = |edge| scope.admits(edge) && !scope.is_from_coding(edge) && !scope.query.is_for_coding;
     let mut places: Vec<_> = (0..count).rev().filter(|&place| is_wanted(scope.timeline.at(place))).collect();

@@ -88,7 +88,7 @@ fn choose(scope: &Scope, user: &UserId, model: Option<(&Associations, &FactVecto
         };
         scope.admits_standing(edge).then_some((place, claim))
     };
-    let mut claims: Vec<_> = (0..scope.timeline.graph().edge_count()).rev().filter_map(deserving).collect();
+    let mut claims: Vec<_> = (0..scope.timeline.len()).rev().filter_map(deserving).collect();
     claims.sort_by(|a, b| b.1.total_cmp(&a.1));
     claims.truncate(MOST);
 
@@ -134,7 +134,7 @@ fn repeated(scope: &Scope, vectors: Option<&FactVectors>) -> Vec<usize> {
         let edge = scope.timeline.at(place);
         edge.fact.kind == FactKind::Instruction && is_from_coding(scope, edge) && scope.admits_standing(edge)
     };
-    let latest = (0..scope.timeline.graph().edge_count()).rev().filter(|_| scope.query.only_wing().is_some());
+    let latest = (0..scope.timeline.len()).rev().filter(|_| scope.query.only_wing().is_some());
     let mut orders: Vec<_> = latest.filter(is_an_order).take(COMPARED).collect();
     orders.sort_by_key(|&place| scope.timeline.at(place).fact.text.len());
 
