@@ -6,6 +6,7 @@
 //! What is said to a coding agent is also read a whole `remark` at a time, for instructions and decisions.
 //! This crate is internal: depend on `annals`.
 
+mod abridge;
 mod citation;
 pub mod english;
 mod extractor;
@@ -23,6 +24,7 @@ mod settings;
 pub mod timeline;
 mod vocabulary;
 
+pub use abridge::{abridged, thirds};
 pub use citation::{citation, cited};
 pub use extractor::{BoxError, ExtractError, Extractor, Pair, Proposal, Verdict};
 pub use generative::Generative;

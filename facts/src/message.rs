@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use annals_schemas::{Episode, Role};
 
+use crate::abridge::abridged;
 use crate::gate::{self, Joint};
 use crate::remark::{self, Remark};
 use crate::resolve::{self, Candidate, Footing};
@@ -21,7 +22,7 @@ pub struct Message {
     pub(crate) remarks: Vec<Remark>,
     /// The stretches that are pasted, quoted or made up.
     pub(crate) other_voices: Vec<Range<usize>>,
-    /// How many sentences and clauses a limit left out.
+    /// How many sentences and clauses a limit left out. The middle of an abridged episode counts as one.
     pub(crate) unread: usize,
 }
 
@@ -34,9 +35,13 @@ impl Message {
     /// The same, for an episode that follows the turns `before` it, of which the latest is first.
     ///
     /// Only what a person or the assistant said counts as a turn.
-    pub fn after(mut before: Vec<Episode>, episode: Episode) -> Self {
+    pub fn after(mut before: Vec<Episode>, mut episode: Episode) -> Self {
         before.retain(|turn| matches!(turn.role, Role::User | Role::Assistant));
+        let abridge = |turn: &mut Episode| abridged(&turn.text).map(|ends| turn.text = ends).is_some();
+        before.iter_mut().for_each(|turn| _ = abridge(turn));
+        let is_abridged = abridge(&mut episode);
         let gate::Parsed { clauses, other_voices, unread } = gate::parse(&episode.text);
+        let unread = unread + usize::from(is_abridged);
         let candidates = resolve::candidates(&episode, clauses, &before);
         let mut message = Self { candidates, remarks: Vec::new(), episode, before, other_voices, unread };
         if message.is_to_a_coding_agent() {
@@ -52,7 +57,7 @@ impl Message {
         *role == Role::User && wing.is_some() && source.is_some_and(|source| CODING_AGENTS.contains(&source))
     }
 
-    /// The whole episode.
+    /// The episode, [`abridged`] if it is very long, as the turns before it are.
     pub fn episode(&self) -> &Episode {
         &self.episode
     }

@@ -52,7 +52,7 @@ pub async fn read(
     .await
 }
 
-/// Runs rules over a message, which can be megabytes long.
+/// Runs rules over a message, which can be long.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, ExtractError> {
     spawn_blocking(work).await.map_err(ExtractError::panicked)
 }

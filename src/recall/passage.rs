@@ -1,15 +1,22 @@
 //! The part of a long text that matches a query.
 
+use std::cmp::Reverse;
 use std::fmt;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use regex::RegexBuilder;
 
 use super::intent::Term;
 use crate::projection::keyword::analysis;
 
 /// What terms count for, over and above their rarity, inside the part that is nearest in meaning.
 const FOCUS_BONUS: f32 = 1.5;
+/// A longer text is not analysed whole. It is scanned for the rarest terms, and the likeliest blocks are analysed.
+const WHOLE_BYTES: usize = 64 << 10;
+const SCANNED_TERMS: usize = 12;
+const BLOCK_BYTES: usize = 2 << 10;
+const ANALYSED_BLOCKS: usize = 12;
 
 /// An excerpt of an episode's text. It displays with an ellipsis wherever it was cut.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -69,9 +76,15 @@ impl Sought {
 
     /// The stretch of `text` that holds the most telling terms or, if it holds none, the start of `focus`.
     pub fn passage<'a>(&self, text: &'a str, focus: Range<usize>, max_bytes: usize) -> Passage<'a> {
-        let found = self.find(text);
         // A quarter of the room is kept for the words around the matches.
-        let core = self.densest(&found, &focus, max_bytes - max_bytes / 4);
+        let room = max_bytes - max_bytes / 4;
+        let searched = if text.len() <= WHOLE_BYTES.max(max_bytes) {
+            0..text.len()
+        } else {
+            padded(text, self.likeliest(text, &focus, room), max_bytes)
+        };
+        let found = self.find(text, searched);
+        let core = self.densest(&found, &focus, room).map(|(_, span)| span);
         let focus = text.floor_char_boundary(focus.start)..focus.start.saturating_add(max_bytes).min(text.len());
         let Range { start, end } = widen(text, core.unwrap_or(focus), max_bytes);
 
@@ -87,23 +100,55 @@ impl Sought {
         Passage { text: &text[start..end], highlights, is_cut_before, is_cut_after }
     }
 
-    fn find(&self, text: &str) -> Vec<Found> {
+    /// Where in a long text the terms are densest or, if it seems to hold none, the start of `focus`.
+    fn likeliest(&self, text: &str, focus: &Range<usize>, room: usize) -> Range<usize> {
+        let blocks = [focus.start / BLOCK_BYTES].into_iter().chain(self.promising_blocks(text));
+        let stretches = blocks.filter_map(|block| {
+            let block = padded(text, block * BLOCK_BYTES..(block + 1) * BLOCK_BYTES, room.min(BLOCK_BYTES));
+            self.densest(&self.find(text, block), focus, room)
+        });
+        let best = stretches.min_by(|a, b| b.0.total_cmp(&a.0).then(a.1.start.cmp(&b.1.start)));
+        best.map_or(focus.start..focus.start, |(_, span)| span)
+    }
+
+    /// The blocks that spell the most telling terms, the best first. It misses irregular forms, and accents.
+    fn promising_blocks(&self, text: &str) -> impl Iterator<Item = usize> + use<> {
+        let mut terms = Vec::from_iter(&self.terms);
+        terms.sort_unstable_by(|(_, a), (_, b)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        let mut worths = vec![0.0_f32; text.len().div_ceil(BLOCK_BYTES)];
+        for (term, (_, rarity)) in terms.into_iter().take(SCANNED_TERMS) {
+            // The stem of "happy" is "happi", and that of "moving" is "move".
+            let start = term.strip_suffix(['i', 'e']).filter(|start| start.len() >= 3).unwrap_or(term);
+            let Ok(spelling) = RegexBuilder::new(&regex::escape(start)).case_insensitive(true).build() else {
+                continue;
+            };
+            let mut block = 0;
+            while let Some(found) = spelling.find_at(text, text.ceil_char_boundary(block * BLOCK_BYTES)) {
+                block = found.start() / BLOCK_BYTES;
+                worths[block] += rarity;
+                block += 1;
+            }
+        }
+        let mut blocks: Vec<_> = (0..worths.len()).filter(|&block| worths[block] > 0.0).collect();
+        // The bits of positive floats are in their order.
+        blocks.sort_by_key(|&block| Reverse(worths[block].to_bits()));
+        blocks.into_iter().take(ANALYSED_BLOCKS)
+    }
+
+    fn find(&self, text: &str, within: Range<usize>) -> Vec<Found> {
         let mut found = Vec::new();
         if !self.terms.is_empty() {
-            analysis::tokens(text, &mut |token| {
-                found.extend(self.matched_by(token.term).map(|(term, rarity)| Found {
-                    span: token.span,
-                    term,
-                    rarity,
-                }));
+            analysis::tokens(&text[within.clone()], &mut |token| {
+                let span = within.start + token.span.start..within.start + token.span.end;
+                found.extend(self.matched_by(token.term).map(|(term, rarity)| Found { span, term, rarity }));
             });
         }
         found.sort_by_key(|found| found.span.start);
         found
     }
 
-    /// The first stretch of at most `room` bytes whose distinct terms are worth most.
-    fn densest(&self, found: &[Found], focus: &Range<usize>, room: usize) -> Option<Range<usize>> {
+    /// The first stretch of at most `room` bytes whose distinct terms are worth most, after that worth.
+    fn densest(&self, found: &[Found], focus: &Range<usize>, room: usize) -> Option<(f32, Range<usize>)> {
         let (mut counts, mut worth, mut first) = (vec![0_u32; self.terms.len()], 0.0, 0);
         let mut best: Option<(f32, Range<usize>)> = None;
         for (index, last) in found.iter().enumerate() {
@@ -120,8 +165,14 @@ impl Sought {
                 best = Some((worth, found[first].span.start..last.span.end));
             }
         }
-        best.map(|(_, span)| span)
+        best
     }
+}
+
+/// `span`, with up to `margin` more bytes of `text` on either side.
+fn padded(text: &str, span: Range<usize>, margin: usize) -> Range<usize> {
+    text.floor_char_boundary(span.start.saturating_sub(margin))
+        ..text.ceil_char_boundary(span.end.saturating_add(margin))
 }
 
 /// At most `max_bytes` around `core`, from the start of a sentence or word to the end of a word where that can be.
@@ -183,6 +234,37 @@ mod tests {
         let text = "One two three. Four five six. Seven eight nine ten.";
         assert_eq!(sought("zero").passage(text, 14..29, 18).to_string(), "…Four five six.…");
         assert_eq!(sought("zero").passage(text, 0..0, 18).to_string(), "One two three.…");
+    }
+
+    #[test]
+    fn a_long_text_gives_the_passage_that_a_short_one_would() {
+        for (query, sentence) in [
+            ("pool noon", "The pool ran out at noon."),
+            ("happy moving", "HAPPY to be moving."),
+            ("parse_config", "See parseConfig."),
+            ("数据库", "把数据库换了。"),
+            ("база", "Вот База."),
+        ] {
+            // In each place beside the edge of a block, and among words that only begin as the terms do.
+            for shift in (0..40).step_by(7) {
+                let around = |filler: String| format!("{filler}\n{sentence}\n{filler}");
+                let filler =
+                    |blocks: usize| "A poolside café. ".repeat(blocks * BLOCK_BYTES / 18 - 2) + &"x".repeat(shift);
+                let (short, long) = (around(filler(9)), around(filler(45)));
+                assert!(short.len() < WHOLE_BYTES && long.len() > WHOLE_BYTES);
+                let [short, long] = [&short, &long].map(|text| sought(query).passage(text, 0..0, 90));
+                assert!(long.text.contains(sentence) && long == short, "{long:?} for {short:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn of_a_long_text_that_matches_everywhere_or_nowhere_the_nearest_part_is_shown() {
+        let text: String = (0..20_000).map(|number| format!("The pool had {number} frogs. ")).collect();
+        let start = text.find("The pool had 12345 ").unwrap();
+        for query in ["pool", "zero"] {
+            assert!(sought(query).passage(&text, start..start + 25, 60).text.contains("12345"), "{query}");
+        }
     }
 
     proptest! {

@@ -1,5 +1,8 @@
 //! One session, summed up.
 
+use std::borrow::Cow;
+
+use annals_facts::abridged;
 use annals_schemas::{Episode, Time};
 use serde::Serialize;
 
@@ -56,7 +59,8 @@ impl SessionDigest {
         episodes: impl IntoIterator<Item = &'a Episode>,
         narrow: impl Fn(&mut Task) -> bool,
     ) -> Option<Self> {
-        let mut episodes = Vec::from_iter(episodes);
+        let bounded = Vec::from_iter(episodes.into_iter().map(bounded));
+        let mut episodes = Vec::from_iter(bounded.iter().map(Cow::as_ref));
         // A subagent's turns are in a file of their own, and so are written apart from their neighbours.
         episodes.sort_by_key(|episode| episode.time);
         let first = *episodes.first()?;
@@ -95,6 +99,15 @@ impl SessionDigest {
             tasks,
         })
     }
+}
+
+/// Of a very long turn, a digest reads only the ends.
+fn bounded(episode: &Episode) -> Cow<'_, Episode> {
+    let mut episode = Cow::Borrowed(episode);
+    if let Some(ends) = abridged(&episode.text) {
+        episode.to_mut().text = ends;
+    }
+    episode
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Whether a command failed, which line says why, and which later command is another try at it.
 
+use annals_facts::thirds;
 use foldhash::HashSet;
 
 use super::call::Call;
@@ -129,9 +130,14 @@ impl<'a> Attempt<'a> {
     }
 }
 
-/// The line of a failed command's output that best says what went wrong.
+/// The line of a failed command's output that best says what went wrong. Of a very long one, only the ends are read.
 pub(crate) fn telling_line(output: &str) -> Option<&str> {
-    let lines = output.lines().map(|line| line.trim().trim_start_matches("Output: ")).filter(|line| !MUTE.is_in(line));
+    let ends = thirds(output).map_or([output, ""], |[start, _, end]| [start, end]);
+    let lines = ends
+        .into_iter()
+        .flat_map(str::lines)
+        .map(|line| line.trim().trim_start_matches("Output: "))
+        .filter(|line| !MUTE.is_in(line));
     let ranked = lines.filter_map(|line| Some((TELLING.iter().position(|pattern| pattern.is_in(line))?, line)));
     ranked
         .min_by_key(|&(rank, _)| rank)

@@ -281,3 +281,24 @@ async fn a_report_is_not_taken_for_the_next_question_nor_a_gap_for_a_reply() {
     let spoken = ContextQuery::brief().session("talk").filter(!Filter::roles([Role::Tool]));
     assert_eq!(keys(&ana.context(spoken).await.unwrap().working), ["0", "2", "3", "4"]);
 }
+
+#[tokio::test]
+async fn a_huge_turn_is_quoted_where_it_matches() {
+    let filler = "We went over the plan once more.\n".repeat(8_000);
+    let text = format!("{filler}The boiler code is 4417.\n{filler}");
+    for source in ["notes", "claude-code"] {
+        let annals = Scratch::new();
+        let ana = crate::support::without_models().open(annals.store()).await.unwrap().user("ana").unwrap();
+        ana.add(NewEpisode::new(&text).session("today").metadata("source", source)).await.unwrap();
+        ana.add("The gate is red.").await.unwrap();
+
+        let hits = ana.search(Query::new("boiler code")).await.unwrap().hits;
+        assert!(hits[0].episode.text == text && hits[0].passage(100).text.contains("4417"));
+        let context = ana.context(ContextQuery::new("boiler code").session("today")).await.unwrap();
+        assert!(context.working[0].episode.text == text && context.working[0].passage.ends_with('…'));
+        if source == "notes" {
+            let context = ana.context(ContextQuery::new("What is the boiler code?")).await.unwrap();
+            assert!(context.text.contains("The boiler code is 4417."), "{}", context.text);
+        }
+    }
+}

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::excerpt::Excerpt;
 use super::facts::latest_of;
-use super::remarks;
+use super::remarks::{self, SIFTED_BYTES};
 use super::scope::Scope;
 use super::turn::{Part, Turn};
 use crate::digest::Digest;
@@ -60,7 +60,14 @@ impl<'a> Exchanges<'a> {
         let row = catalog.row_of(basis.seq)?;
         // Working memory is of now, so nothing in it has passed.
         let is_past_work = catalog.rows[row as usize].is_coding && part != Part::Latest;
-        let text = if is_past_work { remarks::lasting(episode.role, &episode.text)? } else { episode.text.clone() };
+        let lasting = || match &episode.text {
+            text if text.len() <= SIFTED_BYTES => remarks::lasting(episode.role, text),
+            text => {
+                let stretch = part.passage(text, &basis.sought, basis.focus.clone(), SIFTED_BYTES);
+                remarks::lasting(episode.role, &stretch.to_string())
+            }
+        };
+        let text = if is_past_work { Some(lasting()?) } else { None };
         let most = if is_past_work { self.most.min(CODING_COST) } else { self.most };
         let facts: Vec<_> =
             timeline.asserted_in(episode.id).map(|place| (place, self.facts.get(&place).copied())).collect();
@@ -70,7 +77,7 @@ impl<'a> Exchanges<'a> {
             Some((evidence.quote.as_deref()?, relevance.zip(nearest).map_or(0.0, |(own, best)| own / best.max(1e-6))))
         };
         let quotes: Vec<_> = facts.iter().filter_map(quote).collect();
-        Some(Turn::new(row, (self.excerpt(episode, String::new()), &text), (basis, part), &quotes, most))
+        Some(Turn::new(row, (self.excerpt(episode, String::new()), text.as_deref()), (basis, part), &quotes, most))
     }
 
     /// With what has become of the episode's facts.
@@ -178,7 +185,10 @@ impl<'a> Exchanges<'a> {
     }
 }
 
-/// What texts share if they differ only in case and spacing.
+/// What texts share if they differ only in case and spacing, or if they are very long and the same.
 fn gist(text: &str) -> Digest {
+    if text.len() > SIFTED_BYTES {
+        return Digest::of(text);
+    }
     Digest::of(text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase())
 }

@@ -6,6 +6,7 @@ use foldhash::HashSet;
 
 use super::exchanges::Exchanges;
 use super::recollection::Recollection;
+use super::remarks::SIFTED_BYTES;
 use super::work::{Work, is_a_trunk};
 use crate::error::Result;
 use crate::projection::catalog::RowId;
@@ -137,7 +138,7 @@ impl<'a> Precedent<'a> {
 
 /// How a report opens, and then those of its lasting sentences that hold most of the subject, in their order.
 fn digest_for(subject: &Subject, report: &str) -> String {
-    let sentences: Vec<_> = sessions::lasting(report).take(100).collect();
+    let sentences: Vec<_> = sessions::lasting(&report[..report.floor_char_boundary(SIFTED_BYTES)]).take(100).collect();
     // A sentence that leads into a list lends its subject to the next.
     let weight = |at: usize| {
         let lead = sentences[..at].last().filter(|it| it.ends_with(':'));

@@ -14,6 +14,8 @@ use crate::sessions::{is_a_polite_order, is_passing, is_status};
 
 /// The most turns that are quoted.
 const MOST: usize = 2;
+/// How much of a turn is gone through sentence by sentence, for what lasts.
+pub(super) const SIFTED_BYTES: usize = 32 << 10;
 /// How much of a turn is searched for the subject.
 const READ_BYTES: usize = 4000;
 /// A longer prompt is a brief or a paste, and no one statement.
@@ -32,7 +34,8 @@ const LEAST_WEIGHT: f32 = 0.3;
 /// are added to work that is told already, and a tool's output is the last resort.
 pub(super) fn choose(coding: &Coding, scope: &Scope, hits: Vec<Hit>, is_answered: bool) -> Vec<Hit> {
     let bears = |hit: &Hit| {
-        let Some(text) = lasting(hit.episode.role, &hit.episode.text) else { return false };
+        let opening = &hit.episode.text[..hit.episode.text.floor_char_boundary(SIFTED_BYTES)];
+        let Some(text) = lasting(hit.episode.role, opening) else { return false };
         let is_the_users = hit.episode.role == Role::User;
         if is_the_users && is_a_polite_order(&text) {
             return false;

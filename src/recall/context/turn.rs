@@ -42,25 +42,32 @@ pub(super) enum Part {
     Latest,
 }
 
+impl Part {
+    /// The stretch of `text`, of at most `bytes`, that a turn is shown for.
+    pub fn passage<'a>(self, text: &'a str, sought: &Sought, focus: Range<usize>, bytes: usize) -> Passage<'a> {
+        match self {
+            Self::Match | Self::Latest if text.len() > bytes => sought.passage(text, focus, bytes),
+            Self::Question => Sought::default().passage(text, text.len().saturating_sub(bytes)..text.len(), bytes),
+            _ => Sought::default().passage(text, 0..0, bytes),
+        }
+    }
+}
+
 impl Turn {
-    /// `text` is what may be shown of the excerpt's episode, and `most` what its passage may cost.
+    /// `text` is what may be shown of the excerpt's episode, unless all may, and `most` what its passage may cost.
     pub fn new(
         row: RowId,
-        (excerpt, text): (Excerpt, &str),
+        (excerpt, text): (Excerpt, Option<&str>),
         (basis, part): (&Basis, Part),
         quotes: &[Quote],
         most: usize,
     ) -> Self {
+        let text = text.unwrap_or(&excerpt.episode.text);
         let nearest = quotes.iter().find(|&&(_, share)| share >= 1.0);
         let focus = nearest.and_then(|(quote, _)| text.find(quote).map(|start| start..start + quote.len()));
-        let focus = focus.or_else(|| (text == excerpt.episode.text).then(|| basis.focus.clone()));
-        let Passage { text: window, is_cut_before, is_cut_after, .. } = quoting::fit(most, |bytes| match part {
-            Part::Match | Part::Latest if text.len() > bytes => {
-                basis.sought.passage(text, focus.clone().unwrap_or_default(), bytes)
-            }
-            Part::Question => Sought::default().passage(text, text.len().saturating_sub(bytes)..text.len(), bytes),
-            _ => Sought::default().passage(text, 0..0, bytes),
-        });
+        let focus = focus.or_else(|| (text == excerpt.episode.text).then(|| basis.focus.clone())).unwrap_or_default();
+        let Passage { text: window, is_cut_before, is_cut_after, .. } =
+            quoting::fit(most, |bytes| part.passage(text, &basis.sought, focus.clone(), bytes));
         let may_be_cut = window.len() > WHOLE_BYTES || part == Part::Question;
         let sentences = sentence::split(window, may_be_cut, &basis.sought, quotes);
         let best =
