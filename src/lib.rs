@@ -51,7 +51,7 @@ pub use annals_schemas::{
 };
 pub use annals_schemas::{EmbeddingModel, LogPosition, Manifest, Seq, ShortId, TableFile};
 pub use annals_schemas::{Ending, Evidence, Explanation, Fact, FactId, FactKind, Origin};
-pub use erasure::{Forgotten, ForgottenFact, Mentions, UnfinishedForgetting};
+pub use erasure::{Forgotten, ForgottenFact, Mentions, Reclaimed, UnfinishedForgetting};
 pub use error::{Error, ErrorKind, Result};
 pub use import::project::{CaptureScope, NO_CAPTURE_FILE, Project};
 pub use import::{Format, ImportOptions, ImportProblem, ImportReport, ImportSource, Skip, own_words};

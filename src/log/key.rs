@@ -69,6 +69,11 @@ impl Key {
         Self::new(user, b't', key.as_bytes())
     }
 
+    /// Is erased with the passage that has this key, to say that it was only reclaimed, and may be written again.
+    pub fn reclaimed(user: &UserId, key: &str) -> Self {
+        Self::new(user, b'w', key.as_bytes())
+    }
+
     /// Finds the latest extraction from one revision.
     pub fn extraction(user: &UserId, source: Seq) -> Self {
         Self::new(user, b'x', &source.0.to_be_bytes())

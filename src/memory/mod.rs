@@ -20,6 +20,7 @@ pub(crate) mod new_fact;
 pub(crate) mod options;
 mod parts;
 mod projects;
+mod reclaim;
 pub(crate) mod relabel;
 mod search;
 mod serving;

@@ -4,6 +4,7 @@ mod agents;
 mod packed;
 mod passages;
 mod recalled;
+mod reclaiming;
 mod rows;
 mod subagents;
 mod taken_back;

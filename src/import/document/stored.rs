@@ -22,6 +22,7 @@ pub(super) struct Stored {
 enum Slot {
     Live(Box<Revision>),
     Withdrawn(Box<Revision>),
+    /// Or reclaimed. Either way its number is not used again.
     Forgotten,
     Unused,
 }
@@ -66,7 +67,9 @@ impl Stored {
                         stored.passages.push(*it);
                     }
                     Slot::Withdrawn(it) => withdrawn.push(*it),
-                    Slot::Forgotten if erased.at(&Key::traced(user, &key))?.is_none() => stored.untraced.push(key),
+                    Slot::Forgotten if !erased.has_any([Key::traced(user, &key), Key::reclaimed(user, &key)])? => {
+                        stored.untraced.push(key)
+                    }
                     Slot::Unused => break,
                     _ => {}
                 }

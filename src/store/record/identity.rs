@@ -22,7 +22,9 @@ impl Recorder<'_> {
         if self.latest(&own_key)?.is_some() {
             return Ok(Some(own.clone()));
         }
-        if self.skips(&own_key, if_forgotten)? {
+        if self.skips(&own_key, if_forgotten)?
+            && self.erased_at(&Key::reclaimed(user, own))? < self.erased_at(&own_key)?
+        {
             return Ok(None);
         }
         let Some(shared) = &draft.shared_key else { return Ok(Some(own.clone())) };

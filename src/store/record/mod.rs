@@ -28,6 +28,7 @@ impl Recorder<'_> {
             Write::Alias(alias) => self.push(Change::Alias(alias.clone()), Effect::Added),
             Write::Pin(pin) => self.push(Change::Pin(pin.clone()), Effect::Added),
             Write::Project { note, previous } => self.project(note, *previous),
+            Write::Tombstone(tombstone) if tombstone.is_reclaiming => self.tombstone(tombstone),
             Write::Tombstone(tombstone) => {
                 self.trace(&tombstone.user, &tombstone.episodes).and_then(|_| self.tombstone(tombstone))
             }

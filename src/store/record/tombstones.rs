@@ -11,16 +11,18 @@ use crate::tombstone::user_hash;
 impl Recorder<'_> {
     /// Episodes are looked up here, and not when the tombstone was planned, since they may have been revised meanwhile.
     pub(super) fn tombstone(&mut self, tombstone: &NewTombstone) -> Result<Effect> {
-        let NewTombstone { user, is_whole_user, episodes: ids, events, kept, kept_kinds, readings } = tombstone;
+        let NewTombstone { user, is_whole_user, episodes: ids, events, kept, kept_kinds, readings, is_reclaiming } =
+            tombstone;
         let (mut episodes, mut keys) = (Vec::<(EpisodeId, Seq)>::new(), Vec::new());
         for &id in ids {
             let (seq, key) = match self.find(&Key::id(user, id))? {
-                Some((seq, Change::Episode(it))) => (seq, it.episode.key),
+                Some((seq, Change::Episode(it))) if !is_reclaiming => (seq, it.episode.key),
                 Some((seq, Change::Withdrawal(it))) => (seq, it.key),
                 _ => continue,
             };
             episodes.push((id, seq));
             keys.push(Key::episode(user, &key));
+            keys.extend(is_reclaiming.then(|| Key::reclaimed(user, &key)));
         }
         for &seq in events {
             if let Some(Change::Statement(it)) = self.transaction.get(seq)?.map(|record| record.event.change) {

@@ -15,6 +15,7 @@ mod health;
 mod import;
 mod index;
 mod migrate;
+mod reclaim;
 mod relabel;
 mod search;
 mod sessions;
@@ -57,6 +58,7 @@ pub enum Command {
     Graph(facts::Graph),
     Alias(correct::Alias),
     Forget(forget::Forget),
+    Reclaim(reclaim::Reclaim),
     Snapshot(snapshot::Snapshot),
     Restore(snapshot::Restore),
     Consolidate(consolidate::Consolidate),
@@ -113,6 +115,7 @@ impl Command {
             Self::Graph(command) => command.run(&app).await,
             Self::Alias(command) => command.run(&app).await,
             Self::Forget(command) => command.run(&app).await,
+            Self::Reclaim(command) => command.run(&app).await,
             Self::Snapshot(command) => command.run(&app).await,
             Self::Restore(command) => command.run(&app).await,
             Self::Consolidate(command) => command.run(&app).await,
