@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use annals_schemas::name::fold;
 
+use crate::abridge::abridged;
 use crate::english::{Word, split};
 use crate::gate;
 
@@ -18,8 +19,13 @@ pub fn citation(quotation: &str) -> Option<String> {
 
 /// The whole sentences of `text` that hold the cited words, if its speaker said them and did not paste them.
 ///
-/// Whole, so that "don't use npm" is never shown as "use npm".
+/// Whole, so that "don't use npm" is never shown as "use npm". Of a very long text, only the ends are searched.
 pub fn cited<'a>(citation: &str, text: &'a str) -> Option<&'a str> {
+    let Some(ends) = abridged(text) else { return sentences_with(citation, text) };
+    text.matches(sentences_with(citation, &ends)?).next()
+}
+
+fn sentences_with<'a>(citation: &str, text: &'a str) -> Option<&'a str> {
     let count = citation.split_once(':')?.0.parse().ok().filter(|&count| count > 0)?;
     let words: Vec<_> = plain_words(text).collect();
     if count < LEAST_WORDS && count != words.len() {
@@ -55,6 +61,13 @@ mod tests {
 
     fn found<'a>(quotation: &str, text: &'a str) -> Option<&'a str> {
         cited(&citation(quotation)?, text)
+    }
+
+    #[test]
+    fn only_the_ends_of_a_huge_turn_are_searched() {
+        let filler = format!("{}.\n", "x".repeat(1000)).repeat(100);
+        let text = format!("{filler}Always use tabs here.\n{filler}Never use npm here.");
+        assert_eq!([found("use npm here", &text), found("use tabs here", &text)], [Some("Never use npm here."), None]);
     }
 
     #[test]
