@@ -1,13 +1,13 @@
 //! The few things that a store asks of the file system. What is made here is private to its owner.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 #[cfg(unix)]
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 
 /// The extension of the copy that [`unshare`] makes, and that a kill may leave.
 pub(crate) const UNSHARED: &str = "unshared";
@@ -154,39 +154,16 @@ pub(crate) fn identity(folder: &Path) -> Option<(SystemTime, Option<u64>)> {
     Some((metadata.created().ok()?, inode))
 }
 
-/// The file of a store's [`Lock`] of this name.
-pub(crate) fn lock_path(store: &Path, name: &str) -> PathBuf {
-    store.join("locks").join(name)
-}
+/// Tells a file from one that has been renamed into its place, for as long as the first is open or mapped.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct FileId(Option<SystemTime>, Option<u64>);
 
-/// Excludes every other holder of the same path, in any process, until it is dropped or its process dies.
-#[must_use]
-pub(crate) struct Lock {
-    /// None in a read-only folder that lacks the file: nobody has ever held it.
-    file: Option<File>,
-}
-
-impl Lock {
-    pub fn acquire(path: &Path) -> Result<Self> {
-        let lock = Self::open(path)?;
-        lock.file.iter().try_for_each(File::lock).at("lock", path).map(|()| lock)
-    }
-
-    /// Gives `None` at once if the lock is held.
-    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
-        let lock = Self::open(path)?;
-        match lock.file.iter().try_for_each(File::try_lock) {
-            Ok(()) => Ok(Some(lock)),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(cause)) => Err(Error::io("lock", path, cause)),
-        }
-    }
-
-    fn open(path: &Path) -> Result<Self> {
-        let file = match open_or_create(path) {
-            Err(error) if error.is_read_only() => if_present(File::open(path)).at("open", path)?,
-            opened => Some(opened?),
-        };
-        Ok(Self { file })
+impl FileId {
+    pub fn of(file: &fs::Metadata) -> Self {
+        #[cfg(unix)]
+        let inode = Some(file.ino());
+        #[cfg(not(unix))]
+        let inode = None;
+        Self(file.created().ok(), inode)
     }
 }

@@ -17,8 +17,15 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     hint: Option<String>,
-    is_outdated: bool,
+    obstacle: Option<Obstacle>,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+/// What stood in the way, where the engine has a way round it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Obstacle {
+    Erasure,
+    AnotherProcess,
 }
 
 /// The kinds of failure that a caller may treat differently.
@@ -41,7 +48,7 @@ pub enum ErrorKind {
     Storage,
     /// The store records another backend, or another address for it, than the settings name.
     BackendMismatch,
-    /// A backend's server cannot be used for now. The same call may succeed later.
+    /// A backend's server cannot be used for now, or another process holds the store. The same call may succeed later.
     Unavailable,
     /// A background worker ended in failure.
     Worker,
@@ -49,7 +56,7 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), hint: None, is_outdated: false, source: None }
+        Self { kind, message: message.to_string(), hint: None, obstacle: None, source: None }
     }
 
     /// One that says what `source` and its own sources say.
@@ -65,11 +72,22 @@ impl Error {
     /// The log was rewritten under a view that cannot outlive that. A new view will do.
     pub(crate) fn outdated() -> Self {
         let error = Self::new(ErrorKind::Unavailable, "some memories were erased while the log was being read");
-        Self { is_outdated: true, ..error.with_hint("try again") }
+        Self { obstacle: Some(Obstacle::Erasure), ..error.with_hint("try again") }
     }
 
     pub(crate) fn is_outdated(&self) -> bool {
-        self.is_outdated
+        self.obstacle == Some(Obstacle::Erasure)
+    }
+
+    /// Another process has kept `what` for too long.
+    pub(crate) fn held_up(what: impl fmt::Display) -> Self {
+        let error = Self::new(ErrorKind::Unavailable, format!("another process holds {what}, and does not let go"));
+        let hint = "it may be suspended, as by Ctrl-Z: resume it or end it, and try again";
+        Self { obstacle: Some(Obstacle::AnotherProcess), ..error.with_hint(hint) }
+    }
+
+    pub(crate) fn is_held_up(&self) -> bool {
+        self.obstacle == Some(Obstacle::AnotherProcess)
     }
 
     pub(crate) fn damaged(message: impl fmt::Display) -> Self {
@@ -89,9 +107,9 @@ impl Error {
         }
     }
 
-    /// Whether the disk takes no writes, which need not stop a read.
+    /// Whether the disk takes no writes, or another process keeps them out, which need not stop a read.
     pub(crate) fn is_unwritable(&self) -> bool {
-        self.is_out_of_room() || self.is_read_only()
+        self.is_out_of_room() || self.is_read_only() || self.is_held_up()
     }
 
     pub(crate) fn is_read_only(&self) -> bool {

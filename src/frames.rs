@@ -1,18 +1,18 @@
 //! An append-only file of checksummed frames.
 //!
 //! A frame is a 16-byte header (the payload's length, its CRC-32, and a CRC-32 of those two) and the payload. A crash
-//! can leave the last frame unfinished: readers stop before it, and the next writer cuts it off. Any other fault is
-//! damage. Callers hold a lock to read or write, so that no reader maps bytes that are about to be cut.
+//! can leave the last frame unfinished: readers stop before it, and the next writer goes on in a copy without it. Any
+//! other fault is damage. Writers hold a lock. A file only ever grows, so readers need none.
 
 use std::fs::File;
-use std::io::{Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
 use memmap2::Mmap;
 
-use crate::disk;
+use crate::disk::{self, FileId};
 use crate::error::{Error, IoContext, Result};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -31,7 +31,7 @@ impl Header {
 
 /// A file of frames as it was when it was mapped.
 #[derive(Default)]
-pub(crate) struct Frames(Option<Mmap>);
+pub(crate) struct Frames(Option<(Mmap, FileId)>);
 
 /// Where a payload lies in its file.
 pub(crate) struct Frame {
@@ -43,12 +43,28 @@ impl Frames {
     /// A file that is not there has no frames.
     pub fn map(path: &Path) -> Result<Self> {
         let file = disk::if_present(File::open(path)).at("open", path)?;
-        file.map(|file| annals_infer::map_file(&file).at("map", path)).transpose().map(Self)
+        let map = |file: File| Ok((annals_infer::map_file(&file)?, FileId::of(&file.metadata()?)));
+        file.map(map).transpose().at("map", path).map(Self)
+    }
+
+    /// Whether they were mapped from the same file, of whatever length.
+    pub fn is_same_file(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+
+    /// Whether the file at `path` is this one, and has not grown.
+    pub fn is_level_with(&self, path: &Path) -> Result<bool> {
+        let file = disk::if_present(path.metadata()).at("read", path)?;
+        Ok(file.map(|file| (FileId::of(&file), file.len())) == self.id().zip(Some(self.bytes().len() as u64)))
+    }
+
+    fn id(&self) -> Option<FileId> {
+        self.0.as_ref().map(|&(_, id)| id)
     }
 
     #[inline]
     pub fn bytes(&self) -> &[u8] {
-        self.0.as_deref().unwrap_or_default()
+        self.0.as_ref().map_or(&[], |(bytes, _)| bytes)
     }
 
     /// The finished frames from byte `start` on. It reads only their headers, and ends at the first damaged one.
@@ -88,7 +104,13 @@ impl<'a> Appender<'a> {
     pub fn open(path: &'a Path, end: usize) -> Result<Self> {
         disk::unshare(&disk::open_or_create(path)?, path)?;
         let mut file = disk::open_or_create(path)?;
-        file.set_len(end as u64).and_then(|()| file.seek(SeekFrom::End(0))).at("write", path)?;
+        if file.seek(SeekFrom::End(0)).at("read", path)? != end as u64 {
+            let (old, copy) = (File::open(path).at("open", path)?, path.with_extension(disk::UNSHARED));
+            disk::remove(&copy)?;
+            file = disk::open_or_create(&copy)?;
+            io::copy(&mut old.take(end as u64), &mut file).and_then(|_| file.sync_data()).at("write", &copy)?;
+            disk::rename(&copy, path)?;
+        }
         Ok(Self { file, path })
     }
 

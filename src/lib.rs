@@ -27,6 +27,7 @@ mod error;
 mod frames;
 mod home;
 mod import;
+mod lock;
 mod log;
 mod memory;
 mod memory_tag;
@@ -43,6 +44,7 @@ mod spelling;
 mod store;
 mod tokens;
 mod tombstone;
+mod waiting;
 
 pub use annals_facts::timeline::to_dot;
 pub use annals_facts::{ClauseOutcome, ExtractError, Extractor, Message, Pair, Proposal, Verdict};

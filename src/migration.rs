@@ -13,7 +13,7 @@ use crate::backend::{LOG_FILE, Placement};
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
-use crate::log::{self, Destination, Verdict, View};
+use crate::log::{self, Destination, UserView, Verdict, View, Writers};
 use crate::progress::Unit;
 use crate::store::descriptor::{self, Descriptor};
 use crate::store::remote::Remote;
@@ -72,9 +72,12 @@ pub(crate) fn migrate(store: &Store, backend: Option<&str>, vectors: Option<&str
         destination.begin(&*store.log.read()?)?;
     }
 
-    store.embeddings.fetch_all()?;
+    store.embeddings.divide()?;
+    if is_moving {
+        store.log.read()?.owners()?.into_iter().try_for_each(|owner| store.embeddings.in_passing(owner).fetch_all())?;
+    }
     if let Some(remote) = &new_remote {
-        done.embedded = store.embeddings.embed_all()?;
+        done.embedded = store.embeddings.embed_all(&store.census.take()?.each(|it| it.pending_embeddings))?;
         done.points = store.remote.fill(remote)?;
     }
     match &destination {
@@ -100,6 +103,7 @@ pub(crate) fn migrate(store: &Store, backend: Option<&str>, vectors: Option<&str
 
 /// Gives how many events the log has.
 fn move_log(store: &Store, destination: &dyn Destination, log: &Placement, vectors: &Placement) -> Result<u64> {
+    store.descriptor.prepare_to_write()?;
     let view = store.log.read()?;
     let (lineage, copied) = (view.lineage(), view.last()?);
     destination.begin(&*view)?;
@@ -109,7 +113,11 @@ fn move_log(store: &Store, destination: &dyn Destination, log: &Placement, vecto
 
     let embedding = store.descriptor.read()?.embedding;
     if let Some((shared, model)) = destination.log().shared().zip(embedding.as_ref()) {
-        model.file(&store.folder).for_each_batch(|entries| shared.add_embeddings(model.digest(), entries, lineage))?;
+        for owner in store.embeddings.owners()? {
+            let own = UserView::of(store.log.read()?, owner)?.lineage();
+            let add = |entries: &_| shared.add_embeddings(model.digest(), owner, entries, own);
+            model.file(&store.folder, owner).for_each_batch(add)?;
+        }
     }
     let home = Home::of(&store.folder, log.target.as_deref())?.stamp();
     let Descriptor { snapshot_targets, restored_from, .. } = store.descriptor.read()?;
@@ -128,7 +136,7 @@ fn move_log(store: &Store, destination: &dyn Destination, log: &Placement, vecto
 
     // Writers wait from here, and then find that the store has moved.
     let mut late = 0;
-    store.log.write(&mut |source| {
+    store.log.write(Writers::All, &mut |source| {
         if source.lineage() != lineage {
             return Err(Error::outdated());
         }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 use annals_schemas::{Change, Record};
 use serde::Serialize;
@@ -9,7 +10,9 @@ use serde::Serialize;
 use crate::backend::LOG_FILE;
 use crate::disk;
 use crate::error::{Error, ErrorKind, IoContext, Result};
-use crate::log::{self, Key, Verdict, View};
+use crate::log::{self, Key, Verdict, View, Writers};
+use crate::projection::folders;
+use crate::projection::vector::EmbeddingFile;
 use crate::settings;
 use crate::store::Store;
 
@@ -35,26 +38,32 @@ pub(crate) fn salvage(store: &Store, new: &Store) -> Result<Salvaged> {
     if new.folder.join(LOG_FILE).exists() || !new.log.is_empty()? {
         return Err(Error::new(ErrorKind::Invalid, format!("{} already holds a store", new.folder.display())));
     }
-    let file = File::open(&path).and_then(|file| annals_infer::map_file(&file)).at("read", &path)?;
-    let intact = log::salvage(&file);
+    let map =
+        |path: &PathBuf| disk::if_present(File::open(path).and_then(|it| annals_infer::map_file(&it))).at("read", path);
+    let files = log::files_with_events(&path)?.iter().map(map).collect::<Result<Vec<_>>>()?;
+    let intact = log::salvage(files.iter().flatten().map(|file| &file[..]));
 
     let embedding = store.descriptor.read()?.embedding;
     if let Some(model) = &embedding {
-        model.file(&store.folder).copy_to(&model.file(&new.folder))?;
+        let undivided = |store: &Store| EmbeddingFile::undivided(&store.folder, model.digest());
+        undivided(store).copy_to(&undivided(new))?;
+        for owner in EmbeddingFile::owners(&store.folder, model.digest())? {
+            model.file(&store.folder, owner).copy_to(&model.file(&new.folder, owner))?;
+        }
     }
     new.descriptor.update(|descriptor| descriptor.embedding.clone_from(&embedding))?;
     if let Some(settings) = disk::read_if_present(&store.folder.join(settings::FILE))? {
         disk::replace(&new.folder.join(settings::FILE), &settings)?;
     }
-    new.log.write(&mut |transaction| {
+    new.log.write(Writers::All, &mut |transaction| {
         for record in intact.records() {
             transaction.put(&relinked(record?, transaction)?)?;
         }
         Ok(Verdict::Commit)
     })?;
     new.indexes.commit()?;
-    new.embeddings.prune()?;
-    Ok(Salvaged { events: intact.records().len(), lost: intact.losses(store.indexes.all()[0].committed()?.seq()) })
+    new.embeddings.prune(&new.embeddings.owners()?)?;
+    Ok(Salvaged { events: intact.records().len(), lost: intact.losses(folders::furthest(&store.folder)?) })
 }
 
 /// Points a record at the latest surviving event of its episode, in case the one that it superseded is lost.

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Assertion, Embedding, Episode, EpisodeId, ErasedKeys, Erasure, FactId, Origin, ProjectNote, Seq, Time, Tombstone,
-    UserId,
+    Assertion, Embedding, Episode, EpisodeId, ErasedKeys, Erasure, EventId, FactId, Origin, ProjectNote, Seq, Time,
+    Tombstone, UserId,
 };
 
 /// The version of the event format, and of the stores and snapshots that hold events.
@@ -19,6 +19,13 @@ pub struct Record {
     pub seq: Seq,
     /// The event.
     pub event: Event,
+}
+
+impl Record {
+    /// The event's identity.
+    pub fn id(&self) -> EventId {
+        EventId::new(self.event.recorded.unix_micros(), self.seq, self.event.change.episode())
+    }
 }
 
 /// One entry of the log. It is never edited: a correction is a later event.

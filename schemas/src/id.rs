@@ -209,9 +209,37 @@ impl TryFrom<String> for Id {
     }
 }
 
+/// What names an event in every store that has it, as its [`Seq`] does only in its own.
+///
+/// It is made of what no migration, restore or erasure changes: the microsecond at which the event was recorded, the
+/// number that it got then, and the random end of its episode's id. So ids are in the order of time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EventId(u128);
+
+impl EventId {
+    pub(crate) fn new(micros: i64, seq: Seq, episode: Option<EpisodeId>) -> Self {
+        let rest = seq.0 << 24 | u64::from(episode.map_or(0, |id| id.short().0 & 0xff_ffff));
+        Self(u128::from(micros.cast_unsigned()) << 64 | u128::from(rest))
+    }
+}
+
+impl fmt::Display for EventId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
 /// An event's place in the log. The first event is 1, so the default stands before them all.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Seq(pub u64);
+
+impl Seq {
+    /// The number after it, which may hold no event.
+    #[must_use]
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
 
 impl fmt::Display for Seq {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

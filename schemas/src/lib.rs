@@ -25,7 +25,7 @@ pub use episode::{Embedding, Episode, Metadata, NewEpisode, Role};
 pub use erasure::{ErasedKeys, Erasure, Tombstone};
 pub use event::{Alias, Change, Event, Extraction, FORMAT_VERSION, Pin, Record, Revision, Statement, Withdrawal};
 pub use fact::{Ending, Evidence, Explanation, Fact};
-pub use id::{EpisodeId, FactId, Id, Seq, ShortId, UserId};
+pub use id::{EpisodeId, EventId, FactId, Id, Seq, ShortId, UserId};
 pub use invalid::Invalid;
 pub use kind::FactKind;
 pub use manifest::{EmbeddingModel, LogPosition, Manifest, TableFile};

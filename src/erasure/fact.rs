@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::plan::{Forgotten, Plan, Target};
 use super::survey::{Entry, Source, Survey};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{self, Log, View};
+use crate::log::{self, Log, UserView, View};
 use crate::store::Selection;
 use crate::tombstone::Reading;
 
@@ -43,13 +43,13 @@ pub(crate) fn plan_fact(
     mentions: Mentions,
 ) -> Result<(Plan, Vec<EpisodeId>)> {
     log::across_erasures(|| {
-        let view = log.read()?;
-        let survey = Survey::of(&*view, user, &Selection::All)?;
+        let view = UserView::of(log.read()?, user)?;
+        let survey = Survey::of(&view, user, &Selection::All)?;
         let found = Found::in_survey(&survey, id).ok_or_else(|| {
             Error::new(ErrorKind::NotFound, format!("the user {user} has no fact {id}, current, ended or retracted"))
                 .with_hint("`annals facts --history` lists them; with `--known-at`, as they were before a retraction")
         })?;
-        let mut holders = episodes_that_hold(&*view, &survey, &found.words())?;
+        let mut holders = episodes_that_hold(&view, &survey, &found.words())?;
         holders.extend(found.entries.iter().filter_map(Entry::episode));
 
         let mut target = Target { assertions: found.all().map(|it| it.id).collect(), ..Target::default() };

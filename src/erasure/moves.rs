@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use annals_schemas::{Change, EpisodeId, Record, Revision, Seq, UserId};
+use annals_schemas::{Change, EpisodeId, Record, Revision, Seq};
 use foldhash::{HashMap, HashSet};
 
 use crate::error::Result;
-use crate::log::{self, View};
+use crate::log::{self, UserView};
 use crate::store::Selection;
 use crate::store::traces::whereabouts;
 
@@ -42,14 +42,13 @@ impl Move {
 }
 
 /// The withdrawn passages that `selection` would cover, had they moved with their project.
-pub(super) fn left_behind(view: &dyn View, user: &UserId, selection: &Selection) -> Result<Vec<EpisodeId>> {
+pub(super) fn left_behind(view: &UserView, selection: &Selection) -> Result<Vec<EpisodeId>> {
     if !matches!(selection, Selection::Wing(_) | Selection::Import(_)) {
         return Ok(Vec::new());
     }
     let (mut passages, mut withdrawn) = (HashMap::<_, (Seq, Revision)>::default(), HashSet::default());
     let mut moves = Vec::<(Seq, Move)>::new();
     log::for_each(view, |Record { seq, event }| match event.change {
-        change if change.user() != user => {}
         Change::Episode(mut new) if whereabouts(&new).is_some() => {
             let id = new.episode.id;
             let moved = passages.get(&id).and_then(|(_, old)| Move::between(old, &new));

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::clock::Clock;
 use crate::log::Log;
 use crate::snapshot::Snapshots;
-use crate::store::{CensusTaker, Embeddings, Indexes, RemoteIndex};
+use crate::store::{Embeddings, Indexes, RemoteIndex};
 
 /// The folder for a program's own files that are derived from memories.
 pub(crate) const SCRATCH_FOLDER: &str = "annals-scratch";
@@ -17,7 +17,6 @@ pub(crate) struct ScrubbedParts<'a> {
     pub indexes: &'a Indexes,
     pub embeddings: &'a Embeddings,
     pub remote: &'a RemoteIndex,
-    pub census: &'a CensusTaker,
     pub snapshots: Snapshots<'a>,
     pub clock: &'a Clock,
 }

@@ -13,7 +13,7 @@ use super::moves;
 use super::superseded::Superseded;
 use super::survey::{Entry, Source, Survey};
 use crate::error::Result;
-use crate::log::{self, Key, Log};
+use crate::log::{self, Key, Log, UserView};
 use crate::store::{IfForgotten, NewTombstone, Selection, Write, Writer, no_episode};
 use crate::tombstone::Reading;
 
@@ -79,10 +79,10 @@ pub(crate) struct Plan {
 impl Plan {
     pub fn of_selection(log: &dyn Log, user: &UserId, selection: &Selection) -> Result<Self> {
         let (mut survey, superseded) = log::across_erasures(|| {
-            let view = log.read()?;
-            let mut survey = Survey::of(&*view, user, selection)?;
-            survey.selected.extend(moves::left_behind(&*view, user, selection)?);
-            Superseded::find(&*view, user, selection, &survey.selected).map(|superseded| (survey, superseded))
+            let view = UserView::of(log.read()?, user)?;
+            let mut survey = Survey::of(&view, user, selection)?;
+            survey.selected.extend(moves::left_behind(&view, selection)?);
+            Superseded::find(&view, user, selection, &survey.selected).map(|superseded| (survey, superseded))
         })?;
         if let Selection::Episodes(ids) = selection
             && let Some(&missing) = ids.iter().find(|id| !survey.selected.contains(id))

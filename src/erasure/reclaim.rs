@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::log::{self, Log, View};
+use crate::log::{self, Log, UserView};
 use crate::store::traces::PassageKey;
 use crate::store::{NewTombstone, Write, Writer};
 use crate::tombstone::ERASED_TEXT;
@@ -38,7 +38,7 @@ pub(crate) struct Reclamation {
 
 impl Reclamation {
     pub fn of(log: &dyn Log, user: &UserId) -> Result<Self> {
-        let passages = log::across_erasures(|| histories(&*log.read()?, user))?;
+        let passages = log::across_erasures(|| histories(&UserView::of(log.read()?, user)?))?;
         // A withdrawn passage that stays is known to have moved with its project only by the revisions of others.
         let needs_moves = passages.values().any(|history| history.is_withdrawn && history.was_spoken);
 
@@ -92,10 +92,9 @@ struct Text {
     source: Digest,
 }
 
-fn histories(view: &dyn View, user: &UserId) -> Result<HashMap<EpisodeId, History>> {
+fn histories(view: &UserView) -> Result<HashMap<EpisodeId, History>> {
     let mut passages = HashMap::<_, History>::default();
     log::for_each(view, |Record { seq, event }| match event.change {
-        change if change.user() != user => {}
         Change::Episode(Revision { episode, source, .. }) if PassageKey::parse(&episode.key).is_some() => {
             let history = passages.entry(episode.id).or_default();
             // An erased text is dropped only now, since the latest revision must be last, whatever it says.

@@ -2,7 +2,7 @@
 
 use annals_schemas::{Change, Episode, EpisodeId, Seq, Time, UserId, name};
 use annals_workers::{Retention, Term};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::plan::{Cause, Forgotten, Plan, Target};
@@ -10,7 +10,7 @@ use super::survey::Survey;
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::import::project::FORMER_WINGS;
-use crate::log::{self, Log, View};
+use crate::log::{self, Log, Owner, UserView, View};
 use crate::settings::Settings;
 use crate::store::{Indexes, Selection, Writer};
 
@@ -32,9 +32,9 @@ struct Expired {
     is_in_grace: bool,
 }
 
-/// The revisions that are to be read for facts before they are erased.
-pub(crate) fn expired_and_unread(store: &Expiry) -> Result<HashSet<Seq>> {
-    Ok(expired(store)?.into_iter().filter_map(|episode| episode.unread).collect())
+/// The revisions that are to be read for facts before they are erased, each with its user.
+pub(crate) fn expired_and_unread(store: &Expiry) -> Result<Vec<(Owner, Seq)>> {
+    Ok(expired(store)?.into_iter().filter_map(|it| Some(((&it.user).into(), it.unread?))).collect())
 }
 
 /// Hides every user's expired episodes, except unread ones in their grace.
@@ -57,18 +57,12 @@ pub(crate) fn preview_expired(store: &Expiry) -> Result<Forgotten> {
 
 fn plan(store: &Expiry, expired: &[Expired]) -> Result<Plan> {
     let mut plan = Plan::default();
-    if expired.is_empty() {
-        return Ok(plan);
-    }
-    let by_user: Vec<_> = expired.chunk_by(|a, b| a.user == b.user).collect();
-    let selections: Vec<_> =
-        by_user.iter().map(|own| Selection::Episodes(own.iter().map(|it| it.id).collect())).collect();
-    let selections: Vec<_> = by_user.iter().map(|own| &own[0].user).zip(&selections).collect();
-    let surveys = log::across_erasures(|| Survey::of_each(&*store.log.read()?, &selections))?;
-    for (survey, own) in surveys.iter().zip(by_user) {
+    for own in expired.chunk_by(|a, b| a.user == b.user) {
+        let (user, selection) = (&own[0].user, Selection::Episodes(own.iter().map(|it| it.id).collect()));
+        let survey = log::across_erasures(|| Survey::of(&UserView::of(store.log.read()?, user)?, user, &selection))?;
         let keep_facts = own.iter().filter(|it| it.keep_facts).map(|it| it.id).collect();
         let (episodes, keep_kinds) = (survey.selected.clone(), store.settings.retention.keep_kinds.clone());
-        plan.include(survey, Target { episodes, keep_facts, keep_kinds, cause: Cause::Expiry, ..Target::default() });
+        plan.include(&survey, Target { episodes, keep_facts, keep_kinds, cause: Cause::Expiry, ..Target::default() });
     }
     Ok(plan)
 }
@@ -79,15 +73,14 @@ fn expired(store: &Expiry) -> Result<Vec<Expired>> {
     if !retention.is_on() || store.log.is_empty()? {
         return Ok(expired);
     }
-    let (catalog, view) = (store.indexes.catalog()?, store.log.read()?);
     let roles = store.settings.consolidation.roles();
-    for catalog in catalog.users().map(|(_, catalog)| catalog) {
-        let Some(any) = catalog.rows.first().map(|row| view.get(row.seq)).transpose()?.flatten() else { continue };
-        let (user, mut terms) = (any.event.change.user(), HashMap::default());
-        for row in catalog.rows {
+    for indexes in store.log.read()?.owners()?.into_iter().map(|owner| store.indexes.in_passing(owner)) {
+        let (view, mut terms) = (indexes.log.read()?, HashMap::default());
+        let Some(user) = &view.name()? else { continue };
+        for row in &indexes.catalog()?.rows {
             let term = || retention.term(user, |wing| Digest::of_name(wing) == row.wing, now);
             if let Some(term) = terms.entry(row.wing).or_insert_with(term).filter(|term| row.time < term.cutoff)
-                && let Some((episode, written)) = episode_at(&*view, row.seq)?
+                && let Some((episode, written)) = episode_at(&view, row.seq)?
                 && let Some(term) = own_term(retention, &episode, term, now).filter(|term| row.time < term.cutoff)
             {
                 let is_unread = row.is_live && row.extracted == Seq::default() && roles.contains(&row.role);

@@ -6,8 +6,9 @@ use super::steps::{Failure, Step, Steps};
 use super::user::revoke_tokens_of_forgotten_users;
 use super::{SCRATCH_FOLDER, ScrubbedParts};
 use crate::backend::LOG_FILE;
-use crate::disk::{self, Lock};
+use crate::disk;
 use crate::error::{ErrorKind, Result};
+use crate::lock::{Lock, lock_path};
 use crate::snapshot::{Request, schedule};
 use crate::{import, log};
 
@@ -21,7 +22,7 @@ pub(crate) fn scrub(store: &ScrubbedParts, request: Option<Request>) -> Result<(
     if store.log.is_empty()? {
         return Ok(());
     }
-    let scrubbed = finish(store, &Lock::acquire(&disk::lock_path(store.folder, LOCK))?, request);
+    let scrubbed = finish(store, &Lock::acquire(&lock_path(store.folder, LOCK))?, request);
     scrubbed.and(store.remote.purge().map_err(|error| match error.kind() {
         ErrorKind::Unavailable => error.with_hint(
             "the memories are erased from the log and this folder; their vectors go when the index is next reached",
@@ -35,7 +36,7 @@ pub(crate) fn scrub_and_hold(store: &ScrubbedParts) -> Result<Option<Lock>> {
     if store.log.is_empty()? {
         return Ok(None);
     }
-    let lock = Lock::acquire(&disk::lock_path(store.folder, LOCK))?;
+    let lock = Lock::acquire(&lock_path(store.folder, LOCK))?;
     finish(store, &lock, None).map(|()| Some(lock))
 }
 
@@ -46,7 +47,7 @@ pub(crate) fn try_scrub(store: &ScrubbedParts) -> Result<()> {
         return Ok(());
     }
     store.snapshots.descriptor.check_account()?;
-    Lock::try_acquire(&disk::lock_path(store.folder, LOCK))?.map_or(Ok(()), |lock| finish(store, &lock, None))
+    Lock::try_acquire(&lock_path(store.folder, LOCK))?.map_or(Ok(()), |lock| finish(store, &lock, None))
 }
 
 fn finish(store: &ScrubbedParts, _lock: &Lock, request: Option<Request>) -> Result<()> {
@@ -64,31 +65,32 @@ fn finish(store: &ScrubbedParts, _lock: &Lock, request: Option<Request>) -> Resu
 
 fn attempt(store: &ScrubbedParts, steps: &mut Steps, step: Step, request: Option<Request>) -> Result<()> {
     let began = Instant::now();
-    let Err(error) = take(store, step, request) else { return steps.note_done(store, step) };
+    let Err(error) = take(store, steps, step, request) else { return steps.note_done(store, step) };
     let rest = Some(began.elapsed()).filter(|&took| took >= SLOW_FAILURE).unwrap_or_default() * REST_FACTOR;
     steps.note_failure(store, Failure { step, error: error.explain(), time: store.clock.now(), rest });
     let hint = error.hint().map_or_else(String::new, |hint| format!("{hint}. "));
     Err(error.with_hint(format!("{hint}What was forgotten is hidden, and leaves the {step} at a later command")))
 }
 
-fn take(store: &ScrubbedParts, step: Step, request: Option<Request>) -> Result<()> {
+fn take(store: &ScrubbedParts, steps: &Steps, step: Step, request: Option<Request>) -> Result<()> {
     match step {
         Step::Log => {
             // Only a tombstone says what to delete. An index that misses one is emptied when it is next reached.
             if let Err(error) = store.remote.purge() {
                 tracing::debug!("the vector index will be filled anew: {error}");
             }
+            store.snapshots.descriptor.prepare_to_write()?;
             store.log.rewrite(&mut log::edits)
         }
         Step::Caches => {
-            revoke_tokens_of_forgotten_users(store.folder, store.log)?;
-            store.census.remove()?;
+            revoke_tokens_of_forgotten_users(store.folder, store.log, &steps.owners(store)?)?;
+            store.log.tidy()?;
             log::remove_stray_logs(&store.folder.join(LOG_FILE), store.log.shared().is_none())?;
             import::clear_ledger(store.folder)?;
             disk::remove(&store.folder.join(SCRATCH_FOLDER))
         }
-        Step::Projections => store.indexes.rebuild(),
-        Step::Embeddings => store.embeddings.prune(),
+        Step::Projections => store.indexes.scrub(&steps.owners(store)?),
+        Step::Embeddings => store.embeddings.prune(&steps.owners(store)?),
         Step::Snapshots => schedule::erase(&store.snapshots, request),
     }
 }

@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::ScrubbedParts;
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::log::{Key, Position};
+use crate::log::{Key, Lineage, Owner, Position, StoreView};
+use crate::store::FEW_USERS;
 
 /// The log comes first. The others depend on that alone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +52,9 @@ impl Failure {
 pub(super) struct Steps {
     erasure: Option<Position>,
     done: Vec<Step>,
+    /// The latest erasure for which every step was done.
+    #[serde(default)]
+    cleared: Option<Position>,
     pub failure: Option<Failure>,
     #[serde(skip)]
     has_tombstone: bool,
@@ -62,16 +66,11 @@ impl Steps {
         let (erasure, has_tombstone) = (view.last_erasure()?, view.seq_of(&Key::tombstone())?.is_some());
         let recorded = erasure.map(|_| disk::read_if_present(&path(store))).transpose()?.flatten();
         let recorded = recorded.and_then(|json| serde_json::from_slice::<Self>(&json).ok());
+        let cleared = recorded.as_ref().and_then(|it| it.cleared);
         let mut steps =
-            Self { erasure, has_tombstone, ..recorded.filter(|it| it.erasure == erasure).unwrap_or_default() };
-        // Files from before the erasure may have been copied back around the record.
-        if steps.done.contains(&Step::Projections) {
-            for projection in store.indexes.all() {
-                let built = projection.committed()?;
-                if built.seq().0 > 0 && built.lineage != view.lineage() {
-                    steps.done.clear();
-                }
-            }
+            Self { erasure, has_tombstone, cleared, ..recorded.filter(|it| it.erasure == erasure).unwrap_or_default() };
+        if steps.done.contains(&Step::Projections) && has_old_files(store, &*view)? {
+            (steps.done, steps.cleared) = Default::default();
         }
         Ok(steps)
     }
@@ -85,12 +84,23 @@ impl Steps {
         all.into_iter().filter(is_left).collect()
     }
 
+    /// The users whose files may hold what the log has erased.
+    pub fn owners(&self, store: &ScrubbedParts) -> Result<Vec<Owner>> {
+        let view = store.log.read()?;
+        let is_known = self.cleared.map_or(Ok(false), |cleared| view.has_passed(&cleared))?;
+        let generation = self.cleared.filter(|_| is_known).map_or(0, |cleared| cleared.lineage.generation);
+        Ok(view.rewritten_after(generation)?.into_iter().map(|(owner, _)| owner).collect())
+    }
+
     pub fn note_done(&mut self, store: &ScrubbedParts, step: Step) -> Result<()> {
         // The log is its own record.
         if step == Step::Log || !self.left().contains(&step) {
             return Ok(());
         }
         self.done.push(step);
+        if self.left().is_empty() {
+            self.cleared = self.erasure;
+        }
         self.failure.take_if(|failure| failure.step == step);
         self.save(store)
     }
@@ -106,6 +116,21 @@ impl Steps {
     fn save(&self, store: &ScrubbedParts) -> Result<()> {
         disk::replace(&path(store), &serde_json::to_vec(self).map_err(Error::damaged)?)
     }
+}
+
+/// Whether files from before the latest erasure have been copied back around the record. A few of its users are looked at.
+fn has_old_files(store: &ScrubbedParts, view: &dyn StoreView) -> Result<bool> {
+    for (owner, generation) in
+        view.rewritten_after(view.lineage().generation.saturating_sub(1))?.into_iter().take(FEW_USERS)
+    {
+        for projection in store.indexes.apart(owner, false).all() {
+            let built = projection.committed()?;
+            if built.seq().0 > 0 && built.lineage != (Lineage { generation, ..view.lineage() }) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 fn path(store: &ScrubbedParts) -> PathBuf {

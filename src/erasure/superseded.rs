@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::log::{self, Key, View, bare_words};
+use crate::log::{self, Key, Tag, UserView, bare_words};
 use crate::store::Selection;
 use crate::store::traces::sentences;
 use crate::tombstone::ERASED_TEXT;
@@ -32,12 +32,12 @@ struct History {
 impl Superseded {
     /// Those that `selection` covers, and those that share a sentence or a line with any revision of the episodes that
     /// are `going`: an edit may have moved it from one episode to another.
-    pub fn find(view: &dyn View, user: &UserId, selection: &Selection, going: &BTreeSet<EpisodeId>) -> Result<Self> {
+    pub fn find(view: &UserView, user: &UserId, selection: &Selection, going: &BTreeSet<EpisodeId>) -> Result<Self> {
         let (mut forgotten, mut replaced, mut found) = (Vec::new(), Vec::new(), Self::default());
         if *selection == Selection::All {
             return Ok(found);
         }
-        for (id, History { revisions, live_text }) in histories(view, user)? {
+        for (id, History { revisions, live_text }) in histories(view, going)? {
             if going.contains(&id) {
                 forgotten.extend(revisions.iter().map(|&(seq, _)| seq));
             } else {
@@ -64,10 +64,14 @@ impl Superseded {
     }
 }
 
-fn histories(view: &dyn View, user: &UserId) -> Result<HashMap<EpisodeId, History>> {
-    let mut histories = HashMap::<_, History>::default();
-    log::for_each(view, |Record { seq, event }| match event.change {
-        change if change.user() != user => {}
+/// Those of the episodes that are `going`, and of all that have more than one event.
+fn histories(view: &UserView, going: &BTreeSet<EpisodeId>) -> Result<HashMap<EpisodeId, History>> {
+    let (outline, mut histories) = (view.outline()?, HashMap::<_, History>::default());
+    let replaced = outline.iter().filter(|(_, tag)| tag.is_replacement()).map(|(_, tag)| tag.mark());
+    let marks: HashSet<_> = replaced.chain(going.iter().copied().map(Tag::mark_of)).collect();
+    let matters =
+        |tag: Tag| tag.is_tombstone() || tag.is_replacement() || tag.is_first_revision() && marks.contains(&tag.mark());
+    let mut take_in = |Record { seq, event }| match event.change {
         Change::Episode(it) => {
             let (history, text) = (histories.entry(it.episode.id).or_default(), Digest::of(&it.episode.text));
             history.revisions.extend((it.episode.text != ERASED_TEXT).then_some((seq, text)));
@@ -76,6 +80,10 @@ fn histories(view: &dyn View, user: &UserId) -> Result<HashMap<EpisodeId, Histor
         Change::Withdrawal(it) => histories.entry(it.episode).or_default().live_text = None,
         Change::Tombstone(it) => it.episodes.iter().for_each(|(id, _)| drop(histories.remove(id))),
         _ => {}
+    };
+    view.read(outline.iter().filter(|&&(_, tag)| matters(tag)).map(|&(seq, _)| seq), |record| {
+        take_in(record);
+        Ok(())
     })?;
     Ok(histories)
 }

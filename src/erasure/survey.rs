@@ -8,10 +8,10 @@ use annals_schemas::{
     Alias, Assertion, Change, EpisodeId, Extraction, FactId, Noted, Origin, ProjectNote, Record, Revision, Seq,
     Statement, UserId, name,
 };
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::error::Result;
-use crate::log::{self, View};
+use crate::log::{Tag, UserView};
 use crate::projection::Projection;
 use crate::projection::graph::{Graph, IndexedTimeline};
 use crate::store::Selection;
@@ -49,20 +49,20 @@ pub(super) enum Source<'a> {
 }
 
 impl Survey {
-    /// Reads the log once, however many users there are.
-    pub fn of_each(view: &dyn View, selections: &[(&UserId, &Selection)]) -> Result<Vec<Self>> {
-        let mut surveyors: HashMap<_, _> =
-            selections.iter().map(|&(user, it)| (user.clone(), Surveyor::new(user, it))).collect();
-        for batch in log::batches_after(view, Seq::default()) {
-            for record in batch?.records {
-                surveyors.get_mut(record.event.change.user()).map_or(Ok(()), |surveyor| surveyor.take_in(record))?;
+    pub fn of(view: &UserView, user: &UserId, selection: &Selection) -> Result<Self> {
+        let (outline, mut surveyor) = (view.outline()?, Surveyor::new(user, selection));
+        // Most of a log is first revisions, and where the outline shows that one is not selected, it is not read.
+        let marks: Option<HashSet<_>> = match selection {
+            Selection::Episodes(ids) => Some(ids.iter().copied().map(Tag::mark_of).collect()),
+            Selection::Session(name) => {
+                let is_in_session = Tag::in_session(name);
+                Some(outline.iter().filter(|&&(_, tag)| is_in_session(tag)).map(|(_, tag)| tag.mark()).collect())
             }
-        }
-        selections.iter().filter_map(|(user, _)| surveyors.remove(user)).map(Surveyor::finish).collect()
-    }
-
-    pub fn of(view: &dyn View, user: &UserId, selection: &Selection) -> Result<Self> {
-        Ok(Self::of_each(view, &[(user, selection)])?.remove(0))
+            _ => None,
+        };
+        let matters = |tag: Tag| !tag.is_first_revision() || marks.as_ref().is_none_or(|it| it.contains(&tag.mark()));
+        view.read(outline.iter().filter(|&&(_, tag)| matters(tag)).map(|&(seq, _)| seq), |it| surveyor.take_in(it))?;
+        Ok(Self { has_events: !outline.is_empty(), ..surveyor.finish()? })
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
@@ -156,8 +156,7 @@ impl<'a> Surveyor<'a> {
 
     fn take_in(&mut self, record: Record) -> Result<()> {
         self.graph.apply(&record)?;
-        let (Survey { selected, events, latest, has_events, notes, .. }, seq) = (&mut self.survey, record.seq);
-        *has_events = true;
+        let (Survey { selected, events, latest, notes, .. }, seq) = (&mut self.survey, record.seq);
         match record.event.change {
             Change::Episode(it) if (self.covers)(&it) => drop(selected.insert(it.episode.id)),
             Change::Episode(it) => drop(selected.remove(&it.episode.id)),
@@ -182,7 +181,7 @@ impl<'a> Surveyor<'a> {
         let Self { survey, graph, eraser, .. } = self;
         let left = |(seq, change)| Some((seq, eraser.apply(seq, change)?));
         let events = survey.events.into_iter().filter_map(left).collect();
-        Ok(Survey { timeline: graph.timeline(&survey.user)?, events, ..survey })
+        Ok(Survey { timeline: graph.timeline()?, events, ..survey })
     }
 }
 

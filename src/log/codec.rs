@@ -1,5 +1,7 @@
 //! An event as bytes: a header, then its JSON. Each event can be checked, and even found, without the file around it.
 
+use std::borrow::Cow;
+
 use annals_schemas::{Record, Seq};
 use bytemuck::{Pod, Zeroable};
 
@@ -13,7 +15,7 @@ pub(super) const OPENING: &str = r#"{"recorded":""#;
 pub(super) struct Header {
     /// The CRC-32 of all that follows it.
     pub checksum: u32,
-    /// How many numbers before this event's hold no event, on purpose. Any other gap is a loss.
+    /// In a file, how many numbers before this event's hold no event, on purpose. Any other gap is a loss.
     skipped: u32,
     seq: u64,
 }
@@ -40,23 +42,60 @@ pub(crate) fn damaged_log(cause: impl std::fmt::Display) -> Error {
         .with_hint("`annals salvage NEW_STORE` copies what is readable, or restore a snapshot")
 }
 
-pub(crate) fn encode(record: &Record, previous: Seq) -> Result<Vec<u8>> {
-    let skipped = record.seq.0.checked_sub(previous.0 + 1).and_then(|skipped| skipped.try_into().ok());
-    let skipped = skipped.ok_or_else(|| Error::damaged(format!("event {} cannot follow {previous}", record.seq)))?;
+/// The event as it would be after the one whose number is just before its own.
+pub(crate) fn encode(record: &Record) -> Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(1024);
-    bytes.extend(bytemuck::bytes_of(&Header { checksum: 0, skipped, seq: record.seq.0 }));
+    bytes.extend(bytemuck::bytes_of(&Header { checksum: 0, skipped: 0, seq: record.seq.0 }));
     serde_json::to_writer(&mut bytes, &record.event).map_err(|cause| Error::caused_by(ErrorKind::Invalid, cause))?;
-    let (checksum, rest) = bytes.split_at_mut(size_of::<u32>());
-    checksum.copy_from_slice(&crc32fast::hash(rest).to_ne_bytes());
-    Ok(bytes)
+    Ok(signed(bytes))
 }
 
-pub(super) fn decode(seq: Seq, bytes: &[u8]) -> Result<Record> {
+/// An event's `bytes` as they must be when the event before it is `previous`. Damage never gets a new checksum.
+pub(crate) fn linked(seq: Seq, bytes: &[u8], previous: Seq) -> Result<Cow<'_, [u8]>> {
+    let skipped = seq.0.checked_sub(previous.0 + 1).and_then(|skipped| skipped.try_into().ok());
+    let skipped = skipped.ok_or_else(|| Error::damaged(format!("event {seq} cannot follow {previous}")))?;
+    if Header::of(bytes).skipped == skipped {
+        return Ok(bytes.into());
+    }
+    let header = Header { checksum: 0, skipped, seq: seq.0 };
+    Ok(signed([bytemuck::bytes_of(&header), intact_json(seq, bytes)?].concat()).into())
+}
+
+/// The checksum that an event has as it is [encoded](encode). Erasing the one before it does not change that.
+pub(crate) fn unlinked_checksum(bytes: &[u8]) -> u32 {
+    let header = Header::of(bytes);
+    if header.skipped == 0 {
+        return header.checksum;
+    }
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(&bytemuck::bytes_of(&Header { skipped: 0, ..header })[size_of::<u32>()..]);
+    hasher.update(&bytes[size_of::<Header>()..]);
+    hasher.finalize()
+}
+
+/// Checks that the first event found from `sought` on was not written after one that should have been found.
+pub(super) fn check_nothing_lost(sought: Seq, found: Seq, bytes: &[u8]) -> Result<()> {
+    match Header::of(bytes).previous() {
+        previous if previous < sought.max(Seq(1)) => Ok(()),
+        previous => intact_json(found, bytes).and(Err(damaged_log(format!("event {previous} is missing")))),
+    }
+}
+
+fn signed(mut bytes: Vec<u8>) -> Vec<u8> {
+    let (checksum, rest) = bytes.split_at_mut(size_of::<u32>());
+    checksum.copy_from_slice(&crc32fast::hash(rest).to_ne_bytes());
+    bytes
+}
+
+fn intact_json(seq: Seq, bytes: &[u8]) -> Result<&[u8]> {
     let header = Header::of(bytes);
     let is_intact = |_: &&[u8]| header.seq() == seq && header.checksum == crc32fast::hash(&bytes[size_of::<u32>()..]);
     let json = bytes.get(size_of::<Header>()..).filter(is_intact);
-    let json = json.ok_or_else(|| damaged_log(format!("event {seq} fails its checksum")))?;
-    let event = serde_json::from_slice(json).map_err(|cause| {
+    json.ok_or_else(|| damaged_log(format!("event {seq} fails its checksum")))
+}
+
+pub(crate) fn decode(seq: Seq, bytes: &[u8]) -> Result<Record> {
+    let event = serde_json::from_slice(intact_json(seq, bytes)?).map_err(|cause| {
         Error::new(ErrorKind::Incompatible, format!("event {seq} is intact, but this version cannot read it: {cause}"))
             .with_hint("upgrade Annals")
     })?;
@@ -119,7 +158,16 @@ mod tests {
 
         #[test]
         fn a_record_survives_encoding(record in records()) {
-            prop_assert_eq!(decode(record.seq, &encode(&record, Seq(record.seq.0 - 1)).unwrap()).unwrap(), record);
+            prop_assert_eq!(decode(record.seq, &encode(&record).unwrap()).unwrap(), record);
+        }
+
+        #[test]
+        fn a_link_changes_neither_an_event_nor_its_position(record in records(), gap in 1..1000u64) {
+            let (bytes, previous) = (encode(&record).unwrap(), Seq(record.seq.0.saturating_sub(gap)));
+            let linked = linked(record.seq, &bytes, previous).unwrap();
+            prop_assert_eq!(Header::of(&linked).previous(), previous);
+            prop_assert_eq!(unlinked_checksum(&linked), Header::of(&bytes).checksum);
+            prop_assert_eq!(decode(record.seq, &linked).unwrap(), record);
         }
 
         #[test]
@@ -129,15 +177,15 @@ mod tests {
 
         #[test]
         fn an_event_is_salvaged_from_among_any_bytes(record in records(), noise: [Vec<u8>; 2], cut: proptest::sample::Index) {
-            let bytes = encode(&record, Seq(record.seq.0 - 1)).unwrap();
+            let bytes = encode(&record).unwrap();
             let torn = &bytes[..cut.index(bytes.len())];
             let file = [torn, &noise[0], &bytes, &noise[1], torn].concat();
-            prop_assert_eq!(crate::log::salvage(&file).records().collect::<Result<Vec<_>>>().unwrap(), [record]);
+            prop_assert_eq!(crate::log::salvage([&file[..]]).records().collect::<Result<Vec<_>>>().unwrap(), [record]);
         }
 
         #[test]
         fn a_flipped_bit_or_a_moved_event_is_caught(record in records(), bit in any::<proptest::sample::Index>()) {
-            let mut bytes = encode(&record, Seq(record.seq.0 - 1)).unwrap();
+            let mut bytes = encode(&record).unwrap();
             prop_assert_eq!(decode(Seq(record.seq.0 - 1), &bytes).unwrap_err().kind(), ErrorKind::Damaged);
             let bit = bit.index(bytes.len() * 8);
             bytes[bit / 8] ^= 1 << (bit % 8);

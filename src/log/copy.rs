@@ -1,9 +1,8 @@
-//! Copying one log into another, byte for byte, so that every position in the one is a position in the other.
+//! Copying one log into another, so that every position in the one is a position in the other.
 
 use annals_schemas::Seq;
 
-use super::codec::{self, Header};
-use super::{Key, Log, Verdict, View, damaged_log};
+use super::{Entry, Log, StoreView, Verdict, View, Writers, codec};
 use crate::error::{Error, Result};
 
 /// Bytes of events in one commit, and so the most that a kill wastes.
@@ -13,9 +12,9 @@ const COMMIT_BYTES: usize = 4 << 20;
 pub(crate) trait Destination {
     fn log(&self) -> &dyn Log;
 
-    /// Makes the log a beginning of `source`. What it already holds is kept if it is one, and is otherwise discarded
+    /// Makes the log a beginning of `source`, with its generations. What it already holds is kept if it is one, and is otherwise discarded
     /// only if it was never published.
-    fn begin(&self, source: &dyn View) -> Result<()>;
+    fn begin(&self, source: &dyn StoreView) -> Result<()>;
 
     fn publish(&self) -> Result<()>;
 }
@@ -24,15 +23,11 @@ pub(crate) trait Destination {
 pub(crate) fn copy(source: &dyn View, target: &dyn Log, mut reached: impl FnMut(Seq)) -> Result<()> {
     let mut last = target.read()?.last()?;
     while last < source.last()? {
-        target.write(&mut |transaction| {
+        target.write(Writers::All, &mut |transaction| {
             let mut bytes = 0;
             last = transaction.last()?;
-            source.scan(Seq(last.0 + 1), &mut |seq, event| {
-                let record = codec::decode(seq, event)?;
-                if Header::of(event).previous() != last {
-                    return Err(damaged_log(format!("events between {last} and {seq} are missing")));
-                }
-                transaction.store(seq, event, &Key::all_of(&record.event.change))?;
+            source.scan(last.next(), &mut |seq, event| {
+                transaction.store(seq, event, &Entry::of(&codec::decode(seq, event)?.event.change))?;
                 (last, bytes) = (seq, bytes + event.len());
                 Ok(bytes < COMMIT_BYTES)
             })?;
@@ -47,9 +42,9 @@ pub(crate) fn copy(source: &dyn View, target: &dyn Log, mut reached: impl FnMut(
 pub(crate) fn compare(source: &dyn View, target: &dyn View, seq: Seq) -> Result<u64> {
     let tally = |view: &dyn View| {
         let (mut count, mut hasher) = (0, blake3::Hasher::new());
-        view.scan(Seq(seq.0 + 1), &mut |_, event| {
+        view.scan(seq.next(), &mut |seq, event| {
             count += 1;
-            hasher.update(event);
+            hasher.update(&codec::linked(seq, event, Seq(seq.0 - 1))?);
             Ok(true)
         })?;
         Ok::<_, Error>((count, hasher.finalize()))

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use annals_schemas::Seq;
 use foldhash::HashMap;
 
-use super::{Key, Lineage, Transaction, View, Visitor};
+use super::{Entry, Key, Lineage, Transaction, View, Visitor};
 use crate::error::Result;
 
 pub(crate) struct DryRun {
@@ -59,9 +59,14 @@ impl View for DryRun {
 }
 
 impl Transaction for DryRun {
-    fn store(&mut self, seq: Seq, bytes: &[u8], keys: &[Key]) -> Result<()> {
+    /// Far past any event, since writes that are under way may have the numbers after the view's last.
+    fn next_seq(&mut self, _: usize) -> Result<Seq> {
+        Ok(Seq((1 << 62) + self.events.len() as u64))
+    }
+
+    fn store(&mut self, seq: Seq, bytes: &[u8], entry: &Entry) -> Result<()> {
         self.events.insert(seq, bytes.to_vec());
-        self.keys.extend(keys.iter().map(|key| (key.clone(), seq)));
+        self.keys.extend(entry.keys.iter().map(|key| (key.clone(), seq)));
         Ok(())
     }
 }

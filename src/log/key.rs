@@ -154,6 +154,15 @@ impl Key {
         &self.0
     }
 
+    /// What an archive files it under, which holds no name. One user's are near one another. This is part of the format.
+    pub fn filed(&self, store: &[u8; 16]) -> u128 {
+        let hash = |bytes: &[u8]| {
+            let hash = blake3::Hasher::new().update(store).update(bytes).finalize();
+            u128::from_le_bytes(hash.as_bytes().as_chunks().0[0])
+        };
+        hash(self.0.split(|&byte| byte == 0).next().unwrap_or_default()) << 112 | hash(&self.0) >> 16
+    }
+
     /// Only the last of the `parts` may hold a NUL.
     fn hashed<const N: usize>(user: &UserId, kind: u8, parts: [&str; N]) -> Self {
         Self::new(user, kind, &blake3::hash(parts.join("\0").as_bytes()).as_bytes()[..16])

@@ -1,21 +1,26 @@
 //! The log: the only truth in a store.
 //!
-//! Events are numbered in the order of their commits, never edited, and acknowledged only once they are durable.
-//! A backend supplies the three small traits here; encoding, keys and checksums are the same for all.
+//! Events have numbers that are unique in the store, and rise with each user's commits. They are never edited, and are
+//! acknowledged only once they are durable. A backend supplies the traits here; encoding, keys and checksums are the same for all.
 
 pub(crate) mod codec;
 mod copy;
 mod dry_run;
 mod edits;
 mod embedded;
+mod empty;
+mod entry;
 mod key;
 mod position;
+mod rewrite;
 mod salvage;
 mod shared;
 mod tokens;
+mod user;
 mod verify;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use annals_schemas::{Change, Record, Revision, Seq};
 
@@ -24,12 +29,18 @@ pub(crate) use codec::damaged_log;
 pub(crate) use copy::{Destination, compare, copy};
 pub(crate) use dry_run::DryRun;
 pub(crate) use edits::edits;
-pub(crate) use embedded::{EmbeddedLog, IncomingLog, remove_stray_logs};
+#[cfg(test)]
+pub(crate) use embedded::Sizes;
+pub(crate) use embedded::{EmbeddedLog, IncomingLog, files_with_events, remove_stray_logs};
+pub(crate) use empty::Empty;
+pub(crate) use entry::{Entry, Owner, Tag};
 pub(crate) use key::{Key, RowKey, bare_words};
 pub(crate) use position::{Lineage, Position};
+pub(crate) use rewrite::Rewrite;
 pub(crate) use salvage::salvage;
 pub(crate) use shared::{Claims, Shared};
 pub(crate) use tokens::{SharedTokens, TokenRow, TokenState};
+pub(crate) use user::{UserLog, UserView};
 pub(crate) use verify::verify;
 
 /// Bytes of events after which a [`Batch`] is full.
@@ -49,29 +60,50 @@ pub(crate) struct Batch {
 pub(crate) trait Log: Send + Sync {
     /// A view of every event acknowledged so far, which later writes do not change. Erasure may, though: the view
     /// then misses what was erased, and its scans fail as [outdated](Error::outdated).
-    fn read(&self) -> Result<Box<dyn View>>;
+    ///
+    /// Where users write side by side, the view's [last](View::last) event and its scans stop short of the first write
+    /// that is still under way.
+    fn read(&self) -> Result<Box<dyn StoreView>>;
 
-    /// Runs `work` alone among all writers. If it answers [`Verdict::Commit`], its events are durable on return.
+    /// Waits for the writes that are under way, so that a view's scans reach all that was acknowledged before the call.
+    fn settle(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs `work` alone among the `writers`. If it answers [`Verdict::Commit`], its events are durable on return.
     ///
     /// If a backend loses the transaction, it may run `work` again in a new one.
-    fn write(&self, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()>;
+    fn write(&self, writers: Writers, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()>;
 
-    /// Makes the edits that `plan` asks for, alone among all writers, and so starts a new generation. Nothing of what
-    /// they remove or replace stays in the log's storage. This is erasure, the one exception to immutability.
-    fn rewrite(&self, plan: &mut dyn FnMut(&dyn View) -> Result<Edits>) -> Result<()>;
+    /// Makes the edits that `plan` asks for, and so starts a new generation of the log and of the users that they touch.
+    /// No text of what they remove or replace stays in its storage. This is erasure, the one exception to immutability.
+    fn rewrite(&self, plan: &mut dyn FnMut(&dyn StoreView) -> Result<Edits>) -> Result<()>;
+
+    /// Removes the files that a rewrite had replaced, but not yet deleted, when it was killed.
+    fn tidy(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Checks the storage beneath the events, as far as the backend can.
     fn check(&self) -> Result<()>;
 
     /// Whether nothing has been written, in which case no operation should create files.
     fn is_empty(&self) -> Result<bool> {
-        Ok(self.read()?.last()? == Seq::default())
+        self.read()?.is_empty()
     }
 
     /// What else the backend keeps, if the log is shared by hosts that have no folder in common.
     fn shared(&self) -> Option<&dyn Shared> {
         None
     }
+}
+
+/// Whom a transaction must keep out. A backend may keep out more.
+#[derive(Clone, Copy)]
+pub(crate) enum Writers<'a> {
+    All,
+    /// Those who write for any of these, which are in order. Its events are theirs alone.
+    Of(&'a [Owner]),
 }
 
 /// Runs `work` again for as long as erasure outdates the views that it takes.
@@ -85,7 +117,7 @@ pub(crate) fn across_erasures<T>(mut work: impl FnMut() -> Result<T>) -> Result<
 }
 
 /// For each event that is to go, what takes its number, if anything.
-pub(crate) type Edits = HashMap<Seq, Option<Change>>;
+pub(crate) type Edits = BTreeMap<Seq, Option<Change>>;
 
 /// What `edits` leave of a record.
 pub(crate) fn edited(mut record: Record, edits: &mut Edits) -> Option<Record> {
@@ -112,7 +144,11 @@ pub(crate) trait View {
     /// The newest event's number.
     fn last(&self) -> Result<Seq>;
 
-    /// Visits the encoded events from `first` on, in order.
+    fn is_empty(&self) -> Result<bool> {
+        Ok(self.last()? == Seq::default())
+    }
+
+    /// Visits the encoded events from `first` on, in order. It fails where one has been lost.
     fn scan(&self, first: Seq, visit: &mut Visitor) -> Result<()>;
 
     /// The latest event filed under `key`.
@@ -162,7 +198,6 @@ pub(crate) trait View {
     fn get(&self, seq: Seq) -> Result<Option<Record>> {
         let mut record = None;
         self.peek(seq, &mut |found, bytes| {
-            check_nothing_lost(seq, bytes)?;
             record = (found == seq).then(|| codec::decode(seq, bytes)).transpose()?;
             Ok(())
         })?;
@@ -185,15 +220,54 @@ pub(crate) trait View {
 
     /// About a megabyte of the events after `seq`; none only at the end.
     fn batch_after(&self, seq: Seq) -> Result<Batch> {
-        let (mut batch, mut next) = (Batch::default(), Seq(seq.0 + 1));
-        self.scan(next, &mut |seq, bytes| {
+        let mut batch = Batch::default();
+        self.scan(seq.next(), &mut |seq, bytes| {
             batch.records.push(codec::decode(seq, bytes)?);
-            check_nothing_lost(std::mem::replace(&mut next, Seq(seq.0 + 1)), bytes)?;
             batch.bytes += bytes.len();
             batch.end = Position::of(self.lineage(), seq, bytes);
             Ok(batch.bytes < BATCH_BYTES)
         })?;
         Ok(batch)
+    }
+}
+
+/// How far one user's events have come.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Extent {
+    pub last: Seq,
+    /// The log's, as of the last rewrite that touched them.
+    pub generation: u64,
+}
+
+/// A view of the whole log, which also knows whose each event is.
+pub(crate) trait StoreView: View {
+    fn extent(&self, owner: Owner) -> Result<Extent>;
+
+    /// The first `limit` of an owner's events in a range.
+    fn outline(&self, owner: Owner, seqs: RangeInclusive<Seq>, limit: usize) -> Result<Vec<(Seq, Tag)>>;
+
+    /// The users who have events after `seq`, in order.
+    fn owners_after(&self, seq: Seq) -> Result<Vec<Owner>>;
+
+    /// The users whose generation is later than `generation`, each with theirs.
+    fn rewritten_after(&self, generation: u64) -> Result<Vec<(Owner, u64)>>;
+
+    /// The latest [`Rewrite`], as it was encoded; nothing if there is none.
+    fn rewrite_note(&self) -> Result<Vec<u8>>;
+
+    /// Whether the view may miss events, because the log has been rewritten since it was taken.
+    fn is_outdated(&self) -> Result<bool>;
+
+    /// Whether `position` was a point of this log, in this generation or an earlier one. If its event has been edited
+    /// since, that cannot be told.
+    fn has_passed(&self, position: &Position) -> Result<bool> {
+        let (now, then) = (self.lineage(), position.lineage);
+        Ok(then.store == now.store && then.generation <= now.generation && self.holds(&position.in_lineage(now))?)
+    }
+
+    /// Every user who has events, in order.
+    fn owners(&self) -> Result<Vec<Owner>> {
+        self.owners_after(Seq::default())
     }
 }
 
@@ -227,20 +301,16 @@ pub(crate) fn for_each(view: &dyn View, mut visit: impl FnMut(Record)) -> Result
 
 /// A writer's view, which includes its own events.
 pub(crate) trait Transaction: View {
-    /// Stores an encoded event, and files it under `keys`.
-    fn store(&mut self, seq: Seq, bytes: &[u8], keys: &[Key]) -> Result<()>;
-
-    /// Adds a record under its own number, which must be past the last.
-    fn put(&mut self, record: &Record) -> Result<()> {
-        self.store(record.seq, &codec::encode(record, self.last()?)?, &Key::all_of(&record.event.change))
+    /// The number for a new event, which as many as `more` others may follow.
+    fn next_seq(&mut self, _more: usize) -> Result<Seq> {
+        self.last().map(Seq::next)
     }
-}
 
-/// Checks that the first event found from `sought` on was not written after one that should have been found.
-fn check_nothing_lost(sought: Seq, found: &[u8]) -> Result<()> {
-    match codec::Header::of(found).previous() {
-        Seq(0) => Ok(()),
-        previous if previous < sought => Ok(()),
-        previous => Err(damaged_log(format!("event {previous} is missing"))),
+    /// Stores an encoded event, whose number is past its owners' last. The backend [links](codec::linked) it.
+    fn store(&mut self, seq: Seq, bytes: &[u8], entry: &Entry) -> Result<()>;
+
+    /// Adds a record under its own number.
+    fn put(&mut self, record: &Record) -> Result<()> {
+        self.store(record.seq, &codec::encode(record)?, &Entry::of(&record.event.change))
     }
 }

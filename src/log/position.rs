@@ -12,7 +12,7 @@ use super::codec;
 pub(crate) struct Lineage {
     /// Random, and chosen when the log is created.
     pub store: [u8; 16],
-    /// How many times the log has been rewritten to erase events.
+    /// How many times the log has been rewritten to erase events; for one user, as of the last time that touched theirs.
     pub generation: u64,
 }
 
@@ -40,7 +40,12 @@ impl Position {
 
     /// The position after an encoded event.
     pub fn of(lineage: Lineage, seq: Seq, event: &[u8]) -> Self {
-        Self::new(lineage, seq, codec::Header::of(event).checksum.into())
+        Self::new(lineage, seq, codec::unlinked_checksum(event).into())
+    }
+
+    /// The same event, in the log of its user.
+    pub fn in_lineage(self, lineage: Lineage) -> Self {
+        Self { lineage, ..self }
     }
 
     pub fn seq(&self) -> Seq {

@@ -12,12 +12,13 @@ use serde::de::IgnoredAny;
 use super::codec::{self, Header, OPENING};
 use crate::error::Result;
 
-/// The intact events of a file.
+/// The intact events of a log's files.
 pub(crate) struct IntactEvents<'a>(BTreeMap<Seq, (Time, &'a [u8])>);
 
-pub(crate) fn salvage(file: &[u8]) -> IntactEvents<'_> {
+pub(crate) fn salvage<'a>(files: impl IntoIterator<Item = &'a [u8]>) -> IntactEvents<'a> {
     let mut events = BTreeMap::new();
-    for bytes in memchr::memmem::find_iter(file, OPENING).filter_map(|opening| event_at(file, opening)) {
+    let within = |file| memchr::memmem::find_iter(file, OPENING).filter_map(move |opening| event_at(file, opening));
+    for bytes in files.into_iter().flat_map(within) {
         if let Ok(Record { seq, event }) = codec::decode(Header::of(bytes).seq(), bytes) {
             // Pages of an abandoned transaction may linger, but the event that kept a number was the last to be given it.
             let latest = events.entry(seq).or_insert((event.recorded, bytes));

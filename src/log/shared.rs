@@ -1,6 +1,6 @@
 //! What the hosts of one log share besides its events.
 
-use super::Lineage;
+use super::{Lineage, Owner};
 use crate::digest::Digest;
 use crate::error::Result;
 
@@ -9,20 +9,33 @@ pub(crate) trait Shared: super::SharedTokens {
     /// The store's descriptor, if one has been written.
     fn record(&self) -> Result<Option<String>>;
 
-    /// Replaces the descriptor by what `revise` makes of it, alone among all writers.
+    /// Replaces the descriptor by what `revise` makes of it, alone among all who do.
     fn revise_record(&self, revise: &mut dyn FnMut(Option<&str>) -> Result<String>) -> Result<()>;
 
     /// An empty set of claims.
     fn claims(&self) -> Result<Box<dyn Claims>>;
 
-    /// The encoded embeddings that there are of these contents, one after another.
-    fn embeddings(&self, model: Digest, contents: &[Digest]) -> Result<Vec<u8>>;
+    /// The encoded embeddings that there are of these contents of a user's, one after another.
+    fn embeddings(&self, model: Digest, owner: Owner, contents: &[Digest]) -> Result<Vec<u8>>;
 
-    /// Keeps each content's encoded embedding, unless the log has been rewritten since `lineage`.
-    fn add_embeddings(&self, model: Digest, entries: &[(Digest, Vec<u8>)], lineage: Lineage) -> Result<()>;
+    /// How many of them have none.
+    fn missing_embeddings(&self, model: Digest, owner: Owner, contents: &[Digest]) -> Result<usize>;
 
-    /// Erases every embedding but this model's of these contents.
-    fn retain_embeddings(&self, model: Digest, contents: &[Digest]) -> Result<()>;
+    /// Keeps each content's encoded embedding, unless the user's events have been rewritten since `lineage`.
+    fn add_embeddings(
+        &self,
+        model: Digest,
+        owner: Owner,
+        entries: &[(Digest, Vec<u8>)],
+        lineage: Lineage,
+    ) -> Result<()>;
+
+    /// Whether there are any of format 1, which do not say whose they are.
+    fn has_unowned_embeddings(&self) -> Result<bool>;
+
+    /// Erases every embedding of these users' but that of the contents named, every one by another model, and every
+    /// unowned one that they do not name.
+    fn retain_embeddings(&self, model: Digest, needed: &[(Owner, Vec<Digest>)]) -> Result<()>;
 }
 
 /// Names that no other holder on any host has, until they are released or dropped, or their process dies.

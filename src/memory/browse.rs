@@ -37,15 +37,15 @@ impl UserMemory {
     /// # Ok(()) }
     /// ```
     pub async fn list(&self, listing: Listing) -> Result<Page> {
-        self.blocking(move |store, user| recall::list(&parts::recall(store), user, listing)).await
+        self.blocking(move |store, user| recall::list(&parts::recall(store, user), listing)).await
     }
 
     /// An episode with up to `turns` turns of its session on either side, in order.
     pub async fn around(&self, id: EpisodeId, turns: usize) -> Result<Vec<Episode>> {
         self.blocking(move |store, user| {
             let found = store.indexes.select(user, &Selection::Episodes(vec![id]))?;
-            let catalog = store.indexes.catalog()?;
-            let catalog = catalog.of_user(user);
+            let indexes = store.indexes.of(user);
+            let catalog = indexes.catalog()?;
             let rows = found.into_iter().filter_map(|seq| catalog.row_of(seq)).flat_map(|row| {
                 let (before, after) = catalog.around(row);
                 [&before[before.len().saturating_sub(turns)..], &[row], &after[..turns.min(after.len())]].concat()

@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::thread::available_parallelism;
 
 use annals_facts::{ClauseOutcome, Extractor, ExtractorKind, Generative, Known, LocalExtractor, Source, Vocabulary};
@@ -17,9 +17,10 @@ use serde::Serialize;
 use super::corrections::reports::bear_out;
 use super::{Memory, UserMemory};
 use crate::error::{Error, ErrorKind, Result};
+use crate::log::Owner;
 use crate::progress::Unit;
 use crate::projection::graph::IndexedTimeline;
-use crate::store::{ConsolidationTurn, Scope, Selection, Store, no_episode};
+use crate::store::{Agenda, ConsolidationTurn, Scope, Selection, Store, no_episode};
 
 /// What one call of [`Memory::consolidate`] did. Whatever another process read meanwhile is not counted.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -86,7 +87,7 @@ impl ConsolidationStatus {
 impl Memory {
     /// Reads every user's unread episodes for facts, newest first, and returns once none is left.
     ///
-    /// If another consolidator is at work on the store, this waits for it, and takes over if it dies. The runtime must
+    /// If another consolidator is at work on the store, the two take turns, a few seconds at a time. The runtime must
     /// have its timer enabled.
     pub async fn consolidate(&self) -> Result<Consolidated> {
         self.read_backlog(None, false).await
@@ -100,15 +101,16 @@ impl Memory {
 
     /// The worker, which keeps to half the cores unless told otherwise.
     pub(super) fn background_consolidator(&self) -> Consolidator<impl Backlog + use<>> {
-        let unread =
-            Unread { memory: self.clone(), scope: Scope { rereads: self.rereads(), ..Scope::default() }, before: None };
+        let unread = Unread::new(self, Scope { rereads: self.rereads(), ..Scope::default() }, Agenda::default());
         self.consolidator(unread, half_the_cores())
     }
 
     /// Reads these revisions, and leaves the rest of the backlog. Like the worker, it keeps to half the cores.
-    pub(super) async fn read_revisions(&self, revisions: HashSet<Seq>) -> Result<()> {
-        let scope = Scope { only: Some(Arc::new(revisions)), ..Scope::default() };
-        let unread = Unread { memory: self.clone(), scope, before: None };
+    pub(super) async fn read_revisions(&self, revisions: Vec<(Owner, Seq)>) -> Result<()> {
+        let (mut users, only): (Vec<_>, HashSet<_>) = revisions.into_iter().unzip();
+        users.dedup();
+        let scope = Scope { users: Some(users), only: Some(Arc::new(only)), ..Scope::default() };
+        let unread = Unread::new(self, scope, Agenda::for_all());
         self.consolidator(unread, half_the_cores()).finish(|_| ()).await.map(drop).map_err(stopped)
     }
 
@@ -127,7 +129,15 @@ impl Memory {
         let threads = settings.threads.unwrap_or(default_threads);
         match (&self.extractor, settings.extractor) {
             (Some(own), _) => own.clone(),
-            (None, ExtractorKind::Local) => Arc::new(LocalExtractor::new(models.hub.clone(), settings, threads)),
+            // Consolidators that take turns share one copy of the model.
+            (None, ExtractorKind::Local) => {
+                let mut in_use = self.local_extractors.lock();
+                let extractor = in_use.get(&threads).and_then(Weak::upgrade);
+                let extractor =
+                    extractor.unwrap_or_else(|| Arc::new(LocalExtractor::new(models.hub.clone(), settings, threads)));
+                in_use.insert(threads, Arc::downgrade(&extractor));
+                extractor
+            }
             (None, _) => Arc::new(Generative::new(settings)),
         }
     }
@@ -136,13 +146,14 @@ impl Memory {
         let rereads = self.rereads();
         let (scope, total) = self
             .blocking(move |store| {
-                let redo_through = if redo { store.log.read()?.last()? } else { Seq::default() };
-                let scope = Scope { user, redo_through, rereads, only: None };
+                let last = || store.log.settle().and_then(|()| store.log.read()?.last());
+                let redo_through = if redo { last()? } else { Seq::default() };
+                let scope = Scope { users: user.map(|user| vec![(&user).into()]), redo_through, rereads, only: None };
                 store.unread.count(&scope).map(|total| (scope, total as u64))
             })
             .await?;
         let before = Timelines::default();
-        let unread = Unread { memory: self.clone(), scope, before: Some(before.clone()) };
+        let unread = Unread { before: Some(before.clone()), ..Unread::new(self, scope, Agenda::for_all()) };
 
         let report = |done| self.store.progress.report("consolidating", Unit::Episodes, done, total);
         report(0);
@@ -219,6 +230,9 @@ fn stopped(cause: BoxError) -> Error {
     })
 }
 
+/// The local extractors that are in use, by their number of threads.
+pub(super) type LocalExtractors = Arc<Mutex<HashMap<NonZeroUsize, Weak<LocalExtractor>>>>;
+
 /// Each user's facts as they were before a consolidator first wrote for them.
 type Timelines = Arc<Mutex<HashMap<UserId, Arc<IndexedTimeline>>>>;
 
@@ -226,21 +240,33 @@ type Timelines = Arc<Mutex<HashMap<UserId, Arc<IndexedTimeline>>>>;
 struct Unread {
     memory: Memory,
     scope: Scope,
+    agenda: Arc<Mutex<Agenda>>,
     /// Kept only for a caller who will be told what changed.
     before: Option<Timelines>,
+}
+
+impl Unread {
+    fn new(memory: &Memory, scope: Scope, agenda: Agenda) -> Self {
+        Self { memory: memory.clone(), scope, agenda: Arc::new(agenda.into()), before: None }
+    }
 }
 
 #[async_trait]
 impl Backlog for Unread {
     type Turn = Arc<ConsolidationTurn>;
 
-    async fn take_turn(&self) -> Result<Option<Self::Turn>, BoxError> {
-        Ok(self.memory.blocking(|store| store.unread.take_turn()).await?.map(Arc::new))
+    async fn take_turn(&self, is_demanded: bool) -> Result<Option<Self::Turn>, BoxError> {
+        Ok(self.memory.blocking(move |store| store.unread.take_turn(is_demanded)).await?.map(Arc::new))
+    }
+
+    async fn is_turn_wanted(&self) -> Result<bool, BoxError> {
+        Ok(self.memory.blocking(|store| Ok(store.unread.is_turn_wanted())).await?)
     }
 
     async fn unread(&self, limit: usize, turn: Option<&Self::Turn>) -> Result<Vec<Seq>, BoxError> {
-        let (scope, turn) = (self.scope.clone(), turn.cloned());
-        Ok(self.memory.blocking(move |store| store.unread.newest(&scope, limit, turn.as_deref())).await?)
+        let (scope, agenda, turn) = (self.scope.clone(), self.agenda.clone(), turn.cloned());
+        let next = move |store: &Store| store.unread.next(&scope, &mut agenda.lock(), limit, turn.as_deref());
+        Ok(self.memory.blocking(next).await?)
     }
 
     async fn source(&self, seq: Seq) -> Result<Option<Source>, BoxError> {
@@ -270,7 +296,7 @@ impl Backlog for Unread {
             store.unread.record(&scope, extractions)?;
             // The brief loads no model, so facts are embedded now, unless that would be a store's first use of one.
             if is_local || store.descriptor.read()?.embedding.is_some() {
-                let embedded = users.iter().try_for_each(|user| store.embeddings.embed_facts(user));
+                let embedded = users.iter().try_for_each(|user| store.embeddings.of(user).embed_facts());
                 embedded.unwrap_or_else(|error| tracing::debug!("a search will embed the new facts: {error}"));
             }
             Ok(())

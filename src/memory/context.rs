@@ -20,7 +20,7 @@ impl UserMemory {
         let query = query.into();
         self.blocking(move |store, user| {
             let query = query.in_zone(&store.clock);
-            let mut context = recall::context(&parts::recall(store), user, &query)?;
+            let mut context = recall::context(&parts::recall(store, user), &query)?;
             if context.episodes.is_empty() && context.facts.iter().all(|fact| fact.wing.is_none()) {
                 context.notices.extend(unknown_wing(store, user, query.only_wing())?);
             }

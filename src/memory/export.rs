@@ -31,19 +31,23 @@ impl UserMemory {
 
     /// Like [`export`](Self::export), with each episode's vector. A long episode's is the mean of its chunks'.
     pub async fn export_with_embeddings(&self, output: impl Write + Send + 'static) -> Result<usize> {
-        self.blocking(|store, user| store.embeddings.embed_all().and_then(|_| export(store, user, output, true))).await
+        self.blocking(|store, user| {
+            store.embeddings.embed_all(&[(user.into(), store.embeddings.of(user).pending()?)])?;
+            export(store, user, output, true)
+        })
+        .await
     }
 }
 
 fn export(store: &Store, user: &UserId, output: impl Write, with_embeddings: bool) -> Result<usize> {
     let failed = |cause: io::Error| Error::new(ErrorKind::Storage, format!("cannot write the export: {cause}"));
     let model = store.descriptor.read()?.embedding.filter(|_| with_embeddings);
+    let embeddings = store.embeddings.of(user);
     let (mut output, mut count) = (BufWriter::new(output), 0);
     for page in store.indexes.select(user, &Selection::All)?.chunks(PAGE) {
         for (seq, episode) in store.indexes.episodes(user, page.iter().copied())? {
-            let vectors =
-                model.as_ref().map(|model| store.embeddings.vectors(&model.file(&store.folder))).transpose()?;
-            let embedding = vectors.and_then(|vectors| mean_direction(&vectors.chunks(user, seq)));
+            let vectors = model.as_ref().map(|model| embeddings.vectors(model)).transpose()?;
+            let embedding = vectors.and_then(|vectors| mean_direction(&vectors.chunks(seq)));
             let embedding_model = embedding.as_ref().and(model.as_ref()).map(|model| model.name.as_str());
             let line = Line { episode: &episode, embedding, embedding_model };
             serde_json::to_writer(&mut output, &line)

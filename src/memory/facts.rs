@@ -98,7 +98,7 @@ impl FactQuery {
     fn open(&self, store: &Store, user: &UserId) -> Result<(Arc<IndexedTimeline>, impl Fn(&Fact) -> bool)> {
         let [as_of, known_at] = [self.as_of, self.known_at].map(|time| time.map(|time| store.clock.local(time)));
         let (timeline, now) = match known_at {
-            Some(time) => (store.indexes.graph()?.timeline_known_at(user, time)?, time.min(store.clock.now())),
+            Some(time) => (store.indexes.of(user).graph()?.timeline_known_at(time)?, time.min(store.clock.now())),
             None => (store.indexes.timeline(user)?, store.clock.now()),
         };
         let (time, wing) = (as_of.unwrap_or(timeline.present(now)), self.wing.as_deref().map(normal));

@@ -5,9 +5,9 @@ use annals_workers::{BoxError, Expiring};
 use async_trait::async_trait;
 
 use super::{Memory, UserMemory, parts};
-use crate::disk::{Lock, lock_path};
 use crate::erasure::{self, Forgotten, ForgottenFact, Mentions, Plan};
 use crate::error::Result;
+use crate::lock::{Lock, lock_path};
 use crate::store::Selection;
 
 impl UserMemory {
@@ -15,8 +15,8 @@ impl UserMemory {
     ///
     /// On return no file of the store holds their text or anything derived from it, though other processes keep the
     /// store open. Importing their source again does not bring them back unless it is forced, nor the later turns of a
-    /// [session](Selection::Session). The whole log is
-    /// rewritten, and writers wait for that, so one call for many episodes is far cheaper than a call for each.
+    /// [session](Selection::Session). It rewrites a few megabytes of the log around each
+    /// episode, so one call for many episodes is cheaper than a call for each.
     /// [`Selection::All`] also revokes the user's [`Tokens`](crate::Tokens).
     pub async fn forget(&self, selection: Selection) -> Result<Forgotten> {
         let selection = selection.in_zone(&self.memory.store.clock);

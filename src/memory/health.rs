@@ -10,10 +10,11 @@ use super::{Memory, parts};
 use crate::disk;
 use crate::erasure::UnfinishedForgetting;
 use crate::error::{ErrorKind, Result};
-use crate::log;
+use crate::log::{self, Owner};
+use crate::projection::{ProjectionFiles, folders};
 use crate::recall::Associations;
 use crate::salvage::{Salvaged, salvage};
-use crate::store::{DEFAULT_EMBEDDING_MODEL, Store};
+use crate::store::{Census, DEFAULT_EMBEDDING_MODEL, FEW_USERS, Store};
 
 const MULTILINGUAL_EMBEDDING_MODEL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 /// It is suggested once more than one episode in so many is not in English.
@@ -57,9 +58,9 @@ pub struct Status {
 pub struct ProjectionStatus {
     /// Its name.
     pub name: &'static str,
-    /// The last event committed.
+    /// Every user's files have come at least as far as this event.
     pub checkpoint: u64,
-    /// How many events have come since.
+    /// How many events they lack between them.
     pub lag: u64,
 }
 
@@ -110,13 +111,9 @@ impl Memory {
 }
 
 fn status(store: &Store, rereads: bool) -> Result<Status> {
-    store.embeddings.fetch_all()?;
     let census = store.census.take()?;
+    let (episodes, pending_embeddings) = (census.sum(|it| it.episodes), census.sum(|it| it.pending_embeddings));
     let (descriptor, events) = (store.descriptor.read()?, store.log.read()?.last()?.0);
-    let projections = store.indexes.all().map(|projection| {
-        let checkpoint = projection.committed()?.seq().0;
-        Ok(ProjectionStatus { name: projection.name(), checkpoint, lag: events.saturating_sub(checkpoint) })
-    });
     let reads_only_english = match &descriptor.embedding {
         Some(record) => Associations::of(record).is_some_and(|it| !it.scale.is_multilingual),
         None => store.models.embedding_model(&descriptor) == DEFAULT_EMBEDDING_MODEL,
@@ -125,22 +122,39 @@ fn status(store: &Store, rereads: bool) -> Result<Status> {
         folder: store.folder.clone(),
         format: descriptor.format,
         events,
-        users: census.users(),
-        episodes: census.episodes,
+        users: census.each(|it| it.episodes).len(),
+        episodes,
         bytes: disk::size(&store.folder),
         embedding_model: store.models.embedding_model(&descriptor),
-        pending_embeddings: census.pending_embeddings,
-        suggested_embedding_model: (reads_only_english && census.foreign * FOREIGN_ONE_IN > census.episodes)
+        pending_embeddings,
+        suggested_embedding_model: (reads_only_english && census.sum(|it| it.foreign) * FOREIGN_ONE_IN > episodes)
             .then_some(MULTILINGUAL_EMBEDDING_MODEL),
-        consolidation: ConsolidationStatus::of(store, census.unread(store.settings.consolidation.roles(), rereads))?,
-        unfinished_forgetting: UnfinishedForgetting::of(&parts::scrubbed(store))?,
-        projections: projections.into_iter().collect::<Result<_>>()?,
-        backends: backends::statuses(
+        consolidation: ConsolidationStatus::of(
             store,
-            census.episodes.saturating_sub(census.pending_embeddings),
-            census.pending_embeddings,
+            census.sum(|it| it.unread(store.settings.consolidation.roles(), rereads)),
         )?,
+        unfinished_forgetting: UnfinishedForgetting::of(&parts::scrubbed(store))?,
+        projections: projections(store, &census, events)?,
+        backends: backends::statuses(store, episodes.saturating_sub(pending_embeddings), pending_embeddings)?,
     })
+}
+
+/// Among many users, those who need no files do not lag.
+fn projections(store: &Store, census: &Census, events: u64) -> Result<Vec<ProjectionStatus>> {
+    let has_few = census.each(|_| 1).len() <= FEW_USERS;
+    let owners = if has_few { store.indexes.owners()? } else { folders::owners(&store.folder)? };
+    let level = |files: &dyn ProjectionFiles| ProjectionStatus { name: files.name(), checkpoint: events, lag: 0 };
+    let mut statuses = store.indexes.apart(Owner::STORE, false).all().map(level);
+    for indexes in owners.into_iter().map(|owner| store.indexes.apart(owner, false)) {
+        let view = indexes.log.read()?;
+        for (status, files) in statuses.iter_mut().zip(indexes.all()) {
+            let committed = files.committed()?.seq();
+            if let lag @ 1.. = view.outline_from(committed.next(), usize::MAX)?.len() as u64 {
+                (status.checkpoint, status.lag) = (status.checkpoint.min(committed.0), status.lag + lag);
+            }
+        }
+    }
+    Ok(statuses.into())
 }
 
 fn verify(store: &Store) -> Result<Verification> {
@@ -150,8 +164,9 @@ fn verify(store: &Store) -> Result<Verification> {
     };
     let mut checks = vec![check("log", log::verify(&*store.log))?];
     if checks[0].damage.is_none() && !store.log.is_empty()? {
-        for projection in store.indexes.all() {
-            checks.push(check(projection.name(), projection.verify(&*store.log))?);
+        let users = Vec::from_iter(store.indexes.owners()?.into_iter().map(|owner| store.indexes.apart(owner, false)));
+        for (kind, files) in store.indexes.apart(Owner::STORE, false).all().into_iter().enumerate() {
+            checks.push(check(files.name(), users.iter().try_for_each(|indexes| indexes.all()[kind].verify()))?);
         }
         checks.push(check("embeddings", store.embeddings.verify())?);
         if let Some(remote) = store.remote.current()? {

@@ -12,8 +12,9 @@ impl UserMemory {
         self.blocking(move |store, user| {
             let timeline = store.indexes.timeline(user)?;
             let facts = timeline.facts().map(|fact| fact.id).filter(|id| id.short() == short);
-            let catalog = store.indexes.catalog()?;
-            let rows = catalog.of_user(user).live_rows().filter(|row| row.short_id == short);
+            let indexes = store.indexes.of(user);
+            let catalog = indexes.catalog()?;
+            let rows = catalog.live_rows().filter(|row| row.short_id == short);
             let episodes = store.indexes.episodes(user, rows.map(|row| row.seq))?.into_iter().map(|(_, it)| it.id);
             let named = facts.map(|id| (Id::Fact(id), id.to_string()));
             let (ids, names): (Vec<_>, Vec<_>) =

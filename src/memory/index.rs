@@ -1,29 +1,25 @@
 //! Bringing the projections up to date, on demand.
 
-use annals_schemas::Seq;
-
-use super::Memory;
+use super::{Memory, UserMemory};
 use crate::error::Result;
 use crate::store::Store;
 
-/// Bytes of events that the projections take in within a few tenths of a second.
-const NEAR_BYTES: usize = 4 << 20;
-
-impl Memory {
+impl UserMemory {
     /// Whether a search would find the projections within a moment's work of the log. It does no such work itself.
     pub async fn is_nearly_indexed(&self) -> Result<bool> {
+        self.blocking(|store, user| store.indexes.of(user).is_nearly_level()).await
+    }
+}
+
+impl Memory {
+    /// Whether [that](UserMemory::is_nearly_indexed) holds for the users whom this process last worked for or, if it has
+    /// yet to, for all.
+    pub async fn is_nearly_indexed(&self) -> Result<bool> {
         self.blocking(|store| {
-            let view = store.log.read()?;
-            let (mut slowest, mut bytes) = (view.last()?, 0);
-            for projection in store.indexes.all() {
-                let checkpoint = projection.committed()?;
-                slowest = slowest.min(if view.holds(&checkpoint)? { checkpoint.seq() } else { Seq::default() });
-            }
-            view.scan(Seq(slowest.0 + 1), &mut |_, event| {
-                bytes += event.len();
-                Ok(bytes <= NEAR_BYTES)
-            })?;
-            Ok(bytes <= NEAR_BYTES)
+            let latest = Some(store.indexes.latest()).filter(|owners| !owners.is_empty());
+            let owners = latest.map_or_else(|| store.indexes.owners(), Ok)?;
+            let mut users = owners.into_iter().map(|owner| store.indexes.apart(owner, false));
+            users.try_fold(true, |are_all, indexes| Ok(are_all && indexes.is_nearly_level()?))
         })
         .await
     }
@@ -50,6 +46,7 @@ impl Memory {
             store.indexes.rebuild()?;
             store.embeddings.repair()?;
             store.remote.empty()?;
+            store.census.take_anew(|_| true)?;
             finish(store)
         })
         .await
@@ -61,13 +58,19 @@ impl Memory {
     pub async fn reembed(&self, model: impl Into<String>) -> Result<usize> {
         let model = model.into();
         self.blocking(move |store| {
-            store.embeddings.reembed(&model).and_then(|embedded| store.remote.feed_all().map(|()| embedded))
+            let episodes = store.census.take()?.each(|it| it.episodes);
+            store.embeddings.reembed(&model, &episodes).and_then(|embedded| store.remote.feed_all().map(|()| embedded))
         })
         .await
     }
 }
 
 fn finish(store: &Store) -> Result<usize> {
-    let embedded = store.embeddings.embed_all();
-    store.census.renew().and(embedded).and_then(|embedded| store.remote.feed_all().map(|()| embedded))
+    embed_all(store).and_then(|embedded| store.remote.feed_all().map(|()| embedded))
+}
+
+/// Embeds every user's backlog, and gives how many episodes that was.
+pub(super) fn embed_all(store: &Store) -> Result<usize> {
+    let embedded = store.embeddings.embed_all(&store.census.take()?.each(|it| it.pending_embeddings));
+    store.census.take_anew(|it| it.pending_embeddings > 0).and(embedded)
 }

@@ -15,6 +15,7 @@ pub(crate) mod health;
 mod ids;
 mod import;
 mod index;
+mod indexer;
 mod migrate;
 pub(crate) mod new_fact;
 pub(crate) mod options;
@@ -62,9 +63,14 @@ pub struct Memory {
     store: Arc<Store>,
     /// The program's own extractor. Without one, each consolidator makes the one that the settings name.
     extractor: Option<Arc<dyn Extractor>>,
+    local_extractors: consolidation::LocalExtractors,
 }
 
 impl Memory {
+    fn of(store: Store, extractor: Option<Arc<dyn Extractor>>) -> Self {
+        Self { store: Arc::new(store), extractor, local_extractors: Default::default() }
+    }
+
     /// The store's folder.
     pub fn folder(&self) -> &Path {
         &self.store.folder
@@ -77,7 +83,9 @@ impl Memory {
 
     /// One user's memories. It fails only if `name` is not a valid name.
     pub fn user(&self, name: impl AsRef<str>) -> Result<UserMemory> {
-        Ok(UserMemory { memory: self.clone(), user: name.as_ref().parse()?, listener: None })
+        let user: UserId = name.as_ref().parse()?;
+        self.store.indexes.serve((&user).into());
+        Ok(UserMemory { memory: self.clone(), user, listener: None })
     }
 
     async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Store) -> Result<T> + Send + 'static) -> Result<T> {

@@ -90,7 +90,7 @@ impl Options {
     }
 
     /// For a process that lives for one request, while somebody waits: no model is downloaded, and a search embeds
-    /// only a few of the newest episodes that lack vectors. See also [`Memory::is_nearly_indexed`].
+    /// only a few of the newest episodes that lack vectors. See also [`UserMemory::is_nearly_indexed`](crate::UserMemory::is_nearly_indexed).
     pub fn hurried(self) -> Self {
         Self { is_hurried: true, ..self.set("offline", true) }
     }
@@ -110,7 +110,7 @@ impl Options {
         let folder = std::path::absolute(&folder).at("open the store", folder.as_ref())?;
         unblock(move || {
             let (settings, extractor) = (self.settings(&folder)?, self.extractor.clone());
-            Ok(Memory { store: Arc::new(self.open_store(&folder, settings, CheckedLog::open)?), extractor })
+            Ok(Memory::of(self.open_store(&folder, settings, CheckedLog::open)?, extractor))
         })
         .await
     }

@@ -1,14 +1,17 @@
 //! Hands each larger job the parts of a store that it may use.
 
+use annals_schemas::UserId;
+
 use crate::erasure::{Expiry, ScrubbedParts};
 use crate::import::ImportTarget;
 use crate::recall::Recall;
 use crate::snapshot::Snapshots;
 use crate::store::Store;
 
-pub(super) fn recall(store: &Store) -> Recall<'_> {
+pub(super) fn recall<'a>(store: &'a Store, user: &'a UserId) -> Recall<'a> {
     let Store { indexes, models, embeddings, remote, settings, clock, .. } = store;
-    Recall { indexes, models, embeddings, remote, settings, clock }
+    let indexes = indexes.of(user);
+    Recall { user, embeddings: embeddings.with(indexes.clone()), indexes, models, remote, settings, clock }
 }
 
 pub(super) fn import_target(store: &Store) -> ImportTarget<'_> {
@@ -22,8 +25,8 @@ pub(super) fn snapshots(store: &Store) -> Snapshots<'_> {
 }
 
 pub(super) fn scrubbed(store: &Store) -> ScrubbedParts<'_> {
-    let Store { folder, log, indexes, embeddings, remote, census, clock, .. } = store;
-    ScrubbedParts { folder, log: &**log, indexes, embeddings, remote, census, snapshots: snapshots(store), clock }
+    let Store { folder, log, indexes, embeddings, remote, clock, .. } = store;
+    ScrubbedParts { folder, log: &**log, indexes, embeddings, remote, snapshots: snapshots(store), clock }
 }
 
 pub(super) fn expiry(store: &Store) -> Expiry<'_> {

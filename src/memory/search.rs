@@ -22,7 +22,7 @@ impl UserMemory {
         let query = query.into();
         self.blocking(move |store, user| {
             let query = query.in_zone(&store.clock);
-            let mut results = recall::search(&parts::recall(store), user, &query)?;
+            let mut results = recall::search(&parts::recall(store, user), &query)?;
             if results.hits.is_empty() {
                 results.notices.extend(unknown_wing(store, user, query.only_wing())?);
             }

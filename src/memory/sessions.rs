@@ -20,6 +20,6 @@ impl UserMemory {
     /// # Ok(()) }
     /// ```
     pub async fn sessions(&self, query: SessionQuery) -> Result<SessionPage> {
-        self.blocking(move |store, user| sessions::list(&store.indexes, &store.clock, user, query)).await
+        self.blocking(move |store, user| sessions::list(&store.indexes.of(user), &store.clock, query)).await
     }
 }

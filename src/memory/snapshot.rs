@@ -7,7 +7,7 @@ use annals_workers::{Archive, Archived, BoxError};
 use async_trait::async_trait;
 use serde::Serialize;
 
-use super::{Memory, parts};
+use super::{Memory, index, parts};
 use crate::error::{ErrorKind, Result};
 use crate::snapshot::{self, SnapshotOptions, Snapshots, schedule};
 use crate::store::Store;
@@ -65,25 +65,25 @@ impl Memory {
 
 fn index_restored(store: &Store, events: u64) -> Result<Restored> {
     store.indexes.commit()?;
-    let embedded =
-        match store.embeddings.embed_all().and_then(|count| store.embeddings.embed_all_facts().map(|()| count)) {
-            Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::ModelMismatch) => {
-                tracing::warn!(
-                    "everything is restored, but not all of it can be found by meaning yet: {}",
-                    error.explain()
-                );
-                0
-            }
-            embedded => embedded?,
-        };
+    let embedded = match index::embed_all(store).and_then(|count| store.embeddings.embed_all_facts().map(|()| count)) {
+        Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::ModelMismatch) => {
+            tracing::warn!(
+                "everything is restored, but not all of it can be found by meaning yet: {}",
+                error.explain()
+            );
+            0
+        }
+        embedded => embedded?,
+    };
     match store.remote.feed_all() {
         Err(error) if error.kind() == ErrorKind::Unavailable => {
             tracing::warn!("everything is restored, but found by keyword only until it is back: {error}");
         }
         fed => fed?,
     }
-    let episodes = store.indexes.catalog()?.users().map(|(_, catalog)| catalog).map(|catalog| catalog.episodes).sum();
-    Ok(Restored { events, episodes, embedded, pending_embeddings: store.embeddings.pending()? })
+    let census = store.census.take()?;
+    let (episodes, pending_embeddings) = (census.sum(|it| it.episodes), census.sum(|it| it.pending_embeddings));
+    Ok(Restored { events, episodes, embedded, pending_embeddings })
 }
 
 /// The store, as the snapshot worker sees it.

@@ -76,7 +76,7 @@ fn wing(store: &Store, user: &UserId, name: &str) -> Result<Wing> {
 
 fn wings(store: &Store, user: &UserId) -> Result<Vec<Wing>> {
     let mut places = HashMap::default();
-    for (order, row) in store.indexes.catalog()?.of_user(user).live_rows().enumerate() {
+    for (order, row) in store.indexes.of(user).catalog()?.live_rows().enumerate() {
         places.entry((row.wing, row.room)).or_insert((order, row.seq, 0)).2 += 1;
     }
     // The catalog holds digests, so each place's names are read from its earliest episode.

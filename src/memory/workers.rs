@@ -7,6 +7,7 @@ use async_trait::async_trait;
 
 use super::Memory;
 use super::forget::Retained;
+use super::indexer::Indexer;
 use super::snapshot::Scheduled;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -40,7 +41,7 @@ impl Memory {
     /// Outside a tokio runtime. The runtime must have its timer enabled.
     pub fn start_workers(&self) -> Workers {
         let mut workers = annals_workers::Workers::default();
-        workers.start(Indexer(self.clone()), &self.store.writer.written);
+        workers.start(Indexer::new(self.clone()), &self.store.writer.written);
         workers.start(Scrubber(self.clone()), &Wake::default());
         if let Some(snapshotter) = Snapshotter::new(Scheduled(self.clone()), &self.store.settings.snapshots) {
             workers.start(snapshotter, &Wake::default());
@@ -52,35 +53,6 @@ impl Memory {
             workers.start(self.background_consolidator(), &self.store.writer.written);
         }
         Workers(workers)
-    }
-}
-
-/// Keeps the projections level with the log, so that no search has to.
-struct Indexer(Memory);
-
-#[async_trait]
-impl Worker for Indexer {
-    fn name(&self) -> &'static str {
-        "indexing"
-    }
-
-    fn interval(&self) -> Duration {
-        Duration::from_secs(2)
-    }
-
-    async fn step(&mut self) -> Result<Step, BoxError> {
-        let step = self.0.blocking(|store| {
-            drop(store.indexes.catalog()?);
-            drop(store.indexes.keywords()?);
-            drop(store.indexes.graph()?);
-            let has_embedded = store.embeddings.embed_step()?;
-            match store.remote.feed_step() {
-                // Searches and `status` tell of it, and backing off would hold up the rest.
-                Err(error) if error.kind() == ErrorKind::Unavailable => Ok(has_embedded),
-                has_fed => Ok(has_fed? || has_embedded),
-            }
-        });
-        Ok(if step.await.map_err(|error| error.explain())? { Step::Worked } else { Step::Idle })
     }
 }
 

@@ -1,15 +1,16 @@
-//! The catalog: which episodes each user has, in what order, and the labels that filter and rank them.
+//! The catalog: which episodes a user has, in what order, and the labels that filter and rank them.
 //!
 //! It alone knows which revisions are live. The other projections only ever add, and their answers pass through it.
 
 use annals_facts::LocalExtractor;
-use annals_schemas::{Change, Record, Revision, Role, Seq, ShortId, UserId};
+use annals_schemas::{Change, Record, Revision, Role, Seq, ShortId};
 use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
 
 use super::coding::{edited_file, is_coding};
 use super::cues::{Cues, given_name};
 use super::journal::{Fold, split};
+use super::seq_map::SeqMap;
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 
@@ -18,12 +19,25 @@ pub(crate) type RowId = u32;
 
 #[derive(Default)]
 pub(crate) struct Catalog {
-    users: HashMap<Digest, UserRows>,
-    /// By the number of each event that wrote or withdrew an episode.
-    row_refs: Vec<RowRef>,
+    /// Every episode, withdrawn ones too.
+    pub rows: Vec<Row>,
+    pub sessions: Vec<Session>,
+    /// How many episodes are live, and the length of their texts.
+    pub episodes: usize,
+    pub bytes: u64,
+    /// How many of them are not in English.
+    pub foreign: usize,
+    /// How many revisions the log holds, live or not, and the bytes of their texts, metadata and supplied vectors.
+    pub revisions: u64,
+    pub revision_bytes: u64,
+    session_ids: HashMap<Digest, u32>,
+    /// How many live episodes each speaker has.
+    speakers: HashMap<Digest, u32>,
+    /// For each event that wrote or withdrew an episode.
+    row_refs: SeqMap<RowRef>,
 }
 
-/// Where an event's episode is in its user's catalog. It repeats what scoring a posting needs of the row, because rows
+/// Where an event's episode is in the catalog. It repeats what scoring a posting needs of the row, because rows
 /// are too far apart in memory to read one for each.
 #[derive(Clone, Copy)]
 pub(crate) struct RowRef {
@@ -35,25 +49,10 @@ pub(crate) struct RowRef {
 }
 
 impl RowRef {
-    const NOWHERE: Self = Self { row: RowId::MAX, session: u32::MAX, bytes: 0 };
-
     #[inline]
     pub fn session(self) -> Option<u32> {
         (self.session != u32::MAX).then_some(self.session)
     }
-}
-
-/// What the catalog keeps for one user.
-#[derive(Default)]
-struct UserRows {
-    rows: Vec<Row>,
-    sessions: Vec<Session>,
-    session_ids: HashMap<Digest, u32>,
-    /// How many live episodes each speaker has.
-    speakers: HashMap<Digest, u32>,
-    episodes: usize,
-    foreign: usize,
-    bytes: u64,
 }
 
 /// An episode as of its latest revision.
@@ -107,89 +106,49 @@ pub(crate) struct Session {
     pub coding_talk: u32,
 }
 
-/// One user's part of the catalog.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct UserCatalog<'a> {
-    /// Every episode, withdrawn ones too.
-    pub rows: &'a [Row],
-    pub sessions: &'a [Session],
-    /// How many episodes are live, and the length of their texts.
-    pub episodes: usize,
-    pub bytes: u64,
-    /// How many of them are not in English.
-    pub foreign: usize,
-    session_ids: Option<&'a HashMap<Digest, u32>>,
-    speakers: Option<&'a HashMap<Digest, u32>>,
-    row_refs: &'a [RowRef],
-}
-
-impl<'a> UserCatalog<'a> {
-    /// The row whose live revision is the event at `seq`, if it is this user's.
+impl Catalog {
+    /// The row whose live revision is the event at `seq`.
     #[inline]
     pub fn row_of(&self, seq: Seq) -> Option<RowId> {
-        let id = self.row_refs.get(seq.0 as usize)?.row;
-        self.rows.get(id as usize).is_some_and(|row| row.seq == seq && row.is_live).then_some(id)
+        self.live(seq).map(|place| place.row)
     }
 
-    /// The row of the episode that the event at `seq`, one of this user's, wrote a revision of: live or not.
+    /// The row of the episode that the event at `seq` wrote a revision of: live or not.
     #[inline]
     pub fn row_ever_of(&self, seq: Seq) -> Option<RowId> {
-        self.row_refs.get(seq.0 as usize).map(|place| place.row).filter(|&id| (id as usize) < self.rows.len())
+        self.row_refs.get(seq).map(|place| place.row)
     }
 
-    /// The place of the event at `seq`, one of this user's, if it is a live revision.
+    /// The place of the event at `seq`, if it is a live revision.
     #[inline]
     pub fn live(&self, seq: Seq) -> Option<RowRef> {
-        self.row_refs.get(seq.0 as usize).copied().filter(|it| it.bytes > 0 && (it.row as usize) < self.rows.len())
+        self.row_refs.get(seq).copied().filter(|it| it.bytes > 0)
     }
 
-    pub fn live_rows(&self) -> impl DoubleEndedIterator<Item = &'a Row> + use<'a> {
+    pub fn live_rows(&self) -> impl DoubleEndedIterator<Item = &Row> {
         self.rows.iter().filter(|row| row.is_live)
     }
 
     pub fn session_id(&self, name: &str) -> Option<u32> {
-        self.session_ids?.get(&Digest::of(name)).copied()
+        self.session_ids.get(&Digest::of(name)).copied()
     }
 
     pub fn has_speaker(&self, given_name: Digest) -> bool {
-        self.speakers.and_then(|speakers| speakers.get(&given_name)).is_some_and(|&episodes| episodes > 0)
+        self.speakers.get(&given_name).is_some_and(|&episodes| episodes > 0)
     }
 
     /// The turns of a row's session that come before it, and those that come after.
-    pub fn around(&self, id: RowId) -> (&'a [RowId], &'a [RowId]) {
+    pub fn around(&self, id: RowId) -> (&[RowId], &[RowId]) {
         let turns = self.rows[id as usize].session.map_or(&[][..], |session| &self.sessions[session as usize].turns);
         turns.binary_search(&id).map_or((&[], &[]), |at| (&turns[..at], &turns[at + 1..]))
     }
-}
 
-impl Catalog {
-    pub fn of_user(&self, user: &UserId) -> UserCatalog<'_> {
-        self.users.get(&Digest::of(user)).map(|user_rows| self.view(user_rows)).unwrap_or_default()
+    /// The row whose latest event is the one at `seq`.
+    fn row_at(&self, seq: Seq) -> Option<RowId> {
+        self.row_ever_of(seq).filter(|&id| self.rows[id as usize].seq == seq)
     }
 
-    /// Every user's catalog, in no order, with the digest of their name. The name itself is in any of their events.
-    pub fn users(&self) -> impl Iterator<Item = (Digest, UserCatalog<'_>)> {
-        self.users.iter().map(|(&user, user_rows)| (user, self.view(user_rows)))
-    }
-
-    fn view<'a>(&'a self, user_rows: &'a UserRows) -> UserCatalog<'a> {
-        let UserRows { rows, sessions, session_ids, speakers, episodes, foreign, bytes } = user_rows;
-        let (episodes, bytes, row_refs) = (*episodes, *bytes, &self.row_refs);
-        UserCatalog {
-            rows,
-            sessions,
-            episodes,
-            bytes,
-            foreign: *foreign,
-            session_ids: Some(session_ids),
-            speakers: Some(speakers),
-            row_refs,
-        }
-    }
-}
-
-impl UserRows {
-    fn session_id(&mut self, name: Digest) -> u32 {
+    fn open_session(&mut self, name: Digest) -> u32 {
         *self.session_ids.entry(name).or_insert_with(|| {
             self.sessions.push(Session::default());
             self.sessions.len() as u32 - 1
@@ -213,12 +172,12 @@ impl UserRows {
         }
     }
 
-    fn retire(&mut self, id: RowId, row_refs: &mut [RowRef]) {
+    fn retire(&mut self, id: RowId) {
         let row = &mut self.rows[id as usize];
         if !std::mem::take(&mut row.is_live) {
             return;
         }
-        row_refs[row.seq.0 as usize].bytes = 0;
+        self.row_refs.get_mut(row.seq).into_iter().for_each(|place| place.bytes = 0);
         self.episodes -= 1;
         self.foreign -= usize::from(row.cues.is_foreign());
         self.speakers.entry(row.speaker).and_modify(|episodes| *episodes -= 1);
@@ -238,12 +197,11 @@ const EXTRACTED: u8 = 2;
 const FORGOTTEN: u8 = 3;
 const EXTRACTED_BY_SUPERSEDED: u8 = 4;
 
-/// The start of every entry: what happened, to whom, and to which earlier event (0 for none).
+/// The start of every entry: what happened, and to which earlier event (0 for none).
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 struct Entry {
     kind: u8,
-    user: Digest,
     target: u64,
 }
 
@@ -259,6 +217,8 @@ struct Labels {
     edited: Digest,
     speaker: Digest,
     short_id: u32,
+    /// Of its metadata and its supplied vector.
+    other_bytes: u32,
     bytes: u32,
     cues: Cues,
     role: u8,
@@ -267,17 +227,20 @@ struct Labels {
 
 impl Fold for Catalog {
     const NAME: &str = "catalog";
-    const VERSION: u32 = 8;
+    const VERSION: u32 = 9;
 
     fn encode(record: &Record, entry: &mut Vec<u8>) -> Result<()> {
         let change = &record.event.change;
         let mut push = |kind, target: Seq| {
-            entry.extend(bytemuck::bytes_of(&Entry { kind, user: Digest::of(change.user()), target: target.0 }));
+            entry.extend(bytemuck::bytes_of(&Entry { kind, target: target.0 }));
         };
         match change {
-            Change::Episode(Revision { episode, replaces, .. }) => {
+            Change::Episode(Revision { episode, replaces, embedding, .. }) => {
                 push(WRITTEN, replaces.unwrap_or_default());
+                let fields = episode.metadata.iter().map(|(name, value)| name.len() + value.to_string().len());
+                let other_bytes: usize = fields.chain(embedding.iter().map(|it| size_of_val(it.vector()))).sum();
                 entry.extend(bytemuck::bytes_of(&Labels {
+                    other_bytes: other_bytes as u32,
                     time: episode.time.unix_micros(),
                     session: Digest::of_optional(episode.session.as_ref()),
                     wing: episode.wing.as_ref().map_or(Digest::NONE, Digest::of_name),
@@ -307,42 +270,22 @@ impl Fold for Catalog {
     }
 
     fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()> {
-        let (Entry { kind, user, target }, rest) = split(entry)?;
-        let user_rows = self.users.entry(user).or_default();
-        let row_at = |row_refs: &[RowRef], user_rows: &UserRows, event: u64| {
-            let id = row_refs.get(event as usize)?.row;
-            user_rows.rows.get(id as usize).is_some_and(|row| row.seq == Seq(event)).then_some(id)
-        };
-        let earlier = row_at(&self.row_refs, user_rows, target);
+        let (Entry { kind, target }, rest) = split(entry)?;
+        let earlier = (target > 0).then(|| self.row_at(Seq(target))).flatten();
         let place = match (kind, earlier) {
             (WRITTEN, _) => {
-                let (
-                    Labels {
-                        time,
-                        session,
-                        wing,
-                        room,
-                        branch,
-                        speaker,
-                        short_id,
-                        bytes,
-                        cues,
-                        role,
-                        is_coding,
-                        edited,
-                    },
-                    _,
-                ) = split(rest)?;
+                let (labels, _) = split::<Labels>(rest)?;
+                let Labels { time, session, wing, room, branch, speaker, bytes, cues, role, edited, .. } = labels;
+                self.revisions += 1;
+                self.revision_bytes += u64::from(bytes) + u64::from(labels.other_bytes);
                 let role = *Role::ALL.get(usize::from(role)).ok_or_else(|| Error::damaged("a role is unknown"))?;
-                let session = (session != Digest::NONE).then(|| user_rows.session_id(session));
-                let id = earlier
-                    .inspect(|&id| user_rows.retire(id, &mut self.row_refs))
-                    .unwrap_or(user_rows.rows.len() as RowId);
+                let session = (session != Digest::NONE).then(|| self.open_session(session));
+                let id = earlier.inspect(|&id| self.retire(id)).unwrap_or(self.rows.len() as RowId);
                 let extracted = Seq::default();
                 let row = Row {
                     seq,
-                    first: earlier.map_or(seq, |id| user_rows.rows[id as usize].first),
-                    short_id: ShortId(short_id),
+                    first: earlier.map_or(seq, |id| self.rows[id as usize].first),
+                    short_id: ShortId(labels.short_id),
                     time,
                     wing,
                     room,
@@ -353,37 +296,41 @@ impl Fold for Catalog {
                     bytes,
                     cues,
                     role,
-                    is_coding: is_coding != 0,
+                    is_coding: labels.is_coding != 0,
                     edited,
                     is_live: true,
                     is_read_by_superseded: false,
                 };
-                user_rows.admit(id, row);
+                self.admit(id, row);
                 RowRef { row: id, session: session.unwrap_or(u32::MAX), bytes }
             }
             (WITHDRAWN, Some(id)) => {
-                user_rows.retire(id, &mut self.row_refs);
-                user_rows.rows[id as usize].seq = seq;
-                RowRef { row: id, ..RowRef::NOWHERE }
+                self.retire(id);
+                self.rows[id as usize].seq = seq;
+                RowRef { row: id, session: u32::MAX, bytes: 0 }
             }
             (FORGOTTEN, _) => {
                 for &latest in rest.as_chunks().0 {
-                    let Some(id) = row_at(&self.row_refs, user_rows, u64::from_le_bytes(latest)) else { continue };
-                    user_rows.retire(id, &mut self.row_refs);
-                    user_rows.rows[id as usize].seq = seq;
+                    let Some(id) = self.row_at(Seq(u64::from_le_bytes(latest))) else { continue };
+                    self.retire(id);
+                    self.rows[id as usize].seq = seq;
                 }
                 return Ok(());
             }
             (EXTRACTED | EXTRACTED_BY_SUPERSEDED, Some(id)) => {
-                let row = &mut user_rows.rows[id as usize];
+                let row = &mut self.rows[id as usize];
                 (row.extracted, row.is_read_by_superseded) = (seq, kind == EXTRACTED_BY_SUPERSEDED);
                 return Ok(());
             }
             // The event concerns a revision that has since been superseded.
             _ => return Ok(()),
         };
-        self.row_refs.resize(seq.0 as usize, RowRef::NOWHERE);
-        self.row_refs.push(place);
+        self.row_refs.push(seq, place);
         Ok(())
+    }
+
+    fn bytes(&self) -> usize {
+        let of_sessions = self.sessions.len() * 2 * size_of::<Session>() + self.rows.len() * size_of::<RowId>();
+        self.rows.capacity() * size_of::<Row>() + self.row_refs.bytes() + of_sessions
     }
 }

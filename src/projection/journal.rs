@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use annals_schemas::{Record, Seq};
 use bytemuck::{Pod, Zeroable};
 
-use super::{Batches, Projection};
+use super::{Batches, Patch, Projection};
 use crate::error::{Error, Result};
 use crate::frames::{Appender, Frame, Frames};
 use crate::log::Position;
@@ -22,6 +22,9 @@ pub(crate) trait Fold: Default + Send + Sync {
 
     /// Takes in an entry that [`encode`](Self::encode) wrote, whether just now or into the journal.
     fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()>;
+
+    /// As for a [`Projection`].
+    fn bytes(&self) -> usize;
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -53,6 +56,27 @@ impl<F: Fold> Projection for F {
         journal.finish()
     }
 
+    fn patch(from: &Path, to: &Path, Patch { edited, replacements, checkpoint }: &Patch) -> Result<()> {
+        let (old, path, mut replacements) = (Frames::map(&path(from))?, path(to), &replacements[..]);
+        let (mut new, mut frames) = (Appender::open(&path, 0)?, old.from(0).peekable());
+        while let Some(frame) = frames.next() {
+            let (end, entries) = split::<Position>(old.payload(&frame?)?)?;
+            let is_within = frames.peek().is_some() && end.seq() < checkpoint.seq();
+            let mut payload = bytemuck::bytes_of(if is_within { &end } else { checkpoint }).to_vec();
+            for_each_entry(entries, |seq, entry| {
+                if edited.binary_search(&seq).is_err() {
+                    push_entry(seq, entry, &mut payload);
+                    return Ok(());
+                }
+                let (earlier, later) = replacements.split_at(replacements.partition_point(|it| it.seq <= seq));
+                replacements = later;
+                encode_all::<F>(earlier, &mut payload)
+            })?;
+            new.push(&payload)?;
+        }
+        new.finish()
+    }
+
     fn audit(folder: &Path, batches: &mut Batches) -> Result<()> {
         let (mut stored, mut expected) = (blake3::Hasher::new(), blake3::Hasher::new());
         let journal = Frames::map(&path(folder))?;
@@ -67,24 +91,21 @@ impl<F: Fold> Projection for F {
         if stored.finalize() == expected.finalize() { Ok(()) } else { Err(Error::damaged("it differs from the log")) }
     }
 
-    fn load(&mut self, folder: &Path, applied: Seq) -> Result<()> {
-        let journal = Frames::map(&path(folder))?;
+    fn load(&mut self, folder: &Path, applied: Seq) -> Result<Position> {
+        let (journal, mut checkpoint) = (Frames::map(&path(folder))?, Position::default());
         for frame in journal.from(0) {
             let frame = frame?;
-            if applied > Seq::default() && split::<Position>(&journal.bytes()[frame.span.clone()])?.0.seq() <= applied {
-                continue;
-            }
-            let (_, mut entries) = split::<Position>(journal.payload(&frame)?)?;
-            while !entries.is_empty() {
-                let (EntryHeader { seq, length }, rest) = split(entries)?;
-                let entry;
-                (entry, entries) = rest.split_at_checked(length as usize).ok_or_else(cut_short)?;
-                if Seq(seq) > applied {
-                    self.absorb(Seq(seq), entry)?;
-                }
+            checkpoint = split(&journal.bytes()[frame.span.clone()])?.0;
+            if applied == Seq::default() || checkpoint.seq() > applied {
+                let (_, entries) = split::<Position>(journal.payload(&frame)?)?;
+                for_each_entry(entries, |seq, entry| if seq > applied { self.absorb(seq, entry) } else { Ok(()) })?;
             }
         }
-        Ok(())
+        Ok(checkpoint)
+    }
+
+    fn bytes(&self) -> usize {
+        Fold::bytes(self)
     }
 
     fn apply(&mut self, record: &Record) -> Result<()> {
@@ -106,9 +127,24 @@ fn encode_all<F: Fold>(records: &[Record], entries: &mut Vec<u8>) -> Result<()> 
     for record in records {
         F::encode(record, &mut entry)?;
         if !entry.is_empty() {
-            entries.extend(bytemuck::bytes_of(&EntryHeader { seq: record.seq.0, length: entry.len() as u32 }));
-            entries.append(&mut entry);
+            push_entry(record.seq, &entry, entries);
+            entry.clear();
         }
+    }
+    Ok(())
+}
+
+fn push_entry(seq: Seq, entry: &[u8], entries: &mut Vec<u8>) {
+    entries.extend(bytemuck::bytes_of(&EntryHeader { seq: seq.0, length: entry.len() as u32 }));
+    entries.extend(entry);
+}
+
+fn for_each_entry(mut entries: &[u8], mut visit: impl FnMut(Seq, &[u8]) -> Result<()>) -> Result<()> {
+    while !entries.is_empty() {
+        let (EntryHeader { seq, length }, rest) = split(entries)?;
+        let entry;
+        (entry, entries) = rest.split_at_checked(length as usize).ok_or_else(cut_short)?;
+        visit(Seq(seq), entry)?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! A projection in memory, kept level with the log.
+//! One user's projection in memory, kept level with the log.
 
 use std::path::Path;
 
@@ -7,15 +7,16 @@ use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard, RwLockWriteGua
 use super::files::Files;
 use super::{Projection, ProjectionFiles};
 use crate::error::Result;
-use crate::log::{self, Log, Position};
+use crate::lock::Lock;
+use crate::log::{self, Position, UserLog, View};
 
-/// Bytes of events that may be held in memory alone. A commit costs milliseconds, so a short tail is cheaper to apply
-/// in each process than to commit for all.
-const TAIL_BYTES: usize = 256 << 10;
+/// Bytes of events that may be held in memory alone. A commit costs milliseconds and a dozen files, so a short tail is
+/// cheaper to apply in each process than to commit for all. That is all that a small user has.
+pub(crate) const TAIL_BYTES: usize = 256 << 10;
 
-/// One projection of a store.
 pub(crate) struct Live<P> {
     files: Files<P>,
+    may_commit: bool,
     state: RwLock<State<P>>,
 }
 
@@ -27,39 +28,43 @@ struct State<P> {
 }
 
 impl<P> State<P> {
-    fn has_reached(&self, head: &Position) -> bool {
-        self.applied.lineage == head.lineage && self.applied.seq() >= head.seq()
+    fn has_reached(&self, view: &dyn View) -> Result<bool> {
+        Ok(self.applied.lineage == view.lineage() && self.applied.seq() >= view.last()?)
     }
 }
 
 impl<P: Projection> Live<P> {
-    /// Touches nothing until it is first read.
-    pub fn new(store: &Path) -> Self {
-        Self { files: Files::new(store), state: RwLock::default() }
+    /// Touches nothing until it is first read. Unless it `may_commit`, reading it never writes.
+    pub fn new(store: &Path, log: UserLog, may_commit: bool) -> Self {
+        Self { files: Files::new(store, log), may_commit, state: RwLock::default() }
     }
 
     /// The projection, with every event acknowledged before this call.
-    pub fn current(&self, log: &dyn Log) -> Result<MappedRwLockReadGuard<'_, P>> {
-        self.current_with(log, |_| true, |_| Ok(()))
+    pub fn current(&self) -> Result<MappedRwLockReadGuard<'_, P>> {
+        self.current_with(|_| true, |_| Ok(()))
     }
 
     /// Like [`current`](Self::current), for a projection with more than the log to keep up with: unless it `is_ready`,
     /// `prepare` runs first.
     pub fn current_with(
         &self,
-        log: &dyn Log,
         is_ready: impl FnOnce(&P) -> bool,
         prepare: impl FnOnce(&mut P) -> Result<()>,
     ) -> Result<MappedRwLockReadGuard<'_, P>> {
-        let head = log.read()?.head()?;
+        let view = self.files.log.read()?;
         let mut state = self.state.read();
-        if !(state.has_reached(&head) && is_ready(&state.projection)) {
-            drop(state);
-            let mut changing = self.caught_up(log)?;
+        if !(state.has_reached(&view)? && is_ready(&state.projection)) {
+            drop((state, view));
+            let mut changing = self.caught_up()?;
             prepare(&mut changing.projection)?;
             state = RwLockWriteGuard::downgrade(changing);
         }
         Ok(RwLockReadGuard::map(state, |state| &state.projection))
+    }
+
+    /// What `look` finds in the projection as it last was, unless a thread is changing it.
+    pub fn glance<T>(&self, look: impl FnOnce(&P) -> T) -> Option<T> {
+        self.state.try_read().map(|state| look(&state.projection))
     }
 
     /// Whether nothing has been loaded, and no thread is loading it.
@@ -71,28 +76,26 @@ impl<P: Projection> Live<P> {
         &self.files
     }
 
-    fn caught_up(&self, log: &dyn Log) -> Result<RwLockWriteGuard<'_, State<P>>> {
+    fn caught_up(&self) -> Result<RwLockWriteGuard<'_, State<P>>> {
         let mut state = self.state.write();
         // Half an update is worse than none, and everything here can be had again.
-        log::across_erasures(|| self.catch_up(&mut state, log).inspect_err(|_| *state = State::default()))?;
+        log::across_erasures(|| self.catch_up(&mut state).inspect_err(|_| *state = State::default()))?;
         Ok(state)
     }
 
-    /// Where the folder cannot be written, all that it lacks is applied in memory.
-    fn catch_up(&self, state: &mut State<P>, log: &dyn Log) -> Result<()> {
-        let mut can_commit = true;
+    /// Where the folder cannot be written, or a stopped process has it, all that it lacks is applied in memory.
+    fn catch_up(&self, state: &mut State<P>) -> Result<()> {
+        let mut can_commit = self.may_commit;
         loop {
-            let view = log.read()?;
+            let view = self.files.log.read()?;
             if state.applied.lineage != view.lineage() || !view.holds(&state.applied)? {
                 *state = State::default();
-                if view.last()?.0 == 0 {
-                    return Ok(());
-                }
-                match self.load(state, log, false) {
-                    Err(error) if error.is_unwritable() => {
-                        (state.applied.lineage, can_commit) = (view.lineage(), false)
-                    }
-                    loaded => loaded?,
+                if view.is_empty()? {
+                    state.applied.lineage = view.lineage();
+                } else if let Some((projection, applied)) = self.files.read()? {
+                    (state.projection, state.applied) = (projection, applied);
+                } else if !(can_commit && self.try_load(state, false)?) {
+                    (state.applied.lineage, can_commit) = (view.lineage(), false);
                 }
                 continue;
             }
@@ -101,10 +104,10 @@ impl<P: Projection> Live<P> {
                 return Ok(());
             }
             if can_commit && state.tail_bytes + tail.bytes > TAIL_BYTES {
-                match self.load(state, log, true) {
-                    Err(error) if error.is_unwritable() => can_commit = false,
-                    loaded => return loaded,
+                if self.try_load(state, true)? {
+                    return Ok(());
                 }
+                can_commit = false;
                 continue;
             }
             tail.records.iter().try_for_each(|record| state.projection.apply(record))?;
@@ -115,18 +118,22 @@ impl<P: Projection> Live<P> {
         }
     }
 
-    fn load(&self, state: &mut State<P>, log: &dyn Log, commit_first: bool) -> Result<()> {
-        self.files.with_folder(log, |folder, mut checkpoint, view| {
-            if commit_first {
-                checkpoint = self.files.catch_up(checkpoint, view)?;
-            }
-            // Taken out, so that a load that meets damage starts from nothing when it is tried again.
-            let mut loaded = Some(std::mem::take(state)).filter(|old| old.applied.lineage == view.lineage());
-            let State { projection, applied, .. } = loaded.get_or_insert_default();
-            projection.load(folder, applied.seq())?;
-            checkpoint.lineage = view.lineage();
-            *state = State { projection: std::mem::take(projection), applied: checkpoint, tail_bytes: 0 };
-            Ok(())
-        })
+    /// Takes in the folder under its lock, once it is sound. Gives `false` if it cannot be written.
+    fn try_load(&self, state: &mut State<P>, commit_first: bool) -> Result<bool> {
+        let load = |lock| {
+            self.files.with_folder(&lock, |folder, checkpoint, view| {
+                if commit_first {
+                    self.files.catch_up(checkpoint, view)?;
+                }
+                // Taken out, so that a load that meets damage starts from nothing when it is tried again.
+                let old = Some(std::mem::take(state)).filter(|old| old.applied.lineage == view.lineage());
+                let State { mut projection, applied, .. } = old.unwrap_or_default();
+                let applied = projection.load(folder, applied.seq())?.in_lineage(view.lineage());
+                *state = State { projection, applied, tail_bytes: 0 };
+                Ok(true)
+            })
+        };
+        let loaded = Lock::acquire_to_read(&self.files.lock).and_then(load);
+        loaded.or_else(|error| if error.is_unwritable() { Ok(false) } else { Err(error) })
     }
 }

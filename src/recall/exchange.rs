@@ -2,7 +2,7 @@
 
 use annals_schemas::Role;
 
-use crate::projection::catalog::{Row, RowId, UserCatalog};
+use crate::projection::catalog::{Catalog, Row, RowId};
 
 /// An exchange of more turns than this is about too many things for its end to speak for each.
 const MAX_TURNS: usize = 200;
@@ -20,7 +20,7 @@ pub(super) struct Conclusion {
 }
 
 /// None if `row` is itself the conclusion, or no agent speaks after it.
-pub(super) fn conclusion(catalog: UserCatalog, row: RowId) -> Option<Conclusion> {
+pub(super) fn conclusion(catalog: &Catalog, row: RowId) -> Option<Conclusion> {
     let (role, after) = (|row: &RowId| catalog.rows[*row as usize].role, catalog.around(row).1);
     let length = after.iter().take(MAX_TURNS + 1).take_while(|row| role(row) != Role::User).count();
     let turns = after.get(..length).filter(|_| length <= MAX_TURNS)?;
@@ -33,7 +33,7 @@ pub(super) fn conclusion(catalog: UserCatalog, row: RowId) -> Option<Conclusion>
 }
 
 /// The turn in which the user accepts or refuses what an agent says or does in `row`.
-pub(super) fn verdict(catalog: UserCatalog, row: RowId) -> Option<RowId> {
+pub(super) fn verdict(catalog: &Catalog, row: RowId) -> Option<RowId> {
     let at = |row: RowId| &catalog.rows[row as usize];
     let ends_it =
         |&row: &RowId| at(row).role == Role::User || (at(row).role == Role::Assistant && is_only_a_question(at(row)));
@@ -43,14 +43,14 @@ pub(super) fn verdict(catalog: UserCatalog, row: RowId) -> Option<RowId> {
 }
 
 /// The turn that answers a question in `row`.
-pub(super) fn answer(catalog: UserCatalog, row: RowId) -> Option<RowId> {
+pub(super) fn answer(catalog: &Catalog, row: RowId) -> Option<RowId> {
     let next = *catalog.around(row).1.first()?;
     let is_answered = are_two_voices(&catalog.rows[row as usize], &catalog.rows[next as usize]);
     conclusion(catalog, row).map(|it| it.row).or(is_answered.then_some(next))
 }
 
 /// The turn without which `row`, a short answer or a verdict, cannot be understood.
-pub(super) fn question(catalog: UserCatalog, row: RowId) -> Option<RowId> {
+pub(super) fn question(catalog: &Catalog, row: RowId) -> Option<RowId> {
     let (at, before) = (|row: RowId| &catalog.rows[row as usize], catalog.around(row).0);
     let asked = before.iter().rev().take(JUDGED_TURNS).copied().find(|&row| at(row).role != Role::Tool)?;
     let is_judged = at(row).cues.is_a_verdict() && at(asked).role == Role::Assistant;
@@ -59,7 +59,7 @@ pub(super) fn question(catalog: UserCatalog, row: RowId) -> Option<RowId> {
 }
 
 /// The user's turn to which an agent replies in `row`, with nothing between.
-pub(super) fn request(catalog: UserCatalog, row: RowId) -> Option<RowId> {
+pub(super) fn request(catalog: &Catalog, row: RowId) -> Option<RowId> {
     let role = |row: RowId| catalog.rows[row as usize].role;
     catalog.around(row).0.last().copied().filter(|&before| (role(before), role(row)) == (Role::User, Role::Assistant))
 }

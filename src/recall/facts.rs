@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::intent::Intent;
 use super::probe::Probe;
 use super::relevance::Ties;
-use crate::projection::catalog::{RowId, UserCatalog};
+use crate::projection::catalog::{Catalog, RowId};
 use crate::projection::graph::{FactVectors, IndexedTimeline};
 use crate::projection::keyword::analysis::Kind;
 use crate::projection::keyword::foreign::is_foreign;
@@ -60,7 +60,7 @@ pub(super) fn nearest(
 }
 
 /// For each episode that asserts one of `facts`, the best of their cosines.
-pub(super) fn by_row(facts: &[NearFact], timeline: &IndexedTimeline, catalog: UserCatalog) -> HashMap<RowId, [f32; 2]> {
+pub(super) fn by_row(facts: &[NearFact], timeline: &IndexedTimeline, catalog: &Catalog) -> HashMap<RowId, [f32; 2]> {
     let mut best = HashMap::<_, [f32; 2]>::default();
     for (place, cosines) in facts.iter().filter_map(|it| Some((it.place, it.cosines?))) {
         for row in timeline.at(place).sources.iter().rev().take(3).filter_map(|&seq| catalog.row_ever_of(seq)) {

@@ -9,7 +9,7 @@ use super::keyword::Matches;
 use super::meaning::{Cosines, Legible};
 use super::probe::Probe;
 use super::relevance::Ties;
-use crate::projection::catalog::{RowId, UserCatalog};
+use crate::projection::catalog::{Catalog, RowId};
 use crate::projection::keyword::analysis::Kind;
 use crate::projection::vector::Comparer;
 
@@ -18,7 +18,7 @@ const TELLING_BYTES: f32 = 160.0;
 
 /// All that is known of one query and one user's episodes.
 pub(super) struct Findings<'a> {
-    pub catalog: UserCatalog<'a>,
+    pub catalog: &'a Catalog,
     pub intent: &'a Intent,
     pub matches: &'a Matches,
     pub cosines: &'a Cosines<'a>,
@@ -43,12 +43,8 @@ impl Findings<'_> {
     /// A cheap score for each row from `first` on, which decides whether it is scored in full; NaN if nothing ties it
     /// to the query. Each loop is plain enough to be vectorised.
     pub fn first_impressions(&self, first: usize, scores: &mut [f32]) {
-        let (periods, cosines) = (&self.intent.periods, self.cosines);
-        scores.iter_mut().zip(self.matches.relatives(first)).for_each(|(score, keyword)| *score = keyword);
-        if !periods.is_empty() {
-            let rows = &self.catalog.rows[first..];
-            scores.iter_mut().zip(rows).for_each(|(score, row)| *score += periods.nearness(row.time));
-        }
+        let cosines = self.cosines;
+        by_words_and_dates(self.catalog, self.intent, self.matches, first, scores);
         let if_named = |score: f32| if score > 0.0 { score } else { f32::NAN };
         match cosines.from(first) {
             [] => scores.iter_mut().for_each(|score| *score = if_named(*score)),
@@ -124,5 +120,22 @@ impl Findings<'_> {
     pub fn neighbours(&self, row: RowId) -> [Option<RowId>; 4] {
         let (before, after) = self.catalog.around(row);
         [before.iter().nth_back(1), before.last(), after.first(), after.get(1)].map(Option::<&_>::copied)
+    }
+}
+
+/// The part of the [first impressions](Findings::first_impressions) that needs no vectors.
+pub(super) fn by_words_and_dates(
+    catalog: &Catalog,
+    intent: &Intent,
+    matches: &Matches,
+    first: usize,
+    scores: &mut [f32],
+) {
+    scores.iter_mut().zip(matches.relatives(first)).for_each(|(score, keyword)| *score = keyword);
+    if !intent.periods.is_empty() {
+        scores
+            .iter_mut()
+            .zip(&catalog.rows[first..])
+            .for_each(|(score, row)| *score += intent.periods.nearness(row.time));
     }
 }

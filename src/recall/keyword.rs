@@ -2,11 +2,9 @@
 
 use std::cmp::Reverse;
 
-use annals_schemas::UserId;
-
 use super::intent::Term;
 use crate::error::Result;
-use crate::projection::catalog::{RowId, Session, UserCatalog};
+use crate::projection::catalog::{Catalog, RowId, Session};
 use crate::projection::keyword::Keywords;
 use crate::projection::keyword::analysis::Kind;
 
@@ -50,7 +48,7 @@ struct Occurrence {
 }
 
 impl Matches {
-    pub fn find(keywords: &Keywords, user: &UserId, catalog: UserCatalog, terms: &[Term]) -> Result<Self> {
+    pub fn find(keywords: &Keywords, catalog: &Catalog, terms: &[Term]) -> Result<Self> {
         let mut matches = Self {
             kinds: terms.iter().map(|term| term.kind).collect(),
             rows: vec![Matched::default(); catalog.rows.len()],
@@ -63,11 +61,11 @@ impl Matches {
         for (index, term) in (0..).zip(terms) {
             let note = |seq, count| postings.extend(catalog.live(seq).zip(Some(count)));
             if term.is_a_stem {
-                keywords.postings_within(user, term.text.clone()..format!("{}{}", term.text, char::MAX), note)?;
+                keywords.postings_within(term.text.clone()..format!("{}{}", term.text, char::MAX), note)?;
                 postings.sort_unstable_by_key(|&(place, count)| (place.row, Reverse(count)));
                 postings.dedup_by_key(|(place, _)| place.row);
             } else {
-                keywords.postings(user, &term.text, note)?;
+                keywords.postings(&term.text, note)?;
             }
             let rarity = rarity(postings.len(), catalog.episodes);
             matches.occurrences.reserve(postings.len());
@@ -176,7 +174,7 @@ struct Sessions {
 }
 
 impl Sessions {
-    fn new(catalog: UserCatalog, bm25: Bm25, length: impl Fn(&Session) -> u64) -> Self {
+    fn new(catalog: &Catalog, bm25: Bm25, length: impl Fn(&Session) -> u64) -> Self {
         let lengths = || catalog.sessions.iter().map(&length);
         let live = lengths().filter(|&it| it > 0).count();
         if live == 0 {

@@ -1,6 +1,6 @@
 //! Episodes by filter alone, a page at a time.
 
-use annals_schemas::{Episode, Seq, UserId};
+use annals_schemas::{Episode, Seq};
 use serde::Serialize;
 
 use super::filter::Filter;
@@ -66,13 +66,13 @@ impl From<Vec<Episode>> for Page {
     }
 }
 
-pub(crate) fn list(parts: &Recall, user: &UserId, listing: Listing) -> Result<Page> {
+pub(crate) fn list(parts: &Recall, listing: Listing) -> Result<Page> {
     let Listing { filter, limit, is_oldest_first, cursor } = listing;
     let filter = filter.in_zone(parts.clock);
     filter.validate()?;
     let catalog = parts.indexes.catalog()?;
-    let catalog = catalog.of_user(user);
-    let row_filter = filter.for_rows(catalog, &*parts.indexes.keywords()?, user)?;
+    let catalog = &*catalog;
+    let row_filter = filter.for_rows(catalog, &*parts.indexes.keywords()?)?;
     // A cursor is where a page begins, or just after where it ends: an event's number, which no erasure changes.
     let place = cursor.map(|cursor| catalog.rows.partition_point(|row| row.first < Seq(cursor)));
     let rows: &mut dyn Iterator<Item = usize> = if is_oldest_first {
@@ -84,6 +84,6 @@ pub(crate) fn list(parts: &Recall, user: &UserId, listing: Listing) -> Result<Pa
     let mut page: Vec<_> = rows.by_ref().take(limit).collect();
     let next = rows.next().map(|row| row.first.0 + u64::from(!is_oldest_first));
     page.sort_unstable_by_key(|row| row.first);
-    let episodes = parts.indexes.episodes(user, page.iter().map(|row| row.seq))?;
+    let episodes = parts.indexes.episodes(page.iter().map(|row| row.seq))?;
     Ok(Page { episodes: episodes.into_iter().map(|(_, episode)| episode).collect(), next })
 }

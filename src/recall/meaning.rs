@@ -2,10 +2,10 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use annals_schemas::{Seq, UserId};
+use annals_schemas::Seq;
 use rayon::prelude::*;
 
-use crate::projection::catalog::{RowId, UserCatalog};
+use crate::projection::catalog::{Catalog, RowId};
 use crate::projection::vector::{Comparer, Quantized, Vectors};
 use crate::store::CosineScale;
 use crate::store::remote::Shortlist;
@@ -20,12 +20,12 @@ const SAMPLE: usize = 1024;
 /// The rows that the model can read. The cosine of any other counts for nothing.
 #[derive(Clone, Copy)]
 pub(super) struct Legible<'a> {
-    catalog: UserCatalog<'a>,
+    catalog: &'a Catalog,
     is_all: bool,
 }
 
 impl<'a> Legible<'a> {
-    pub fn new(catalog: UserCatalog<'a>, reads_every_language: bool) -> Self {
+    pub fn new(catalog: &'a Catalog, reads_every_language: bool) -> Self {
         Self { catalog, is_all: reads_every_language || catalog.foreign == 0 }
     }
 
@@ -53,7 +53,7 @@ pub(super) struct Cosines<'a> {
 
 impl<'a> Cosines<'a> {
     /// `vectors` must be no older than `catalog`, so that what is live there is live here.
-    pub fn scan(vectors: &Vectors, user: &UserId, legible: Legible, query: &Quantized) -> Self {
+    pub fn scan(vectors: &Vectors, legible: Legible, query: &Quantized) -> Self {
         let catalog = legible.catalog;
         let cosines: Vec<_> = catalog.rows.iter().map(|_| AtomicU32::new(f32::NAN.to_bits())).collect();
         let note = |block: Vec<(Seq, f32)>| {
@@ -67,7 +67,7 @@ impl<'a> Cosines<'a> {
             (sum, count, best)
         };
         let add = |a: (i64, i64, f32), b: (i64, i64, f32)| (a.0 + b.0, a.1 + b.1, a.2.max(b.2));
-        let (sum, count, best) = vectors.similarities(user, query).map(note).reduce(|| (0, 0, -1.0), add);
+        let (sum, count, best) = vectors.similarities(query).map(note).reduce(|| (0, 0, -1.0), add);
         let cosines = cosines.into_iter().map(|bits| f32::from_bits(bits.into_inner())).collect();
         let mean = (sum / count.max(1)) as f32 / FIXED_POINT;
         Self::new(cosines, mean, best)
@@ -75,20 +75,30 @@ impl<'a> Cosines<'a> {
 
     /// Those of a remote index's shortlist, and of all that it has yet to take in.
     pub fn of_shortlist(shortlist: &Shortlist, comparer: Comparer<'a>, legible: Legible<'a>) -> Self {
-        let catalog = legible.catalog;
         let exactly = |seq, reported| (seq, comparer.cosine(seq).unwrap_or(reported));
         let listed = shortlist.neighbours.iter().map(|it| exactly(Seq(it.revision), it.cosine));
-        let mut cosines = vec![f32::NAN; catalog.rows.len()];
-        for (seq, cosine) in listed.chain(comparer.after(shortlist.through)) {
-            // Whatever a server says, only this user's live revisions have a row.
-            if let Some(row) = catalog.row_of(seq).filter(|&row| legible.includes(row)) {
-                cosines[row as usize] = cosines[row as usize].max(cosine);
-            }
+        // Whatever a server says, only this user's live revisions have a row.
+        let of_row = |(seq, cosine)| Some((legible.catalog.row_of(seq)?, cosine));
+        Self::of_some(listed.chain(comparer.after(shortlist.through)).filter_map(of_row), comparer, legible)
+    }
+
+    /// Those of some live revisions.
+    pub fn of_candidates(seqs: &[Seq], comparer: Comparer<'a>, legible: Legible<'a>) -> Self {
+        let cosines = seqs.iter().zip(comparer.cosines(seqs.iter().copied()));
+        Self::of_some(cosines.filter_map(|(&seq, cosine)| legible.catalog.row_of(seq).zip(cosine)), comparer, legible)
+    }
+
+    /// Any other row is compared when it is asked about, and the mean is that of a sample.
+    fn of_some(known: impl Iterator<Item = (RowId, f32)>, comparer: Comparer<'a>, legible: Legible<'a>) -> Self {
+        let rows = &legible.catalog.rows;
+        let sample = (0..rows.len() as RowId).step_by(rows.len().div_ceil(SAMPLE).max(1));
+        let sample = sample.filter(|&row| legible.includes(row)).map(|row| rows[row as usize].seq);
+        let sample = Vec::from_iter(comparer.cosines(sample).into_iter().flatten());
+        let (mut cosines, mut best) = (vec![f32::NAN; rows.len()], sample.iter().copied().fold(-1.0, f32::max));
+        for (row, cosine) in known.filter(|&(row, _)| legible.includes(row)) {
+            (cosines[row as usize], best) = (cosines[row as usize].max(cosine), best.max(cosine));
         }
-        let sample = catalog.rows.iter().step_by(catalog.rows.len().div_ceil(SAMPLE).max(1));
-        let sample: Vec<_> = sample.filter_map(|row| comparer.cosine(row.seq)).collect();
         let mean = sample.iter().sum::<f32>() / sample.len().max(1) as f32;
-        let best = cosines.iter().chain(&sample).copied().fold(-1.0, f32::max);
         Self { rest: Some((comparer, legible)), ..Self::new(cosines, mean, best) }
     }
 

@@ -12,6 +12,7 @@ mod exchange;
 mod facts;
 mod filter;
 mod findings;
+mod first_pass;
 mod hit;
 mod intent;
 mod keyword;

@@ -48,6 +48,15 @@ pub(super) fn best_of_shelf(
     count: usize,
     fill: impl Fn(usize, &mut [f32]) + Sync,
 ) -> Vec<(RowId, f32)> {
+    sorted(leaders(row_filter, count, fill), count)
+}
+
+/// The same, in no order.
+pub(super) fn leaders(
+    row_filter: &RowFilter,
+    count: usize,
+    fill: impl Fn(usize, &mut [f32]) + Sync,
+) -> Vec<(RowId, f32)> {
     let rows = row_filter.catalog.rows.len();
     let part = rows.div_ceil(rayon::current_num_threads()).max(SHARE);
     let of_part = |start: usize| {
@@ -63,7 +72,7 @@ pub(super) fn best_of_shelf(
         }
         leaders.rows
     };
-    sorted((0..rows).into_par_iter().step_by(part).flat_map_iter(of_part).collect(), count)
+    first((0..rows).into_par_iter().step_by(part).flat_map_iter(of_part).collect(), count)
 }
 
 /// The first `count` of the admitted rows, in [`order`].
@@ -102,12 +111,17 @@ impl<'a> Leaders<'a> {
     }
 }
 
-fn sorted(mut rows: Vec<(RowId, f32)>, count: usize) -> Vec<(RowId, f32)> {
+fn sorted(rows: Vec<(RowId, f32)>, count: usize) -> Vec<(RowId, f32)> {
+    let mut rows = first(rows, count);
+    rows.sort_unstable_by(order);
+    rows
+}
+
+fn first(mut rows: Vec<(RowId, f32)>, count: usize) -> Vec<(RowId, f32)> {
     if rows.len() > count {
         rows.select_nth_unstable_by(count, order);
         rows.truncate(count);
     }
-    rows.sort_unstable_by(order);
     rows
 }
 

@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use annals_schemas::{Role, Seq, UserId};
+use annals_schemas::{Role, Seq};
 use foldhash::HashMap;
 
 use super::contribution::Contribution;
 use super::filter::RowFilter;
 use super::findings::{Directions, Findings};
+use super::first_pass::FirstPass;
 use super::hit::Basis;
 use super::intent::{Intent, Side};
 use super::keyword::Matches;
@@ -86,34 +87,42 @@ pub(super) struct Ranked {
     pub question: Option<Seq>,
 }
 
-pub(super) fn rank(parts: &Recall, user: &UserId, asked: &Asked) -> Result<Ranking> {
+pub(super) fn rank(parts: &Recall, asked: &Asked) -> Result<Ranking> {
     let (&Asked { query, intent, timeline, depth, purpose, .. }, probe) = (asked, asked.probe.as_ref());
     let leads = timeline.leads(query.wording());
     let catalog = parts.indexes.catalog()?;
-    let catalog = catalog.of_user(user);
+    let catalog = &*catalog;
     let keywords = parts.indexes.keywords()?;
-    let row_filter = query.filter.for_rows(catalog, &keywords, user)?;
-    let vectors = probe.map(|it| parts.embeddings.vectors(&it.space.file)).transpose()?;
+    let row_filter = query.filter.for_rows(catalog, &keywords)?;
+    let vectors = probe.map(|it| parts.embeddings.vectors(&it.space.record)).transpose()?;
     let scan = vectors.as_deref().zip(probe);
     let legible = Legible::new(catalog, query.mode == Mode::Vector || probe.is_some_and(|it| it.scale.is_multilingual));
 
     let find = || {
-        let matches = Matches::find(&keywords, user, catalog, &intent.terms)?;
+        let matches = Matches::find(&keywords, catalog, &intent.terms)?;
         let meanings = probe.zip(asked.fact_vectors.as_deref());
         let near = facts::nearest(timeline, (query.wording(), intent, &matches.rarities), meanings);
-        Ok::<_, Error>((matches, near, scan.map(|(vectors, _)| vectors.centre(user, catalog.episodes))))
+        Ok::<_, Error>((matches, near))
     };
     let shortlist = asked.shortlist.as_ref().filter(|it| shortlist::is_enough(it, &row_filter, depth));
-    let compare = || match (scan, shortlist) {
-        (Some((vectors, probe)), Some(it)) => Cosines::of_shortlist(it, vectors.comparer(user, &probe.vector), legible),
-        (Some((vectors, probe)), None) => Cosines::scan(vectors, user, legible, &probe.vector),
-        (None, _) => Cosines::default(),
-    };
-    let (found, cosines) = threads::install(|| rayon::join(find, compare));
-    let (matches, near, centre) = found?;
+    let first_pass = FirstPass::for_rows(&row_filter, parts.settings.search_candidates.max(Query::MAX_LIMIT));
+    let ((matches, near), cosines) = threads::install(|| {
+        let Some((vectors, Probe { vector, .. })) = scan else { return find().map(|it| (it, Cosines::default())) };
+        let (found, cosines) = match (shortlist, first_pass) {
+            (Some(it), _) => rayon::join(find, || Cosines::of_shortlist(it, vectors.comparer(vector), legible)),
+            (None, None) => rayon::join(find, || Cosines::scan(vectors, legible, vector)),
+            (None, Some(pass)) => {
+                let (found, mut seqs) = rayon::join(find, || pass.by_meaning(vectors, vector));
+                let hybrid = found.iter().filter(|_| query.mode == Mode::Hybrid);
+                seqs.extend(hybrid.flat_map(|(matches, _)| pass.by_words(intent, matches)));
+                (found, Cosines::of_candidates(&seqs, vectors.comparer(vector), legible))
+            }
+        };
+        found.map(|it| (it, cosines))
+    })?;
     drop(keywords);
     let cosines = probe.iter().fold(cosines, |cosines, probe| cosines.on(probe.scale));
-    let notice = vectors.as_ref().map(|vectors| vectors.pending(Some(user))).filter(|&it| it > 0).map(|pending| {
+    let notice = vectors.as_ref().map(|vectors| vectors.backlog().len()).filter(|&it| it > 0).map(|pending| {
         format!("indexing is under way: {pending} of {} episodes are found only by keyword", catalog.episodes)
     });
 
@@ -124,11 +133,11 @@ pub(super) fn rank(parts: &Recall, user: &UserId, asked: &Asked) -> Result<Ranki
         cosines: &cosines,
         leads: leads.iter().filter_map(|lead| Some((catalog.row_ever_of(lead.source)?, lead.hops))).collect(),
         facts: facts::by_row(&near, timeline, catalog),
-        directions: scan.zip(centre.as_ref()).map(|((vectors, probe), centre)| Directions {
+        directions: scan.map(|(vectors, probe)| Directions {
             probe,
             legible,
-            need: vectors.comparer(user, &probe.need),
-            centre: vectors.comparer(user, centre),
+            need: vectors.comparer(&probe.need),
+            centre: vectors.comparer(vectors.centre()),
         }),
     };
     let (scorer, order) =
@@ -157,7 +166,7 @@ pub(super) fn rank(parts: &Recall, user: &UserId, asked: &Asked) -> Result<Ranki
             Mode::Hybrid => scorer.explain(row),
         };
         let relevance_signals = if query.explain { relevance_signals.into() } else { Vec::new() };
-        let focus = scan.and_then(|(vectors, probe)| nearest_chunk(vectors, user, seq, &probe.vector));
+        let focus = scan.and_then(|(vectors, probe)| nearest_chunk(vectors, seq, &probe.vector));
         let closeness = findings.closeness(row);
         let basis = Basis { sought: sought.clone(), focus: focus.unwrap_or_default(), seq, closeness };
         let previous = catalog.around(row).0.last().map(|&row| &catalog.rows[row as usize]);
@@ -210,8 +219,8 @@ fn order<'a>(
     (Scorer::new(findings, Pool { rows: order.iter().map(|&(row, _)| row).collect(), outcomes: Vec::new() }), order)
 }
 
-fn nearest_chunk(vectors: &Vectors, user: &UserId, seq: Seq, query: &Quantized) -> Option<Range<usize>> {
+fn nearest_chunk(vectors: &Vectors, seq: Seq, query: &Quantized) -> Option<Range<usize>> {
     let cosine = |vector: &Quantized| query.cosine(vector.values(), vector.scale());
-    let chunks = vectors.chunks(user, seq).into_iter().map(|chunk| (cosine(&chunk.vector), chunk.span));
+    let chunks = vectors.chunks(seq).into_iter().map(|chunk| (cosine(&chunk.vector), chunk.span));
     chunks.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, span)| span)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use annals_schemas::{Seq, UserId};
+use annals_schemas::Seq;
 
 use super::hit::{Hit, Results};
 use super::intent::Intent;
@@ -29,21 +29,15 @@ pub(super) struct Found {
     pub is_by_words: bool,
 }
 
-pub(crate) fn search(parts: &Recall, user: &UserId, query: &Query) -> Result<Results> {
+pub(crate) fn search(parts: &Recall, query: &Query) -> Result<Results> {
     query.validate()?;
-    Ok(find(parts, user, query, &*parts.indexes.timeline(user)?, Purpose::Search)?.results)
+    Ok(find(parts, query, &*parts.indexes.timeline()?, Purpose::Search)?.results)
 }
 
 /// `query` must be valid.
-pub(super) fn find(
-    parts: &Recall,
-    user: &UserId,
-    query: &Query,
-    timeline: &IndexedTimeline,
-    purpose: Purpose,
-) -> Result<Found> {
+pub(super) fn find(parts: &Recall, query: &Query, timeline: &IndexedTimeline, purpose: Purpose) -> Result<Found> {
     let started = Instant::now();
-    let mut search = Search { parts, user, query, timeline, purpose, notices: Vec::new() };
+    let mut search = Search { parts, query, timeline, purpose, notices: Vec::new() };
     let mut found =
         if query.mode == Mode::Keyword { search.run() } else { parts.embeddings.while_loading(|| search.run()) }?;
     (found.results.notices, found.results.took_ms) = (search.notices, milliseconds_since(started));
@@ -56,7 +50,6 @@ pub(super) fn milliseconds_since(start: Instant) -> f64 {
 
 struct Search<'a> {
     parts: &'a Recall<'a>,
-    user: &'a UserId,
     query: &'a Query,
     timeline: &'a IndexedTimeline,
     purpose: Purpose,
@@ -65,7 +58,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn run(&mut self) -> Result<Found> {
-        let Self { parts, user, query, timeline, .. } = *self;
+        let Self { parts, query, timeline, .. } = *self;
         let Some(intent) = self.intent()? else { return Ok(Found::default()) };
         let depth = if query.rerank { query.limit.max(rerank::DEPTH) } else { query.limit };
         let mut asked = Asked {
@@ -79,17 +72,18 @@ impl Search<'_> {
             shortlist: None,
         };
         self.embed(&mut asked)?;
-        let Ranking { ranked, facts, coding, notice } = rank(parts, user, &asked)?;
+        let Ranking { ranked, facts, coding, notice } = rank(parts, &asked)?;
         // A change of model that ends during a search takes the old vectors away, which looks like a backlog.
-        let is_retired =
-            |Probe { space, .. }: &Probe| !parts.models.space().is_ok_and(|current| current.file == space.file);
+        let is_retired = |Probe { space, .. }: &Probe| {
+            !parts.models.space().is_ok_and(|current| current.record.digest() == space.record.digest())
+        };
         if notice.is_some() && asked.probe.as_ref().is_some_and(is_retired) {
             self.notices.clear();
             return self.run();
         }
         self.notices.extend(notice);
 
-        let mut episodes = parts.indexes.episodes(user, ranked.iter().map(|it| it.basis.seq))?.into_iter().peekable();
+        let mut episodes = parts.indexes.episodes(ranked.iter().map(|it| it.basis.seq))?.into_iter().peekable();
         let read = ranked.into_iter().filter_map(
             |Ranked { score, relevance, signals, relevance_signals, basis, question }| {
                 let (_, episode) = episodes.next_if(|&(found, _)| found == basis.seq)?;
@@ -98,8 +92,7 @@ impl Search<'_> {
         );
         let (mut hits, questions): (Vec<_>, Vec<_>) = read.unzip();
         if query.rerank && !hits.is_empty() {
-            let text =
-                |&seq: &Option<Seq>| Ok(parts.indexes.episodes(user, seq)?.pop().map(|(_, episode)| episode.text));
+            let text = |&seq: &Option<Seq>| Ok(parts.indexes.episodes(seq)?.pop().map(|(_, episode)| episode.text));
             let questions = questions.iter().take(rerank::DEPTH).map(text).collect::<Result<Vec<_>>>()?;
             match parts.models.reranker() {
                 Ok(model) => rerank::rerank(&model, query.wording(), &mut hits, &questions)?,
@@ -114,12 +107,12 @@ impl Search<'_> {
 
     /// None if the user has no memories, so that no model is loaded for nothing.
     fn intent(&mut self) -> Result<Option<Intent>> {
-        let Self { parts, user, query, timeline, .. } = *self;
+        let Self { parts, query, timeline, .. } = *self;
         if query.text.trim().len() > Query::MAX_BYTES {
             self.notices.push(format!("only the first {} bytes of the query were read", Query::MAX_BYTES));
         }
         let catalog = parts.indexes.catalog()?;
-        let catalog = catalog.of_user(user);
+        let catalog = &*catalog;
         let now = query.now.map_or_else(|| parts.clock.now(), |now| parts.clock.local(now));
         let has_memories = catalog.episodes > 0 || timeline.facts().next().is_some();
         Ok(has_memories.then(|| Intent::of(query.wording(), now, |name| catalog.has_speaker(name))))
@@ -127,7 +120,7 @@ impl Search<'_> {
 
     /// Adds what the embedding model makes of the query, unless the search is to go by keyword alone.
     fn embed(&mut self, asked: &mut Asked) -> Result<()> {
-        let Self { parts, user, query, timeline, .. } = *self;
+        let Self { parts, query, timeline, .. } = *self;
         let is_hybrid = query.mode == Mode::Hybrid;
         let mut embed = || {
             let wording = if is_hybrid { &asked.intent.wording } else { query.wording() };
@@ -137,9 +130,10 @@ impl Search<'_> {
                 return Ok(());
             }
             let Probe { space, vector, .. } = &probe;
-            parts.embeddings.embed_for_search(space, Some(user))?;
-            parts.embeddings.embed_facts_for_search(space, user)?;
-            let ask = |remote: Arc<_>| parts.remote.shortlist(&remote, space, vector, &query.filter.for_remote(user));
+            parts.embeddings.embed_for_search(space)?;
+            parts.embeddings.embed_facts_for_search(space)?;
+            let ask =
+                |remote: Arc<_>| parts.remote.shortlist(&remote, space, vector, &query.filter.for_remote(parts.user));
             asked.shortlist = parts.remote.current()?.map(ask).transpose()?;
             asked.fact_vectors = Some(parts.embeddings.of_facts(timeline, &space.record)?);
             asked.probe = Some(probe);

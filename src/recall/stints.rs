@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::findings::Findings;
 use crate::digest::Digest;
-use crate::projection::catalog::{RowId, UserCatalog};
+use crate::projection::catalog::{Catalog, RowId};
 
 /// A prompt this long may begin another piece of work.
 const REQUEST_BYTES: u32 = 40;
@@ -99,6 +99,6 @@ fn voted<'a>(findings: &Findings<'a>, votes: &[(RowId, f32)]) -> Vec<Voted<'a>> 
 }
 
 /// In order, so that sums over them are the same each time.
-fn edited(catalog: UserCatalog, turns: &[RowId]) -> BTreeSet<Digest> {
+fn edited(catalog: &Catalog, turns: &[RowId]) -> BTreeSet<Digest> {
     turns.iter().map(|&id| catalog.rows[id as usize].edited).filter(|&file| file != Digest::NONE).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use annals_schemas::{Invalid, Seq, Time, UserId};
+use annals_schemas::{Invalid, Seq, Time};
 use foldhash::HashSet;
 use serde::Serialize;
 
@@ -11,11 +11,11 @@ use super::task::Task;
 use crate::clock::Clock;
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::projection::catalog::{Row, RowId, UserCatalog};
+use crate::projection::catalog::{Catalog, Row, RowId};
 
 use crate::projection::keyword::Keywords;
 use crate::projection::keyword::analysis::{self, Kind};
-use crate::store::Indexes;
+use crate::store::UserIndexes;
 
 /// Which sessions are wanted. A branch, a file or a time narrows each digest to the tasks that it fits.
 ///
@@ -114,15 +114,15 @@ pub struct SessionPage {
 /// A session's place in a listing: the time of its last episode that fits, and the event that first wrote that.
 type Place = (i64, Seq);
 
-pub(crate) fn list(indexes: &Indexes, clock: &Clock, user: &UserId, mut query: SessionQuery) -> Result<SessionPage> {
+pub(crate) fn list(indexes: &UserIndexes, clock: &Clock, mut query: SessionQuery) -> Result<SessionPage> {
     [query.since, query.until] = [query.since, query.until].map(|time| time.map(|it| clock.local(it)));
     if let Some((since, until)) = query.since.zip(query.until).filter(|(since, until)| since > until) {
         return Err(Invalid::new("time range", format!("since {since} is later than until {until}")).into());
     }
     let cursor = query.cursor.as_deref().map(read_cursor).transpose()?;
     let catalog = indexes.catalog()?;
-    let catalog = catalog.of_user(user);
-    let edits = query.file.as_ref().map(|file| edits_of(file, catalog, &*indexes.keywords()?, user)).transpose()?;
+    let catalog = &*catalog;
+    let edits = query.file.as_ref().map(|file| edits_of(file, catalog, &*indexes.keywords()?)).transpose()?;
     let (wing, branch) = (query.wing.as_ref().map(Digest::of_name), query.branch.as_ref().map(Digest::of));
     let is_in_wing = |row: &Row| wing.is_none_or(|wing| row.wing == wing);
     let fits = |&(id, row): &(RowId, &Row)| {
@@ -133,7 +133,7 @@ pub(crate) fn list(indexes: &Indexes, clock: &Clock, user: &UserId, mut query: S
     };
     let sessions = match query.session.as_ref().map(|name| catalog.session_id(name)) {
         Some(id) => id.map_or(&[][..], |id| std::slice::from_ref(&catalog.sessions[id as usize])),
-        None => catalog.sessions,
+        None => &catalog.sessions,
     };
     let placed = sessions.iter().filter_map(|session| {
         let rows = session.turns.iter().map(|&id| (id, &catalog.rows[id as usize]));
@@ -145,7 +145,7 @@ pub(crate) fn list(indexes: &Indexes, clock: &Clock, user: &UserId, mut query: S
     let mut page = SessionPage::default();
     for ((time, first), session) in placed {
         let turns = session.turns.iter().map(|&id| &catalog.rows[id as usize]).filter(|row| is_in_wing(row));
-        let episodes = indexes.episodes(user, turns.map(|row| row.seq))?;
+        let episodes = indexes.episodes(turns.map(|row| row.seq))?;
         let Some(digest) = SessionDigest::of_tasks(episodes.iter().map(|(_, it)| it), |task| query.narrow(task)) else {
             continue;
         };
@@ -165,16 +165,15 @@ fn read_cursor(cursor: &str) -> Result<Place, Invalid> {
 }
 
 /// The calls that edit and mention a file's name. Every call that edits that file is among them.
-fn edits_of(file: &str, catalog: UserCatalog, keywords: &Keywords, user: &UserId) -> Result<HashSet<RowId>> {
-    let rows = (0..).zip(catalog.rows);
+fn edits_of(file: &str, catalog: &Catalog, keywords: &Keywords) -> Result<HashSet<RowId>> {
+    let rows = (0..).zip(&catalog.rows);
     let mut edits: HashSet<_> = rows.filter(|(_, row)| row.edited != Digest::NONE).map(|(id, _)| id).collect();
     let mut terms = Vec::new();
     let name = file.rsplit('/').next().unwrap_or(file);
     analysis::tokens(name, &mut |token| terms.extend((token.kind != Kind::Extra).then(|| token.term.to_owned())));
     for term in terms {
         let mut holding = HashSet::default();
-        keywords
-            .postings(user, &term, |seq, _| holding.extend(catalog.row_of(seq).filter(|row| edits.contains(row))))?;
+        keywords.postings(&term, |seq, _| holding.extend(catalog.row_of(seq).filter(|row| edits.contains(row))))?;
         edits = holding;
     }
     Ok(edits)

@@ -17,7 +17,7 @@ pub(crate) use suggestions::{variables, warn_of_variables};
 
 const PREFIX: &str = "ANNALS_";
 /// The settings outside any table, and the tables. Only these are looked for in the environment.
-const PLAIN: [&str; 10] = [
+const PLAIN: [&str; 11] = [
     "backend",
     "vectors",
     "server_timeout_seconds",
@@ -25,6 +25,7 @@ const PLAIN: [&str; 10] = [
     "embedding_url",
     "rerank_model",
     "search_candidates",
+    "index_cache_mb",
     "offline",
     "redact",
     "time_zone",
@@ -46,6 +47,8 @@ pub(crate) struct Settings {
     pub rerank_model: String,
     /// How many episodes a search scores in full, besides the turns around the best. Search has a floor of its own.
     pub search_candidates: usize,
+    /// How much memory users' open indexes may take before those that have been idle longest are closed.
+    pub index_cache_mb: usize,
     /// Never download a model.
     pub offline: bool,
     /// Replace secrets before they reach the log.
@@ -74,6 +77,7 @@ impl Default for Settings {
             embedding_url: None,
             rerank_model: "cross-encoder/ms-marco-MiniLM-L6-v2".into(),
             search_candidates: 0,
+            index_cache_mb: 192,
             offline: false,
             redact: true,
             time_zone: None,

@@ -1,6 +1,6 @@
 //! A snapshot's four tables, read or written together.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use annals_schemas::table::{EmbeddingRow, EpisodeRow, FactRow};
 use annals_schemas::{Manifest, Record, UserId};
@@ -31,8 +31,7 @@ pub(super) struct ContentsWriter {
     pub episodes: TableWriter<EpisodeRow>,
     pub embeddings: TableWriter<EmbeddingRow>,
     facts: TableWriter<FactRow>,
-    graph: Graph,
-    users: BTreeSet<UserId>,
+    graphs: BTreeMap<UserId, Graph>,
 }
 
 impl ContentsWriter {
@@ -42,22 +41,20 @@ impl ContentsWriter {
             episodes: TableWriter::create(draft)?,
             embeddings: TableWriter::create(draft)?,
             facts: TableWriter::create(draft)?,
-            graph: Graph::default(),
-            users: BTreeSet::new(),
+            graphs: BTreeMap::new(),
         })
     }
 
     /// Takes in events for the table of facts, which follows from the whole log, even in an increment.
     pub fn learn_facts(&mut self, records: &[Record]) -> Result<()> {
-        self.users.extend(records.iter().map(|record| record.event.change.user().clone()));
-        records.iter().try_for_each(|record| self.graph.apply(record))
+        records.iter().try_for_each(|it| self.graphs.entry(it.event.change.user().clone()).or_default().apply(it))
     }
 
     /// Completes the files, and enters them in the manifest.
     pub fn finish(mut self, manifest: &mut Manifest) -> Result<()> {
-        for user in self.users {
+        for (user, graph) in self.graphs {
             let row = |fact| FactRow { user: user.clone(), fact };
-            self.facts.append(&self.graph.timeline(&user)?.facts().cloned().map(row).collect::<Vec<_>>())?;
+            self.facts.append(&graph.timeline()?.facts().cloned().map(row).collect::<Vec<_>>())?;
         }
         self.events.finish(manifest)?;
         self.episodes.finish(manifest)?;

@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::location::{Draft, Location, MANIFEST};
 use crate::error::{Error, ErrorKind, IoContext, Result};
-use crate::log::Position;
+use crate::log::{Lineage, Position};
 
 /// Ten times the manifest of a model with the longest vectors.
 const MAX_BYTES: u64 = 1 << 20;
@@ -20,6 +20,12 @@ impl From<Position> for LogPosition {
         let store = Uuid::from_bytes(position.lineage.store).to_string();
         Self::new(store, position.lineage.generation, position.seq(), position.checksum())
     }
+}
+
+/// None if it names no store.
+pub(super) fn position(LogPosition { store, generation, seq, checksum, .. }: &LogPosition) -> Option<Position> {
+    let lineage = Lineage { store: Uuid::parse_str(store).ok()?.into_bytes(), generation: *generation };
+    Some(Position::new(lineage, *seq, *checksum))
 }
 
 pub(super) fn write(draft: &mut dyn Draft, manifest: &Manifest) -> Result<()> {

@@ -3,6 +3,7 @@
 //! A snapshot is read from one view of the log, so writers go on meanwhile. It is written as a draft and then
 //! published, so it appears whole or not at all.
 
+mod amend;
 mod archive;
 mod contents;
 mod location;
@@ -11,6 +12,7 @@ mod parts;
 mod restore;
 mod rewrite;
 pub(crate) mod schedule;
+mod splice;
 mod survivors;
 mod table;
 mod take;

@@ -1,5 +1,6 @@
 //! Restoring snapshots into an empty store.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use annals_schemas::table::EmbeddingRow;
@@ -10,7 +11,7 @@ use super::contents::Contents;
 use super::location::{self, Location};
 use super::manifest::{self, damaged};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::Verdict;
+use crate::log::{Owner, UserView, Verdict, View, Writers};
 use crate::progress::Unit;
 use crate::projection::vector::{Chunk, Content, Quantized};
 use crate::store::ModelRecord;
@@ -73,7 +74,7 @@ fn restore_log(store: &Snapshots, chain: &[Checked]) -> Result<u64> {
     let total = chain.iter().map(|source| source.contents.events.rows).fold(0, u64::saturating_add);
     let mut count = 0;
     store.descriptor.prepare_to_write()?;
-    store.log.write(&mut |transaction| {
+    store.log.write(Writers::All, &mut |transaction| {
         let mut last = transaction.last()?;
         if last != Seq::default() {
             return Err(occupied(store));
@@ -129,13 +130,17 @@ fn keep(store: &Snapshots, model: &ModelRecord, rows: &[EmbeddingRow]) -> Result
         vector: Quantized::from_values(vector.clone()),
     };
     let view = store.log.read()?;
-    let mut entries = Vec::new();
+    let mut users = BTreeMap::<Owner, Vec<_>>::new();
     view.expect_events(&mut rows.iter().map(|row| row.seq))?;
     for chunks in rows.chunk_by(|a, b| a.seq == b.seq) {
-        entries
-            .extend(view.revision(chunks[0].seq)?.map(|it| (Content::digest(&it), chunks.iter().map(chunk).collect())));
+        if let Some(it) = view.revision(chunks[0].seq)? {
+            let entry = (Content::digest(&it), chunks.iter().map(chunk).collect());
+            users.entry((&it.episode.user).into()).or_default().push(entry);
+        }
     }
-    store.embeddings.keep(model, &entries, view.lineage())
+    users.into_iter().try_for_each(|(owner, entries)| {
+        store.embeddings.in_passing(owner).keep(model, &entries, UserView::of(&*view, owner)?.lineage())
+    })
 }
 
 fn occupied(store: &Snapshots) -> Error {

@@ -1,17 +1,18 @@
 //! Taking what was forgotten out of a snapshot, which keeps its name, its time and its place in a chain.
 //!
-//! The new files are first published as a hidden snapshot beside it, and then replace the old ones. If that is cut
-//! short, [`finish`] completes it.
+//! The new files, or the changes to the old, are first published as a hidden snapshot beside it, and then take effect.
+//! If that is cut short, [`finish`] completes it.
 
 use annals_schemas::table::EpisodeRow;
 use annals_schemas::{Change, FORMAT_VERSION, Manifest, Seq};
 
+use super::amend::Amendment;
 use super::contents::{Contents, ContentsWriter};
-use super::location::{Draft, FILES, Location, MANIFEST};
+use super::location::{Draft, FILES, FilePatch, Location, MANIFEST};
 use super::manifest;
 use super::survivors::{Request, Survivors};
-use crate::error::Result;
-use crate::log::{self, View};
+use crate::error::{IoContext, Result};
+use crate::log::{self, StoreView, View};
 
 const SUFFIX: &str = ".rewritten";
 
@@ -24,21 +25,27 @@ pub(super) fn replaced(name: &str) -> Option<&str> {
 pub(super) fn rewrite(
     (parent, name): (&dyn Location, &str),
     mut manifest: Manifest,
-    log: &dyn View,
+    log: &dyn StoreView,
     request: Option<Request>,
 ) -> Result<()> {
-    let contents = Contents::open(&*parent.join(name), &manifest)?;
-    let survivors = Survivors::of(&contents.events, manifest.position.seq, log, request)?;
-    let erased_through = log.last_erasure()?.map(Into::into);
-    if survivors.edits.is_empty() && manifest.erased_through == erased_through {
-        return Ok(());
+    let (snapshot, erased_through) = (parent.join(name), log.last_erasure()?.map(Into::into));
+    let mut draft;
+    if let Some(amendment) = Amendment::of(&*snapshot, &manifest, log)? {
+        draft = replacement(parent, name).draft()?;
+        amendment.write(&mut *draft, &mut manifest)?;
+    } else {
+        let contents = Contents::open(&*snapshot, &manifest)?;
+        let survivors = Survivors::of(&contents.events, manifest.position.seq, log, request)?;
+        if survivors.edits.is_empty() && manifest.erased_through == erased_through {
+            return Ok(());
+        }
+        draft = replacement(parent, name).draft()?;
+        if !survivors.edits.is_empty() {
+            manifest.version = FORMAT_VERSION;
+            write_tables(&contents, survivors, log, &mut *draft, &mut manifest)?;
+        }
     }
     manifest.erased_through = erased_through;
-    let mut draft = replacement(parent, name).draft()?;
-    if !survivors.edits.is_empty() {
-        manifest.version = FORMAT_VERSION;
-        write_tables(&contents, survivors, log, &mut *draft, &mut manifest)?;
-    }
     manifest::write(&mut *draft, &manifest)?;
     draft.publish()?;
     finish(parent, name)
@@ -49,7 +56,11 @@ pub(super) fn finish(parent: &dyn Location, name: &str) -> Result<()> {
     let (new, old) = (replacement(parent, name), parent.join(name));
     if new.open(MANIFEST)?.is_some() {
         for name in FILES.iter().rev() {
-            new.open(name)?.map_or(Ok(()), |file| old.replace(name, file))?;
+            let Some(mut file) = new.open(name)? else { continue };
+            match FilePatch::read(&mut file).at("read the changes to", name.as_ref())? {
+                Some(patch) => old.patch(name, &patch),
+                None => old.replace(name, file),
+            }?;
         }
     }
     new.remove()

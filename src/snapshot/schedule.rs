@@ -12,14 +12,19 @@ use super::archive::{Archive, LOCK, Owner};
 use super::location;
 use super::survivors::Request;
 use super::take::{SnapshotOptions, take_to};
-use crate::disk::{self, Lock};
+use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home;
+use crate::lock::{Lock, lock_path};
 use crate::log::Key;
+use crate::projection::folders::{CHECKPOINTS, PROJECTIONS};
+use crate::projection::vector::EMBEDDINGS;
 use crate::store::UsedTarget;
 
 /// How many folders deep in the store a snapshot is looked for.
 const SEARCH_DEPTH: usize = 5;
+/// Folders that grow with the number of users, and are not looked in.
+const DERIVED: [&str; 6] = [CHECKPOINTS, EMBEDDINGS, PROJECTIONS, "locks", "log.archive", "tokens"];
 
 /// The scheduled snapshots, oldest first. One from the future was taken under a wrong clock, and counts as old.
 pub(crate) fn list(store: &Snapshots) -> Result<Vec<Archived>> {
@@ -76,7 +81,7 @@ pub(crate) fn catch_up(store: &Snapshots) -> Result<()> {
 
 /// Takes what was forgotten out of all the store's own snapshots. A place that fails spares none of the others.
 pub(crate) fn erase(store: &Snapshots, request: Option<Request>) -> Result<()> {
-    let _turn = Lock::acquire(&disk::lock_path(store.folder, LOCK))?;
+    let _turn = Lock::acquire(&lock_path(store.folder, LOCK))?;
     let (used, current, inside) = (used_targets(store)?, &store.schedule.target, folders_inside(store.folder));
     let mut outcomes: Vec<_> =
         inside.iter().map(|folder| with_archive(store, folder, |it| it.erase(true, request))).collect();
@@ -90,7 +95,10 @@ pub(crate) fn erase(store: &Snapshots, request: Option<Request>) -> Result<()> {
 /// The store's `snapshots` folder, and any other folder of the store's that holds a snapshot.
 fn folders_inside(store: &Path) -> BTreeSet<PathBuf> {
     let mut folders = BTreeSet::from([store.join(Schedule::default().target)]);
-    let entries = ignore::WalkBuilder::new(store).standard_filters(false).max_depth(Some(SEARCH_DEPTH + 1)).build();
+    let is_derived = |it: &ignore::DirEntry| it.depth() == 1 && DERIVED.iter().any(|name| it.file_name() == *name);
+    let mut walk = ignore::WalkBuilder::new(store);
+    let entries =
+        walk.standard_filters(false).max_depth(Some(SEARCH_DEPTH + 1)).filter_entry(move |it| !is_derived(it)).build();
     for table in entries.flatten().filter(|entry| entry.depth() > 1 && entry.file_name() == "events.parquet") {
         let snapshot = disk::parent(table.path());
         folders.insert(disk::parent(snapshot).to_owned());
@@ -150,7 +158,7 @@ fn folder_at(store: &Snapshots, target: &Path) -> Option<u64> {
 
 /// Runs `work` on the schedule's archive, unless the store is empty or another process is at work there.
 fn in_turn(store: &Snapshots, work: impl FnOnce(&Archive) -> Result<()>) -> Result<()> {
-    let turn = if store.log.is_empty()? { None } else { Lock::try_acquire(&disk::lock_path(store.folder, LOCK))? };
+    let turn = if store.log.is_empty()? { None } else { Lock::try_acquire(&lock_path(store.folder, LOCK))? };
     turn.map_or(Ok(()), |_turn| with_archive(store, &store.schedule.target, work))
 }
 

@@ -10,14 +10,14 @@ use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::errors::ParquetError;
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use super::location::{Draft, Location};
 use super::manifest::damaged;
 use crate::error::{IoContext, Result};
 
-/// Bytes of rows, before compression, after which a row group is full.
-const ROW_GROUP_BYTES: usize = 32 << 20;
+/// Bytes of rows, before compression, after which a row group is full. Erasure writes the groups that it touches anew.
+const ROW_GROUP_BYTES: usize = 4 << 20;
 
 pub(super) struct TableWriter<R> {
     writer: ArrowWriter<File>,
@@ -29,8 +29,7 @@ pub(super) struct TableWriter<R> {
 impl<R: Row> TableWriter<R> {
     pub fn create(draft: &mut dyn Draft) -> Result<Self> {
         let file = draft.create(&file_name::<R>())?;
-        let properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
-        let writer = Self::writing(|| ArrowWriter::try_new(file, R::to_batch(&[])?.schema(), Some(properties)))?;
+        let writer = Self::writing(|| ArrowWriter::try_new(file, R::to_batch(&[])?.schema(), Some(properties())))?;
         Ok(Self { writer, rows: 0, group_bytes: 0, row: PhantomData })
     }
 
@@ -71,8 +70,8 @@ impl<R: Row> TableWriter<R> {
 
 /// A table's file that is the one its manifest describes.
 pub(super) struct Table<R> {
-    file: File,
-    path: String,
+    pub file: File,
+    pub path: String,
     pub rows: u64,
     row: PhantomData<R>,
 }
@@ -123,6 +122,12 @@ fn measure(mut file: &File, rows: u64) -> io::Result<TableFile> {
     Ok(TableFile::new(rows, hasher.count(), hasher.finalize().to_string()))
 }
 
-fn file_name<R: Row>() -> String {
+/// There is no index of pages, which would quote rows from outside their group.
+pub(super) fn properties() -> WriterProperties {
+    let builder = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default()));
+    builder.set_statistics_enabled(EnabledStatistics::Chunk).set_offset_index_disabled(true).build()
+}
+
+pub(super) fn file_name<R: Row>() -> String {
     format!("{}.parquet", R::TABLE)
 }

@@ -1,19 +1,22 @@
 //! Taking a snapshot.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use annals_schemas::table::{EmbeddingRow, EpisodeRow};
 use annals_schemas::{Change, EmbeddingModel, LogPosition, Manifest, Record, Revision, Seq, UserId};
 
 use super::Snapshots;
+use super::archive;
 use super::contents::{Contents, ContentsWriter};
 use super::location::{self, Draft, Location};
 use super::manifest;
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{self, Key, View};
+use crate::lock::{Lock, lock_path};
+use crate::log::{self, Key, Owner, StoreView, UserView, View};
 use crate::progress::Unit;
-use crate::projection::vector::{Chunk, EmbeddingFile};
-use crate::store::ModelRecord;
+use crate::projection::vector::{Chunk, Content};
+use crate::store::{ModelRecord, UserEmbeddings};
 
 /// What a snapshot is to hold. The default is the whole store.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -39,11 +42,20 @@ impl SnapshotOptions {
 
 /// Writes a snapshot to a folder or an `s3://` URL, where there must be nothing yet.
 pub(crate) fn take(store: &Snapshots, target: &Path, options: &SnapshotOptions) -> Result<Manifest> {
-    take_to(store, &*location::named(target, Path::new(""))?, options)
+    let target = location::named(target, Path::new(""))?;
+    match take_to(store, &*target, options) {
+        // With this lock held, the scrub that is under way cannot finish, nor another begin on this host.
+        Err(error) if error.is_outdated() => {
+            let _turn = Lock::acquire(&lock_path(store.folder, archive::LOCK))?;
+            log::across_erasures(|| take_to(store, &*target, options))
+        }
+        taken => taken,
+    }
 }
 
 pub(super) fn take_to(store: &Snapshots, target: &dyn Location, options: &SnapshotOptions) -> Result<Manifest> {
     let base = options.base.as_deref().map(|base| location::named(base, Path::new(""))).transpose()?;
+    store.log.settle()?;
     let view = store.log.read()?;
     let mut manifest = Manifest::new(store.clock.stamp(), view.head()?.into());
     manifest.user = options.user.clone();
@@ -79,15 +91,14 @@ fn continuation(view: &dyn View, base: &dyn Location, options: &SnapshotOptions)
     Err(Error::new(ErrorKind::Invalid, format!("cannot continue from {base}: {why}")).with_hint("take a full snapshot"))
 }
 
-fn write_tables(store: &Snapshots, view: &dyn View, draft: &mut dyn Draft, manifest: &mut Manifest) -> Result<()> {
-    store.embeddings.fetch_all()?;
+fn write_tables(store: &Snapshots, view: &dyn StoreView, draft: &mut dyn Draft, manifest: &mut Manifest) -> Result<()> {
     let model = store.descriptor.read()?.embedding;
-    let vectors = model.as_ref().map(|model| model.file(store.folder));
-    manifest.embedding_model = model.map(|ModelRecord { name, probe }| EmbeddingModel::new(name, probe));
+    manifest.embedding_model = model.clone().map(|ModelRecord { name, probe }| EmbeddingModel::new(name, probe));
     let after = manifest.base.as_ref().map(|base| base.seq).unwrap_or_default();
 
     // What is hidden but not yet scrubbed must not get out.
     let (mut edits, mut tables) = (log::edits(view)?, ContentsWriter::create(draft)?);
+    let mut owners = BTreeSet::new();
     for batch in log::batches_after(view, Seq::default()) {
         let log::Batch { records, end, .. } = batch?;
         let mut records: Vec<_> = records.into_iter().filter_map(|record| log::edited(record, &mut edits)).collect();
@@ -96,18 +107,24 @@ fn write_tables(store: &Snapshots, view: &dyn View, draft: &mut dyn Draft, manif
 
         records.retain(|record| record.seq > after);
         tables.events.append(&records)?;
-        let live = live_episodes(view, records)?;
+        let live = live_revisions(view, records)?.into_iter().map(|(seq, it)| EpisodeRow { seq, episode: it.episode });
+        let live = Vec::from_iter(live);
+        owners.extend(live.iter().map(|row| Owner::from(&row.episode.user)));
         tables.episodes.append(&live)?;
-        if let Some(vectors) = &vectors {
-            tables.embeddings.append(&embeddings_of(store, vectors, &live)?)?;
-        }
         store.progress.report("writing the snapshot", Unit::Events, end.seq().0, manifest.position.seq.0);
+    }
+    // Vectors are kept by user, and so are written by user.
+    for (model, owner) in model.iter().flat_map(|model| owners.iter().map(move |&owner| (model, owner))) {
+        let (own, embeddings) = (UserView::of(view, owner)?, store.embeddings.in_passing(owner));
+        for batch in log::batches_after(&own, after) {
+            tables.embeddings.append(&embeddings_of(&embeddings, model, &live_revisions(view, batch?.records)?)?)?;
+        }
     }
     tables.finish(manifest)
 }
 
 /// The revisions among `records` that nothing in the view supersedes.
-fn live_episodes(view: &dyn View, records: Vec<Record>) -> Result<Vec<EpisodeRow>> {
+fn live_revisions(view: &dyn View, records: Vec<Record>) -> Result<Vec<(Seq, Revision)>> {
     let mut live = Vec::new();
     view.expect_keys(&mut records.iter().filter_map(|record| match &record.event.change {
         Change::Episode(Revision { episode, .. }) => Some(Key::id(&episode.user, episode.id)),
@@ -117,17 +134,18 @@ fn live_episodes(view: &dyn View, records: Vec<Record>) -> Result<Vec<EpisodeRow
         if let Change::Episode(revision) = event.change
             && view.seq_of(&Key::id(&revision.episode.user, revision.episode.id))? == Some(seq)
         {
-            live.push(EpisodeRow { seq, episode: revision.episode });
+            live.push((seq, revision));
         }
     }
     Ok(live)
 }
 
-fn embeddings_of(store: &Snapshots, file: &EmbeddingFile, episodes: &[EpisodeRow]) -> Result<Vec<EmbeddingRow>> {
-    let vectors = store.embeddings.vectors(file)?;
-    let rows = episodes.iter().flat_map(|EpisodeRow { seq, episode }| {
-        vectors.chunks(&episode.user, *seq).into_iter().map(|Chunk { span, vector }| EmbeddingRow {
-            episode: episode.id,
+fn embeddings_of(own: &UserEmbeddings, model: &ModelRecord, live: &[(Seq, Revision)]) -> Result<Vec<EmbeddingRow>> {
+    let contents = Vec::from_iter(live.iter().map(|(_, revision)| Content::digest(revision)));
+    let stored = own.stored(model, &contents)?;
+    let rows = live.iter().zip(&contents).flat_map(|((seq, revision), content)| {
+        stored.get(content).into_iter().flatten().map(|Chunk { span, vector }| EmbeddingRow {
+            episode: revision.episode.id,
             seq: *seq,
             span: span.start as u32..span.end as u32,
             vector: vector.values().to_vec(),

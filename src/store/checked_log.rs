@@ -14,9 +14,8 @@ use super::descriptor::{self, Descriptor, LOG, mismatch};
 use super::failures;
 use crate::backend::{Backends, LOG_FILE, Placement};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{Edits, Lineage, Log, Shared, Transaction, Verdict, View};
-use crate::projection::Live;
-use crate::projection::catalog::Catalog;
+use crate::log::{Edits, Lineage, Log, Shared, StoreView, Transaction, Verdict, View, Writers};
+use crate::projection::folders;
 use crate::settings::Settings;
 
 /// A log that refuses to be used once it is not the folder's.
@@ -70,7 +69,7 @@ impl CheckedLog {
             Some(Descriptor { format: 1, .. }) => file.with_extension("lock").exists(),
             recorded => recorded.is_some(),
         };
-        let was_indexed = Live::<Catalog>::new(&self.folder).files().committed()?.seq().0 > 0;
+        let was_indexed = folders::has_checkpoints(&self.folder)?;
         if !(had_log || was_indexed || self.has_seen_file.load(Relaxed)) || is_there() {
             Ok(())
         } else if recorded.is_some() || was_indexed {
@@ -109,7 +108,7 @@ impl CheckedLog {
                     for what this one holds, name a new folder",
                 ));
             }
-            None if self.log.shared().is_some() && view.last()?.0 == 0 => return Ok(()),
+            None if self.log.shared().is_some() && view.is_empty()? => return Ok(()),
             None if self.log.shared().is_some() => Descriptor::revise(&self.folder, |recorded| {
                 Ok(recorded.unwrap_or(Descriptor { id: Some(id), ..Descriptor::of_log(self.placement.clone()) }))
             })?,
@@ -121,7 +120,7 @@ impl CheckedLog {
 
     fn counted<T>(&self, outcome: Result<T>) -> Result<T> {
         outcome.inspect_err(|error| {
-            if error.kind() == ErrorKind::Unavailable && !error.is_outdated() {
+            if error.kind() == ErrorKind::Unavailable && !error.is_outdated() && !error.is_held_up() {
                 failures::note(&self.folder, failures::LOG, error);
             }
         })
@@ -129,7 +128,7 @@ impl CheckedLog {
 }
 
 impl Log for CheckedLog {
-    fn read(&self) -> Result<Box<dyn View>> {
+    fn read(&self) -> Result<Box<dyn StoreView>> {
         let view = self.counted(self.log.read())?;
         // Only the view of a file that is not there has no lineage.
         if view.lineage() == Lineage::default() {
@@ -140,12 +139,16 @@ impl Log for CheckedLog {
         self.approve(&*view).map(|()| view)
     }
 
-    fn write(&self, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()> {
+    fn settle(&self) -> Result<()> {
+        self.counted(self.log.settle())
+    }
+
+    fn write(&self, writers: Writers, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()> {
         self.check_present()?;
         let mut was_empty = false;
-        self.counted(self.log.write(&mut |transaction| {
+        self.counted(self.log.write(writers, &mut |transaction| {
             self.approve(transaction)?;
-            was_empty = transaction.last()?.0 == 0;
+            was_empty = transaction.is_empty()?;
             work(transaction)
         }))?;
         if was_empty {
@@ -155,9 +158,13 @@ impl Log for CheckedLog {
         Ok(())
     }
 
-    fn rewrite(&self, plan: &mut dyn FnMut(&dyn View) -> Result<Edits>) -> Result<()> {
+    fn rewrite(&self, plan: &mut dyn FnMut(&dyn StoreView) -> Result<Edits>) -> Result<()> {
         self.check_present()?;
         self.counted(self.log.rewrite(&mut |view| self.approve(view).and_then(|()| plan(view))))
+    }
+
+    fn tidy(&self) -> Result<()> {
+        self.log.tidy()
     }
 
     fn check(&self) -> Result<()> {

@@ -10,10 +10,11 @@ use uuid::Uuid;
 
 use crate::backend::{LOG_FILE, Placement};
 use crate::digest::Digest;
-use crate::disk::{self, Lock};
+use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
-use crate::log::Shared;
+use crate::lock::{Lock, lock_path};
+use crate::log::{Owner, Shared};
 use crate::projection::vector::{EmbeddingFile, Quantized};
 
 pub(crate) const FILE: &str = "store.json";
@@ -81,8 +82,8 @@ impl ModelRecord {
         self.probe.len()
     }
 
-    pub fn file(&self, store: &Path) -> EmbeddingFile {
-        EmbeddingFile::new(store, self.digest())
+    pub fn file(&self, store: &Path, owner: Owner) -> EmbeddingFile {
+        EmbeddingFile::new(store, self.digest(), owner)
     }
 }
 
@@ -114,7 +115,7 @@ impl Descriptor {
 
     /// Replaces the folder's file by what `revise` makes of it.
     pub fn revise(folder: &Path, revise: impl FnOnce(Option<Self>) -> Result<Self>) -> Result<()> {
-        let _lock = Lock::acquire(&disk::lock_path(folder, "descriptor"))?;
+        let _lock = Lock::acquire(&lock_path(folder, "descriptor"))?;
         disk::replace(&folder.join(FILE), revise(Self::read(folder)?)?.to_json()?.as_bytes())
     }
 

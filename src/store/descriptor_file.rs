@@ -11,7 +11,7 @@ use crate::backend::{Backends, LOG_FILE, Placement};
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
-use crate::log::{Log, Verdict};
+use crate::log::{Log, Verdict, Writers};
 use crate::settings::Settings;
 
 /// Files that a store would replace or delete, if they were in its folder before it.
@@ -101,7 +101,7 @@ impl DescriptorFile {
                 let message = format!("cannot create a store here, as it would overwrite {}", taken.display());
                 Err(Error::new(ErrorKind::Invalid, message).with_hint("name a folder of its own with --store"))
             }
-            _ => self.log.write(&mut |_| Ok(Verdict::Discard)),
+            _ => self.log.write(Writers::All, &mut |_| Ok(Verdict::Discard)),
         }
     }
 

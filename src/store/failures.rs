@@ -7,8 +7,9 @@ use annals_schemas::Time;
 use serde::{Deserialize, Serialize};
 
 use super::descriptor;
-use crate::disk::{self, Lock};
+use crate::disk;
 use crate::error::{Error, Result};
+use crate::lock::{Lock, lock_path};
 
 const FILE: &str = "backends.json";
 pub(crate) const LOG: &str = "log";
@@ -27,7 +28,7 @@ pub(crate) fn of(folder: &Path, part: &str) -> Result<Failures> {
 /// Counts a failure, if there is a store in the folder.
 pub(super) fn note(folder: &Path, part: &str, error: &Error) {
     let count = || {
-        let _lock = Lock::acquire(&disk::lock_path(folder, "failures"))?;
+        let _lock = Lock::acquire(&lock_path(folder, "failures"))?;
         let mut all = read(folder)?;
         let failures = all.entry(part.to_owned()).or_default();
         *failures = Failures { count: failures.count + 1, last: Some((error.to_string(), Time::now())) };

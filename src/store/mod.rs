@@ -1,12 +1,12 @@
 //! A store as one process sees it: its log, and the parts that each own one job on it. Everything here may block.
 
+mod agenda;
 mod census;
 mod checked_log;
 mod cosine_scale;
 pub(crate) mod descriptor;
 mod descriptor_file;
 mod embeddings;
-mod fact_vectors;
 pub(crate) mod failures;
 mod indexes;
 mod models;
@@ -15,6 +15,7 @@ pub(crate) mod remote;
 mod selection;
 mod turn;
 mod unread;
+mod user_indexes;
 mod write;
 mod writer;
 
@@ -29,13 +30,14 @@ use crate::error::Result;
 use crate::log::Log;
 use crate::progress::Reporter;
 use crate::settings::Settings;
-pub(crate) use census::CensusTaker;
+pub(crate) use agenda::{Agenda, Queue};
+pub(crate) use census::{Census, CensusTaker};
 pub(crate) use checked_log::CheckedLog;
 pub(crate) use cosine_scale::CosineScale;
 pub(crate) use descriptor::{ModelRecord, UsedTarget};
 pub(crate) use descriptor_file::DescriptorFile;
-pub(crate) use embeddings::Embeddings;
-pub(crate) use indexes::Indexes;
+pub(crate) use embeddings::{Embeddings, UserEmbeddings};
+pub(crate) use indexes::{FEW_USERS, Indexes};
 pub use models::DEFAULT_EMBEDDING_MODEL;
 pub(crate) use models::{Models, Space};
 pub(crate) use record::{Draft, Given, HasLeft, SharedKey, traces};
@@ -44,6 +46,7 @@ pub(crate) use remote::RemoteIndex;
 pub use selection::Selection;
 pub(crate) use selection::no_episode;
 pub(crate) use unread::{ConsolidationTurn, Scope, Unread};
+pub(crate) use user_indexes::UserIndexes;
 pub(crate) use write::{Effect, IfForgotten, NewTombstone, Write};
 pub(crate) use writer::Writer;
 
@@ -60,8 +63,8 @@ pub(crate) struct Store {
     pub models: Arc<Models>,
     pub embeddings: Arc<Embeddings>,
     pub remote: RemoteIndex,
+    pub census: Arc<CensusTaker>,
     pub unread: Unread,
-    pub census: CensusTaker,
 }
 
 impl Store {
@@ -86,8 +89,8 @@ impl Store {
         });
         descriptor.check_backends()?;
 
-        let writer = Arc::new(Writer::new(log.clone(), descriptor.clone(), clock.clone(), settings.redact));
-        let indexes = Arc::new(Indexes::new(&folder, log.clone()));
+        let indexes = Arc::new(Indexes::new(&folder, log.clone(), settings.index_cache_mb.saturating_mul(1 << 20)));
+        let writer = Arc::new(Writer::new(descriptor.clone(), indexes.clone(), clock.clone(), settings.redact));
         let models = Arc::new(Models::new(hub, settings.clone(), descriptor.clone()));
         let embeddings = Arc::new(Embeddings {
             folder: folder.clone(),
@@ -97,27 +100,29 @@ impl Store {
             models: models.clone(),
             progress: progress.clone(),
             is_hurried,
+            unfinished: Default::default(),
         });
         let source = FeedSource {
             folder: folder.clone(),
             log: log.clone(),
             descriptor: descriptor.clone(),
             embeddings: embeddings.clone(),
+            clock: clock.clone(),
             progress: progress.clone(),
         };
+        let census = Arc::new(CensusTaker {
+            folder: folder.clone(),
+            log: log.clone(),
+            descriptor: descriptor.clone(),
+            embeddings: embeddings.clone(),
+        });
         let unread = Unread {
             folder: folder.clone(),
             log: log.clone(),
             indexes: indexes.clone(),
+            census: census.clone(),
             writer: writer.clone(),
             settings: settings.clone(),
-        };
-        let census = CensusTaker {
-            folder: folder.clone(),
-            log: log.clone(),
-            descriptor: descriptor.clone(),
-            indexes: indexes.clone(),
-            embeddings: embeddings.clone(),
         };
         let remote = RemoteIndex::new(source, is_hurried);
         Ok(Self {

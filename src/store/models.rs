@@ -10,7 +10,7 @@ use super::cosine_scale::CosineScale;
 use super::descriptor::{Descriptor, ModelRecord};
 use super::descriptor_file::DescriptorFile;
 use crate::error::{Error, ErrorKind, Result};
-use crate::projection::vector::{EmbeddingFile, Quantized};
+use crate::projection::vector::Quantized;
 use crate::settings::Settings;
 
 /// The model that embeds a new store, unless a setting names another.
@@ -90,12 +90,11 @@ impl Probed {
     }
 }
 
-/// A loaded embedding model, and the file of vectors that its own may be compared with.
+/// A loaded embedding model, and the stored vectors that its own may be compared with.
 pub(crate) struct Space {
     model: Arc<Probed>,
     /// The model as the store knows it, which may be by another name.
     pub record: ModelRecord,
-    pub file: EmbeddingFile,
 }
 
 impl Space {
@@ -146,7 +145,7 @@ impl Models {
             let hint = format!("`annals reembed {name}` changes the store to it");
             return Err(Error::new(ErrorKind::ModelMismatch, message).with_hint(hint));
         }
-        Ok(Space { model, file: record.file(&self.descriptor.folder), record })
+        Ok(Space { model, record })
     }
 
     /// The model that made the store's vectors, without loading it.
@@ -164,6 +163,6 @@ impl Models {
         let model = Arc::new(Probed::load(self, name)?);
         let recorded = self.descriptor.read()?.embedding.filter(|record| record.is_same_model(&model.record));
         let record = ModelRecord { name: name.to_owned(), probe: recorded.unwrap_or(model.record.clone()).probe };
-        Ok(Space { model, file: record.file(&self.descriptor.folder), record })
+        Ok(Space { model, record })
     }
 }

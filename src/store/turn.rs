@@ -1,16 +1,12 @@
 //! Taking turns at a job with every other process of a store, on whatever host.
 
 use std::path::Path;
-use std::thread;
-use std::time::Duration;
 
 use crate::digest::Digest;
-use crate::disk::{Lock, lock_path};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::lock::{Lock, lock_path};
 use crate::log::{Claims, Log};
-
-/// How often another host's turn is asked for.
-const POLL: Duration = Duration::from_millis(50);
+use crate::waiting::{PATIENCE, wait_for};
 
 /// The sole right to a job, until it is dropped or its process dies.
 #[must_use]
@@ -22,8 +18,9 @@ pub(super) struct Turn {
 impl Turn {
     pub fn take(folder: &Path, log: &dyn Log, job: &str) -> Result<Self> {
         let (lock, claims) = (Lock::acquire(&lock_path(folder, job))?, claims(log)?);
-        while !try_claim(claims.as_deref(), job)? {
-            thread::sleep(POLL);
+        let what = format!("the turn at {job}");
+        if !wait_for(&what, || try_claim(claims.as_deref(), job), |waited| waited > PATIENCE)? {
+            return Err(Error::held_up(what));
         }
         Ok(Self { _among_hosts: claims, _on_this_host: lock })
     }

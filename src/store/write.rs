@@ -3,7 +3,7 @@
 use annals_schemas::{Alias, Episode, EpisodeId, Extraction, FactKind, Pin, ProjectNote, Seq, Statement, UserId};
 
 use super::record::Draft;
-use crate::log::Key;
+use crate::log::{Key, Owner};
 use crate::redact::{private, redact, redact_fields, redact_object};
 use crate::tombstone::Reading;
 
@@ -72,6 +72,24 @@ impl NewTombstone {
 }
 
 impl Write {
+    /// Those whose events it may add. All that erase are the store's too, since they must agree on one salt.
+    pub(super) fn owners(&self) -> impl Iterator<Item = Owner> + use<> {
+        let user = match self {
+            Self::Episode(Draft { episode, .. }, _) | Self::Relabel { episode, .. } => Some(&episode.user),
+            Self::Withdraw { user, .. }
+            | Self::Extraction { extraction: Extraction { user, .. }, .. }
+            | Self::Statement(Statement { user, .. }, _)
+            | Self::Alias(Alias { user, .. })
+            | Self::Pin(Pin { user, .. })
+            | Self::Project { note: ProjectNote { user, .. }, .. }
+            | Self::Tombstone(NewTombstone { user, .. }) => Some(user),
+            Self::Erase(_) => None,
+        };
+        user.map(Owner::from)
+            .into_iter()
+            .chain(matches!(self, Self::Tombstone(_) | Self::Erase(_)).then_some(Owner::STORE))
+    }
+
     /// The keys that recording it will look up.
     pub(super) fn keys(&self) -> Vec<Key> {
         match self {

@@ -1,26 +1,36 @@
 //! Writing to the log: idempotently, without secrets, and with concurrent writes sharing a commit.
 
-use std::sync::{Arc, mpsc};
+use std::collections::BTreeSet;
+use std::sync::{Arc, Weak, mpsc};
 
 use annals_workers::Wake;
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::descriptor_file::DescriptorFile;
+use super::indexes::Indexes;
 use super::record::Recorder;
 use super::write::{Outcome, Write};
 use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{DryRun, Log, Verdict};
+use crate::log::{DryRun, Log, Owner, Verdict, Writers};
 
-/// Whichever thread gets the turn commits for all that are waiting.
 pub(crate) struct Writer {
     log: Arc<dyn Log>,
     descriptor: Arc<DescriptorFile>,
+    indexes: Arc<Indexes>,
     clock: Clock,
     /// Whether secrets are replaced.
     pub redacts: bool,
     /// Signalled after each of this process's writes.
     pub written: Wake,
+    /// A file takes one commit at a time, and so has one lane. A shared log has one for each user who is writing.
+    lanes: Mutex<HashMap<Option<Owner>, Weak<Lane>>>,
+}
+
+/// Whichever thread gets the turn commits for all that are waiting.
+#[derive(Default)]
+struct Lane {
     waiting: Mutex<Vec<Waiting>>,
     turn: Mutex<()>,
 }
@@ -31,9 +41,9 @@ struct Waiting {
 }
 
 impl Writer {
-    pub(super) fn new(log: Arc<dyn Log>, descriptor: Arc<DescriptorFile>, clock: Clock, redacts: bool) -> Self {
-        let (written, waiting, turn) = Default::default();
-        Self { log, descriptor, clock, redacts, written, waiting, turn }
+    pub(super) fn new(descriptor: Arc<DescriptorFile>, indexes: Arc<Indexes>, clock: Clock, redacts: bool) -> Self {
+        let (log, (written, lanes)) = (descriptor.log.clone(), Default::default());
+        Self { log, descriptor, indexes, clock, redacts, written, lanes }
     }
 
     /// Records the writes in order, all or none, and returns once they are durable.
@@ -41,14 +51,23 @@ impl Writer {
         self.without_secrets(writes, |writes| self.commit_in_group(writes))
     }
 
+    fn lane_for(&self, writes: &[Write]) -> Arc<Lane> {
+        let owner = writes.iter().flat_map(Write::owners).next().filter(|_| self.log.shared().is_some());
+        let mut lanes = self.lanes.lock();
+        lanes.retain(|_, lane| lane.strong_count() > 0);
+        let lane = lanes.get(&owner).and_then(Weak::upgrade).unwrap_or_default();
+        lanes.insert(owner, Arc::downgrade(&lane));
+        lane
+    }
+
     fn commit_in_group(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
-        let (reply, answer) = mpsc::channel();
-        self.waiting.lock().push(Waiting { writes, reply });
-        let turn = self.turn.lock();
+        let ((reply, answer), lane) = (mpsc::channel(), self.lane_for(&writes));
+        lane.waiting.lock().push(Waiting { writes, reply });
+        let turn = lane.turn.lock();
         if let Ok(answer) = answer.try_recv() {
             return answer;
         }
-        let group = std::mem::take(&mut *self.waiting.lock());
+        let group = std::mem::take(&mut *lane.waiting.lock());
         let mut outcomes = self.transact(&group.iter().flat_map(|it| &it.writes).collect::<Vec<_>>());
         let is_shared = group.len() > 1;
         for Waiting { writes, reply } in group {
@@ -75,7 +94,7 @@ impl Writer {
 
     fn rehearse(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
         let mut transaction = DryRun::on(self.log.read()?);
-        let mut recorder = Recorder::new(&mut transaction, self.clock.stamp())?;
+        let mut recorder = Recorder::new(&mut transaction, self.clock.stamp());
         recorder.expect(&writes.iter().collect::<Vec<_>>())?;
         writes.iter().map(|write| recorder.record(write)).collect()
     }
@@ -98,12 +117,13 @@ impl Writer {
             return Ok(outcomes);
         }
         self.descriptor.prepare_to_write()?;
-        self.log.write(&mut |transaction| {
-            let mut recorder = Recorder::new(transaction, self.clock.stamp())?;
-            let before = recorder.last;
+        let owners = Vec::from_iter(BTreeSet::from_iter(writes.iter().flat_map(|write| write.owners())));
+        owners.iter().for_each(|&owner| self.indexes.serve(owner));
+        self.log.write(Writers::Of(&owners), &mut |transaction| {
+            let mut recorder = Recorder::new(transaction, self.clock.stamp());
             recorder.expect(writes)?;
             outcomes = writes.iter().map(|write| recorder.record(write)).collect::<Result<_>>()?;
-            Ok(if recorder.last == before { Verdict::Discard } else { Verdict::Commit })
+            Ok(if recorder.last.0 == 0 { Verdict::Discard } else { Verdict::Commit })
         })?;
         Ok(outcomes)
     }

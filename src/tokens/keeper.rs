@@ -10,8 +10,8 @@ use annals_schemas::{Time, UserId};
 use super::folder::Folder;
 use super::grant::{Grant, Kept, NewToken, hash, secret};
 use crate::clock::Clock;
-use crate::disk::{self, Lock};
 use crate::error::{Error, ErrorKind, Result};
+use crate::lock::{Lock, lock_path};
 use crate::log::{Key, Log, Shared, TokenRow, TokenState};
 use crate::tombstone::user_hash;
 
@@ -92,7 +92,7 @@ impl<'a> Keeper<'a> {
 
     /// Keeps this host's other processes from making or revoking a token, so that a migration misses none.
     pub fn hold(&self) -> Result<Lock> {
-        let lock = Lock::acquire(&disk::lock_path(self.store, "tokens"))?;
+        let lock = Lock::acquire(&lock_path(self.store, "tokens"))?;
         match self.log.read() {
             Err(moved) if moved.kind() == ErrorKind::BackendMismatch => Err(moved),
             // A log that is damaged must not keep a token from being revoked.

@@ -53,6 +53,7 @@ impl Row for Record {
                 Change::Erasure(_) => "erasure",
             }),
             text("event", &events, String::as_str),
+            text("id", rows, |row| row.id().to_string()),
         ])
     }
 }

@@ -1,14 +1,25 @@
-//! The log in PostgreSQL.
+//! The log in PostgreSQL. A writer locks only the rows of the users whom it writes for.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::database::{Database, Session};
-use super::head::{self, Head};
+use super::database::{Database, Session, Sql};
+use super::head::Head;
+use super::numbering::{Frontier, skip_to};
 use super::reader::Reader;
-use super::rewrite::{rewrite, seeing_all};
+use super::rewrite::{rewrite, seeing_all, set_generations};
+use super::tables::Tables;
 use super::writer::Writer;
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{Destination, Edits, Log, Position, Shared, Transaction, Verdict, View};
+use crate::log::{Destination, Edits, Empty, Log, Position, Shared, StoreView, Transaction, Verdict, View, Writers};
+use crate::waiting::{PATIENCE, wait_for};
+
+/// The update changes nothing, and locks a row that is there.
+const LOCK_OWNERS: &str = "
+    INSERT INTO annals_owners (owner) SELECT unnest($1::bigint[])
+    ON CONFLICT (owner) DO UPDATE SET last = 0 WHERE false";
+const EMPTY: &str = "
+    TRUNCATE annals_events, annals_keys, annals_outline, annals_owners, annals_embeddings;
+    ALTER SEQUENCE annals_seq RESTART";
 
 pub(in crate::backend) struct PostgresLog {
     pub(super) database: Database,
@@ -28,23 +39,39 @@ impl PostgresLog {
         Self { is_incoming: true, ..Self::new(database) }
     }
 
+    /// Any of format 1 are upgraded first.
     pub(super) fn has_tables(&self) -> Result<bool> {
-        if !self.has_tables.load(Relaxed) && head::tables_exist(&self.database)? {
+        if !self.has_tables.load(Relaxed) {
+            match Tables::in_database(&self.database)? {
+                Tables::None => return Ok(false),
+                Tables::OfFormat1 => self.make_tables()?,
+                Tables::Current => {}
+            }
             self.has_tables.store(true, Relaxed);
         }
-        Ok(self.has_tables.load(Relaxed))
+        Ok(true)
     }
 
-    /// Runs `work` in a transaction that has the log to itself, and in another if that one is lost.
-    pub(super) fn locked<T>(&self, mut work: impl FnMut(Session, Head) -> Result<T>) -> Result<T> {
+    /// Runs `work` in a transaction that keeps `writers` out, and in another if that one is lost.
+    pub(super) fn locked<T>(&self, writers: Writers, mut work: impl FnMut(Session, Head) -> Result<T>) -> Result<T> {
         if !self.has_tables()? {
-            self.database.retrying(|session| head::create_tables(session, !self.is_incoming))?;
+            self.make_tables()?;
         }
         self.database.retrying(|mut session| {
             session.begin()?;
-            let head = self.usable(Head::lock(&session)?)?;
+            match writers {
+                Writers::All => session.execute("LOCK annals_owners IN EXCLUSIVE MODE")?,
+                Writers::Of(owners) => {
+                    session.query(LOCK_OWNERS, &[&Vec::from_iter(owners.iter().map(|it| it.0.cast_signed()))])?;
+                }
+            }
+            let head = self.usable(Head::read(&session)?)?;
             work(session, head)
         })
+    }
+
+    fn make_tables(&self) -> Result<()> {
+        self.database.retrying(|session| Tables::make_current(session, !self.is_incoming))
     }
 
     fn usable(&self, head: Head) -> Result<Head> {
@@ -57,36 +84,48 @@ impl PostgresLog {
 }
 
 impl Log for PostgresLog {
-    fn read(&self) -> Result<Box<dyn View>> {
-        let head =
-            if self.has_tables()? { self.usable(Head::read(&self.database)?)?.position } else { Position::default() };
-        Ok(Box::new(Reader::new(self.database.clone(), head)))
+    fn read(&self) -> Result<Box<dyn StoreView>> {
+        if !self.has_tables()? {
+            return Ok(Box::new(Empty));
+        }
+        Ok(Box::new(Reader::new(self.database.clone(), self.usable(Head::read(&self.database)?)?)))
+    }
+
+    fn settle(&self) -> Result<()> {
+        if !self.has_tables()? {
+            return Ok(());
+        }
+        let (taken, what) = (Frontier::read(&self.database)?.taken, "a transaction in PostgreSQL");
+        let is_settled = || Frontier::read(&self.database).map(|now| now.settled >= taken);
+        if wait_for(what, is_settled, |waited| waited > PATIENCE)? { Ok(()) } else { Err(Error::held_up(what)) }
     }
 
     /// A commit whose answer was lost is settled under the lock, when it can no longer be under way: it took effect if
     /// and only if the log holds its last event.
-    fn write(&self, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()> {
+    fn write(&self, writers: Writers, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()> {
         let mut in_doubt: Option<Position> = None;
-        let outcome = self.locked(|session, head| {
+        let outcome = self.locked(writers, |session, head| {
             if let Some(written) = in_doubt {
-                if Reader::new(&session, head.position).holds(&written)? {
+                if Reader::new(&session, head).holds(&written.in_lineage(head.lineage))? {
                     return Ok(());
-                } else if written.lineage != head.position.lineage {
+                } else if written.lineage != head.lineage {
                     return Err(Error::outdated());
                 }
                 in_doubt = None;
             }
-            let mut writer = Writer::new(&session, head.position);
-            if work(&mut writer)? == Verdict::Discard || writer.head == head.position {
+            let mut writer = Writer::new(&session, head);
+            let verdict = work(&mut writer)?;
+            let Some(written) = writer.written.filter(|_| verdict == Verdict::Commit) else {
                 drop(writer);
                 // If that fails the connection is closed, which comes to the same.
                 return session.roll_back().or(Ok(()));
-            }
+            };
             writer.send()?;
-            let position = writer.head;
             drop(writer);
-            Head { position, ..head }.write(&session)?;
-            in_doubt = Some(position);
+            if let Writers::All = writers {
+                skip_to(&session, written.seq())?;
+            }
+            in_doubt = Some(written);
             session.commit()
         });
         outcome.map_err(|error| match in_doubt {
@@ -95,16 +134,15 @@ impl Log for PostgresLog {
         })
     }
 
-    fn rewrite(&self, plan: &mut dyn FnMut(&dyn View) -> Result<Edits>) -> Result<()> {
-        self.locked(|mut session, head| {
-            let edits = plan(&Reader::new(&session, head.position))?;
+    fn rewrite(&self, plan: &mut dyn FnMut(&dyn StoreView) -> Result<Edits>) -> Result<()> {
+        self.locked(Writers::All, |mut session, head| {
+            let edits = plan(&Reader::new(&session, head))?;
             if edits.is_empty() {
                 return session.roll_back();
             }
             session.wait_without_limit();
-            let erase = || rewrite(&session, &Reader::new(&session, head.position), edits);
-            let position = seeing_all(&session, &["annals_events", "annals_keys"], erase)?;
-            Head { position, ..head }.write(&session)?;
+            let erase = || rewrite(&session, &Reader::new(&session, head), edits);
+            seeing_all(&session, &["annals_events", "annals_keys"], erase)?;
             session.commit()
         })
     }
@@ -124,24 +162,27 @@ impl Destination for PostgresLog {
         self
     }
 
-    fn begin(&self, source: &dyn View) -> Result<()> {
-        self.locked(|session, Head { mut position, is_published }| {
-            if position.lineage != source.lineage() || !source.holds(&position)? {
-                if is_published && position.seq().0 > 0 {
+    fn begin(&self, source: &dyn StoreView) -> Result<()> {
+        self.locked(Writers::All, |session, head| {
+            if head.lineage != source.lineage() || !source.holds(&Reader::new(&session, head).head()?)? {
+                if head.is_published && !head.is_empty {
                     let message = format!("PostgreSQL at {} already holds other memories", self.database.target);
                     return Err(Error::new(ErrorKind::Invalid, message).with_hint(
                         "a migration never overwrites: name an empty database, or drop its annals_* tables",
                     ));
                 }
-                session.execute("TRUNCATE annals_events, annals_keys, annals_embeddings")?;
-                position = Position::new(source.lineage(), Default::default(), 0);
+                session.execute(EMPTY)?;
+                set_generations(&session, source.rewritten_after(0)?.into_iter())?;
             }
-            Head { position, is_published: false }.write(&session)?;
+            Head { lineage: source.lineage(), is_published: false, ..head }.write(&session)?;
             session.commit()
         })
     }
 
     fn publish(&self) -> Result<()> {
-        self.locked(|session, head| Head { is_published: true, ..head }.write(&session).and_then(|()| session.commit()))
+        self.locked(Writers::All, |session, head| {
+            Head { is_published: true, ..head }.write(&session)?;
+            session.commit()
+        })
     }
 }

@@ -2,57 +2,55 @@
 //! truncated, which gives it new files, and they are copied back. It stays the same table, with its grants, policies
 //! and views.
 
-use std::collections::BTreeSet;
-
-use annals_schemas::{Event, Record, Seq};
+use annals_schemas::{Event, Record};
 
 use super::database::{Params, Session, Sql};
-use super::reader::Reader;
 use super::writer::Rows;
 use crate::error::Result;
-use crate::log::{Edits, Key, Lineage, Position, View, codec};
+use crate::log::{Edits, Entry, Owner, Rewrite, StoreView, codec};
 
 const COPY: &str = "_copy";
 
-/// The event after each number in `$1`.
-const SUCCESSORS: &str = "
-    SELECT DISTINCT (SELECT min(seq) FROM annals_events WHERE seq > gone) FROM unnest($1::bigint[]) AS gone";
+/// Gives the owners in `$1` the generations in `$2`, and finds their last events anew.
+const GENERATIONS: &str = "
+    INSERT INTO annals_owners (owner, generation) SELECT * FROM unnest($1::bigint[], $2::bigint[])
+    ON CONFLICT (owner) DO UPDATE SET generation = excluded.generation,
+        last = (SELECT coalesce(max(seq), 0) FROM annals_outline WHERE owner = excluded.owner)";
 
-/// Makes the edits, and gives the head of the new generation. The session has the log locked.
-pub(super) fn rewrite(session: &Session, old: &Reader<&Session>, mut edits: Edits) -> Result<Position> {
-    let number = |seq: &Seq| seq.0.cast_signed();
-    // An event says how far back the one before it is, so one that follows a removal is written anew too.
-    let removed: Vec<_> = edits.iter().filter(|(_, change)| change.is_none()).map(|(seq, _)| number(seq)).collect();
-    let mut touched: BTreeSet<_> = edits.keys().map(number).collect();
-    touched.extend(session.query(SUCCESSORS, &[&removed])?.iter().filter_map(|row| row.get::<_, Option<i64>>(0)));
-    let touched = Vec::from_iter(touched);
-
+/// Makes the edits, and starts the next generation. The session has the whole log to itself.
+pub(super) fn rewrite(session: &Session, old: &dyn StoreView, edits: Edits) -> Result<()> {
+    let rewrite = Rewrite::of(old, &edits)?;
+    let touched = Vec::from_iter(edits.keys().map(|seq| seq.0.cast_signed()));
     for table in ["annals_events", "annals_keys"] {
         copy(session, table, "seq NOT IN (SELECT unnest($1::bigint[]))", &[&touched])?;
     }
-    let lineage = Lineage { generation: old.lineage().generation + 1, ..old.lineage() };
-    let mut head = Position::new(lineage, old.head.seq(), old.head.checksum());
-    let (mut rows, mut latest) = (Rows::default(), Seq::default());
-    for seq in touched.into_iter().map(|seq| Seq(seq.cast_unsigned())) {
-        let edit = edits.remove(&seq);
-        if matches!(edit, Some(None)) {
-            continue;
-        }
-        let Some(Record { event: Event { recorded, change }, .. }) = old.get(seq)? else { continue };
-        let record = Record { seq, event: Event { recorded, change: edit.flatten().unwrap_or(change) } };
-        let bytes = codec::encode(&record, copied_before(session, seq)?.max(latest))?;
-        if seq == head.seq() {
-            head = Position::of(lineage, seq, &bytes);
-        }
-        rows.push(seq, bytes, &Key::all_of(&record.event.change));
-        latest = seq;
+    let mut replacements = Vec::new();
+    for (seq, change) in edits.into_iter().filter_map(|(seq, change)| Some((seq, change?))) {
+        let recorded = old.get(seq)?.map(|record| record.event.recorded);
+        replacements.extend(recorded.map(|recorded| Record { seq, event: Event { recorded, change } }));
+    }
+    // The outline holds no text and no name.
+    session.query("DELETE FROM annals_outline WHERE seq = ANY($1)", &[&touched])?;
+    let mut rows = Rows::default();
+    for record in replacements {
+        rows.push(record.seq, codec::encode(&record)?, &Entry::of(&record.event.change));
         if rows.is_full() {
             rows.send(session, COPY)?;
         }
     }
     rows.send(session, COPY)?;
+    let generation = old.lineage().generation + 1;
+    set_generations(session, rewrite.owners().map(|owner| (owner, generation)))?;
+    let sql = "UPDATE annals_log SET generation = $1, rewrite = $2 WHERE is_head";
+    session.query(sql, &[&generation.cast_signed(), &rewrite.encode()?])?;
     copy_back(session, "annals_keys")?;
-    copy_back(session, "annals_events").map(|()| head)
+    copy_back(session, "annals_events")
+}
+
+pub(super) fn set_generations(session: &Session, generations: impl Iterator<Item = (Owner, u64)>) -> Result<()> {
+    let (owners, generations): (Vec<_>, Vec<_>) =
+        generations.map(|(owner, generation)| (owner.0.cast_signed(), generation.cast_signed())).unzip();
+    session.query(GENERATIONS, &[&owners, &generations]).map(drop)
 }
 
 /// Runs `work`, which may erase from `tables`, with every row in sight. A row that a policy hid would not be copied.
@@ -96,9 +94,4 @@ fn insertion(session: &Session, source: &str, target: &str, condition: &str) -> 
     Ok(format!(
         "INSERT INTO {target} ({columns}) OVERRIDING SYSTEM VALUE SELECT {columns} FROM {source} WHERE {condition}"
     ))
-}
-
-fn copied_before(session: &Session, seq: Seq) -> Result<Seq> {
-    let sql = format!("SELECT coalesce(max(seq), 0) FROM annals_events{COPY} WHERE seq < $1");
-    Ok(Seq(session.query(&sql, &[&seq.0.cast_signed()])?[0].get::<_, i64>(0).cast_unsigned()))
 }

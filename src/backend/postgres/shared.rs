@@ -1,14 +1,25 @@
 //! What hosts share through PostgreSQL besides the log: the descriptor, embeddings, and advisory locks.
 
-use super::database::{Session, Sql};
+use super::database::{Params, Session, Sql};
 use super::log::PostgresLog;
 use super::rewrite;
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::log::{Claims, Lineage, Shared};
+use crate::log::{Claims, Lineage, Owner, Shared, Writers};
 
 const RECORD: &str = "SELECT record FROM annals_log WHERE is_head";
-const IS_NEEDED: &str = "model = $1 AND content IN (SELECT unnest($2::bigint[]))";
+/// The entry for each content in `$3`, if there is one. The owner 0 has those of format 1.
+const SOUGHT: &str = "
+    SELECT (SELECT entry FROM annals_embeddings WHERE model = $1 AND owner IN ($2, 0) AND content = sought LIMIT 1) AS entry
+    FROM unnest($3::bigint[]) WITH ORDINALITY AS contents (sought, place) ORDER BY place";
+/// `$2` and `$3` pair owners with the contents that they need.
+const ADOPT: &str = "
+    INSERT INTO annals_embeddings (model, owner, content, entry)
+    SELECT model, needed.owner, content, entry FROM unnest($2::bigint[], $3::bigint[]) AS needed (owner, content)
+    JOIN annals_embeddings AS unowned USING (content) WHERE model = $1 AND unowned.owner = 0 ON CONFLICT DO NOTHING";
+/// The same, with all the owners who have been asked in `$4`.
+const IS_NEEDLESS: &str = "(model < $1 OR model > $1 OR model = $1 AND owner = ANY($4)
+    AND (owner, content) NOT IN (SELECT * FROM unnest($2::bigint[], $3::bigint[])))";
 const UNLOCK_ALL: &str = "SELECT pg_advisory_unlock_all()";
 
 fn number(digest: &Digest) -> i64 {
@@ -29,8 +40,8 @@ impl Shared for PostgresLog {
     }
 
     fn revise_record(&self, revise: &mut dyn FnMut(Option<&str>) -> Result<String>) -> Result<()> {
-        self.locked(|session, _| {
-            let record = revise(session.query(RECORD, &[])?[0].get(0))?;
+        self.locked(Writers::Of(&[]), |session, _| {
+            let record = revise(session.query(&format!("{RECORD} FOR UPDATE"), &[])?[0].get(0))?;
             session.query("UPDATE annals_log SET record = $1 WHERE is_head", &[&record])?;
             session.commit()
         })
@@ -40,34 +51,53 @@ impl Shared for PostgresLog {
         self.database.retrying(|session| Ok(Box::new(AdvisoryLocks(Some(session))) as _))
     }
 
-    fn embeddings(&self, model: Digest, contents: &[Digest]) -> Result<Vec<u8>> {
-        let sql = "SELECT entry FROM unnest($2::bigint[]) WITH ORDINALITY AS sought (content, place)
-            JOIN annals_embeddings USING (content) WHERE model = $1 ORDER BY place";
-        let rows = self.database.query(sql, &[&number(&model), &numbers(contents)])?;
-        Ok(rows.iter().map(|row| row.get(0)).collect::<Vec<&[u8]>>().concat())
+    fn embeddings(&self, model: Digest, owner: Owner, contents: &[Digest]) -> Result<Vec<u8>> {
+        let rows = self.database.query(SOUGHT, &[&number(&model), &owner.0.cast_signed(), &numbers(contents)])?;
+        Ok(rows.iter().filter_map(|row| row.get(0)).collect::<Vec<&[u8]>>().concat())
     }
 
-    fn add_embeddings(&self, model: Digest, entries: &[(Digest, Vec<u8>)], lineage: Lineage) -> Result<()> {
+    fn missing_embeddings(&self, model: Digest, owner: Owner, contents: &[Digest]) -> Result<usize> {
+        let sql = format!("SELECT count(*) FROM ({SOUGHT}) AS found WHERE entry IS NULL");
+        let rows = self.database.query(&sql, &[&number(&model), &owner.0.cast_signed(), &numbers(contents)])?;
+        Ok(rows[0].get::<_, i64>(0) as usize)
+    }
+
+    fn add_embeddings(
+        &self,
+        model: Digest,
+        owner: Owner,
+        entries: &[(Digest, Vec<u8>)],
+        lineage: Lineage,
+    ) -> Result<()> {
         let (contents, entries): (Vec<_>, Vec<_>) =
             entries.iter().map(|(content, entry)| (number(content), entry)).unzip();
-        let sql = "INSERT INTO annals_embeddings SELECT $1, * FROM unnest($2::bigint[], $3::bytea[])
-            WHERE $4 = (SELECT generation FROM annals_log WHERE is_head) ON CONFLICT DO NOTHING";
-        self.database.query(sql, &[&number(&model), &contents, &entries, &lineage.generation.cast_signed()]).map(drop)
+        let sql = "INSERT INTO annals_embeddings (model, owner, content, entry)
+            SELECT $1, $2, * FROM unnest($3::bigint[], $4::bytea[])
+            WHERE $5 = (SELECT generation FROM annals_owners WHERE owner = $2) ON CONFLICT DO NOTHING";
+        let (owner, generation) = (owner.0.cast_signed(), lineage.generation.cast_signed());
+        self.database.query(sql, &[&number(&model), &owner, &contents, &entries, &generation]).map(drop)
     }
 
-    fn retain_embeddings(&self, model: Digest, contents: &[Digest]) -> Result<()> {
-        self.locked(|mut session, _| {
+    fn has_unowned_embeddings(&self) -> Result<bool> {
+        let sql = "SELECT FROM annals_embeddings WHERE model = (SELECT min(model) FROM annals_embeddings) AND owner = 0
+            UNION ALL SELECT FROM annals_embeddings WHERE model > (SELECT min(model) FROM annals_embeddings) AND owner = 0
+            LIMIT 1";
+        Ok(!self.database.query(sql, &[])?.is_empty())
+    }
+
+    fn retain_embeddings(&self, model: Digest, needed: &[(Owner, Vec<Digest>)]) -> Result<()> {
+        let pairs = needed.iter().flat_map(|(owner, all)| all.iter().map(|it| (owner.0.cast_signed(), number(it))));
+        let ((owners, contents), model): ((Vec<_>, Vec<_>), _) = (pairs.unzip(), number(&model));
+        let asked = Vec::from_iter(needed.iter().map(|(owner, _)| owner.0.cast_signed()).chain([0]));
+        self.locked(Writers::Of(&[]), |mut session, _| {
             session.wait_without_limit();
-            // Whoever is adding some finishes first, and whoever comes later sees the log's present generation.
-            session.execute("LOCK annals_embeddings IN SHARE MODE; SET LOCAL work_mem = '256MB'")?;
-            let (model, contents) = (number(&model), numbers(contents));
-            let counts = format!(
-                "SELECT (SELECT count(*) FROM annals_embeddings) > (SELECT count(*) FROM annals_embeddings WHERE {IS_NEEDED})"
-            );
-            if session.query(&counts, &[&model, &contents])?[0].get(0) {
-                let table = "annals_embeddings";
+            // Whoever is adding some finishes first, and whoever comes later sees the user's present generation.
+            session.execute("LOCK annals_embeddings IN SHARE ROW EXCLUSIVE MODE; SET LOCAL work_mem = '256MB'")?;
+            let (table, params): (_, Params) = ("annals_embeddings", &[&model, &owners, &contents, &asked]);
+            if !session.query(&format!("SELECT FROM {table} WHERE {IS_NEEDLESS} LIMIT 1"), params)?.is_empty() {
                 rewrite::seeing_all(&session, &[table], || {
-                    rewrite::copy(&session, table, IS_NEEDED, &[&model, &contents])?;
+                    session.query(ADOPT, &params[..3])?;
+                    rewrite::copy(&session, table, &format!("NOT {IS_NEEDLESS}"), params)?;
                     rewrite::copy_back(&session, table)
                 })?;
             }

@@ -6,80 +6,102 @@ use annals_schemas::Seq;
 use foldhash::HashMap;
 
 use super::database::{Session, Sql};
+use super::head::Head;
+use super::numbering::Numbers;
 use super::reader::{Reader, hash};
 use crate::error::Result;
-use crate::log::{Key, Lineage, Position, Transaction, View, Visitor};
+use crate::log::{Entry, Key, Lineage, Position, Transaction, View, Visitor};
 
 /// Bytes of events in one statement.
 const SEND_BYTES: usize = 4 << 20;
 
+/// Events with their keys and their places in the outline, and each owner's last.
+const INSERT: &str = "
+    WITH events AS (INSERT INTO annals_events{suffix} SELECT * FROM unnest($1::bigint[], $2::bytea[])),
+    keys AS (INSERT INTO annals_keys{suffix} SELECT * FROM unnest($3::bytea[], $4::bigint[]) ON CONFLICT DO NOTHING),
+    listed AS (SELECT * FROM unnest($5::bigint[], $6::bigint[], $7::bigint[]) AS listed (owner, seq, tag)),
+    outline AS (INSERT INTO annals_outline SELECT * FROM listed)
+    INSERT INTO annals_owners (owner, last) SELECT owner, max(seq) FROM listed GROUP BY owner
+    ON CONFLICT (owner) DO UPDATE SET last = greatest(annals_owners.last, excluded.last)";
+
 pub(super) struct Writer<'a> {
     /// The log with what has been sent.
     sent: Reader<&'a Session>,
-    pub head: Position,
+    /// That of the last event that it has stored.
+    pub written: Option<Position>,
+    numbers: Numbers,
     unsent: Rows,
     latest: HashMap<Key, Seq>,
 }
 
-/// Events and their keys, on their way to two tables.
+/// Events and what they are filed under, on their way to the tables.
 #[derive(Default)]
 pub(super) struct Rows {
     events: BTreeMap<Seq, Vec<u8>>,
     keys: Vec<(Vec<u8>, i64)>,
+    outline: Vec<(i64, i64, i64)>,
     bytes: usize,
 }
 
 impl Rows {
-    pub fn push(&mut self, seq: Seq, event: Vec<u8>, keys: &[Key]) {
+    pub fn push(&mut self, seq: Seq, event: Vec<u8>, entry: &Entry) {
         self.bytes += event.len();
         self.events.insert(seq, event);
-        self.keys.extend(keys.iter().map(|key| (hash(key), seq.0.cast_signed())));
+        self.keys.extend(entry.keys.iter().map(|key| (hash(key), seq.0.cast_signed())));
+        self.push_to_outline(seq, entry);
+    }
+
+    pub fn push_to_outline(&mut self, seq: Seq, Entry { owners, tag, .. }: &Entry) {
+        self.outline.extend(owners.iter().map(|it| (it.0.cast_signed(), seq.0.cast_signed(), tag.0.cast_signed())));
     }
 
     pub fn is_full(&self) -> bool {
         self.bytes >= SEND_BYTES
     }
 
-    /// Empties itself into the tables whose names end in `suffix`.
+    /// Empties itself into the tables. The names of those for events and keys end in `suffix`.
     pub fn send(&mut self, session: &Session, suffix: &str) -> Result<()> {
-        let Self { events, keys, .. } = std::mem::take(self);
+        let Self { events, keys, outline, .. } = std::mem::take(self);
         let (seqs, events): (Vec<_>, Vec<_>) =
             events.into_iter().map(|(seq, event)| (seq.0.cast_signed(), event)).unzip();
         let (hashes, filed): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
-        let sql = format!(
-            "WITH events AS (INSERT INTO annals_events{suffix} SELECT * FROM unnest($1::bigint[], $2::bytea[]))
-            INSERT INTO annals_keys{suffix} SELECT * FROM unnest($3::bytea[], $4::bigint[]) ON CONFLICT DO NOTHING"
-        );
-        session.query(&sql, &[&seqs, &events, &hashes, &filed]).map(drop)
+        let (owners, listed, tags): (Vec<_>, Vec<_>, Vec<_>) = outline.into_iter().collect();
+        let sql = INSERT.replace("{suffix}", suffix);
+        session.query(&sql, &[&seqs, &events, &hashes, &filed, &owners, &listed, &tags]).map(drop)
     }
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(session: &'a Session, head: Position) -> Self {
-        Self { sent: Reader::new(session, head), head, unsent: Rows::default(), latest: HashMap::default() }
+    pub fn new(session: &'a Session, head: Head) -> Self {
+        let (written, numbers, unsent, latest) = Default::default();
+        Self { sent: Reader::new(session, head), written, numbers, unsent, latest }
     }
 
     pub fn send(&mut self) -> Result<()> {
         self.unsent.send(self.sent.sql, "")?;
-        self.sent.head = self.head;
         let expected = self.sent.keys.get_mut();
         self.latest.drain().for_each(|(key, _)| _ = expected.remove(&key));
         Ok(())
     }
 }
 
+/// Its last event and its scans are for one who has the whole log to itself.
 impl View for Writer<'_> {
     fn lineage(&self) -> Lineage {
-        self.head.lineage
+        self.sent.lineage()
     }
 
     fn last(&self) -> Result<Seq> {
-        Ok(self.head.seq())
+        self.written.map_or_else(|| self.sent.again().last(), |written| Ok(written.seq()))
+    }
+
+    fn is_empty(&self) -> Result<bool> {
+        Ok(self.written.is_none() && self.sent.is_empty()?)
     }
 
     fn scan(&self, first: Seq, visit: &mut Visitor) -> Result<()> {
         let mut wants_more = true;
-        self.sent.scan(first, &mut |seq, bytes| visit(seq, bytes).inspect(|&answer| wants_more = answer))?;
+        self.sent.again().scan(first, &mut |seq, bytes| visit(seq, bytes).inspect(|&answer| wants_more = answer))?;
         for (&seq, bytes) in self.unsent.events.range(first..) {
             if !wants_more {
                 break;
@@ -94,10 +116,10 @@ impl View for Writer<'_> {
     }
 
     fn peek(&self, seq: Seq, visit: &mut dyn FnMut(Seq, &[u8]) -> Result<()>) -> Result<()> {
-        if seq <= self.sent.head.seq() {
-            return self.sent.peek(seq, visit);
+        match self.unsent.events.get(&seq) {
+            Some(bytes) => visit(seq, bytes),
+            None => self.sent.peek(seq, visit),
         }
-        self.unsent.events.range(seq..).take(1).try_for_each(|(&seq, bytes)| visit(seq, bytes))
     }
 
     fn expect_keys(&self, keys: &mut dyn Iterator<Item = Key>) -> Result<()> {
@@ -110,10 +132,14 @@ impl View for Writer<'_> {
 }
 
 impl Transaction for Writer<'_> {
-    fn store(&mut self, seq: Seq, bytes: &[u8], keys: &[Key]) -> Result<()> {
-        self.head = Position::of(self.lineage(), seq, bytes);
-        self.unsent.push(seq, bytes.to_vec(), keys);
-        self.latest.extend(keys.iter().map(|key| (key.clone(), seq)));
+    fn next_seq(&mut self, more: usize) -> Result<Seq> {
+        self.numbers.next(self.sent.sql, more)
+    }
+
+    fn store(&mut self, seq: Seq, bytes: &[u8], entry: &Entry) -> Result<()> {
+        self.written = Some(Position::of(self.lineage(), seq, bytes));
+        self.unsent.push(seq, bytes.to_vec(), entry);
+        self.latest.extend(entry.keys.iter().map(|key| (key.clone(), seq)));
         if self.unsent.is_full() { self.send() } else { Ok(()) }
     }
 }

@@ -60,7 +60,7 @@ impl KnownFiles {
 
     fn take(target: &ImportTarget, user: &UserId) -> Result<Self> {
         let (mut documents, mut withdrawals) = (Vec::new(), Vec::new());
-        for row in target.indexes.catalog()?.of_user(user).rows.iter().filter(|row| row.role == Role::Document) {
+        for row in target.indexes.of(user).catalog()?.rows.iter().filter(|row| row.role == Role::Document) {
             if row.is_live { documents.push(row.seq) } else { withdrawals.push(row.seq) }
         }
         let (log, mut files) = (target.log.read()?, BTreeMap::<_, File>::new());

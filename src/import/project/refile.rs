@@ -73,7 +73,7 @@ impl Filed {
         counts: impl Fn(&str, &Workplace) -> bool,
     ) -> Result<Self> {
         let (wing, mut sessions, mut loose) = (wing.map(Digest::of_name), BTreeMap::new(), Vec::new());
-        for row in target.indexes.catalog()?.of_user(user).live_rows() {
+        for row in target.indexes.of(user).catalog()?.live_rows() {
             match row.session {
                 _ if row.wing == Digest::NONE || wing.is_some_and(|wing| wing != row.wing) => {}
                 Some(session) => sessions.entry((session, row.wing)).or_insert(Vec::new()).push((row.seq, row.time)),

@@ -136,10 +136,11 @@ impl Ties<'_> {
                 names.extend(folder.clone());
             } else {
                 // What is filed under its folder's name is its own. What is under its remote's may be anyone's.
-                let catalog = self.target.indexes.catalog()?;
+                let indexes = self.target.indexes.of(self.user);
+                let catalog = indexes.catalog()?;
                 let is_in_use = |name: &str| {
                     let wing = Digest::of_name(name);
-                    catalog.of_user(self.user).live_rows().any(|row| row.wing == wing)
+                    catalog.live_rows().any(|row| row.wing == wing)
                 };
                 names.extend(folder.clone().filter(|folder| place.kind != Kind::Replaced && is_in_use(folder)));
                 names.extend((!is_in_use(name)).then(|| name.to_owned()));

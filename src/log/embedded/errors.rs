@@ -50,11 +50,12 @@ pub(super) trait InLog<T> {
 
 impl<T, E: Into<redb::Error>> InLog<T> for Result<T, E> {
     fn in_log(self, path: &Path) -> Result<T> {
-        use std::io::ErrorKind::{InvalidData, UnexpectedEof};
+        use std::io::ErrorKind::{InvalidData, TimedOut, UnexpectedEof};
         self.map_err(|error| match error.into() {
             redb::Error::Io(cause) if matches!(cause.kind(), InvalidData | UnexpectedEof) => {
                 damaged_log(&cause).with_source(cause)
             }
+            redb::Error::Io(cause) if cause.kind() == TimedOut => Error::held_up(path.display()),
             redb::Error::Io(cause) => Error::io("use the log", path, cause),
             cause @ (redb::Error::Corrupted(_)
             | redb::Error::TableDoesNotExist(_)

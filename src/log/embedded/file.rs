@@ -13,6 +13,7 @@ use redb::{ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, StorageBa
 
 use super::errors::{GuardedDatabase, InLog, catching_panics};
 use super::header::{Header, Presented};
+use super::passing::Passing;
 use crate::error::{ErrorKind, IoContext, Result};
 
 /// The operating system caches the file too, so redb's default of a gigabyte would only hold it twice.
@@ -38,15 +39,27 @@ impl LogFile {
         }
     }
 
+    /// Another file on the same disk.
+    pub fn at(&self, path: &Path) -> Self {
+        Self { path: path.into(), opener: self.opener.clone() }
+    }
+
     pub fn reader(&self) -> Result<ReadOnlyDatabase> {
-        self.read_with(&builder())
+        let open = self.opener.clone();
+        let opener: Opener = Arc::new(move |path, write| Ok(Box::new(Passing::new(open(path, write)?))));
+        Self { path: self.path.clone(), opener }.read_with(&builder())
     }
 
     pub fn writer(&self) -> Result<GuardedDatabase> {
         let length = self.open(false)?.len().map_err(StorageError::from).in_log(&self.path)?;
         if length <= CHECKED_WHOLE_BYTES { self.check() } else { self.check_bookkeeping() }?;
-        let file = Presented::as_it_is(self.open(true)?);
+        let file = self.backend()?;
         catching_panics(|| builder().create_with_backend(file).map(GuardedDatabase::from).in_log(&self.path))
+    }
+
+    /// The file, open for writing and unchecked.
+    pub fn backend(&self) -> Result<impl StorageBackend + use<>> {
+        self.open(true).map(Presented::as_it_is)
     }
 
     /// Checks every page against its checksum.

@@ -4,9 +4,12 @@
 //! opening the file read-only under an amended header. The layout is that of redb's file format 3, which its
 //! `docs/design.md` specifies.
 
+use std::io;
 use std::ops::{Bound, Range};
 
 use redb::{BackendError, StorageBackend};
+
+use crate::waiting::{PATIENCE, wait_for};
 
 const FLAGS: usize = 9;
 const SECOND_SLOT_IS_CURRENT: u8 = 1;
@@ -20,7 +23,7 @@ const DATA_ROOT: usize = 8;
 const BOOKKEEPING_ROOT: Range<usize> = 40..72;
 const CHECKSUM: usize = 112;
 
-type Outcome<T = ()> = Result<T, BackendError>;
+pub(super) type Outcome<T = ()> = Result<T, BackendError>;
 
 /// Every commit changes it.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -76,6 +79,7 @@ macro_rules! forward {
         }
     )*};
 }
+pub(super) use forward;
 
 impl StorageBackend for Presented {
     fn read(&self, offset: u64, out: &mut [u8]) -> Outcome {
@@ -88,17 +92,29 @@ impl StorageBackend for Presented {
         Ok(())
     }
 
+    fn lock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Outcome {
+        patiently(|| self.file.try_lock_range(start, end))
+    }
+
+    fn lock_shared_range(&self, start: Bound<u64>, end: Bound<u64>) -> Outcome {
+        patiently(|| self.file.try_lock_shared_range(start, end))
+    }
+
     forward! {
         len() -> u64;
         set_len(length: u64) -> ();
         write(offset: u64, bytes: &[u8]) -> ();
         sync_data() -> ();
         close() -> ();
-        lock_range(start: Bound<u64>, end: Bound<u64>) -> ();
-        lock_shared_range(start: Bound<u64>, end: Bound<u64>) -> ();
         try_lock_range(start: Bound<u64>, end: Bound<u64>) -> bool;
         try_lock_shared_range(start: Bound<u64>, end: Bound<u64>) -> bool;
         query_lock_range(start: Bound<u64>, end: Bound<u64>) -> bool;
         unlock_range(start: Bound<u64>, end: Bound<u64>) -> ();
     }
+}
+
+/// redb itself would wait for ever, and in silence, for a process that is suspended in a commit.
+fn patiently(lock: impl FnMut() -> Outcome<bool>) -> Outcome {
+    let is_locked = wait_for("the log", lock, |waited| waited > PATIENCE)?;
+    if is_locked { Ok(()) } else { Err(io::Error::from(io::ErrorKind::TimedOut).into()) }
 }

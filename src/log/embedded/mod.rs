@@ -1,227 +1,288 @@
-//! The log in one redb file, which any number of processes share.
+//! The log in redb, which any number of processes share.
 //!
-//! The file is only ever put in place whole, by a rename: when it is created, and when erasure rewrites it. So every
-//! operation checks that the file it has open is still the one at the path, and a writer does so inside its transaction.
+//! Every write goes to one file, and a small log is that file alone. Once the file is large, its events move to an
+//! [archive](archive) and an empty file takes its place. redb leaves what is deleted in a file, even when it compacts it,
+//! so erasure always copies the survivors to new files: this keeps those small.
 
+mod archive;
 mod errors;
 mod file;
+mod format_1;
 mod header;
 mod incoming;
+mod passing;
+mod recent;
+mod shared_file;
 mod tables;
+#[cfg(test)]
+mod tests;
+mod view;
+mod volume;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use annals_schemas::Seq;
-use parking_lot::Mutex;
-use redb::{ReadOnlyDatabase, ReadableDatabase, WriteTransaction};
-use same_file::Handle;
+use redb::{ReadableTable, WriteTransaction};
 
-use super::{Edits, Lineage, Log, Transaction, Verdict, View, batches_after, edited};
-use crate::disk::{self, Lock};
-use crate::error::{ErrorKind, IoContext, Result};
-use errors::{GuardedDatabase, InLog, catching_panics};
-use file::{LogFile, builder};
+use super::{Edits, Empty, Entry, Lineage, Log, Rewrite, StoreView, Transaction, Verdict, View, Writers};
+use super::{codec, damaged_log, edited};
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::lock::Lock;
+use archive::{Archive, Archived};
+use errors::{InLog, catching_panics};
+use file::LogFile;
+use format_1::{StandIn, is_of_format_1};
 pub(crate) use incoming::{IncomingLog, remove_stray_logs};
-use tables::{EVENTS, Empty, KEYS, Tables};
+use recent::{Appending, KEYS, Recent};
+use shared_file::SharedFile;
+use tables::{ARCHIVED, Directory, EVENTS, History, META};
+use view::Reading;
 
-pub(crate) struct EmbeddedLog {
-    file: LogFile,
-    reader: Slot<ReadOnlyDatabase>,
-    writer: Slot<GuardedDatabase>,
+/// How large the log's file may grow, and how many bytes of events a volume has.
+#[derive(Clone, Copy)]
+pub(crate) struct Sizes {
+    pub file: u64,
+    pub volume: usize,
 }
 
-type Slot<D> = Mutex<Option<Arc<Opened<D>>>>;
+impl Sizes {
+    const USUAL: Self = Self { file: 12 << 20, volume: 2 << 20 };
+}
 
-struct Opened<D> {
-    database: D,
-    identity: Handle,
-    lineage: Lineage,
+pub(crate) struct EmbeddedLog {
+    file: SharedFile,
+    archive: Arc<Archive>,
+    sizes: Sizes,
+    stand_in: StandIn,
+}
+
+/// Every file of the log at `path` that may hold events.
+pub(crate) fn files_with_events(path: &Path) -> Result<Vec<PathBuf>> {
+    Ok([vec![path.to_owned()], EmbeddedLog::new(path).archive.files()?].concat())
 }
 
 impl EmbeddedLog {
     /// Touches nothing: the file is opened on first use, and created by the first write.
     pub fn new(path: &Path) -> Self {
-        Self::of(LogFile::on_disk(path))
+        Self::of(LogFile::on_disk(path), Sizes::USUAL)
     }
 
     #[cfg(test)]
-    pub fn with_opener(path: &Path, opener: file::Opener) -> Self {
-        Self::of(LogFile { path: path.into(), opener })
+    pub fn with_opener(path: &Path, opener: file::Opener, sizes: Sizes) -> Self {
+        Self::of(LogFile { path: path.into(), opener }, sizes)
     }
 
-    fn of(file: LogFile) -> Self {
-        Self { file, reader: Mutex::default(), writer: Mutex::default() }
+    fn of(file: LogFile, sizes: Sizes) -> Self {
+        let archive = Arc::new(Archive::beside(&file));
+        Self { file: SharedFile::new(file, recent::vet), archive, sizes, stand_in: StandIn::default() }
     }
 
-    fn open_reader(&self) -> Result<(ReadOnlyDatabase, Lineage)> {
-        // An idle writer would keep a replaced file, and what was erased from it, on the disk.
-        if let Some(mut writer) = self.writer.try_lock() {
-            let current = self.identity()?;
-            writer.take_if(|writer| current.as_ref() != Some(&writer.identity));
-        }
-        let database = self.file.reader()?;
-        tables::lineage(&database, &self.file.path).map(|lineage| (database, lineage))
-    }
-
-    fn open_writer(&self) -> Result<(GuardedDatabase, Lineage)> {
-        let lineage = tables::lineage(&self.file.reader()?, &self.file.path)?;
-        let database = self.file.writer()?;
-        // The rename that put the file in place must be durable before a commit counts.
-        disk::sync_folder(disk::parent(&self.real_path())).map(|()| (database, lineage))
-    }
-
-    /// Starts a transaction, if there is a file. After one I/O error redb starts none until the file is reopened.
-    fn begin<D, T>(
-        &self,
-        slot: &Slot<D>,
-        open: fn(&Self) -> Result<(D, Lineage)>,
-        start: impl Fn(Arc<Opened<D>>) -> Result<T>,
-    ) -> Result<Option<T>> {
-        let current = || -> Result<_> {
-            let mut opened = slot.lock();
-            while let Some(identity) = self.identity()? {
-                if opened.as_ref().is_some_and(|opened| opened.identity == identity) {
-                    return Ok(opened.clone());
-                }
-                *opened = None;
-                let (database, lineage) = open(self)?;
-                *opened = Some(Arc::new(Opened { database, identity, lineage }));
+    /// None if there is no file.
+    fn view(&self) -> Result<Option<Reading>> {
+        let (path, mut overtaken_at) = (self.file.path(), None);
+        while let Some(transaction) = self.file.read()? {
+            let recent = catching_panics(|| {
+                let (events, keys) = (transaction.open_table(EVENTS), transaction.open_table(KEYS));
+                let (events, keys) = (events.in_log(path)?, keys.in_log(path)?);
+                let (lineage, last, archived) = self.state(&transaction.open_table(META).in_log(path)?, &events)?;
+                Ok(Recent { events, keys, path: path.clone(), lineage, last, archived })
+            })?;
+            if recent.first() <= recent.last.next() {
+                let directory = if catching_panics(|| Ok(is_of_format_1(&transaction)))? {
+                    self.stand_in.for_view(&recent, path)?
+                } else {
+                    self.stand_in.clear();
+                    Directory { transaction, path: path.clone() }
+                };
+                return Ok(Some(Reading { recent, directory }));
             }
-            Ok(None)
-        };
-        let attempt = || catching_panics(|| current()?.map(&start).transpose());
-        attempt().or_else(|error| {
-            *slot.lock() = None;
-            if error.kind() == ErrorKind::Storage { attempt() } else { Err(error) }
-        })
-    }
-
-    fn close(&self) {
-        (*self.reader.lock(), *self.writer.lock()) = (None, None);
-    }
-
-    fn identity(&self) -> Result<Option<Handle>> {
-        disk::if_present(Handle::from_path(&self.file.path)).at("open", &self.file.path)
-    }
-
-    fn create(&self, lineage: Lineage) -> Result<()> {
-        let _creating = Lock::acquire(&self.file.path.with_extension("lock"))?;
-        if self.identity()?.is_none() {
-            disk::rename(&self.stage(lineage)?.file.path, &self.file.path)?;
+            // Later events were archived between the two readings, unless the file stays as it is.
+            if overtaken_at.replace(recent.last) == Some(recent.last) {
+                return Err(of_another_time(path));
+            }
         }
-        Ok(())
+        Ok(None)
     }
 
-    /// Starts an empty log beside this one. The caller holds the lock file.
-    fn stage(&self, lineage: Lineage) -> Result<Self> {
-        let path = self.sibling("new");
-        disk::remove(&path)?;
-        disk::open_or_create(&path)?;
-        let initialise = || -> Result<(), redb::Error> {
-            let database = builder().create(&path)?;
-            let transaction = database.begin_write()?;
-            tables::create(&transaction, lineage)?;
-            transaction.commit()?;
-            Ok(database.close()?)
-        };
-        initialise().in_log(&path).map(|()| Self::of(LogFile { path: path.into(), ..self.file.clone() }))
-    }
-
-    /// Where the file really is. It may be a link to another disk, and then that file is the one to replace.
-    fn real_path(&self) -> PathBuf {
-        fs::canonicalize(&self.file.path).unwrap_or_else(|_| self.file.path.to_path_buf())
-    }
-
-    fn sibling(&self, extension: &str) -> PathBuf {
-        self.real_path().with_extension(extension)
-    }
-
-    /// Gives `false`, having done nothing, if the file has been replaced since this writer opened it.
-    fn write_to(
+    /// What the file says of itself: its lineage, the log's last event, and the archive, if it has one.
+    fn state(
         &self,
-        transaction: WriteTransaction,
-        writer: &Opened<GuardedDatabase>,
+        meta: &impl ReadableTable<&'static str, &'static [u8]>,
+        events: &impl ReadableTable<u64, &'static [u8]>,
+    ) -> Result<(Lineage, Seq, Option<Archived>)> {
+        let path = self.file.path();
+        let (lineage, needed) = (tables::lineage(meta, path)?, tables::plain(meta, ARCHIVED, path)?.unwrap_or(0));
+        let last = Seq(events.last().in_log(path)?.map_or(needed, |(seq, _)| seq.value()));
+        if needed == 0 {
+            return Ok((lineage, last, None));
+        }
+        match self.archive.read()? {
+            Some(it) if it.lineage().store == lineage.store && it.end.seq().0 >= needed => {
+                Ok((lineage, last, Some(it)))
+            }
+            _ => Err(of_another_time(path)),
+        }
+    }
+
+    fn append(
+        &self,
+        transaction: &WriteTransaction,
         work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>,
-    ) -> Result<bool> {
-        if self.identity()?.as_ref() != Some(&writer.identity)
-            || disk::unshare(writer.identity.as_file(), &self.file.path)?
-        {
-            return Ok(false);
+    ) -> Result<Verdict> {
+        let path = self.file.path();
+        let (meta, events) = (transaction.open_table(META).in_log(path)?, transaction.open_table(EVENTS).in_log(path)?);
+        let (lineage, last, archived) = self.state(&meta, &events)?;
+        if archived.as_ref().is_some_and(|it| it.end.seq() > last) {
+            return Err(of_another_time(path));
         }
-        let verdict = work(&mut Tables {
-            events: transaction.open_table(EVENTS).in_log(&self.file.path)?,
-            keys: transaction.open_table(KEYS).in_log(&self.file.path)?,
-            path: self.file.path.clone(),
-            lineage: writer.lineage,
+        drop(events);
+        work(&mut Appending::new(transaction, path, (lineage, last), archived)?)
+    }
+
+    /// Whoever replaces the file, or changes the archive, holds this.
+    fn lock_path(&self) -> PathBuf {
+        self.file.path().with_extension("lock")
+    }
+
+    fn create(&self, history: &History) -> Result<()> {
+        let _creating = Lock::acquire(&self.lock_path())?;
+        if self.file.exists()? { Ok(()) } else { self.install(history, Seq::default(), |_| Ok(())) }
+    }
+
+    /// Gives a file of format 1 the tables that it lacks.
+    fn upgrade(&self) -> Result<()> {
+        let is_due = || catching_panics(|| Ok(self.file.read()?.is_some_and(|it| is_of_format_1(&it))));
+        if !is_due()? {
+            return Ok(());
+        }
+        let lock = Lock::acquire(&self.lock_path())?;
+        match is_due()? {
+            true if self.is_full() => self.move_to_archive(&lock),
+            true => self.replace(&lock, |old| Ok(Some((History::of(old)?, Seq::default(), Edits::new())))),
+            false => Ok(()),
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.file.path().metadata().is_ok_and(|file| file.len() > self.sizes.file)
+    }
+
+    /// Writers wait only for the last step, in which the few events that came meanwhile are copied to a new file.
+    fn move_to_archive(&self, lock: &Lock) -> Result<()> {
+        let Some(view) = self.view()? else { return Ok(()) };
+        if view.recent.archived.is_none() {
+            // What a killed process had archived is kept.
+            let end = self.archive.read().ok().flatten().map(|archived| archived.end);
+            if !end.filter(|end| end.lineage == view.lineage()).map_or(Ok(false), |end| view.holds(&end))? {
+                self.archive.create(&view)?;
+            }
+        }
+        let (archived, lineage) = (self.archive.extend(&view, self.sizes.volume)?, view.lineage());
+        drop(view);
+        self.replace(lock, |_| Ok(Some((History::new(lineage), archived, Edits::new()))))
+    }
+
+    /// Puts a new file in place, alone among all writers, if `plan` gives its history, the last event that it leaves to
+    /// the archive, and the edits to the others.
+    fn replace(
+        &self,
+        _lock: &Lock,
+        plan: impl FnOnce(&Reading) -> Result<Option<(History, Seq, Edits)>>,
+    ) -> Result<()> {
+        let replace = |_: &WriteTransaction| {
+            let Some(old) = self.view()? else { return Ok(Verdict::Discard) };
+            let Some((history, archived, mut edits)) = plan(&old)? else { return Ok(Verdict::Discard) };
+            self.install(&history, archived, |new| {
+                old.scan(archived.next(), &mut |seq, bytes| {
+                    let record = codec::decode(seq, bytes)?;
+                    if edits.contains_key(&seq) {
+                        edited(record, &mut edits).map_or(Ok(()), |record| new.put(&record))?;
+                    } else {
+                        new.store(seq, bytes, &Entry::of(&record.event.change))?;
+                    }
+                    Ok(true)
+                })
+            })?;
+            Ok(Verdict::Discard)
+        };
+        self.file.write(replace).map(drop)
+    }
+
+    /// The file may be a link to another disk, and then that file is the one to replace.
+    fn install(&self, history: &History, archived: Seq, fill: impl FnOnce(&mut Appending) -> Result<()>) -> Result<()> {
+        let real = std::fs::canonicalize(self.file.path()).unwrap_or_else(|_| self.file.path().to_path_buf());
+        let staged: Arc<Path> = real.with_extension("new").into();
+        self.file.stage(&staged, |transaction| {
+            history.write(transaction).in_log(&staged)?;
+            let mut meta = transaction.open_table(META).in_log(&staged)?;
+            meta.insert(ARCHIVED, bytemuck::bytes_of(&archived.0)).in_log(&staged)?;
+            fill(&mut Appending::new(transaction, &staged, (history.lineage, archived), None)?)
         })?;
-        match verdict {
-            Verdict::Commit => transaction.commit().in_log(&self.file.path)?,
-            Verdict::Discard => transaction.abort().in_log(&self.file.path)?,
-        }
-        Ok(true)
+        disk::remove(&real.with_extension(disk::UNSHARED))?;
+        disk::rename(&staged, &real)
+    }
+
+    fn is_archived(&self) -> Result<bool> {
+        Ok(self.view()?.is_some_and(|view| view.recent.archived.is_some()))
     }
 }
 
 impl Log for EmbeddedLog {
-    fn read(&self) -> Result<Box<dyn View>> {
-        let tables = self.begin(&self.reader, Self::open_reader, |reader| {
-            let (transaction, path) = (reader.database.begin_read().in_log(&self.file.path)?, self.file.path.clone());
-            let (events, keys) = (transaction.open_table(EVENTS), transaction.open_table(KEYS));
-            Ok(Tables { events: events.in_log(&path)?, keys: keys.in_log(&path)?, path, lineage: reader.lineage })
-        })?;
-        Ok(match tables {
-            Some(tables) => Box::new(tables),
+    fn read(&self) -> Result<Box<dyn StoreView>> {
+        Ok(match self.view()? {
+            Some(view) => Box::new(view),
             None => Box::new(Empty),
         })
     }
 
-    fn write(&self, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()> {
-        loop {
-            let start = |writer: Arc<Opened<GuardedDatabase>>| {
-                Ok((writer.database.begin_write().in_log(&self.file.path)?, writer))
-            };
-            match self.begin(&self.writer, Self::open_writer, start)? {
-                None => self.create(Lineage::random())?,
-                Some((transaction, writer)) => {
-                    if catching_panics(|| self.write_to(transaction, &writer, work))? {
-                        return Ok(());
-                    }
-                }
-            }
+    fn write(&self, _: Writers, work: &mut dyn FnMut(&mut dyn Transaction) -> Result<Verdict>) -> Result<()> {
+        self.upgrade()?;
+        let mut verdict = Verdict::Discard;
+        while !self.file.write(|transaction| self.append(transaction, work).inspect(|&it| verdict = it))? {
+            self.create(&History::new(Lineage::random()))?;
         }
+        // The events are durable whatever comes of this.
+        let make_room = || match Lock::try_acquire(&self.lock_path())? {
+            Some(lock) if self.is_full() => self.move_to_archive(&lock),
+            _ => Ok(()),
+        };
+        if verdict == Verdict::Commit
+            && self.is_full()
+            && let Err(error) = make_room()
+        {
+            tracing::warn!("the log's older events stay in its file for now: {}", error.explain());
+        }
+        Ok(())
     }
 
-    /// redb leaves what is deleted in its file, even when it compacts it, so the survivors are copied to a new one.
-    fn rewrite(&self, plan: &mut dyn FnMut(&dyn View) -> Result<Edits>) -> Result<()> {
-        let _staging = Lock::acquire(&self.file.path.with_extension("lock"))?;
-        self.write(&mut |old| {
-            let mut edits = plan(old)?;
-            if edits.is_empty() {
-                return Ok(Verdict::Discard);
-            }
-            let staged = self.stage(Lineage { generation: old.lineage().generation + 1, ..old.lineage() })?;
-            let copied = staged.write(&mut |new| copy(old, &mut edits, new).map(|()| Verdict::Commit));
-            drop(staged);
-            copied.or_else(|error| disk::remove(&self.sibling("new")).and(Err(error)))?;
-            disk::remove(&self.sibling(disk::UNSHARED))?;
-            disk::rename(&self.sibling("new"), &self.real_path()).map(|()| Verdict::Discard)
+    fn rewrite(&self, plan: &mut dyn FnMut(&dyn StoreView) -> Result<Edits>) -> Result<()> {
+        let lock = Lock::acquire(&self.lock_path())?;
+        if self.is_archived()? || self.is_full() {
+            self.move_to_archive(&lock)?;
+            return self.archive.rewrite(plan);
+        }
+        self.archive.discard()?;
+        self.replace(&lock, |old| {
+            let edits = plan(old)?;
+            let history = History::of(old)?.after(&Rewrite::of(old, &edits)?)?;
+            Ok((!edits.is_empty()).then_some((history, Seq::default(), edits)))
         })
     }
 
+    fn tidy(&self) -> Result<()> {
+        let _lock = Lock::acquire(&self.lock_path())?;
+        if self.is_archived()? { self.archive.tidy() } else { self.archive.discard() }
+    }
+
     fn check(&self) -> Result<()> {
-        if self.identity()?.is_some() { self.file.check() } else { Ok(()) }
+        self.file.check()?;
+        if self.is_archived()? { self.archive.check() } else { Ok(()) }
     }
 }
 
-fn copy(old: &dyn View, edits: &mut Edits, new: &mut dyn Transaction) -> Result<()> {
-    for batch in batches_after(old, Seq::default()) {
-        batch?
-            .records
-            .into_iter()
-            .filter_map(|record| edited(record, edits))
-            .try_for_each(|record| new.put(&record))?;
-    }
-    Ok(())
+fn of_another_time(path: &Path) -> Error {
+    let archive = path.with_extension("archive");
+    damaged_log(format!("{} is missing, or is not from the same time as {}", archive.display(), path.display()))
 }

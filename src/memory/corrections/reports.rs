@@ -46,8 +46,9 @@ impl UserMemory {
 }
 
 fn latest_turns(store: &Store, user: &UserId, wing: Option<&str>) -> Result<Vec<Seq>> {
-    let (catalog, wing) = (store.indexes.catalog()?, wing.map_or(Digest::NONE, Digest::of_name));
-    let turns = catalog.of_user(user).live_rows().rev().filter(|row| row.role == Role::User && row.wing == wing);
+    let indexes = store.indexes.of(user);
+    let (catalog, wing) = (indexes.catalog()?, wing.map_or(Digest::NONE, Digest::of_name));
+    let turns = catalog.live_rows().rev().filter(|row| row.role == Role::User && row.wing == wing);
     Ok(turns.take(LATEST_TURNS).map(|row| row.seq).collect())
 }
 

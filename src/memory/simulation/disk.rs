@@ -13,7 +13,7 @@ use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 use same_file::Handle;
 
-use crate::log::EmbeddedLog;
+use crate::log::{EmbeddedLog, Sizes};
 
 /// A write is torn only between sectors.
 const SECTOR: usize = 512;
@@ -67,9 +67,9 @@ impl Change {
 }
 
 impl Disk {
-    pub fn log(&self, path: &Path) -> EmbeddedLog {
+    pub fn log(&self, path: &Path, sizes: Sizes) -> EmbeddedLog {
         let disk = self.clone();
-        EmbeddedLog::with_opener(path, Arc::new(move |path, _| Ok(Box::new(disk.open(path)?))))
+        EmbeddedLog::with_opener(path, Arc::new(move |path, _| Ok(Box::new(disk.open(path)?))), sizes)
     }
 
     pub fn arm(&self, fault: Option<(Fault, usize)>) {

@@ -18,7 +18,7 @@ use annals_facts::{ExtractError, Extractor, Message, Proposal};
 use fastrand::Rng;
 use tempfile::TempDir;
 
-use crate::log::Verdict;
+use crate::log::{Sizes, Verdict, Writers};
 use crate::store::CheckedLog;
 use crate::{Error, ErrorKind, FactQuery, Memory, Mode, Options, Query, Result, Selection};
 use disk::{Disk, Fault};
@@ -136,7 +136,7 @@ impl World {
 
         if outcome.is_err() {
             // A commit that failed at its very end is in doubt, and hidden, until the next writer begins.
-            self.memory().store.log.write(&mut |_| Ok(Verdict::Discard)).unwrap();
+            self.memory().store.log.write(Writers::All, &mut |_| Ok(Verdict::Discard)).unwrap();
             // A file is imported in several commits.
             if matches!(work, Work::EditFile(_)) {
                 outcome = self.perform(&work).await;
@@ -258,11 +258,13 @@ impl World {
     }
 
     fn open(&self, options: Options) -> Memory {
+        // With an odd seed every write is archived, in volumes of a few events. With an even one, none is.
+        let sizes = Sizes { file: if self.seed % 2 == 1 { 0 } else { u64::MAX }, volume: 2000 };
         let (log, settings) =
-            (Box::new(self.disk.log(&self.store.join("log.redb"))), options.settings(&self.store).unwrap());
+            (Box::new(self.disk.log(&self.store.join("log.redb"), sizes)), options.settings(&self.store).unwrap());
         let store = options
             .open_store(&self.store, settings, |folder, _, _| CheckedLog::around(log, folder, Default::default()));
-        Memory { store: Arc::new(store.unwrap()), extractor: Some(Arc::new(Scripted)) }
+        Memory::of(store.unwrap(), Some(Arc::new(Scripted)))
     }
 
     fn new_path(&self) -> PathBuf {

@@ -133,7 +133,10 @@ impl World {
             Work::RollBack(is_whole) if let Some((backup, then)) = self.backup.clone() => {
                 self.while_stopped(|store| match is_whole {
                     true => files::copy(&backup, store),
-                    false => fs::write(store.join("log.redb"), fs::read(backup.join("log.redb")).unwrap()).unwrap(),
+                    false => {
+                        fs::copy(backup.join("log.redb"), store.join("log.redb")).unwrap();
+                        files::copy(&backup.join("log.archive"), &store.join("log.archive"));
+                    }
                 });
                 (self.snapshots.1, after) = (false, then);
             }

@@ -1,6 +1,6 @@
-//! The fact graph: what each user believes, since when, and why.
+//! The fact graph: what a user believes, since when, and why.
 //!
-//! The fold only files away the events that bear on facts. A user's [`Timeline`] is a pure function of those, which
+//! The fold only files away the events that bear on facts. The [`Timeline`] is a pure function of those, which
 //! is computed when it is first asked for, and from then on amended as more arrive.
 
 mod leads;
@@ -13,11 +13,10 @@ use std::sync::Arc;
 use annals_facts::timeline::{LiveAssertions, Timeline};
 use annals_schemas::{Change, EpisodeId, Event, Record, Seq, Time, UserId};
 use bytemuck::{Pod, Zeroable};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use parking_lot::Mutex;
 
 use super::journal::{Fold, split};
-use crate::digest::Digest;
 use crate::error::{Error, ErrorKind, Result};
 use crate::tombstone::Eraser;
 pub(crate) use leads::IndexedTimeline;
@@ -26,14 +25,9 @@ pub(crate) use vectors::{FactVectors, Wording};
 /// An episode's id as the journal holds it.
 type EpisodeBytes = [u8; 16];
 
-#[derive(Default)]
-pub(crate) struct Graph {
-    users: HashMap<Digest, UserEvents>,
-}
-
 /// One user's events that bear on facts.
 #[derive(Default)]
-struct UserEvents {
+pub(crate) struct Graph {
     /// Events stay JSON until a timeline is wanted, so that opening a store parses nothing.
     entries: Vec<(Seq, Header, Arc<[u8]>)>,
     /// The episodes whose latest extraction asserts something.
@@ -43,6 +37,7 @@ struct UserEvents {
 
 /// The timeline that was last asked for, with what it takes to amend it.
 struct Current {
+    user: UserId,
     timeline: Arc<IndexedTimeline>,
     live: LiveAssertions,
     /// How many of the entries it has taken in.
@@ -50,47 +45,46 @@ struct Current {
 }
 
 impl Graph {
-    /// All that is known of one user. It can outlive the guard on the graph.
-    pub fn timeline(&self, user: &UserId) -> Result<Arc<IndexedTimeline>> {
-        let Some(events) = self.users.get(&Digest::of(user)) else { return Ok(Arc::default()) };
-        events.current_timeline(user)
-    }
-
-    /// Those who may have facts.
-    pub fn users(&self) -> Result<Vec<UserId>> {
-        let any_event =
-            self.users.values().filter_map(|events| events.entries.iter().find(|(.., json)| !json.is_empty()));
-        any_event.map(|(seq, _, json)| Ok(parse(*seq, json)?.change.user().clone())).collect()
-    }
-
-    /// The timeline as it stood at `time`, before anything that was recorded later.
-    pub fn timeline_known_at(&self, user: &UserId, time: Time) -> Result<Arc<IndexedTimeline>> {
-        let events = self.users.get(&Digest::of(user));
-        events.map_or_else(|| Ok(Arc::default()), |events| events.timeline(user, time.unix_micros()))
-    }
-}
-
-impl UserEvents {
-    fn current_timeline(&self, user: &UserId) -> Result<Arc<IndexedTimeline>> {
+    /// All that is known of the user. It can outlive the guard on the graph.
+    pub fn timeline(&self) -> Result<Arc<IndexedTimeline>> {
         let mut kept = self.current.lock();
-        let current = match kept.take() {
-            Some(current) if current.entries == self.entries.len() => current,
-            Some(Current { mut timeline, mut live, entries }) => {
-                take_in(&mut live, &self.entries[entries..])?;
-                // Whoever still reads the timeline keeps it as it was, at the price of a copy.
-                Arc::make_mut(&mut timeline).catch_up(user, &mut live);
-                Current { timeline, live, entries: self.entries.len() }
-            }
+        let mut current = match kept.take() {
+            Some(current) => current,
             None => {
-                let mut live = LiveAssertions::default();
+                let (Some(user), mut live) = (self.user()?, LiveAssertions::default()) else {
+                    return Ok(Arc::default());
+                };
                 take_in(&mut live, &self.entries)?;
-                Current { timeline: Arc::new(Timeline::of(user, &mut live).into()), live, entries: self.entries.len() }
+                Current {
+                    timeline: Arc::new(Timeline::of(&user, &mut live).into()),
+                    user,
+                    live,
+                    entries: self.entries.len(),
+                }
             }
         };
+        if current.entries < self.entries.len() {
+            take_in(&mut current.live, &self.entries[current.entries..])?;
+            // Whoever still reads the timeline keeps it as it was, at the price of a copy.
+            Arc::make_mut(&mut current.timeline).catch_up(&current.user, &mut current.live);
+            current.entries = self.entries.len();
+        }
         Ok(kept.insert(current).timeline.clone())
     }
 
-    fn timeline(&self, user: &UserId, recorded_by: i64) -> Result<Arc<IndexedTimeline>> {
+    /// The timeline as it stood at `time`, before anything that was recorded later.
+    pub fn timeline_known_at(&self, time: Time) -> Result<Arc<IndexedTimeline>> {
+        self.recorded_by(time.unix_micros())
+    }
+
+    /// Whose it is; none if it has no facts.
+    pub fn user(&self) -> Result<Option<UserId>> {
+        let any_event = self.entries.iter().find(|(.., json)| !json.is_empty());
+        any_event.map(|(seq, _, json)| Ok(parse(*seq, json)?.change.user().clone())).transpose()
+    }
+
+    fn recorded_by(&self, recorded_by: i64) -> Result<Arc<IndexedTimeline>> {
+        let Some(user) = &self.user()? else { return Ok(Arc::default()) };
         let mut live = LiveAssertions::default();
         take_in(&mut live, self.entries.iter().filter(|(_, header, _)| header.recorded <= recorded_by))?;
         Ok(Arc::new(Timeline::of(user, &mut live).into()))
@@ -153,7 +147,6 @@ fn parse(seq: Seq, json: &[u8]) -> Result<Event> {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Header {
-    user: Digest,
     /// Microseconds since 1970.
     recorded: i64,
     /// Zeros for a statement or an alias.
@@ -165,7 +158,7 @@ const ALWAYS: i64 = i64::MIN;
 
 impl Fold for Graph {
     const NAME: &str = "graph";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn encode(Record { event, .. }: &Record, entry: &mut Vec<u8>) -> Result<()> {
         if let Change::Episode(_) | Change::Erasure(_) = event.change {
@@ -173,24 +166,26 @@ impl Fold for Graph {
         }
         let episode = event.change.episode().map(|id| *id.as_bytes()).unwrap_or_default();
         let recorded = if let Change::Tombstone(_) = event.change { ALWAYS } else { event.recorded.unix_micros() };
-        let user = Digest::of(event.change.user());
-        entry.extend(bytemuck::bytes_of(&Header { user, recorded, episode }));
+        entry.extend(bytemuck::bytes_of(&Header { recorded, episode }));
         write_unless_it_only_drops(event, entry)
     }
 
     fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()> {
         let (header, json) = split::<Header>(entry)?;
-        let events = self.users.entry(header.user).or_default();
         if header.recorded == ALWAYS {
-            return events.apply_tombstone(seq, parse(seq, json)?);
+            return self.apply_tombstone(seq, parse(seq, json)?);
         }
         if !json.is_empty() {
-            events.asserting.insert(header.episode);
-        } else if !events.asserting.remove(&header.episode) {
+            self.asserting.insert(header.episode);
+        } else if !self.asserting.remove(&header.episode) {
             // Most episodes hold no fact, so there is nothing to drop.
             return Ok(());
         }
-        events.entries.push((seq, header, json.into()));
+        self.entries.push((seq, header, json.into()));
         Ok(())
+    }
+
+    fn bytes(&self) -> usize {
+        self.entries.len() * if self.current.try_lock().is_none_or(|it| it.is_some()) { 4000 } else { 1000 }
     }
 }

@@ -8,6 +8,7 @@ use proptest::test_runner::RngSeed;
 
 use super::leads::Lead;
 use super::*;
+use crate::digest::Digest;
 use crate::projection::Projection;
 
 /// The day on which the tests' events are recorded, unless they say otherwise.
@@ -119,7 +120,7 @@ impl Story {
     }
 
     fn timeline(&self) -> Arc<IndexedTimeline> {
-        self.graph.timeline(&UserId::default()).unwrap()
+        self.graph.timeline().unwrap()
     }
 
     fn spans(&self) -> Vec<String> {
@@ -276,7 +277,7 @@ fn what_was_known_leaves_out_what_was_recorded_later() {
     let mut story = told(&["=I in Oslo"]);
     story.days_passed = 2;
     story.say(2, "=I in Bergen");
-    let known = |on| story.graph.timeline_known_at(&UserId::default(), day(on)).unwrap().facts().map(span).collect();
+    let known = |on| story.graph.timeline_known_at(day(on)).unwrap().facts().map(span).collect();
     let known: [Vec<String>; 3] = [TODAY - 1, TODAY + 1, TODAY + 2].map(known);
     assert_eq!(known, [&[][..], &["Oslo 1.."], &["Oslo 1..2", "Bergen 2.."]]);
 }
@@ -338,7 +339,7 @@ fn indexes_follow_the_timeline_as_it_is_amended_and_a_reader_keeps_what_it_had()
 
     let acme = story.say(1, "=Teo works_at Acme");
     story.say(7, "=user lives_in Lyon");
-    let (after, whole) = (story.timeline(), story.graph.timeline_known_at(&UserId::default(), day(TODAY)).unwrap());
+    let (after, whole) = (story.timeline(), story.graph.timeline_known_at(day(TODAY)).unwrap());
     assert_eq!(Vec::from_iter(after.holding("live")), [1, 2]);
     assert_eq!(Vec::from_iter(after.asserted_in(oslo.episode)), [1]);
     assert_eq!(after.leads("Where is Acme?"), [Lead { source: acme.source, hops: 1 }]);

@@ -1,5 +1,6 @@
 //! The committed part of the keyword index: a tantivy index of ready-made terms.
 
+use std::fs;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
@@ -9,20 +10,24 @@ use annals_schemas::Seq;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use tantivy::columnar::Column;
-use tantivy::index::SegmentId;
-use tantivy::indexer::IndexWriterOptions;
+use tantivy::index::{SegmentId, SegmentMeta};
+use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, NoMergePolicy};
 use tantivy::postings::BlockSegmentPostings;
-use tantivy::schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
+use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::{Index, IndexWriter, InvertedIndexReader, SegmentReader, TantivyDocument, TantivyError, Term};
 
 use crate::disk;
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::log::Position;
 
 const TERMS: Field = Field::from_field_id(0);
 const SEQ: Field = Field::from_field_id(1);
 const SEQ_NAME: &str = "seq";
 const WRITER_BYTES: usize = 64 << 20;
+/// Erasure rewrites the segments that it touches, and a search looks in all. So one that has this many documents is not
+/// merged, and none is made with many more.
+const SEGMENT_DOCUMENTS: usize = 12_000;
+const SEGMENTS_A_MERGE: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Segments(Vec<Segment>);
@@ -42,14 +47,20 @@ struct Payload {
 }
 
 impl Segments {
-    /// The segments now in `folder`. Those that `self` does not already hold are checksummed first.
-    pub fn reopen(&self, folder: &Path) -> Result<Self> {
-        let Some(index) = open(folder)? else { return Ok(Self::default()) };
+    /// The segments now in `folder`, and its checkpoint. Those that `self` does not already hold are checksummed first.
+    pub fn reopen(&self, folder: &Path) -> Result<(Self, Position)> {
+        let Some(index) = open(folder)? else { return Ok(Default::default()) };
+        let (metas, payload) = metas(&index, folder)?;
         let reopen = |segment: &tantivy::Segment| match self.0.iter().find(|known| known.id == segment.id()) {
             Some(known) => Ok(known.clone()),
             None => Segment::open(segment, folder),
         };
-        index.searchable_segments().in_index(folder)?.iter().map(reopen).collect::<Result<_>>().map(Self)
+        let segments = metas.into_iter().map(|meta| reopen(&index.segment(meta))).collect::<Result<_>>()?;
+        Ok((Self(segments), payload.checkpoint))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
     }
 
     pub fn postings(&self, term: &str, visit: &mut impl FnMut(Seq, u32)) -> Result<()> {
@@ -99,6 +110,7 @@ impl Segment {
 pub(super) struct Writer<'a> {
     writer: IndexWriter,
     documents: u64,
+    added: usize,
     folder: &'a Path,
 }
 
@@ -112,7 +124,29 @@ impl<'a> Writer<'a> {
         index.searchable_segments().in_index(folder)?.iter().try_for_each(|segment| check(segment, folder))?;
         let options = IndexWriterOptions::builder().memory_budget_per_thread(WRITER_BYTES).num_merge_threads(1).build();
         let writer = index.writer_with_options(options).in_index(folder)?;
-        Ok(Self { writer, documents: payload(&index, folder)?.documents, folder })
+        let mut policy = LogMergePolicy::default();
+        policy.set_max_docs_before_merge(SEGMENT_DOCUMENTS);
+        policy.set_min_num_segments(SEGMENTS_A_MERGE);
+        writer.set_merge_policy(Box::new(policy));
+        Ok(Self { writer, documents: metas(&index, folder)?.1.documents, added: 0, folder })
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.added >= SEGMENT_DOCUMENTS
+    }
+
+    /// Takes the revisions at `seqs` out of the files. The folder is of no use until it is next committed.
+    pub fn erase(&mut self, seqs: &[Seq]) -> Result<()> {
+        self.writer.set_merge_policy(Box::new(NoMergePolicy));
+        seqs.iter().for_each(|seq| _ = self.writer.delete_term(Term::from_field_u64(SEQ, seq.0)));
+        self.writer.commit().in_index(self.folder)?;
+        let segments = self.writer.index().searchable_segment_metas().in_index(self.folder)?;
+        self.documents = segments.iter().map(|segment| u64::from(segment.num_docs())).sum();
+        // A deletion only marks a document, until its segment is merged.
+        for segment in segments.iter().filter(|segment| segment.has_deletes()) {
+            self.writer.merge(&[segment.id()]).wait().in_index(self.folder)?;
+        }
+        Ok(())
     }
 
     /// Adds the revision at `seq`, whose `terms` are separated by spaces.
@@ -120,7 +154,7 @@ impl<'a> Writer<'a> {
         let mut document = TantivyDocument::new();
         document.add_text(TERMS, terms);
         document.add_u64(SEQ, seq.0);
-        self.documents += 1;
+        (self.documents, self.added) = (self.documents + 1, self.added + 1);
         // This fails only because the writer's thread has, and preparing a commit tells why.
         let added = self.writer.add_document(document).map(drop);
         added.or_else(|error| self.writer.prepare_commit().and(Err(error))).in_index(self.folder)
@@ -137,7 +171,18 @@ impl<'a> Writer<'a> {
 }
 
 pub(super) fn checkpoint(folder: &Path) -> Result<Position> {
-    open(folder)?.map_or(Ok(Position::default()), |index| Ok(payload(&index, folder)?.checkpoint))
+    open(folder)?.map_or(Ok(Position::default()), |index| Ok(metas(&index, folder)?.1.checkpoint))
+}
+
+/// Gives the empty folder `to` the index in `from`. tantivy never changes a file, so the two can share them.
+pub(super) fn link(from: &Path, to: &Path) -> Result<()> {
+    let Some(index) = open(from)? else { return Ok(()) };
+    let segments = index.load_metas().in_index(from)?.list_segment_files().into_iter();
+    for name in segments.chain(["meta.json", ".managed.json"].map(Into::into)).filter(|name| from.join(name).exists()) {
+        let (old, new) = (from.join(&name), to.join(&name));
+        fs::hard_link(&old, &new).or_else(|_| fs::copy(&old, &new).map(drop)).at("copy", &old)?;
+    }
+    Ok(())
 }
 
 fn schema() -> Schema {
@@ -145,7 +190,7 @@ fn schema() -> Schema {
     let terms = TextOptions::default().set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqs));
     let mut schema = Schema::builder();
     schema.add_text_field("terms", terms);
-    schema.add_u64_field(SEQ_NAME, FAST);
+    schema.add_u64_field(SEQ_NAME, FAST | INDEXED);
     schema.build()
 }
 
@@ -158,14 +203,14 @@ fn open(folder: &Path) -> Result<Option<Index>> {
 }
 
 /// tantivy's list of segments has no checksum, so it is checked against the count of documents in the payload.
-fn payload(index: &Index, folder: &Path) -> Result<Payload> {
+fn metas(index: &Index, folder: &Path) -> Result<(Vec<SegmentMeta>, Payload)> {
     let meta = index.load_metas().in_index(folder)?;
     let payload = meta.payload.as_deref().map(serde_json::from_str::<Payload>).transpose();
     let payload = payload.map_err(|_| Error::damaged("its checkpoint is unreadable"))?.unwrap_or_default();
     if meta.segments.iter().map(|segment| u64::from(segment.num_docs())).sum::<u64>() != payload.documents {
         return Err(Error::damaged("its segments do not add up to what was committed"));
     }
-    Ok(payload)
+    Ok((meta.segments, payload))
 }
 
 fn check(segment: &tantivy::Segment, folder: &Path) -> Result<()> {

@@ -1,42 +1,56 @@
-//! The vector index: each user's revisions, joined by content to one model's [embeddings](embeddings).
+//! The vector index: a user's revisions, joined by content to one model's [embeddings](embeddings).
 //!
-//! The index is flat and scanned whole, so filters are exact and there is no graph to corrupt. It depends on the log
+//! The index is flat and scanned whole, if large then first by its [signs](signs), so there is no graph to corrupt. It depends on the log
 //! alone, and not on a model: a revision whose content has no embedding yet simply waits in the backlog.
 
 mod content;
 mod embeddings;
+mod entry;
+mod file;
 mod quantized;
+mod signs;
 
-use std::cmp::Reverse;
+use std::sync::OnceLock;
 
 use annals_infer::Dot;
-use annals_schemas::{Change, Record, Seq, UserId};
+use annals_schemas::{Change, Record, Seq};
 use bytemuck::{Pod, Zeroable};
-use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::journal::{Fold, split};
+use super::seq_map::SeqMap;
 use crate::digest::Digest;
 use crate::error::Result;
 pub(crate) use content::Content;
-pub(crate) use embeddings::{Chunk, EmbeddingFile, encode};
-use embeddings::{Embeddings, Growth, Scanner};
+pub(crate) use embeddings::Embeddings;
+use embeddings::{Growth, Scanner};
+pub(crate) use entry::{Chunk, decode, encode};
+pub(crate) use file::{EmbeddingFile, FOLDER as EMBEDDINGS};
 pub(crate) use quantized::Quantized;
+use signs::Signs;
 
 #[derive(Default)]
 pub(crate) struct Vectors {
-    users: HashMap<Digest, Revisions>,
+    /// In the order of the log.
+    revisions: SeqMap<Indexed>,
+    /// How many are not superseded.
+    live: usize,
+    /// The indexes in `revisions` of those that may lack an embedding, ascending.
+    backlog: Vec<u32>,
     embeddings: Embeddings,
     /// Whether every revision has been looked up in `embeddings` as they now are.
     is_joined: bool,
+    /// Made when first wanted, and again once its sample changes.
+    centre: OnceLock<Centre>,
 }
 
-/// One user's revisions, in the order of the log.
-#[derive(Default)]
-struct Revisions {
-    all: Vec<Indexed>,
-    /// The indexes in `all` of those that may lack an embedding, ascending.
-    backlog: Vec<u32>,
+/// What a user's vectors have in common, from a sample that their contents alone decide.
+struct Centre {
+    /// The sample is of the contents that have none of these bits.
+    mask: u64,
+    mean: Vec<f32>,
+    direction: Quantized,
+    signs: OnceLock<Signs>,
 }
 
 struct Indexed {
@@ -65,27 +79,31 @@ impl Vectors {
         if !self.embeddings.is_level_with(file)? {
             let growth = self.embeddings.refresh(file).inspect_err(|_| self.embeddings = Embeddings::default());
             if !matches!(growth, Ok(Growth::Extended)) {
-                self.users.values_mut().for_each(Revisions::unplace);
+                self.backlog = (0..self.revisions.len() as u32).collect();
+                self.centre.take();
             }
             growth?;
         }
-        for Revisions { all, backlog } in self.users.values_mut() {
-            let mut previous = None;
-            backlog.retain(|&index| {
-                let revision = &mut all[index as usize];
-                previous = self.embeddings.offset_of(revision.content, previous);
-                revision.offset = previous.unwrap_or(UNPLACED);
-                revision.offset == UNPLACED && revision.content != Digest::NONE
-            });
+        let (mut previous, mut placed) = (None, Vec::new());
+        self.backlog.retain(|&index| {
+            let revision = &mut self.revisions[index as usize];
+            previous = self.embeddings.offset_of(revision.content, previous);
+            revision.offset = previous.unwrap_or(UNPLACED);
+            placed.extend(previous.and(self.centre.get()).map(|_| index));
+            revision.offset == UNPLACED && revision.content != Digest::NONE
+        });
+        self.backlog.shrink_to_fit();
+        placed.iter().for_each(|&index| self.note_change_of(self.revisions[index as usize].content));
+        if let Some(signs) = self.centre.get_mut().and_then(|centre| centre.signs.get_mut()) {
+            signs.extend(vectors_of(placed.into_iter(), &self.revisions, self.embeddings.scanner()));
         }
         self.is_joined = true;
         Ok(())
     }
 
-    /// Each of the user's embedded revisions with the cosine of its best chunk to `query`, a block at a time.
-    pub fn similarities(&self, user: &UserId, query: &Quantized) -> impl ParallelIterator<Item = Vec<(Seq, f32)>> {
-        let revisions = self.users.get(&Digest::of(user)).map_or(&[][..], |revisions| &revisions.all);
-        revisions.par_chunks(SCAN_BLOCK).map(move |block| {
+    /// Each embedded revision with the cosine of its best chunk to `query`, a block at a time.
+    pub fn similarities(&self, query: &Quantized) -> impl ParallelIterator<Item = Vec<(Seq, f32)>> {
+        self.revisions.par_chunks(SCAN_BLOCK).map(move |block| {
             let mut cosines = Vec::with_capacity(block.len());
             Dot::with(
                 #[inline(always)]
@@ -105,96 +123,115 @@ impl Vectors {
         })
     }
 
-    /// What compares single revisions of a user with `query`.
-    pub fn comparer<'a>(&'a self, user: &UserId, query: &'a Quantized) -> Comparer<'a> {
-        let revisions = self.users.get(&Digest::of(user)).map_or(&[][..], |revisions| &revisions.all);
-        Comparer { revisions, embeddings: self.embeddings.scanner(), query }
+    /// What compares single revisions with `query`.
+    pub fn comparer<'a>(&'a self, query: &'a Quantized) -> Comparer<'a> {
+        Comparer { revisions: &self.revisions, embeddings: self.embeddings.scanner(), query }
     }
 
-    /// The direction that a user's episodes have in common, from a sample that their contents alone decide.
-    pub fn centre(&self, user: &UserId, episodes: usize) -> Quantized {
-        let (mask, mut sum) = ((episodes / CENTRE_SAMPLE).next_power_of_two() as u64 - 1, Vec::<i32>::new());
-        let sample = self.of(Some(user)).flat_map(|it| &it.all).filter(|it| it.content.0 & mask == 0);
-        for chunk in sample.filter(|it| it.offset != UNPLACED).filter_map(|it| self.embeddings.chunks(it.offset).next())
-        {
-            // Integers add up alike in any order.
-            let values = chunk.vector.unit().into_iter().map(|value| (value * 1024.0) as i32);
-            sum.resize(values.len(), 0);
-            sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+    /// The revisions that their signs put nearest to `query`: about so many, and then those that make up the second count.
+    /// Some may be superseded.
+    pub fn seeming_nearest(&self, query: &Quantized, counts: [usize; 2]) -> [Vec<Seq>; 2] {
+        let Centre { mean, signs, .. } = self.sampled();
+        if mean.is_empty() {
+            return [self.placed().map(|it| it.seq).collect(), Vec::new()];
         }
-        Quantized::new(&Vec::from_iter(sum.into_iter().map(|it| it as f32)))
+        let signs = signs.get_or_init(|| {
+            let mut signs = Signs::around(mean);
+            signs.extend(vectors_of(0..self.revisions.len() as u32, &self.revisions, self.embeddings.scanner()));
+            signs
+        });
+        signs.nearest(query, counts).map(|found| found.into_iter().map(|it| self.revisions[it as usize].seq).collect())
     }
 
-    /// The first vector of any content that has been embedded, an episode's or not.
-    pub fn stored(&self, content: Digest) -> Option<Quantized> {
-        let offset = self.embeddings.offset_of(content, None)?;
-        Some(self.embeddings.chunks(offset).next().map_or_else(|| Quantized::new(&[]), |chunk| chunk.vector))
+    /// The direction that the episodes have in common.
+    pub fn centre(&self) -> &Quantized {
+        &self.sampled().direction
     }
 
-    pub fn is_live(&self, user: &UserId, seq: Seq) -> bool {
-        let revisions = self.users.get(&Digest::of(user));
-        revisions.is_some_and(|it| it.index_of(seq).is_some_and(|index| it.all[index].content != Digest::NONE))
+    fn sampled(&self) -> &Centre {
+        self.centre.get_or_init(|| {
+            let (mask, mut sum, mut count) = (self.sample_mask(), Vec::<i32>::new(), 0.0);
+            let sample = self.placed().filter(|it| it.content.0 & mask == 0);
+            for chunk in sample.filter_map(|it| self.embeddings.chunks(it.offset).next()) {
+                // Integers add up alike in any order.
+                let values = chunk.vector.unit().into_iter().map(|value| (value * 1024.0) as i32);
+                sum.resize(values.len(), 0);
+                sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+                count += 1024.0;
+            }
+            let sum = Vec::from_iter(sum.into_iter().map(|it| it as f32));
+            let mean = sum.iter().map(|sum| sum / count).collect();
+            Centre { mask, mean, direction: Quantized::new(&sum), signs: OnceLock::new() }
+        })
+    }
+
+    fn sample_mask(&self) -> u64 {
+        (self.live / CENTRE_SAMPLE).next_power_of_two() as u64 - 1
+    }
+
+    /// Drops the centre if a content's coming or going changes its sample.
+    fn note_change_of(&mut self, content: Digest) {
+        let mask = self.sample_mask();
+        if self.centre.get().is_some_and(|centre| centre.mask != mask || content.0 & mask == 0) {
+            self.centre.take();
+        }
+    }
+
+    /// The chunks of any content that has been embedded, an episode's or not. It has none if the model refused it.
+    pub fn stored(&self, content: Digest) -> Option<impl Iterator<Item = Chunk>> {
+        Some(self.embeddings.chunks(self.embeddings.offset_of(content, None)?))
     }
 
     /// How many chunks the live revisions have between them.
     pub fn chunk_count(&self) -> u64 {
-        let placed = self.of(None).flat_map(|revisions| &revisions.all).filter(|it| it.offset != UNPLACED);
-        placed.map(|revision| self.embeddings.chunks(revision.offset).len() as u64).sum()
+        self.placed().map(|revision| self.embeddings.chunks(revision.offset).len() as u64).sum()
     }
 
     /// A revision's chunks; none if it is superseded or not yet embedded.
-    pub fn chunks(&self, user: &UserId, seq: Seq) -> Vec<Chunk> {
-        let revisions = self.users.get(&Digest::of(user));
-        let offset = revisions.and_then(|revisions| Some(revisions.all[revisions.index_of(seq)?].offset));
-        let chunks = offset.filter(|&offset| offset != UNPLACED).map(|offset| self.embeddings.chunks(offset));
-        chunks.into_iter().flatten().collect()
-    }
-
-    /// Whether a revision has left the backlog. It has no chunks if the model refused its text.
-    pub fn is_embedded(&self, user: &UserId, seq: Seq) -> bool {
-        let revisions = self.users.get(&Digest::of(user));
-        revisions.is_some_and(|it| it.index_of(seq).is_some_and(|index| it.all[index].offset != UNPLACED))
+    pub fn chunks(&self, seq: Seq) -> Vec<Chunk> {
+        let offset = self.revisions.get(seq).map(|it| it.offset).filter(|&it| it != UNPLACED);
+        offset.into_iter().flat_map(|offset| self.embeddings.chunks(offset)).collect()
     }
 
     /// The contents of the live revisions that were embedded with no chunks.
     pub fn refused(&self) -> impl Iterator<Item = Digest> {
-        let placed = self.of(None).flat_map(|revisions| &revisions.all).filter(|it| it.offset != UNPLACED);
-        placed.filter(|it| self.embeddings.chunks(it.offset).len() == 0).map(|it| it.content)
+        self.placed().filter(|it| self.embeddings.chunks(it.offset).len() == 0).map(|it| it.content)
     }
 
-    /// How many live revisions of one user, or of all, have no embedding.
-    pub fn pending(&self, user: Option<&UserId>) -> usize {
-        self.of(user).map(|revisions| revisions.backlog.len()).sum()
+    /// The live revisions that have no embedding, with their contents, newest first.
+    pub fn backlog(&self) -> impl ExactSizeIterator<Item = (Seq, Digest)> {
+        self.backlog.iter().rev().map(|&index| &self.revisions[index as usize]).map(|it| (it.seq, it.content))
     }
 
-    /// The newest `limit` of those revisions with their contents, newest first.
-    pub fn backlog(&self, user: Option<&UserId>, limit: usize) -> Vec<(Seq, Digest)> {
-        let newest = self.of(user).flat_map(|Revisions { all, backlog }| {
-            backlog.iter().rev().take(limit).map(|&index| &all[index as usize]).map(|it| Reverse((it.seq, it.content)))
-        });
-        let mut newest: Vec<_> = newest.collect();
-        if newest.len() > limit {
-            newest.select_nth_unstable(limit);
-            newest.truncate(limit);
-        }
-        newest.sort_unstable();
-        newest.into_iter().map(|Reverse(revision)| revision).collect()
+    /// Whether there were any, when it was last joined.
+    pub fn is_behind(&self) -> bool {
+        self.is_joined && !self.backlog.is_empty()
     }
 
     /// The content of every live revision.
     pub fn contents(&self) -> impl Iterator<Item = Digest> {
-        self.of(None).flat_map(|revisions| &revisions.all).map(|it| it.content).filter(|&it| it != Digest::NONE)
+        self.revisions.iter().map(|it| it.content).filter(|&it| it != Digest::NONE)
     }
 
-    fn of(&self, user: Option<&UserId>) -> impl Iterator<Item = &Revisions> {
-        let one = user.and_then(|user| self.users.get(&Digest::of(user)));
-        one.into_iter().chain(user.is_none().then(|| self.users.values()).into_iter().flatten())
+    fn placed(&self) -> impl Iterator<Item = &Indexed> {
+        self.revisions.iter().filter(|it| it.offset != UNPLACED)
     }
+}
+
+/// Each chunk of these revisions, with its revision and its scale.
+fn vectors_of<'a>(
+    indexes: impl Iterator<Item = u32>,
+    revisions: &'a [Indexed],
+    embeddings: Scanner<'a>,
+) -> impl Iterator<Item = (u32, &'a [i8], f32)> {
+    indexes.flat_map(move |index| {
+        embeddings.vectors(revisions[index as usize].offset).map(move |(values, scale)| (index, values, scale))
+    })
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Comparer<'a> {
-    revisions: &'a [Indexed],
+    revisions: &'a SeqMap<Indexed>,
     embeddings: Scanner<'a>,
     query: &'a Quantized,
 }
@@ -202,7 +239,21 @@ pub(crate) struct Comparer<'a> {
 impl<'a> Comparer<'a> {
     /// The cosine of a revision's best chunk, if it is live and embedded.
     pub fn cosine(self, seq: Seq) -> Option<f32> {
-        self.compare(&self.revisions[self.revisions.binary_search_by_key(&seq, |it| it.seq).ok()?])
+        self.compare(self.revisions.get(seq)?)
+    }
+
+    /// The same for many, which is quicker, since their memory is asked for ahead.
+    pub fn cosines(self, seqs: impl Iterator<Item = Seq>) -> Vec<Option<f32>> {
+        let offsets = Vec::from_iter(seqs.map(|seq| self.revisions.get(seq).map_or(UNPLACED, |it| it.offset)));
+        let mut cosines = vec![None; offsets.len()];
+        let tasks = cosines.par_chunks_mut(SCAN_BLOCK / 4).zip(offsets.par_chunks(SCAN_BLOCK / 4));
+        tasks.for_each(|(cosines, offsets)| {
+            for (at, cosine) in cosines.iter_mut().enumerate() {
+                self.embeddings.prefetch(offsets.get(at + SCAN_AHEAD / 2).copied().unwrap_or(UNPLACED));
+                *cosine = self.embeddings.nearest(Dot::default(), self.query, offsets[at]);
+            }
+        });
+        cosines
     }
 
     /// Those of the revisions after `seq`.
@@ -216,33 +267,22 @@ impl<'a> Comparer<'a> {
     }
 }
 
-impl Revisions {
-    fn index_of(&self, seq: Seq) -> Option<usize> {
-        self.all.binary_search_by_key(&seq, |revision| revision.seq).ok()
-    }
-
-    fn unplace(&mut self) {
-        self.backlog = (0..self.all.len() as u32).collect();
-    }
-}
-
 /// A revision's content, or none for a withdrawal, and the revision that it supersedes, or 0. A tombstone has many.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Entry {
-    user: Digest,
     content: Digest,
     supersedes: u64,
 }
 
 impl Fold for Vectors {
     const NAME: &str = "vector";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn encode(record: &Record, entry: &mut Vec<u8>) -> Result<()> {
         let change = &record.event.change;
         let mut push = |content, Seq(supersedes)| {
-            entry.extend(bytemuck::bytes_of(&Entry { user: Digest::of(change.user()), content, supersedes }));
+            entry.extend(bytemuck::bytes_of(&Entry { content, supersedes }));
         };
         match change {
             Change::Episode(revision) => push(Content::digest(revision), revision.replaces.unwrap_or_default()),
@@ -255,17 +295,25 @@ impl Fold for Vectors {
 
     fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()> {
         for entry in entry.chunks(size_of::<Entry>()) {
-            let (Entry { user, content, supersedes }, _) = split(entry)?;
-            let revisions = self.users.entry(user).or_default();
-            if let Some(index) = (supersedes != 0).then(|| revisions.index_of(Seq(supersedes))).flatten() {
-                revisions.all[index] = Indexed { seq: Seq(supersedes), content: Digest::NONE, offset: UNPLACED };
+            let (Entry { content, supersedes }, _) = split(entry)?;
+            if let Some(old) = self.revisions.get_mut(Seq(supersedes)).filter(|it| it.content != Digest::NONE) {
+                let gone = std::mem::replace(old, Indexed { content: Digest::NONE, offset: UNPLACED, ..*old });
+                self.live -= 1;
+                self.note_change_of(gone.content);
             }
             if content != Digest::NONE {
-                revisions.backlog.push(revisions.all.len() as u32);
-                revisions.all.push(Indexed { seq, content, offset: UNPLACED });
+                self.backlog.push(self.revisions.len() as u32);
+                self.revisions.push(seq, Indexed { seq, content, offset: UNPLACED });
+                self.live += 1;
+                self.note_change_of(content);
             }
         }
         self.is_joined = false;
         Ok(())
+    }
+
+    fn bytes(&self) -> usize {
+        let signs = self.centre.get().and_then(|centre| centre.signs.get());
+        self.revisions.bytes() + self.embeddings.bytes() + signs.map_or(0, Signs::bytes)
     }
 }

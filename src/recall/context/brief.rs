@@ -97,7 +97,7 @@ fn latest(row_filter: &RowFilter, limit: usize) -> Vec<RowId> {
         |&id: &RowId| !matches!(row(id).role, Role::Tool | Role::System) && !row(id).is_coding && row_filter.admits(id);
     let mut chosen: Vec<_> =
         (0..catalog.rows.len() as RowId).filter(|&id| row(id).session.is_none()).filter(is_spoken).collect();
-    for session in catalog.sessions {
+    for session in &catalog.sessions {
         let mut spoken = session.turns.iter().copied().filter(is_spoken);
         chosen.extend(spoken.next().into_iter().chain(spoken.rev().take(2)));
     }

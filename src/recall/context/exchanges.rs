@@ -1,6 +1,6 @@
 //! From the episodes that were found to the turns that may be shown, each with those that it cannot do without.
 
-use annals_schemas::{Episode, Role, UserId};
+use annals_schemas::{Episode, Role};
 use foldhash::{HashMap, HashSet};
 
 use super::excerpt::Excerpt;
@@ -24,7 +24,6 @@ const CODING_COST: usize = 400;
 
 pub(super) struct Exchanges<'a> {
     parts: &'a Recall<'a>,
-    user: &'a UserId,
     pub scope: &'a Scope<'a>,
     /// The relevance of facts, by their places.
     facts: &'a HashMap<usize, f32>,
@@ -37,20 +36,14 @@ pub(super) struct Exchanges<'a> {
 }
 
 impl<'a> Exchanges<'a> {
-    pub fn new(
-        parts: &'a Recall,
-        user: &'a UserId,
-        scope: &'a Scope,
-        facts: &'a HashMap<usize, f32>,
-        most: usize,
-    ) -> Self {
-        Self { parts, user, scope, facts, most, seen: HashSet::default(), shown: HashSet::default(), turns: Vec::new() }
+    pub fn new(parts: &'a Recall, scope: &'a Scope, facts: &'a HashMap<usize, f32>, most: usize) -> Self {
+        Self { parts, scope, facts, most, seen: HashSet::default(), shown: HashSet::default(), turns: Vec::new() }
     }
 
     /// Rows' episodes, which no query has found.
     pub fn read(&self, rows: impl IntoIterator<Item = RowId>) -> Result<Vec<(Episode, Basis)>> {
         let seqs = rows.into_iter().map(|row| self.scope.catalog.rows[row as usize].seq);
-        let episodes = self.parts.indexes.episodes(self.user, seqs)?.into_iter();
+        let episodes = self.parts.indexes.episodes(seqs)?.into_iter();
         Ok(episodes.map(|(seq, episode)| (episode, Basis { seq, ..Basis::default() })).collect())
     }
 
@@ -177,7 +170,7 @@ impl<'a> Exchanges<'a> {
         }
         let basis =
             Basis { seq: self.scope.catalog.rows[row as usize].seq, sought: basis.sought.clone(), ..Basis::default() };
-        let episode = self.parts.indexes.episodes(self.user, [basis.seq])?.pop().map(|(_, episode)| episode);
+        let episode = self.parts.indexes.episodes([basis.seq])?.pop().map(|(_, episode)| episode);
         let wanted = episode.filter(|episode| !self.scope.query.without_episodes.contains(&episode.id));
         let Some(turn) = wanted.and_then(|episode| self.turn(episode, &basis, part)) else { return Ok(None) };
         self.turns.push(turn);

@@ -1,6 +1,6 @@
 //! What fixed an error the last time that it was seen.
 
-use annals_schemas::{Role, UserId};
+use annals_schemas::Role;
 use foldhash::HashSet;
 
 use super::exchanges::Exchanges;
@@ -34,15 +34,10 @@ pub(super) struct Sighting {
 }
 
 /// The latest first. None if the query holds no error.
-pub(super) fn sightings(
-    parts: &Recall,
-    user: &UserId,
-    query: &ContextQuery,
-    timeline: &IndexedTimeline,
-) -> Result<Vec<Sighting>> {
+pub(super) fn sightings(parts: &Recall, query: &ContextQuery, timeline: &IndexedTimeline) -> Result<Vec<Sighting>> {
     let Some(error) = telling_line(&query.text).map(message) else { return Ok(Vec::new()) };
     let asked = Query::new(error).mode(Mode::Keyword).filter(scope::recallable(query)).role(Role::Tool).limit(RESULTS);
-    let (hits, error) = (search::find(parts, user, &asked, timeline, Purpose::Search)?.results.hits, terms(error));
+    let (hits, error) = (search::find(parts, &asked, timeline, Purpose::Search)?.results.hits, terms(error));
     let sighting = |hit: Hit| {
         let line = telling_line(&hit.episode.text).filter(|line| are_alike(&error, &terms(line)))?.to_owned();
         (!hit.episode.metadata.contains_key("tool")).then_some(Sighting { hit, line })

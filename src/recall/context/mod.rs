@@ -25,7 +25,6 @@ mod working;
 use std::mem::take;
 use std::time::Instant;
 
-use annals_schemas::UserId;
 use foldhash::HashMap;
 
 use super::associations::Associations;
@@ -41,22 +40,21 @@ pub use sections::Context;
 use sections::Sections;
 use selection::Selection;
 
-pub(crate) fn context(parts: &Recall, user: &UserId, query: &ContextQuery) -> Result<Context> {
-    let (started, budget, timeline) = (Instant::now(), Budget(query.budget), parts.indexes.timeline(user)?);
+pub(crate) fn context(parts: &Recall, query: &ContextQuery) -> Result<Context> {
+    let (started, budget, timeline) = (Instant::now(), Budget(query.budget), parts.indexes.timeline()?);
     query.filter.validate()?;
-    let sightings = fixes::sightings(parts, user, query, &timeline)?;
+    let sightings = fixes::sightings(parts, query, &timeline)?;
     let is_searched = !query.is_brief() && !query.is_an_error;
-    let mut found = if is_searched { relevant::find(parts, user, query, &timeline)? } else { Found::default() };
+    let mut found = if is_searched { relevant::find(parts, query, &timeline)? } else { Found::default() };
     let (near, notices) = (HashMap::from_iter(take(&mut found.facts)), take(&mut found.results.notices));
     let record = parts.models.recorded()?.filter(|_| query.has_standing && timeline.facts().next().is_some());
     let vectors = record.as_ref().map(|record| parts.embeddings.of_facts(&timeline, record)).transpose()?;
     let catalog = parts.indexes.catalog()?;
-    let scope =
-        Scope::new(query, user, (&timeline, catalog.of_user(user), &*parts.indexes.keywords()?), parts.clock.now())?;
+    let scope = Scope::new(query, (&timeline, &*catalog, &*parts.indexes.keywords()?), parts.clock.now())?;
 
     let model = record.as_ref().and_then(Associations::of).zip(vectors.as_deref());
-    let standing = standing::within(budget, &scope, user, model);
-    let mut exchanges = Exchanges::new(parts, user, &scope, &near, budget.for_a_passage());
+    let standing = standing::within(budget, &scope, parts.user, model);
+    let mut exchanges = Exchanges::new(parts, &scope, &near, budget.for_a_passage());
     let (working, working_cost) = working::latest(&scope, &mut exchanges, (budget.room() - standing.cost) / 2)?;
     let room = budget.room() - standing.cost - working_cost;
     let mut work = Vec::from_iter(fixes::latest(&sightings, &exchanges)?);

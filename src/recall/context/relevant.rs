@@ -1,6 +1,5 @@
 //! What may be recalled for a query.
 
-use annals_schemas::UserId;
 use foldhash::HashMap;
 
 use super::exchanges::Exchanges;
@@ -29,11 +28,11 @@ const LONG_BYTES: usize = 1000;
 /// How many facts get lines in a coding prompt, or from coding sessions.
 const CODING_FACTS: usize = 2;
 
-pub(super) fn find(parts: &Recall, user: &UserId, query: &ContextQuery, timeline: &IndexedTimeline) -> Result<Found> {
+pub(super) fn find(parts: &Recall, query: &ContextQuery, timeline: &IndexedTimeline) -> Result<Found> {
     let left_out = query.without_episodes.len() + query.session.as_ref().map_or(0, |_| working::TURNS);
     let limit = (Budget(query.budget).candidates() + left_out).min(Query::MAX_LIMIT);
     let asked = Query::new(&query.text).limit(limit).min_relevance(TO_FOLLOW).filter(scope::recallable(query));
-    search::find(parts, user, &Query { now: query.now, ..asked }, timeline, Purpose::Context)
+    search::find(parts, &Query { now: query.now, ..asked }, timeline, Purpose::Context)
 }
 
 /// Adds what was found to the exchanges, and gives the facts that may have lines. `near` has facts' relevance, by their

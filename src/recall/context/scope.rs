@@ -1,12 +1,12 @@
 //! Which of a user's episodes and facts a context may show.
 
 use annals_facts::timeline::Edge;
+use annals_schemas::Time;
 use annals_schemas::name::same;
-use annals_schemas::{Time, UserId};
 
 use super::query::ContextQuery;
 use crate::error::Result;
-use crate::projection::catalog::{RowId, UserCatalog};
+use crate::projection::catalog::{Catalog, RowId};
 use crate::projection::graph::IndexedTimeline;
 use crate::projection::keyword::Keywords;
 use crate::recall::filter::{Filter, RowFilter};
@@ -14,7 +14,7 @@ use crate::recall::filter::{Filter, RowFilter};
 pub(super) struct Scope<'a> {
     pub query: &'a ContextQuery,
     pub timeline: &'a IndexedTimeline,
-    pub catalog: UserCatalog<'a>,
+    pub catalog: &'a Catalog,
     /// The time at which facts are current.
     pub present: Time,
     pub episodes: RowFilter<'a>,
@@ -33,18 +33,17 @@ pub(super) fn recallable(query: &ContextQuery) -> Filter {
 impl<'a> Scope<'a> {
     pub fn new(
         query: &'a ContextQuery,
-        user: &UserId,
-        (timeline, catalog, keywords): (&'a IndexedTimeline, UserCatalog<'a>, &Keywords),
+        (timeline, catalog, keywords): (&'a IndexedTimeline, &'a Catalog, &Keywords),
         now: Time,
     ) -> Result<Self> {
-        let rows = |filter: &Filter| (!filter.is_empty()).then(|| filter.for_rows(catalog, keywords, user)).transpose();
+        let rows = |filter: &Filter| (!filter.is_empty()).then(|| filter.for_rows(catalog, keywords)).transpose();
         let sources = query.filter.in_any_wing();
         Ok(Self {
             query,
             timeline,
             catalog,
             present: timeline.present(now),
-            episodes: recallable(query).for_rows(catalog, keywords, user)?,
+            episodes: recallable(query).for_rows(catalog, keywords)?,
             held: rows(&query.held().unwrap_or_default())?,
             sources: rows(&sources)?,
             standing_sources: rows(&sources.at_any_time())?,

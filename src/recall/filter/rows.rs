@@ -9,12 +9,12 @@ use super::condition::{Condition, Label};
 use crate::backend;
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::projection::catalog::{Row, RowId, UserCatalog};
+use crate::projection::catalog::{Catalog, Row, RowId};
 use crate::projection::keyword::{Keywords, labels};
 use crate::store::remote::{label, seconds};
 
 pub(crate) struct RowFilter<'a> {
-    pub catalog: UserCatalog<'a>,
+    pub catalog: &'a Catalog,
     test: Test,
     /// There is no filter and every row is live, so none need be read.
     admits_all: bool,
@@ -51,13 +51,8 @@ impl Filter {
         backend::Filter { user: label(Some(user)), wing, room, session, roles, since, until }
     }
 
-    pub(crate) fn for_rows<'a>(
-        &self,
-        catalog: UserCatalog<'a>,
-        keywords: &Keywords,
-        user: &UserId,
-    ) -> Result<RowFilter<'a>> {
-        let tests = self.required().into_iter().map(|it| Test::of(it, catalog, keywords, user));
+    pub(crate) fn for_rows<'a>(&self, catalog: &'a Catalog, keywords: &Keywords) -> Result<RowFilter<'a>> {
+        let tests = self.required().into_iter().map(|it| Test::of(it, catalog, keywords));
         let admits_all = self.is_empty() && catalog.episodes == catalog.rows.len();
         Ok(RowFilter { test: Test::All(tests.collect::<Result<_>>()?), catalog, admits_all })
     }
@@ -72,17 +67,16 @@ impl RowFilter<'_> {
 }
 
 impl Test {
-    fn of(condition: &Condition, catalog: UserCatalog, keywords: &Keywords, user: &UserId) -> Result<Self> {
-        let test = |condition| Self::of(condition, catalog, keywords, user);
+    fn of(condition: &Condition, catalog: &Catalog, keywords: &Keywords) -> Result<Self> {
+        let test = |condition| Self::of(condition, catalog, keywords);
         let not = |test| Self::Not(Box::new(test));
         let marked = |find: &dyn Fn(Visit) -> Result<()>| {
             let mut marks = vec![false; catalog.rows.len()];
             find(&mut |seq, _| catalog.row_of(seq).into_iter().for_each(|row| marks[row as usize] = true))?;
             Ok(Self::Marked(marks))
         };
-        let holding = |terms: Vec<String>| {
-            marked(&|mark| terms.iter().try_for_each(|it| keywords.postings(user, it, &mut *mark)))
-        };
+        let holding =
+            |terms: Vec<String>| marked(&|mark| terms.iter().try_for_each(|it| keywords.postings(it, &mut *mark)));
         match condition {
             Condition::All(each) => each.iter().map(test).collect::<Result<_>>().map(Self::All),
             Condition::Any(each) => each.iter().map(test).collect::<Result<_>>().map(Self::Any),
@@ -105,7 +99,7 @@ impl Test {
             Condition::Equal(key, values) => holding(values.iter().map(|value| labels::value(key, value)).collect()),
             Condition::Present(key) => holding(vec![labels::key(key)]),
             Condition::Within(key, from, to) => {
-                marked(&|mark| keywords.postings_within(user, labels::range(key, *from, *to), mark))
+                marked(&|mark| keywords.postings_within(labels::range(key, *from, *to), mark))
             }
         }
     }

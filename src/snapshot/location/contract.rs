@@ -2,8 +2,10 @@
 
 use std::fmt::Display;
 use std::fs::File;
+use std::io::Seek;
 
-use crate::error::{Error, ErrorKind, Result};
+use super::file_patch::FilePatch;
+use crate::error::{Error, ErrorKind, IoContext, Result};
 
 pub(crate) const MANIFEST: &str = "manifest.json";
 
@@ -26,6 +28,13 @@ pub(crate) trait Location: Display {
 
     /// Gives one of its files other contents, durably and in one step.
     fn replace(&self, name: &str, contents: File) -> Result<()>;
+
+    /// Changes part of one of its files, durably. If that is cut short, it is to be done again.
+    fn patch(&self, name: &str, patch: &FilePatch) -> Result<()> {
+        let Some(mut copy) = self.open(name)? else { return Ok(()) };
+        patch.apply(&copy).and_then(|()| copy.rewind()).at("write a copy of", name.as_ref())?;
+        self.replace(name, copy)
+    }
 
     /// Removes the [`FILES`] in it, in their order, and nothing else.
     fn remove(&self) -> Result<()>;

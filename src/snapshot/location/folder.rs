@@ -6,7 +6,7 @@ use std::{fmt, io};
 
 use tempfile::TempDir;
 
-use super::{Draft, FILES, Location, occupied};
+use super::{Draft, FILES, FilePatch, Location, occupied};
 use crate::disk;
 use crate::error::{IoContext, Result};
 
@@ -54,11 +54,18 @@ impl Location for Folder {
         disk::rename(&staged, &self.0.join(name))
     }
 
+    fn patch(&self, name: &str, patch: &FilePatch) -> Result<()> {
+        let (path, Some(file)) = (self.0.join(name), self.open(name)?) else { return Ok(()) };
+        disk::unshare(&file, &path)?;
+        patch.apply(&disk::open_or_create(&path)?).at("write", &path)
+    }
+
     fn remove(&self) -> Result<()> {
         if !self.0.is_dir() {
             return Ok(());
         }
         FILES.iter().chain([&STAGED_FILE]).try_for_each(|name| disk::remove(&self.0.join(name)))?;
+        FILES.iter().try_for_each(|name| disk::remove(&self.0.join(name).with_extension(disk::UNSHARED)))?;
         if self.names()?.is_empty() { disk::remove(&self.0) } else { Ok(()) }
     }
 }

@@ -1,6 +1,7 @@
 //! Where snapshots are kept.
 
 mod contract;
+mod file_patch;
 mod folder;
 #[cfg(feature = "s3")]
 mod s3;
@@ -10,6 +11,7 @@ use std::path::Path;
 use crate::error::{Error, ErrorKind, Result};
 use contract::occupied;
 pub(super) use contract::{Draft, FILES, Location, MANIFEST};
+pub(super) use file_patch::FilePatch;
 pub(super) use folder::Folder;
 
 /// The snapshot that an entry of this name is a draft of, if it is one.

@@ -19,6 +19,7 @@ pub(super) use recorder::Recorder;
 
 impl Recorder<'_> {
     pub fn record(&mut self, write: &Write) -> Result<Outcome> {
+        self.remaining = self.remaining.saturating_sub(1);
         let effect = match write {
             Write::Episode(draft, if_forgotten) => return self.episode(draft, *if_forgotten),
             Write::Relabel { seq, episode } => self.relabel(*seq, episode),

@@ -8,19 +8,23 @@ use crate::store::write::{Effect, IfForgotten, Write};
 
 pub(crate) struct Recorder<'a> {
     pub(super) transaction: &'a mut dyn Transaction,
+    /// The last event that it has written, if any.
     pub last: Seq,
+    /// How many writes are still to come.
+    pub(super) remaining: usize,
     pub(super) now: Time,
     /// The salt of the log's erased keys, once it has been looked up. A log that has erased nothing has none.
     pub(super) salt: Option<Option<String>>,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(transaction: &'a mut dyn Transaction, now: Time) -> Result<Self> {
-        Ok(Self { last: transaction.last()?, transaction, now, salt: None })
+    pub fn new(transaction: &'a mut dyn Transaction, now: Time) -> Self {
+        Self { last: Seq::default(), remaining: 0, transaction, now, salt: None }
     }
 
     /// Tells the log what these writes will look up.
     pub fn expect(&mut self, writes: &[&Write]) -> Result<()> {
+        self.remaining = writes.len();
         let salt = self.salt()?.map(str::to_owned);
         let (log, keys) = (&*self.transaction, || writes.iter().flat_map(|write| write.keys()));
         let erased = salt.iter().flat_map(|salt| keys().map(move |key| Key::erased(&key.hash(salt))));
@@ -56,7 +60,7 @@ impl<'a> Recorder<'a> {
     }
 
     pub(super) fn push(&mut self, change: Change, effect: Effect) -> Result<Effect> {
-        self.last.0 += 1;
+        self.last = self.transaction.next_seq(self.remaining)?;
         self.transaction.put(&Record { seq: self.last, event: Event { recorded: self.now, change } }).map(|()| effect)
     }
 }

@@ -11,6 +11,7 @@ use super::Recorder;
 use crate::error::Result;
 use crate::log::{Key, RowKey, View};
 use crate::store::write::Effect;
+use crate::tombstone::user_hash;
 
 /// The key of a passage: the path under which its file was first imported, and a number that no other has had.
 #[derive(Clone, Copy)]
@@ -166,6 +167,12 @@ impl<'a> Erased<'a> {
     /// The event that last erased `key`.
     pub fn at(&self, key: &Key) -> Result<Option<Seq>> {
         self.salt.as_ref().map_or(Ok(None), |salt| self.log.seq_of(&Key::erased(&key.hash(salt))))
+    }
+
+    /// Whether a user has ever been forgotten whole.
+    pub fn has_user(&self, user: &UserId) -> Result<bool> {
+        let erasure = self.salt.as_ref().map(|salt| self.log.seq_of(&Key::erased(&user_hash(user, salt))));
+        Ok(erasure.transpose()?.flatten().is_some())
     }
 
     pub fn has_any(&self, keys: impl IntoIterator<Item = Key>) -> Result<bool> {

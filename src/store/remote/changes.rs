@@ -2,6 +2,7 @@
 
 use annals_schemas::name::normal;
 use annals_schemas::{Change, Episode, EpisodeId, Record, Revision, Seq, Time, UserId};
+use foldhash::HashMap;
 use uuid::Uuid;
 
 use super::Remote;
@@ -9,8 +10,8 @@ use super::position::IndexPosition;
 use crate::backend::{Payload, Point};
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::log::View;
-use crate::projection::vector::{Chunk, Content, Vectors};
+use crate::log::{Key, Owner, View};
+use crate::projection::vector::{Chunk, Content};
 
 /// What [`VectorIndex`](crate::backend::VectorIndex) promises of a write.
 const A_CALL: usize = 500;
@@ -24,6 +25,9 @@ pub(crate) fn label(name: Option<impl AsRef<str>>) -> String {
 pub(crate) fn seconds(time: Time) -> i64 {
     time.unix_micros().div_euclid(1_000_000)
 }
+
+/// Users' contents, with their chunks.
+pub(super) type Stored = HashMap<(Owner, Digest), Vec<Chunk>>;
 
 /// Only revisions that are live now are written, so an episode is written at most once, and after any deletion.
 #[derive(Default)]
@@ -41,29 +45,28 @@ impl Changes {
         &mut self,
         record: &Record,
         position: &IndexPosition,
-        vectors: &Vectors,
+        stored: &Stored,
         view: &dyn View,
     ) -> Result<bool> {
         let Change::Episode(revision @ Revision { episode, replaces, .. }) = &record.event.change else {
             self.take_in_removal(&record.event.change);
             return Ok(true);
         };
-        if !vectors.is_live(&episode.user, record.seq) {
+        if view.seq_of(&Key::id(&episode.user, episode.id))? != Some(record.seq) {
             self.has_skipped = true;
             return Ok(true);
         }
-        if !vectors.is_embedded(&episode.user, record.seq) {
+        let Some(chunks) = stored.get(&(Owner::from(&episode.user), Content::digest(revision))) else {
             return Ok(false);
-        }
-        let chunks = vectors.chunks(&episode.user, record.seq);
+        };
         let indexed = replaces.filter(|&earlier| earlier <= position.seq && record.seq > position.skipped);
         match indexed.map(|seq| view.get(seq)).transpose()?.flatten().map(|record| record.event.change) {
             Some(Change::Episode(earlier)) if Content::digest(&earlier) == Content::digest(revision) => {
-                self.relabelled.extend(points(record.seq, episode, &chunks));
+                self.relabelled.extend(points(record.seq, episode, chunks));
             }
             _ => {
                 self.deleted.extend(replaces.map(|_| name(&episode.user, episode.id)));
-                self.written.extend(points(record.seq, episode, &chunks));
+                self.written.extend(points(record.seq, episode, chunks));
             }
         }
         Ok(true)

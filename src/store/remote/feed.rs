@@ -1,22 +1,27 @@
 //! Bringing a remote index level with the log. Its position moves only after its points, so any step can be made twice.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use annals_schemas::{Change, Seq};
+use annals_schemas::{Change, Record, Seq};
 
 use super::Remote;
-use super::changes::Changes;
+use super::changes::{Changes, Stored};
 use super::position::IndexPosition;
+use crate::clock::Clock;
 use crate::error::Result;
-use crate::log::{self, Key, Log};
+use crate::log::{self, Key, Log, Owner, UserView};
 use crate::progress::{Reporter, Unit};
+use crate::projection::vector::Content;
 use crate::store::turn::Turn;
 use crate::store::{DescriptorFile, Embeddings, ModelRecord};
 
 pub(super) const JOB: &str = "feeding";
 /// How many events a search will wait to have sent.
 pub(super) const EVENTS_A_SEARCH: usize = 500;
+/// An episode that has had no vector for so many microseconds is taken to be nobody else's work.
+const ABANDONED_MICROS: i64 = 60_000_000;
 
 /// What an index is filled from.
 pub(crate) struct FeedSource {
@@ -24,6 +29,7 @@ pub(crate) struct FeedSource {
     pub log: Arc<dyn Log>,
     pub descriptor: Arc<DescriptorFile>,
     pub embeddings: Arc<Embeddings>,
+    pub clock: Clock,
     pub progress: Reporter,
 }
 
@@ -33,6 +39,8 @@ pub(super) struct Feeder<'a> {
     remote: &'a Remote,
     model: ModelRecord,
     position: IndexPosition,
+    /// The user whose episode stopped the last step for want of a vector, and whether it has long waited for one.
+    held_back_by: Option<(Owner, bool)>,
     _turn: Turn,
 }
 
@@ -52,7 +60,7 @@ impl<'a> Feeder<'a> {
         let Some(model) = source.descriptor.read()?.embedding else { return Ok(None) };
         let position =
             IndexPosition::of(remote, &*source.log, &model)?.map_or_else(|| empty(source, remote, &model), Ok)?;
-        Ok(Some(Self { source, remote, model, position, _turn: turn }))
+        Ok(Some(Self { source, remote, model, position, held_back_by: None, _turn: turn }))
     }
 
     pub fn through(&self) -> Seq {
@@ -82,14 +90,18 @@ impl<'a> Feeder<'a> {
         }))?;
 
         let (mut changes, mut reached) = (Changes::default(), self.position.seq);
-        if !records.is_empty() {
-            let vectors = source.embeddings.vectors(&self.model.file(&source.folder))?;
-            for record in &records {
-                if !changes.take_in(record, &self.position, &vectors, &*view)? {
-                    break;
-                }
-                reached = record.seq;
+        let (stored, now) = (self.vectors_for(&records)?, source.clock.now().unix_micros());
+        view.expect_keys(
+            &mut records.iter().filter_map(|it| Some(Key::id(it.event.change.user(), it.event.change.episode()?))),
+        )?;
+        self.held_back_by = None;
+        for record @ Record { event, .. } in &records {
+            if !changes.take_in(record, &self.position, &stored, &*view)? {
+                self.held_back_by =
+                    Some((event.change.user().into(), now - event.recorded.unix_micros() > ABANDONED_MICROS));
+                break;
             }
+            reached = record.seq;
         }
         let mut position = self.position.at(reached, &*view)?;
         drop(view);
@@ -100,8 +112,15 @@ impl<'a> Feeder<'a> {
         self.commit(&changes, position).map(|()| has_moved)
     }
 
+    /// Embeds a batch for the user who held the last step back, if nobody else seems to, and says whether it did.
+    pub fn embed_abandoned(&self) -> Result<bool> {
+        let abandoned = self.held_back_by.filter(|&(_, is_abandoned)| is_abandoned);
+        abandoned.map_or(Ok(false), |(owner, _)| self.source.embeddings.in_passing(owner).embed_step())
+    }
+
     /// Sends all that is embedded.
     pub fn finish(&mut self) -> Result<()> {
+        self.source.log.settle()?;
         let (first, last) = (self.position.seq.0, self.source.log.read()?.last()?.0);
         let report = |seq: u64| {
             let [done, total] = [seq.min(last), last].map(|seq| seq.saturating_sub(first));
@@ -116,24 +135,37 @@ impl<'a> Feeder<'a> {
 
     /// Deletes what tombstones name, ahead of the events before them, which may wait long for their vectors.
     pub fn purge(&mut self) -> Result<()> {
+        self.source.log.settle()?;
         log::across_erasures(|| {
             let view = self.source.log.read()?;
             if !self.position.is_true_of(&*view)? {
                 return self.reset();
             }
             let mut changes = Changes::default();
-            if view.seq_of(&Key::tombstone())? > Some(self.position.purged) {
-                for batch in log::batches_after(&*view, self.position.purged) {
-                    let removals = batch?.records.into_iter().map(|record| record.event.change);
-                    removals
-                        .filter(|it| matches!(it, Change::Tombstone(_)))
-                        .for_each(|it| changes.take_in_removal(&it));
-                }
-            }
+            let store = UserView::of(&*view, Owner::STORE)?;
+            let later = store.outline_from(self.position.purged.next(), usize::MAX)?.into_iter();
+            store.read(later.filter(|(_, tag)| tag.is_tombstone()).map(|(seq, _)| seq), |record| {
+                changes.take_in_removal(&record.event.change);
+                Ok(())
+            })?;
             let mut position = self.position.at(self.position.seq, &*view)?;
             position.purged = view.last()?;
             self.commit(&changes, position)
         })
+    }
+
+    fn vectors_for(&self, records: &[Record]) -> Result<Stored> {
+        let (mut wanted, mut stored) = (BTreeMap::<Owner, Vec<_>>::new(), Stored::default());
+        for record in records {
+            if let Change::Episode(it) = &record.event.change {
+                wanted.entry((&it.episode.user).into()).or_default().push(Content::digest(it));
+            }
+        }
+        for (owner, contents) in wanted {
+            let found = self.source.embeddings.of(owner).stored(&self.model, &contents)?;
+            stored.extend(found.into_iter().map(|(content, chunks)| ((owner, content), chunks)));
+        }
+        Ok(stored)
     }
 
     fn commit(&mut self, changes: &Changes, position: IndexPosition) -> Result<()> {

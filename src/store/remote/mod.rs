@@ -103,8 +103,6 @@ impl RemoteIndex {
             && !self.is_hurried
             && let Some(mut feeder) = Feeder::if_free(&self.source, remote)?
         {
-            // Any user's episode that has no vector holds the index back.
-            self.source.embeddings.embed_for_search(space, None)?;
             feeder.step(feed::EVENTS_A_SEARCH)?;
             through = feeder.through();
         }
@@ -127,7 +125,8 @@ impl RemoteIndex {
     /// Takes one step towards the log, unless another process is at it, and says whether there was one to take.
     pub fn feed_step(&self) -> Result<bool> {
         let Some(remote) = self.current()? else { return Ok(false) };
-        Feeder::if_free(&self.source, &remote)?.map_or(Ok(false), |mut feeder| feeder.step(usize::MAX))
+        Feeder::if_free(&self.source, &remote)?
+            .map_or(Ok(false), |mut feeder| Ok(feeder.step(usize::MAX)? || feeder.embed_abandoned()?))
     }
 
     /// Runs `work` with the turn at the store's remote index, if it has one and any vectors.
@@ -170,11 +169,12 @@ impl RemoteIndex {
         let Some(model) = self.source.descriptor.read()?.embedding else { return Ok(()) };
         let _turn = Turn::take(&self.source.folder, &*self.source.log, feed::JOB)?;
         let Extent { points, through } = self.extent(remote)?;
-        let expected = self
-            .source
-            .embeddings
-            .vectors(&model.file(&self.source.folder))
-            .map(|it| (it.pending(None), it.chunk_count()))?;
+        let mut expected = (0, 0);
+        for own in self.source.log.read()?.owners()?.into_iter().map(|it| self.source.embeddings.in_passing(it)) {
+            own.fetch_all()?;
+            let vectors = own.vectors(&model)?;
+            expected = (expected.0 + vectors.backlog().len(), expected.1 + vectors.chunk_count());
+        }
         match expected {
             (0, expected) if points != expected && through == self.source.log.read()?.last()? => {
                 Err(Error::damaged(format!("it holds {points} vectors, and the log gives {expected}")))

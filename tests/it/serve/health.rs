@@ -46,6 +46,25 @@ fn stuck_writes_are_reported_and_abandoned_ones_hold_up_no_read() {
 }
 
 #[test]
+fn reads_go_on_while_a_writer_has_the_header_locked() {
+    use std::ops::Bound::{Excluded, Included};
+
+    use redb::StorageBackend;
+
+    let annals = Scratch::new();
+    annals.text(&["add", "The certificate expired.", "--user", "ben"]);
+    let server = Server::start(&annals, &[]);
+    let ben = server.client(&annals, "ben");
+    with_the_log_held(&annals, || {
+        let file = fs::File::options().read(true).write(true).open(annals.store().join("log.redb")).unwrap();
+        let file = redb::backends::FileBackend::new(file);
+        file.lock_range(Included(0), Excluded(320)).unwrap();
+        assert!(ben.attempt("search", json!({"query": "certificate", "mode": "keyword"})).text.contains("expired"));
+        assert!(annals.text(&["export", "--user", "ben"]).contains("expired"));
+    });
+}
+
+#[test]
 fn a_missing_log_is_reported_without_its_path() {
     let annals = Scratch::new();
     annals.text(&["add", "Hello."]);

@@ -23,7 +23,7 @@ const FAILURES_IN_A_ROW: u32 = 5;
 /// How long the extractor stays ready with nothing to read.
 const READY_FOR: Duration = Duration::from_secs(60);
 /// How often a consolidator that someone is waiting for asks for its turn.
-const TURN_POLL: Duration = Duration::from_millis(200);
+const TURN_POLL: Duration = Duration::from_millis(100);
 
 /// A store, as consolidation sees it.
 #[async_trait]
@@ -31,10 +31,13 @@ pub trait Backlog: Send + Sync + 'static {
     /// The right to consolidate the store, until it is dropped or its process dies.
     type Turn: Send + Sync;
 
-    /// Takes the turn, unless another consolidator has it.
-    async fn take_turn(&self) -> Result<Option<Self::Turn>, BoxError>;
+    /// Takes the turn, unless another consolidator has it. If it `is_demanded`, that one is asked to give it up.
+    async fn take_turn(&self, is_demanded: bool) -> Result<Option<Self::Turn>, BoxError>;
 
-    /// Up to `limit` revisions that are yet to be read, the most recently said first.
+    /// Whether another consolidator has asked for the turn since this was last called.
+    async fn is_turn_wanted(&self) -> Result<bool, BoxError>;
+
+    /// Up to `limit` revisions that are yet to be read: users in turn, and of each the most recently said first.
     ///
     /// With the turn, they are revisions that no other consolidator is given until this is called again.
     async fn unread(&self, limit: usize, turn: Option<&Self::Turn>) -> Result<Vec<Seq>, BoxError>;
@@ -105,14 +108,14 @@ impl<B: Backlog> Consolidator<B> {
         }
     }
 
-    /// Takes one step, and keeps the turn only if there may be another.
+    /// Takes one step, and keeps the turn only if there may be another and nobody waits for it.
     async fn attempt(&mut self) -> Result<Attempt, BoxError> {
         let turn = match self.turn.take() {
             Some(turn) => turn,
             None if self.due(&self.backlog.history().await?, None).await?.is_empty() => {
                 return Ok(Attempt::NothingDue);
             }
-            None => match self.backlog.take_turn().await? {
+            None => match self.backlog.take_turn(self.demanded.is_some()).await? {
                 Some(turn) => turn,
                 None => return Ok(Attempt::NotOurTurn),
             },
@@ -134,7 +137,12 @@ impl<B: Backlog> Consolidator<B> {
         self.backlog.commit(extractions).await?;
         self.backlog.publish(history).await?;
         reading?;
-        self.turn = Some(turn);
+        if self.backlog.is_turn_wanted().await? {
+            drop(turn);
+            sleep(2 * TURN_POLL).await;
+        } else {
+            self.turn = Some(turn);
+        }
         Ok(Attempt::Worked)
     }
 

@@ -200,7 +200,7 @@ impl Run {
             return Ok(());
         }
         ensure!(
-            self.memory.is_nearly_indexed().await?,
+            self.memory.user(self.user.clone())?.is_nearly_indexed().await?,
             "the indexes are too far behind for a hook to wait; the MCP server or `annals rebuild` brings them level"
         );
         let mut query = held.leave_out_of(query.for_coding().budget(self.hook.budget.into()));

@@ -2,52 +2,45 @@
 
 use std::sync::Arc;
 
-use annals_schemas::UserId;
-
-use super::descriptor::ModelRecord;
-use super::embeddings::Embeddings;
-use super::models::Space;
+use super::UserEmbeddings;
 use crate::error::Result;
+use crate::log::View;
 use crate::projection::graph::{FactVectors, IndexedTimeline};
 use crate::projection::vector::{self, Chunk, Quantized};
+use crate::store::{ModelRecord, Space};
 
 /// How many facts a search will wait for, and how many if it is hurried.
 const FOR_A_SEARCH: usize = 256;
 const FOR_A_HURRIED_SEARCH: usize = 8;
 const BATCH: usize = 2048;
 
-impl Embeddings {
+impl UserEmbeddings<'_> {
     /// The vectors that a timeline's facts have so far. It loads no model, and the caller holds no projection.
     pub fn of_facts(&self, timeline: &IndexedTimeline, model: &ModelRecord) -> Result<Arc<FactVectors>> {
-        let vectors = self.vectors(&model.file(&self.folder))?;
-        Ok(timeline.vectors(model.digest(), |content| vectors.stored(content)))
+        let vectors = self.vectors(model)?;
+        let first = |content| Some(vectors.stored(content)?.next().map_or_else(|| Quantized::new(&[]), |it| it.vector));
+        Ok(timeline.vectors(model.digest(), first))
     }
 
-    /// Embeds the newest of a user's facts that have no vector, as many as a search can wait for.
-    pub fn embed_facts_for_search(&self, space: &Space, user: &UserId) -> Result<()> {
+    /// Embeds the newest of the facts that have no vector, as many as a search can wait for.
+    pub fn embed_facts_for_search(&self, space: &Space) -> Result<()> {
         let embedded =
-            self.embed_some_facts(space, user, if self.is_hurried { FOR_A_HURRIED_SEARCH } else { FOR_A_SEARCH });
+            self.embed_some_facts(space, if self.all.is_hurried { FOR_A_HURRIED_SEARCH } else { FOR_A_SEARCH });
         embedded.map(drop).or_else(|error| if error.is_unwritable() { Ok(()) } else { Err(error) })
     }
 
-    /// Embeds all of a user's facts that have no vector.
-    pub fn embed_facts(&self, user: &UserId) -> Result<()> {
-        if self.indexes.timeline(user)?.facts().next().is_none() {
+    /// Embeds all of the facts that have no vector.
+    pub fn embed_facts(&self) -> Result<()> {
+        if self.indexes.timeline()?.facts().next().is_none() {
             return Ok(());
         }
-        while self.embed_some_facts(&self.models.space()?, user, BATCH)? == BATCH {}
+        while self.embed_some_facts(&self.all.models.space()?, BATCH)? == BATCH {}
         Ok(())
     }
 
-    /// Does that for every user.
-    pub fn embed_all_facts(&self) -> Result<()> {
-        let users = self.indexes.graph()?.users()?;
-        users.iter().try_for_each(|user| self.embed_facts(user))
-    }
-
     /// Gives how many there were.
-    fn embed_some_facts(&self, space: &Space, user: &UserId, limit: usize) -> Result<usize> {
-        let (lineage, timeline) = (self.log.read()?.lineage(), self.indexes.timeline(user)?);
+    fn embed_some_facts(&self, space: &Space, limit: usize) -> Result<usize> {
+        let (lineage, timeline) = (self.indexes.log.read()?.lineage(), self.indexes.timeline()?);
         let known = self.of_facts(&timeline, &space.record)?;
         let missing: Vec<_> = known.missing().rev().take(limit).collect();
         if missing.is_empty() {
