@@ -17,6 +17,8 @@ pub(crate) struct Eraser {
     /// Extractions, each with the tombstone that keeps it, and the kinds that this keeps besides attributes.
     kept: HashMap<(Seq, Seq), Vec<FactKind>>,
     edited: HashSet<EpisodeId>,
+    /// The two revisions between which each shortened episode has nothing left.
+    shortened: HashMap<EpisodeId, (Seq, Seq)>,
     salt: String,
     hashes: HashSet<String>,
 }
@@ -26,6 +28,10 @@ impl Eraser {
     pub fn add(&mut self, seq: Seq, tombstone: &Tombstone) {
         self.episodes.extend(tombstone.episodes.iter().map(|&(id, _)| (id, seq)));
         self.events.extend(&tombstone.events);
+        for &(id, first, later) in &tombstone.shortened {
+            let ends = self.shortened.entry(id).or_insert((first, later));
+            ends.1 = ends.1.max(later);
+        }
         self.kept.extend(tombstone.kept.iter().map(|&extraction| ((extraction, seq), tombstone.kept_kinds.clone())));
         if !tombstone.edited.is_empty() {
             self.edited.extend(&tombstone.edited);
@@ -41,6 +47,13 @@ impl Eraser {
             Some(&tombstone) => Some(self.kept.get(&(seq, tombstone))?),
             None => None,
         };
+        if let Some(&(first, later)) = change.episode().and_then(|id| self.shortened.get(&id)) {
+            match &mut change {
+                Change::Episode(_) | Change::Withdrawal(_) if first < seq && seq < later => return None,
+                Change::Episode(revision) if seq == later => revision.replaces = Some(first),
+                _ => {}
+            }
+        }
         if self.events.contains(&seq) {
             let Change::Episode(Revision { episode, embedding, .. }) = &mut change else { return None };
             (episode.text, episode.metadata, *embedding) = (ERASED_TEXT.to_owned(), Metadata::new(), None);
@@ -65,7 +78,8 @@ impl Eraser {
 
     /// Whether [`apply`](Self::apply) may change the event at `seq`, which concerns `episode`.
     pub fn reaches(&self, seq: Seq, episode: Option<EpisodeId>) -> bool {
-        let is_named = |id| self.episodes.contains_key(&id) || self.edited.contains(&id);
+        let is_named =
+            |id| self.episodes.contains_key(&id) || self.edited.contains(&id) || self.shortened.contains_key(&id);
         self.events.contains(&seq) || episode.is_some_and(is_named)
     }
 }

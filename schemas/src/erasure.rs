@@ -23,6 +23,10 @@ pub struct Tombstone {
     /// Other episodes, whose extractions lose each assertion that has its hash among the keys.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edited: Vec<EpisodeId>,
+    /// Episodes that stay, each with its first revision and a later one. The revisions and withdrawals between those two
+    /// go, and the later then replaces the first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shortened: Vec<(EpisodeId, Seq, Seq)>,
     /// The keys of all that goes.
     pub keys: ErasedKeys,
 }

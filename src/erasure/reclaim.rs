@@ -33,6 +33,8 @@ pub(crate) struct Reclamation {
     user: UserId,
     superseded: Vec<Seq>,
     withdrawn: Vec<EpisodeId>,
+    /// The passages that keep only their live revision, and their first, without its text, for their place in the order.
+    shortened: Vec<(EpisodeId, Seq, Seq)>,
     bytes: u64,
 }
 
@@ -42,8 +44,9 @@ impl Reclamation {
         // A withdrawn passage that stays is known to have moved with its project only by the revisions of others.
         let needs_moves = passages.values().any(|history| history.is_withdrawn && history.was_spoken);
 
-        let mut all = Self { user: user.clone(), superseded: Vec::new(), withdrawn: Vec::new(), bytes: 0 };
-        for (id, History { mut texts, is_withdrawn, was_spoken }) in passages {
+        let (superseded, withdrawn, shortened, bytes) = Default::default();
+        let mut all = Self { user: user.clone(), superseded, withdrawn, shortened, bytes };
+        for (id, History { mut texts, revisions, is_withdrawn, was_spoken }) in passages {
             if was_spoken || needs_moves && texts.windows(2).any(|pair| pair[0].source != pair[1].source) {
                 continue;
             }
@@ -51,12 +54,16 @@ impl Reclamation {
                 all.withdrawn.push(id);
             } else {
                 texts.pop();
+                if let [first, _, .., live] = revisions[..] {
+                    all.shortened.push((id, first, live));
+                }
                 all.superseded.extend(texts.iter().map(|text| text.seq));
             }
             all.bytes += texts.iter().map(|text| text.bytes).sum::<u64>();
         }
         all.superseded.sort_unstable();
         all.withdrawn.sort_unstable();
+        all.shortened.sort_unstable();
         Ok(all)
     }
 
@@ -71,14 +78,19 @@ impl Reclamation {
             self.superseded.chunks(NAMED_BY_A_TOMBSTONE).map(|it| NewTombstone { events: it.to_vec(), ..nothing() });
         let of_passages =
             self.withdrawn.chunks(NAMED_BY_A_TOMBSTONE).map(|it| NewTombstone { episodes: it.to_vec(), ..nothing() });
-        writer.write(of_revisions.chain(of_passages).map(Write::Tombstone).collect()).map(|_| self.counts())
+        let of_histories =
+            self.shortened.chunks(NAMED_BY_A_TOMBSTONE).map(|it| NewTombstone { shortened: it.to_vec(), ..nothing() });
+        writer
+            .write(of_revisions.chain(of_passages).chain(of_histories).map(Write::Tombstone).collect())
+            .map(|_| self.counts())
     }
 }
 
 /// What the log has of one passage.
 #[derive(Default)]
 struct History {
-    /// Its revisions that still have their text, in order.
+    revisions: Vec<Seq>,
+    /// Those that still have their text, in order.
     texts: Vec<Text>,
     is_withdrawn: bool,
     /// Whether it was ever anything but a document. Facts may then rest on it, so it stays whole.
@@ -101,6 +113,7 @@ fn histories(view: &UserView) -> Result<HashMap<EpisodeId, History>> {
             history.texts.pop_if(|earlier| earlier.bytes == 0);
             let bytes = if episode.text == ERASED_TEXT { 0 } else { episode.text.len() as u64 };
             history.texts.push(Text { seq, bytes, source: Digest::of_optional(source.as_ref()) });
+            history.revisions.push(seq);
             history.is_withdrawn = false;
             history.was_spoken |= episode.role != Role::Document;
         }

@@ -12,6 +12,7 @@ use super::table::Table;
 use crate::error::Result;
 use crate::log::{self, Edits, Key, View};
 use crate::store::Selection;
+use crate::store::traces::PassageKey;
 
 /// What a `forget` was asked to take. It also reaches events that the log has lost, and so could not name.
 pub(crate) type Request<'a> = (&'a UserId, &'a Selection);
@@ -43,6 +44,10 @@ impl Survivors {
                 has_diverged |= kept.is_none() && !is_in_gap;
 
                 let (change, user) = (&event.change, event.change.user());
+                if is_in_gap && was_shortened_away(change, log)? {
+                    edits.insert(seq, None);
+                    continue;
+                }
                 let selected = is_selected.as_ref().filter(|(asked, ..)| *asked == user);
                 let goes = kept.is_none()
                     && match change {
@@ -85,6 +90,16 @@ impl Survivors {
         }
         Ok(Self { edits, revisions })
     }
+}
+
+/// Whether a change that the log lacks was in the midst of a passage's history, which reclaiming takes out.
+fn was_shortened_away(change: &Change, log: &dyn View) -> Result<bool> {
+    let (key, id) = match change {
+        Change::Episode(it) if it.replaces.is_some() => (&it.episode.key, it.episode.id),
+        Change::Withdrawal(it) => (&it.key, it.episode),
+        _ => return Ok(false),
+    };
+    Ok(PassageKey::parse(key).is_some() && log.seq_of(&Key::id(change.user(), id))?.is_some())
 }
 
 /// Whether the log's event is the snapshot's, as erasure has left it.

@@ -59,6 +59,8 @@ pub(crate) struct NewTombstone {
     pub kept_kinds: Vec<FactKind>,
     /// What other episodes are no longer to assert, however often they are read.
     pub readings: Vec<Reading>,
+    /// Episodes that lose all between their first revision and a later one.
+    pub shortened: Vec<(EpisodeId, Seq, Seq)>,
     /// Whether it only makes room. Then it takes no episode that is live, and bars nothing from being imported again.
     pub is_reclaiming: bool,
 }
@@ -66,8 +68,18 @@ pub(crate) struct NewTombstone {
 impl NewTombstone {
     /// One that names nothing yet.
     pub fn of(user: &UserId, is_whole_user: bool) -> Self {
-        let (episodes, events, kept, kept_kinds, readings, is_reclaiming) = Default::default();
-        Self { user: user.clone(), is_whole_user, episodes, events, kept, kept_kinds, readings, is_reclaiming }
+        let (episodes, events, kept, kept_kinds, readings, shortened, is_reclaiming) = Default::default();
+        Self {
+            user: user.clone(),
+            is_whole_user,
+            episodes,
+            events,
+            kept,
+            kept_kinds,
+            readings,
+            shortened,
+            is_reclaiming,
+        }
     }
 }
 

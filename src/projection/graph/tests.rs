@@ -419,8 +419,8 @@ proptest! {
         let before = (story.spans(), story.ids());
 
         let (user, keys) = (UserId::default(), ErasedKeys { salt: String::new(), hashes: Vec::new() });
-        let (events, kept_kinds, edited) = Default::default();
-        story.log(Change::Tombstone(Tombstone { user, is_whole_user: false, episodes, events, kept, kept_kinds, edited, keys }));
+        let (events, kept_kinds, edited, shortened) = Default::default();
+        story.log(Change::Tombstone(Tombstone { user, is_whole_user: false, episodes, events, kept, kept_kinds, edited, shortened, keys }));
         prop_assert_eq!((story.spans(), story.ids()), before);
     }
 

@@ -11,8 +11,17 @@ use crate::tombstone::user_hash;
 impl Recorder<'_> {
     /// Episodes are looked up here, and not when the tombstone was planned, since they may have been revised meanwhile.
     pub(super) fn tombstone(&mut self, tombstone: &NewTombstone) -> Result<Effect> {
-        let NewTombstone { user, is_whole_user, episodes: ids, events, kept, kept_kinds, readings, is_reclaiming } =
-            tombstone;
+        let NewTombstone {
+            user,
+            is_whole_user,
+            episodes: ids,
+            events,
+            kept,
+            kept_kinds,
+            readings,
+            shortened,
+            is_reclaiming,
+        } = tombstone;
         let (mut episodes, mut keys) = (Vec::<(EpisodeId, Seq)>::new(), Vec::new());
         for &id in ids {
             let (seq, key) = match self.find(&Key::id(user, id))? {
@@ -42,6 +51,7 @@ impl Recorder<'_> {
             kept: kept.clone(),
             kept_kinds: kept_kinds.clone(),
             edited: readings.chunk_by(|a, b| a.episode == b.episode).map(|same| same[0].episode).collect(),
+            shortened: shortened.clone(),
             keys: ErasedKeys { salt, hashes },
         };
         self.push(Change::Tombstone(tombstone), Effect::Added)

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{assert_in_no_file, counts, exported, forget, holding, import};
-use crate::support::Scratch;
+use crate::support::{Scratch, column};
 
 /// Markdown with a passage for each title.
 fn sections(titles: &[&str]) -> String {
@@ -78,6 +78,40 @@ fn a_scheduled_snapshot_does_not_bring_a_withdrawn_passage_back() {
     restored.text(&["restore", &snapshot]);
     assert_eq!(exported(&restored), exported(&annals));
     assert_in_no_file(&restored, "beech");
+}
+
+#[test]
+fn a_passage_keeps_two_events_however_often_it_changed_and_snapshots_follow() {
+    let annals = Scratch::new();
+    let snapshot = |name: &str| annals.store().join("snapshots").join(name).display().to_string();
+    annals.file("orchard/shed.md", "Oil the scythe.");
+    for fruit in ["medlar", "quince", "damson"] {
+        import_as(&annals, &format!("Prune the {fruit}."));
+    }
+    annals.text(&["snapshot", &snapshot("early")]);
+    import_as(&annals, "");
+    let last = ["damson", "cherry"].map(|fruit| format!("Prune the {fruit}."));
+    last.iter().for_each(|text| drop(import_as(&annals, text)));
+    annals.text(&["snapshot", &snapshot("late")]);
+    let events = |name: &str| {
+        let manifest = annals.json(&["snapshot", annals.path(name).to_str().unwrap()]);
+        manifest["tables"]["events"]["rows"].as_u64().unwrap()
+    };
+    let (before, grown) = (exported(&annals), events("before"));
+
+    assert_eq!(annals.json(&["reclaim"])["superseded"], 4);
+    // Three revisions and the withdrawal go, and each of two tombstones leaves an erasure.
+    assert_eq!((exported(&annals), events("after")), (before.clone(), grown - 4 + 2));
+    annals.text(&["verify"]);
+    for name in ["early", "late"] {
+        let restored = Scratch::new();
+        restored.text(&["restore", &snapshot(name)]);
+        restored.text(&["verify"]);
+        ["medlar", "quince", "damson"].iter().for_each(|word| assert_in_no_file(&restored, word));
+        import(&restored, &[annals.path("orchard").to_str().unwrap()]);
+        assert_eq!(column(&exported(&restored), "id"), column(&before, "id"));
+        assert_eq!(column(&exported(&restored), "text"), column(&before, "text"));
+    }
 }
 
 #[test]
