@@ -37,6 +37,7 @@ mod projection;
 mod recall;
 mod redact;
 mod salvage;
+mod sentences;
 mod sessions;
 mod settings;
 mod snapshot;

@@ -3,13 +3,13 @@
 
 use annals_facts::timeline::Edge;
 use annals_schemas::{FactKind, Role};
-use unicode_segmentation::UnicodeSegmentation;
 
 use super::scope::Scope;
 use crate::projection::cues::Cues;
 use crate::recall::Hit;
 use crate::recall::rank::Coding;
 use crate::recall::subject::Held;
+use crate::sentences::sentence_bounds;
 use crate::sessions::{is_a_polite_order, is_passing, is_status};
 
 /// The most turns that are quoted.
@@ -85,7 +85,7 @@ pub(super) fn lasting(role: Role, text: &str) -> Option<String> {
         _ => false,
     };
     let (mut kept, mut is_in_a_gap) = (String::new(), false);
-    for sentence in text.split_sentence_bounds() {
+    for (_, sentence) in sentence_bounds(text) {
         if passes(sentence) {
             is_in_a_gap = true;
         } else if !(is_in_a_gap && sentence.trim().is_empty()) {

@@ -1,11 +1,10 @@
 //! A passage's sentences, and how likely each is to hold what is wanted of it.
 
-use unicode_segmentation::UnicodeSegmentation;
-
 use super::quoting::cost_in_quotes;
 use crate::projection::cues::QUESTION_MARKS;
 use crate::projection::keyword::analysis::{self, Kind, Token};
 use crate::recall::passage::Sought;
+use crate::sentences::sentence_bounds;
 
 /// A fact's quote, with that fact's relevance as a share of the best in its episode.
 pub(super) type Quote<'a> = (&'a str, f32);
@@ -54,8 +53,11 @@ impl Sentence {
 
 /// There is always one, which is the whole passage unless that `may_be_cut`.
 pub(super) fn split(passage: &str, may_be_cut: bool, sought: &Sought, quotes: &[Quote]) -> Vec<Sentence> {
-    let texts =
-        if may_be_cut && !passage.is_empty() { passage.split_sentence_bounds().collect() } else { vec![passage] };
+    let texts = if may_be_cut && !passage.is_empty() {
+        sentence_bounds(passage).map(|(_, it)| it).collect()
+    } else {
+        vec![passage]
+    };
     let mut sentences: Vec<_> = texts.into_iter().map(|text| Sentence::new(text, sought, quotes)).collect();
     let all: f32 = sentences.iter().map(|it| it.worth).sum();
     sentences.iter_mut().for_each(|it| it.worth /= all);

@@ -5,11 +5,11 @@
 use std::path::Path;
 
 use annals_schemas::{Change, Episode, EpisodeId, ErasedKeys, Erasure, Revision, Seq, Time, UserId};
-use unicode_segmentation::UnicodeSegmentation;
 
 use super::Recorder;
 use crate::error::Result;
 use crate::log::{Key, RowKey, View};
+use crate::sentences::sentence_bounds;
 use crate::store::write::Effect;
 use crate::tombstone::user_hash;
 
@@ -44,7 +44,7 @@ pub(crate) fn whereabouts(Revision { episode, source, .. }: &Revision) -> Option
 
 /// The sentences and lines of `text` that have a letter or a digit, trimmed, each with its offset.
 pub(crate) fn sentences(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let worded = text.split_sentence_bound_indices().filter(|(_, it)| it.contains(char::is_alphanumeric));
+    let worded = sentence_bounds(text).filter(|(_, it)| it.contains(char::is_alphanumeric));
     worded.map(|(start, it)| (start + it.len() - it.trim_start().len(), it.trim()))
 }
 
