@@ -32,7 +32,8 @@ pub(crate) fn edits(view: &dyn StoreView) -> Result<Edits> {
         if let Change::Tombstone(it) = event.change {
             let own = users.entry(it.user.clone()).or_default();
             own.eraser.add(seq, &it);
-            own.episodes.extend(it.episodes.iter().map(|(id, _)| id).chain(&it.edited).copied().map(Tag::mark_of));
+            let named = it.episodes.iter().map(|&(id, _)| id).chain(it.shortened.iter().map(|&(id, ..)| id));
+            own.episodes.extend(named.chain(it.edited.iter().copied()).map(Tag::mark_of));
             own.events.extend(&it.events);
             own.departure = if it.is_whole_user { seq } else { own.departure };
             edits.insert(seq, Some(Change::Erasure(Erasure { user: it.user, keys: it.keys })));

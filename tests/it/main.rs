@@ -39,4 +39,5 @@ mod spelling;
 mod standing;
 mod story;
 mod support;
+mod tenants;
 mod time_zone;

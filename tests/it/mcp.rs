@@ -4,12 +4,13 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Lines, Read, Write};
 use std::net::TcpListener;
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::Duration;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, SystemTime};
 use std::{slice, thread};
 
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, succeeded};
+use crate::support::{Scratch, owner, succeeded};
 
 /// The server, with no language model to download or run.
 pub fn server(annals: &Scratch) -> Command {
@@ -310,8 +311,16 @@ fn a_bad_call_is_told_why_and_the_server_goes_on() {
 fn it_answers_and_ends_while_an_index_is_built_and_a_model_downloads() {
     let (annals, stalled_hub) = (Scratch::new(), TcpListener::bind("127.0.0.1:0").unwrap());
     annals.text(&["add", "The spare key is with the neighbours."]);
-    let rebuilding = File::create(annals.file("store/locks/catalog", "")).unwrap();
+    // So much is indexed under a lock, which a process that is at work keeps touching.
+    succeeded(annals.run_with_input(&["add", "-", "--role", "tool"], "=".repeat(1 << 19)));
+    let rebuilding = File::create(annals.file(&format!("store/locks/catalog-{}", owner("default")), "")).unwrap();
     rebuilding.lock().unwrap();
+    let (is_rebuilding, pulse) = mpsc::channel::<()>();
+    thread::spawn(move || {
+        while pulse.recv_timeout(Duration::from_millis(10)) == Err(RecvTimeoutError::Timeout) {
+            rebuilding.set_modified(SystemTime::now()).unwrap();
+        }
+    });
     let mut command = server(&annals);
     command.env("HF_HUB_CACHE", annals.path("models")).env("HF_HUB_OFFLINE", "0");
     let mut client =
@@ -320,7 +329,7 @@ fn it_answers_and_ends_while_an_index_is_built_and_a_model_downloads() {
     assert!(client.request("tools/list", json!({}))["result"]["tools"].is_array());
     assert!(client.call("remember", json!({"text": "Writes do not wait."})).starts_with("Remembered"));
     assert!(client.try_call("status", &json!({})).unwrap_err().contains("indexing is under way"));
-    drop(rebuilding);
+    drop(is_rebuilding);
     let (mut download, _) = stalled_hub.accept().unwrap();
     let found = client.call("search", json!({"query": "spare key"}));
     assert!(found.contains("neighbours") && found.contains("by keyword only"), "{found}");

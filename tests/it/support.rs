@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use annals::{Memory, Options};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// A temporary folder with a store in it. Models are shared with every other test, through the standard cache.
@@ -153,4 +153,23 @@ pub fn this_test() -> Command {
 /// A runtime for a test that cannot be async itself.
 pub fn runtime() -> tokio::runtime::Runtime {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+}
+
+/// What stands for a user in the names of files.
+pub fn owner(user: &str) -> String {
+    format!("{:016x}", u64::from_le_bytes(blake3::hash(user.as_bytes()).as_bytes().as_chunks().0[0]))
+}
+
+/// Writes enough, for a user called `filler`, that the log moves what it has to its archive.
+pub fn archive(scratch: &Scratch) {
+    let lines = (0..13)
+        .map(|key| format!("{}\n", json!({"key": key.to_string(), "role": "tool", "text": "=".repeat(1 << 20)})));
+    scratch.text(&[
+        "import",
+        "--no-wait",
+        "--user",
+        "filler",
+        &scratch.file("filler.jsonl", lines.collect::<String>()),
+    ]);
+    assert!(scratch.store().join("log.archive").exists());
 }

@@ -69,8 +69,12 @@ pub(super) enum Tables {
 impl Tables {
     /// Those further along the search path are another store's.
     pub fn in_database(sql: &impl Sql) -> Result<Self> {
-        let query = "SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename IN ('annals_log', 'annals_owners')";
-        Ok([Self::None, Self::OfFormat1, Self::Current][sql.query(query, &[])?.len()])
+        let query = "SELECT to_regclass(quote_ident(current_schema()) || '.annals_owners') IS NOT NULL
+            WHERE to_regclass(quote_ident(current_schema()) || '.annals_log') IS NOT NULL";
+        Ok(sql
+            .query(query, &[])?
+            .first()
+            .map_or(Self::None, |row| if row.get(0) { Self::Current } else { Self::OfFormat1 }))
     }
 
     /// Makes the tables of an empty log, or upgrades those that there are, in one transaction.

@@ -6,6 +6,7 @@
 mod disk;
 mod files;
 mod model;
+mod upgrade;
 mod work;
 
 use std::collections::BTreeMap;

@@ -19,7 +19,7 @@ use crate::projection::folders;
 pub(crate) const FOLDER: &str = "embeddings";
 /// What follows a model's digest in the name of its folder.
 const BY_USER: &str = "-users";
-/// A shorter file is quick to check whole and to compute again, so its length is not recorded.
+/// A shorter file is quick to check whole and to compute again, so it gets no folder just to record its length.
 const RECORDED_FROM: u64 = 256 << 10;
 /// So many locks serve all users' files.
 const LOCKS: u64 = 64;
@@ -234,7 +234,7 @@ impl EmbeddingFile {
 
     fn record_length(&self) -> Result<()> {
         match self.length()? {
-            ..RECORDED_FROM => disk::remove(&self.length_file),
+            ..RECORDED_FROM if !disk::parent(&self.length_file).exists() => Ok(()),
             length => disk::replace(&self.length_file, &length.to_le_bytes()),
         }
     }

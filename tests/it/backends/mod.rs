@@ -9,6 +9,7 @@ mod own_index;
 mod postgres;
 mod servers;
 #[cfg(feature = "serve")]
+mod tenants;
 mod tokens;
 
 use std::fs;

@@ -19,11 +19,11 @@ use super::{PASSWORD, backends, found, import, some_file_holds};
 use crate::forget::traces;
 use crate::support::{Scratch, runtime, succeeded, this_test, without_models};
 
-fn host_at(url: String) -> Scratch {
+pub fn host_at(url: String) -> Scratch {
     Scratch::with_variables(vec![("ANNALS_POSTGRES_URL", url), ("ANNALS_BACKEND", "postgres".into())])
 }
 
-fn hosts<const N: usize>(server: &Postgres) -> [Scratch; N] {
+pub fn hosts<const N: usize>(server: &Postgres) -> [Scratch; N] {
     [(); N].map(|()| host_at(server.url()))
 }
 
@@ -139,7 +139,7 @@ fn a_new_host_reuses_embeddings_and_forgetting_reaches_it() {
     assert!(traces(&second.store(), "zq7canary").is_empty());
     assert_eq!(second.json(&["verify"])["ok"], true);
 
-    server.sql("DROP TABLE annals_log, annals_events, annals_keys, annals_embeddings");
+    server.sql("DROP TABLE annals_log, annals_events, annals_keys, annals_embeddings, annals_owners, annals_outline");
     assert!(second.failure(1, &["search", "choir"]).contains("does not hold this store"));
 }
 

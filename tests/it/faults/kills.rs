@@ -1,6 +1,6 @@
 //! Twelve writers, a rebuilder and a forgetter, each a real process that is killed at random, and a reader that stays.
 //!
-//! `ANNALS_TEST_KILLS` says how many writers to kill.
+//! `ANNALS_TEST_KILLS` says how many writers to kill: half on a log of one file, and half on one with an archive.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -17,7 +17,7 @@ use memchr::memmem;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::support::{Scratch, files_under, runtime, this_test, without_models};
+use crate::support::{Scratch, archive, files_under, runtime, this_test, without_models};
 
 const WRITERS: usize = 12;
 const SIGKILL: i32 = 9;
@@ -50,8 +50,19 @@ fn no_acknowledged_write_is_lost_or_doubled() {
     if let Some(store) = env::var_os(AS_WRITER) {
         return write_what_stdin_says(store);
     }
-    let kills = env::var("ANNALS_TEST_KILLS").map_or(60, |kills| kills.parse().unwrap());
-    let (scratch, run) = (&Scratch::new(), &Run::default());
+    let kills = env::var("ANNALS_TEST_KILLS").map_or(60_usize, |kills| kills.parse().unwrap());
+    for is_archived in [false, true] {
+        let scratch = Scratch::new();
+        if is_archived {
+            archive(&scratch);
+            scratch.text(&["forget", "--all", "--yes", "--user", "filler"]);
+        }
+        run_with_kills(&scratch, kills / 2);
+    }
+}
+
+fn run_with_kills(scratch: &Scratch, kills: usize) {
+    let run = &Run::default();
     let searches = thread::scope(|scope| {
         for writer in 0..WRITERS {
             let mut command = this_test();

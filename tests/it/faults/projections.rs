@@ -57,7 +57,8 @@ fn answers(scratch: &Scratch) -> (Vec<Value>, String) {
 }
 
 fn is_of(part: &str, file: &Path) -> bool {
-    file.starts_with(part) || file.to_str().unwrap().starts_with(&format!("projections/{part}-"))
+    let is_its_folder = |name: &std::ffi::OsStr| name.to_str().unwrap().starts_with(&format!("{part}-"));
+    file.starts_with(part) || file.starts_with("projections") && file.iter().nth(2).is_some_and(is_its_folder)
 }
 
 /// A store of these files.

@@ -65,14 +65,25 @@ impl Server {
     }
 
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
+        self.try_send(method, path, headers, body).unwrap()
+    }
+
+    /// The status of an operation, unless the server has gone.
+    pub fn try_post(&self, client: &Client<'_>, operation: &str, request: &Value) -> Option<u16> {
+        let authorization = format!("Bearer {}", client.token);
+        let headers = [("Authorization", &*authorization), ("Annals-User", client.user.unwrap())];
+        Some(self.try_send("POST", &format!("/v1/{operation}"), &headers, &request.to_string()).ok()?.status)
+    }
+
+    fn try_send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Result<Reply, ureq::Error> {
         let request = Request::builder().method(method).uri(format!("http://{}{path}", self.address));
         let request = headers.iter().fold(request, |request, &(name, value)| request.header(name, value.as_bytes()));
         let settings = ureq::Agent::config_builder().http_status_as_error(false).proxy(None);
         let agent = settings.timeout_global(Some(PATIENCE)).build().new_agent();
         let reply =
             if method == "GET" { agent.run(request.body(()).unwrap()) } else { agent.run(request.body(body).unwrap()) };
-        let (head, mut body) = reply.unwrap().into_parts();
-        Reply { status: head.status.as_u16(), headers: head.headers, text: body.read_to_string().unwrap() }
+        let (head, mut body) = reply?.into_parts();
+        Ok(Reply { status: head.status.as_u16(), headers: head.headers, text: body.read_to_string()? })
     }
 
     pub fn get(&self, path: &str) -> Reply {
@@ -124,7 +135,15 @@ impl Server {
     }
 
     pub fn terminate(&self) {
-        assert!(Command::new("kill").arg(self.process.id().to_string()).status().unwrap().success());
+        self.signal("-TERM");
+    }
+
+    pub fn kill(&self) {
+        self.signal("-KILL");
+    }
+
+    fn signal(&self, name: &str) {
+        assert!(Command::new("kill").args([name, &self.process.id().to_string()]).status().unwrap().success());
     }
 }
 
