@@ -8,19 +8,16 @@ import argparse
 import asyncio
 import itertools
 import json
-import os
 import shutil
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import numpy as np
 from corpus import NOW, Corpus, Json, Shape
 from programs import ROOT, run
+from server import serving
 
 WARM_UP_SECONDS = 2
 # The operation and the request that have some number.
@@ -44,20 +41,6 @@ def workloads(corpus: Corpus) -> dict[str, Workload]:
         "Nine searches to one add": lambda n: search(n) if n % 10 else add(n),
         "Add": add,
     }
-
-
-@contextmanager
-def serving(annals: list[str | Path]) -> Iterator[int]:
-    """Gives its port. It embeds what is added, and does not read it for facts."""
-    command = [*annals, "serve", "--listen", "127.0.0.1:0", "--setting", "consolidation.background=false"]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANNALS_")}
-    environment |= {"ANNALS_USER_RATE": "0", "ANNALS_USER_REQUESTS": "65535"}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as server:
-        try:
-            assert server.stdout
-            yield urlsplit(json.loads(server.stdout.readline())["url"]).port
-        finally:
-            server.terminate()
 
 
 async def load(port: int, tokens: list[str], workload: Workload, seconds: float) -> list[float]:
@@ -104,10 +87,10 @@ def main() -> None:
     tokens = [json.loads(run(*annals, "token", "create", "--user", user).output)["token"] for user in users]
     tokens = list(itertools.islice(itertools.cycle(tokens), arguments.clients))
 
-    with serving(annals) as port:
+    with serving(annals) as server:
         print(f"| {arguments.clients} clients; {shape} | Requests a second | p50, ms | p99, ms |\n|---|---|---|---|")
         for name, workload in workloads(corpus).items():
-            times = asyncio.run(load(port, tokens, workload, arguments.seconds))
+            times = asyncio.run(load(server.port, tokens, workload, arguments.seconds))
             p50, p99 = np.percentile(times, [50, 99])
             print(f"| {name} | {len(times) / arguments.seconds:,.0f} | {p50:.0f} | {p99:.0f} |", flush=True)
     shutil.rmtree(store)

@@ -28,6 +28,7 @@ class Run:
     output: bytes
     wall: float
     cpu: float
+    megabytes_written: float
 
 
 def run(*command: str | Path, feed: Iterable[bytes] = (), variables: Mapping[str, str] | None = None) -> Run:
@@ -44,7 +45,8 @@ def run(*command: str | Path, feed: Iterable[bytes] = (), variables: Mapping[str
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         output.seek(0)
-        return Run(output.read(), wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+        cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return Run(output.read(), wall, cpu, (after.ru_oublock - before.ru_oublock) * 512 / 1e6)
 
 
 def build() -> tuple[Path, Path]:
@@ -95,11 +97,11 @@ class Bench:
         home = {"HF_HOME": os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))}
         return json.loads(run(self.library, name, store, feed=[json.dumps(workload).encode()], variables=home).output)
 
-    def peer(self, task: str, palace: Path, **request: Any) -> Any:
-        """The figures of one of the tasks of `peer.py`."""
+    def peer(self, task: str, palace: Path, peer: str = "mempalace", **request: Any) -> Any:
+        """The figures of one of the tasks of `peer_mempalace.py` or `peer_lancedb.py`."""
         assert self.peer_python
-        feed = [json.dumps(request).encode()]
-        return json.loads(run(self.peer_python, Path(__file__).with_name("peer.py"), task, palace, feed=feed).output)
+        script, feed = Path(__file__).with_name(f"peer_{peer}.py"), [json.dumps(request).encode()]
+        return json.loads(run(self.peer_python, script, task, palace, feed=feed).output)
 
     def scratch(self, like: Path | None = None) -> Path:
         """The one folder that is not kept: empty, or a copy of a store."""
@@ -116,14 +118,14 @@ class Bench:
             feed = self.corpus.json_lines(shape, None if shape == REAL else self.real_vectors())
             self.annals(store, "import", "-", feed=feed)
 
-        return self._kept(f"annals-{shape.episodes}-{shape.users}", fill)
+        return self.kept(f"annals-{shape.episodes}-{shape.users}", fill)
 
-    def palace(self, shape: Shape) -> Path:
+    def palace(self, shape: Shape, peer: str = "mempalace") -> Path:
         def fill(palace: Path) -> None:
             episodes = [self.corpus.episode(shape, number) for number in range(shape.episodes)]
-            self.peer("fill", palace, episodes=episodes, vectors=str(self._vectors_file()))
+            self.peer("fill", palace, peer, episodes=episodes, vectors=str(self.vectors_file()))
 
-        return self._kept(f"mempalace-{shape.episodes}", fill)
+        return self.kept(f"{peer}-{shape.episodes}", fill)
 
     def vectors_of(self, store: Path, user: str = "default") -> Vectors:
         """In the order written."""
@@ -137,16 +139,16 @@ class Bench:
         return self.annals(store, "import", "-", feed=feed, **options), self.vectors_of(store)
 
     def real_vectors(self) -> Vectors:
-        vectors: Vectors = np.load(self._vectors_file())
+        vectors: Vectors = np.load(self.vectors_file())
         return vectors
 
-    def _vectors_file(self) -> Path:
+    def vectors_file(self) -> Path:
         def save(folder: Path) -> None:
             np.save(folder / "real.npy", self.vectors_of(self.store(REAL), "u0"))
 
-        return self._kept("vectors", save) / "real.npy"
+        return self.kept("vectors", save) / "real.npy"
 
-    def _kept(self, name: str, fill: Callable[[Path], None]) -> Path:
+    def kept(self, name: str, fill: Callable[[Path], None]) -> Path:
         folder, unfinished = self.work / name, self.work / f"{name}.unfinished"
         if not folder.exists():
             print(f"making {folder}", file=sys.stderr)

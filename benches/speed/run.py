@@ -50,15 +50,19 @@ def search(bench: Bench) -> Rows:
             )
 
 
-def vector_recall(bench: Bench) -> Rows:
+def recall_of_exact(bench: Bench, store: Path, shape: Shape) -> float:
     """Against cosines in 32-bit floats, from the store's own vector of each query to the vectors that it was given."""
     questions, real = bench.corpus.questions, bench.real_vectors()
     queries = bench.embed(questions)[1]
-    cosines = np.hstack([queries @ vectors.T for _, vectors in ready_vectors(real, LARGE.episodes)])
-    replies = bench.search(bench.store(LARGE), ["u0"], questions, "--mode", "vector", "--until", "2025-01-01")
+    cosines = np.hstack([queries @ vectors.T for _, vectors in ready_vectors(real, shape.episodes)])
+    replies = bench.search(store, ["u0"], questions, "--mode", "vector", "--until", "2025-01-01")
     exact = ({str(number) for number in np.argpartition(row, -10)[-10:]} for row in cosines)
     found = [len(best & {hit["key"] for hit in reply["hits"]}) for best, reply in zip(exact, replies, strict=True)]
-    yield f"Vector recall@10 of exact: {LARGE}", f"{np.mean(found) / 10:.3f}", ""
+    return float(np.mean(found) / 10)
+
+
+def vector_recall(bench: Bench) -> Rows:
+    yield f"Vector recall@10 of exact: {LARGE}", f"{recall_of_exact(bench, bench.store(LARGE), LARGE):.3f}", ""
 
 
 def context(bench: Bench) -> Rows:

@@ -1,4 +1,4 @@
-"""MemPalace's side of the benchmark. It runs in MemPalace's own Python: `peer.py TASK PALACE`, with JSON in and out."""
+"""MemPalace's side of the benchmark. Its own Python runs it, with `TASK PALACE`, and JSON in and out."""
 
 import contextlib
 import json
