@@ -45,7 +45,8 @@ impl fmt::Display for Owner {
 
 /// What an outline says of an event: enough to tell that it need not be read. Two episodes or sessions may share a mark.
 ///
-/// From the top, it has 32 bits of the episode's mark, 30 of the session's, and the kind. This is part of the format.
+/// From the top, it has 32 bits of the episode's mark, 15 of its session's, 15 of the session that started that one,
+/// and the kind. This is part of the format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Tag(pub u64);
 
@@ -55,13 +56,16 @@ impl Tag {
     const REPLACEMENT: u64 = 2;
     const TOMBSTONE: u64 = 3;
     const KIND: u64 = 0b11;
-    const SESSION: u64 = 0xffff_fffc;
+    const SESSION: u64 = 0xfffe_0000;
+    const PARENT: u64 = 0x0001_fffc;
 
     pub fn of(change: &Change) -> Self {
         let rest = match change {
             Change::Episode(Revision { episode, replaces, .. }) => {
                 let kind = if replaces.is_some() { Self::REPLACEMENT } else { Self::FIRST_REVISION };
-                Digest::of_optional(episode.session.as_ref()).0 & Self::SESSION | kind
+                let (own, parent) = (episode.session.as_deref(), episode.metadata.get("parent_session"));
+                let parent = parent.and_then(|it| it.as_str()).or(own);
+                Digest::of_optional(own).0 & Self::SESSION | Digest::of_optional(parent).0 & Self::PARENT | kind
             }
             Change::Withdrawal(_) => Self::REPLACEMENT,
             Change::Tombstone(_) => Self::TOMBSTONE,
@@ -79,10 +83,10 @@ impl Tag {
         (self.0 >> 32) as u32
     }
 
-    /// What tells whether a revision may be in `session`.
+    /// What tells whether a revision may be in `session`, or in one that it started.
     pub fn in_session(session: &str) -> impl Fn(Self) -> bool + use<> {
-        let mark = Digest::of(session).0 & Self::SESSION;
-        move |tag| tag.0 & Self::SESSION == mark
+        let mark = Digest::of(session).0;
+        move |tag| [Self::SESSION, Self::PARENT].iter().any(|bits| (tag.0 ^ mark) & bits == 0)
     }
 
     pub fn is_first_revision(self) -> bool {
