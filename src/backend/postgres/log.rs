@@ -142,7 +142,11 @@ impl Log for PostgresLog {
             }
             session.wait_without_limit();
             let erase = || rewrite(&session, &Reader::new(&session, head), edits);
-            seeing_all(&session, &["annals_events", "annals_keys"], erase)?;
+            seeing_all(
+                &session,
+                &["annals_log", "annals_owners", "annals_outline", "annals_events", "annals_keys"],
+                erase,
+            )?;
             session.commit()
         })
     }

@@ -67,14 +67,16 @@ pub(super) enum Tables {
 }
 
 impl Tables {
-    /// Those further along the search path are another store's.
+    /// Those further along the search path are another store's. A name is not looked up, since the session's cache may not
+    /// know of tables that were made while it waited for a lock.
     pub fn in_database(sql: &impl Sql) -> Result<Self> {
-        let query = "SELECT to_regclass(quote_ident(current_schema()) || '.annals_owners') IS NOT NULL
-            WHERE to_regclass(quote_ident(current_schema()) || '.annals_log') IS NOT NULL";
-        Ok(sql
-            .query(query, &[])?
-            .first()
-            .map_or(Self::None, |row| if row.get(0) { Self::Current } else { Self::OfFormat1 }))
+        let query = "SELECT FROM pg_class JOIN pg_namespace AS schema ON schema.oid = relnamespace
+            WHERE nspname = current_schema() AND relname IN ('annals_log', 'annals_owners')";
+        Ok(match sql.query(query, &[])?.len() {
+            0 => Self::None,
+            1 => Self::OfFormat1,
+            _ => Self::Current,
+        })
     }
 
     /// Makes the tables of an empty log, or upgrades those that there are, in one transaction.
