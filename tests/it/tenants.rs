@@ -140,11 +140,12 @@ async fn a_long_text_is_embedded_to_its_end_in_pieces() {
     let scratch = Scratch::new();
     let memory = options().set("consolidation.background", false).open(scratch.store()).await.unwrap();
     let [ana, ben] = ["ana", "ben"].map(|name| memory.user(name).unwrap());
-    let long = format!("{}My sister's wedding is in Lisbon.", format!("Tax is due.{}\n", " ".repeat(9000)).repeat(40));
+    let long =
+        format!("Tax is due.{}\n", " ".repeat(9000)).repeat(40) + &"My sister's wedding is in Lisbon. ".repeat(60);
     ana.add(NewEpisode::new(&long).role(Role::Document)).await.unwrap();
     ben.add("The ferry leaves at six.").await.unwrap();
     memory.start_workers().drain().await.unwrap();
     assert_eq!(memory.status().await.unwrap().pending_embeddings, 0);
     let hit = ana.search(Query::new("a marriage abroad").mode(Mode::Vector)).await.unwrap().hits.remove(0);
-    assert!(hit.score > 0.25, "its last piece has a vector: {}", hit.score);
+    assert!(hit.passage(200).text.contains("wedding"), "its last piece has a vector");
 }

@@ -62,7 +62,7 @@ fn a_store_goes_round_the_backends_unchanged() {
     let mut ask = || writeln!(input, r#"{{"query": "tent"}}"#).map(|()| output.next().unwrap().unwrap()).unwrap();
     assert!(ask().contains("Ines"));
     let done = migrate(&host, "postgres", "pgvector");
-    assert_eq!([&done["events"], &done["points"]], [4, 2]);
+    assert_eq!([&done["events"], &done["points"]], [5, 2]);
     assert!(ask().contains("has been migrated"));
     drop(input);
     open.wait().unwrap();
@@ -80,7 +80,7 @@ fn a_store_goes_round_the_backends_unchanged() {
     assert_eq!(migrate(&host, "embedded", "embedded")["left_behind"].as_array().unwrap().len(), 2);
     assert!(answers(&host) == before && host.json(&["verify"])["ok"] == true);
     host.text(&["add", "Written at home."]);
-    assert_eq!(migrate(&host, "postgres", "embedded")["events"], 5);
+    assert_eq!(migrate(&host, "postgres", "embedded")["events"], 6);
     assert!(!some_file_holds(&host.store(), PASSWORD));
 
     let stranger = Scratch::with_variables(postgres.variables());
@@ -98,7 +98,7 @@ fn a_migration_that_is_killed_changes_nothing_and_resumes() {
     let stranger = Scratch::with_variables(server.variables());
     stranger.text(&["--backend", "postgres", "add", "To be cleared away."]);
     server.sql(
-        "TRUNCATE annals_events, annals_keys; UPDATE annals_log SET last = 0, checksum = 0;
+        "TRUNCATE annals_events, annals_keys, annals_outline, annals_owners;
         CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(600); RETURN NEW; END';
         CREATE TRIGGER hold BEFORE INSERT ON annals_events FOR EACH ROW WHEN (NEW.seq = 4900) EXECUTE FUNCTION hold()",
     );

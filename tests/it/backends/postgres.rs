@@ -123,6 +123,9 @@ fn a_new_host_reuses_embeddings_and_forgetting_reaches_it() {
     let [first, second] = hosts(&server);
     let notes = [("a", "My locker code is zq7canary."), ("b", "The choir meets on Fridays.")];
     import(&first, &[], notes.map(|(key, text)| json!({ "key": key, "session": key, "text": text })));
+    // So long that a host keeps files for the user.
+    import(&first, &[], [json!({ "session": "a", "role": "tool", "text": "=".repeat(1 << 19) })]);
+    assert_eq!(found(&second, &["choir", "--mode", "keyword"]), ["b"]);
     assert_eq!(second.json(&["--setting", "offline=true", "rebuild"])["embedded"], 0);
     assert_eq!(found(&second, &["singing"])[0], "b");
     let is_in_the_tables = || {

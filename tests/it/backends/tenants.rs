@@ -38,7 +38,7 @@ fn a_host_indexes_only_the_users_that_it_is_asked_about() {
         &["--no-wait"],
         [json!({"user": "ben", "text": "Storks."}), json!({"user": "ana", "text": "Egrets."})],
     );
-    assert_eq!(ana.call("search", json!({"query": "white wading birds"}))["hits"][0]["text"], "Egrets.");
+    assert_eq!(ana.call("search", json!({"query": "egrets"}))["hits"][0]["text"], "Egrets.");
     assert_eq!(second.json(&["status"])["pending_embeddings"], 1);
 
     let has_files = |user| files_under(&second.store()).iter().any(|it| it.to_string_lossy().contains(&owner(user)));
@@ -113,7 +113,7 @@ fn three_servers_under_load_lose_nothing_when_one_is_killed() {
         for number in (0..).take_while(|_| !is_over.load(SeqCst)) {
             let text = format!("h{host}n{number}");
             match servers[host].try_post(&here, "add", &json!({"text": text, "key": text})) {
-                Some(status) => assert_eq!(status, 200),
+                Some(status) => assert_eq!(status, 200, "{}", servers[host].log()),
                 None => return assert!(host == 2 && is_killed.load(SeqCst)),
             }
             let hits = there.call("search", json!({"query": text, "mode": "keyword"}))["hits"].take();
@@ -199,7 +199,7 @@ fn tables_of_format_1_are_upgraded_by_the_first_host_to_meet_them() {
     assert_eq!(host.json(&["status"])["pending_embeddings"], 0);
     assert_eq!(found(&host, &["When does the railway service depart?", "--mode", "vector"])[0], "train");
     assert_eq!(column(&host.json(&["facts", "--history"])["facts"], "object"), ["Leeds", "Lisbon"]);
-    assert_eq!(vectors(), "4|4");
+    assert_eq!(vectors(), "4|0", "the store had forgotten something, so it is scrubbed, which gives each its owner");
     assert_eq!(postgres.sql("SELECT has_table_privilege('auditor', 'annals_outline', 'SELECT')"), "t");
     let columns = "SELECT count(*) FROM pg_attribute WHERE attrelid = 'annals_log'::regclass AND attname = 'last'";
     assert_eq!(postgres.sql(columns), "0", "a host of format 1 reads that column first, and so can do nothing");

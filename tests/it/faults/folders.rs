@@ -192,6 +192,12 @@ async fn a_target_that_is_away_is_shown_and_retried_alone() {
     let [store, target, away] = ["store", "backups", "away"].map(|name| scratch.path(name));
     live_a_day(&store, &target, 0, "zqxsecret").await;
     live_a_day(&store, &target, 1, "kept").await;
+    // So much that the projections have files.
+    let filler =
+        scratch.file("filler.jsonl", serde_json::json!({"role": "tool", "text": "=".repeat(1 << 19)}).to_string());
+    scratch.text(&["import", "--no-wait", &filler]);
+    scratch.text(&["search", "kept", "--mode", "keyword"]);
+    scratch.text(&["status"]);
     fs::rename(&target, &away).unwrap();
     assert_refused(&scratch.run(&["forget", "--session", "zqxsecret", "--yes"]), "backups, which holds scheduled");
     assert_eq!(traces(&store, "zqxsecret"), [].into());
