@@ -14,6 +14,7 @@ mod prose;
 mod remark;
 mod report;
 mod request;
+mod stance;
 mod task;
 
 pub use commits::Commit;
@@ -28,6 +29,7 @@ pub(crate) use {
     failure::telling_line,
     passing::{is_passing, is_status},
     prose::{clip, terms},
-    report::lasting,
+    report::{lasting, tells_of_a_change},
     request::{is_a_polite_order, leans_back, subject},
+    stance::{is_tentative, objection},
 };

@@ -63,8 +63,8 @@ pub(super) fn gist(message: &str) -> Option<String> {
 /// What a message tells of changes, after any reason that it first gives, and how many changes it tells of.
 pub(super) fn account(message: &str) -> Option<(String, usize)> {
     let sentences: Vec<_> = lasting(message).take(40).collect();
-    let first = sentences.iter().position(|it| CHANGE.is_in(it))?;
-    let changes = sentences[first..].iter().filter(|it| CHANGE.is_in(it)).count();
+    let first = sentences.iter().position(|it| tells_of_a_change(it))?;
+    let changes = sentences[first..].iter().filter(|it| tells_of_a_change(it)).count();
     // A sentence that stands alone before the first change, such as a file's name, sets its scene.
     let lead = sentences[..first].iter().find(|it| first == 1 || gives_a_reason(it));
     let opening = opening(sentences[first..].iter().cloned())?;
@@ -74,6 +74,10 @@ pub(super) fn account(message: &str) -> Option<(String, usize)> {
 /// What lasts of a message from where it gives a reason, if it does.
 pub(super) fn diagnosis(message: &str) -> Option<String> {
     opening(lasting(message).skip_while(|it| !gives_a_reason(it))).filter(|it| prose::terms(it).len() >= 6)
+}
+
+pub(crate) fn tells_of_a_change(sentence: &str) -> bool {
+    CHANGE.is_in(sentence)
 }
 
 pub(super) fn gives_a_reason(sentence: &str) -> bool {

@@ -167,6 +167,30 @@ fn the_second_session_is_handed_the_firsts_fix_once() {
 }
 
 #[test]
+fn without_a_checkout_the_branch_is_the_one_that_the_transcript_last_recorded() {
+    let annals = Scratch::new();
+    let on = |branches: &[&str]| {
+        let session = Session::new(&annals, "orchard");
+        for branch in branches {
+            session.record(json!({"type": "user", "gitBranch": branch, "message": {"content": "Carry on"}}));
+        }
+        session
+    };
+    for (branch, report) in [("fix/pool", FIX), ("main", "The crate is at 2.4.0.")] {
+        on(&[branch]).reply(report);
+    }
+    let brief = on(&["main", "fix/pool"]).start("resume");
+    assert!(brief.contains(FIX) && !brief.contains("2.4.0"), "{brief}");
+
+    let replayed = |flags: &[&str]| {
+        let input = json!({"hook_event_name": "SessionStart", "cwd": "/home/ana/orchard"});
+        succeeded(feed(hook(&annals).args(flags), input.to_string()))
+    };
+    assert!(replayed(&["--branch=fix/pool"]).contains(FIX) && replayed(&["--branch=main"]).contains("2.4.0"));
+    assert_eq!(replayed(&["--branch=main", "--now=2999-01-01"]), "");
+}
+
+#[test]
 fn without_its_model_the_hook_recalls_by_keyword_and_downloads_nothing() {
     let (annals, hub) = (Scratch::new(), TcpListener::bind("127.0.0.1:0").unwrap());
     let session = |project| {

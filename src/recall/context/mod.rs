@@ -1,6 +1,7 @@
 //! Context for a prompt: the standing part, working memory, current facts, earlier coding work and
 //! relevant exchanges, within a budget.
 
+mod asides;
 mod brief;
 mod excerpt;
 mod exchanges;
@@ -34,6 +35,7 @@ use crate::recall::Recall;
 pub use excerpt::Excerpt;
 use exchanges::Exchanges;
 use layout::Budget;
+use precedents::Precedents;
 pub use query::ContextQuery;
 use scope::Scope;
 pub use sections::Context;
@@ -58,17 +60,14 @@ pub(crate) fn context(parts: &Recall, query: &ContextQuery) -> Result<Context> {
     let (working, working_cost) = working::latest(&scope, &mut exchanges, (budget.room() - standing.cost) / 2)?;
     let room = budget.room() - standing.cost - working_cost;
     let mut work = Vec::from_iter(fixes::latest(&sightings, &exchanges)?);
-    work.extend(if query.is_brief() {
-        brief::latest_work(&exchanges)
-    } else {
-        precedents::recall(&found.coding, &exchanges)
-    }?);
+    let Precedents { given, read } = precedents::recall(&found.coding, &exchanges)?;
+    work.extend(if query.is_brief() { brief::latest_work(&exchanges)? } else { given });
     let has_work = work.iter().any(|it| !it.is_a_pointer);
     let room = room - recollection::settle(&mut work, &mut exchanges, room);
     let mut lines = if query.is_brief() {
         brief::offer(&scope, &mut exchanges)?
     } else {
-        relevant::offer(&scope, &mut exchanges, found, &near, has_work)?
+        relevant::offer(&scope, &mut exchanges, found, &near, &read, has_work)?
     };
     lines.retain(|line| !standing.places.contains(&line.place));
     lines.truncate(budget.candidates());

@@ -10,20 +10,21 @@ use super::remarks::SIFTED_BYTES;
 use super::work::{Work, is_a_trunk};
 use crate::error::Result;
 use crate::projection::catalog::RowId;
+use crate::projection::cues::Cues;
 use crate::recall::rank::Coding;
 use crate::recall::stints::Stint;
 use crate::recall::subject::{Held, Subject};
 use crate::sessions::{self, Remark, Task};
 
-/// How many are told in full, and how many are given in all.
+/// How many are told in full, and how many are pointed to.
 const TOLD: usize = 2;
-const GIVEN: usize = 4;
+const POINTED: usize = 2;
 /// What [`Precedent::usefulness`] must be for one to be told, and [`Precedent::kinship`] for one to be pointed to.
 const TO_TELL: f32 = 1.5;
 const TO_POINT: f32 = -0.25;
 /// The usefulness that is needed if the prompt takes up the conversation, where the agent has the real subject before it.
 const TO_INTERRUPT: f32 = 3.0;
-/// What one that is pointed to must hold of the subject, and how close its talk must come.
+/// What the words that point to one must hold of the subject, and how close its talk must come.
 const LEAST_WEIGHT: f32 = 0.2;
 const LEAST_CLOSENESS: f32 = 0.5;
 /// What both scores gain from being on the agent's branch, unless that is everyone's.
@@ -34,6 +35,12 @@ const REPORT_BYTES: usize = 3000;
 /// The most characters shown of a request, and of a report.
 const REQUEST_CHARS: usize = 130;
 const REPORT_CHARS: usize = 320;
+/// The most characters of a sentence that points to one, and the fewest words and terms with which that says anything.
+const POINTER_CHARS: usize = 160;
+const POINTER_WORDS: usize = 7;
+const POINTER_TERMS: usize = 3;
+/// How much of an outcome may go before that sentence.
+const INTRODUCTION_CHARS: usize = 80;
 const LABEL_WORDS: usize = 3;
 const GREETING_BYTES: usize = 16;
 
@@ -50,8 +57,14 @@ struct Precedent<'a> {
     is_on_branch: bool,
 }
 
-/// The best first. One that the prompt already holds still takes its place, so that none is given by instalments.
-pub(super) fn recall(coding: &Coding, exchanges: &Exchanges) -> Result<Vec<Recollection>> {
+pub(super) struct Precedents {
+    /// The best first. One that the prompt already holds still takes its place, so that none is given by instalments.
+    pub given: Vec<Recollection>,
+    /// All that were considered.
+    pub read: Vec<Task>,
+}
+
+pub(super) fn recall(coding: &Coding, exchanges: &Exchanges) -> Result<Precedents> {
     let read = coding.stints.iter().map(|stint| Precedent::read(stint, &coding.subject, exchanges));
     let mut precedents = read.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
     let (mut given, mut sessions) = (Vec::new(), HashSet::default());
@@ -68,10 +81,11 @@ pub(super) fn recall(coding: &Coding, exchanges: &Exchanges) -> Result<Vec<Recol
     if is_the_first {
         let worth = |it: &Precedent| it.kinship() + 0.2 * it.usefulness();
         precedents.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
-        let pointed = precedents.iter().filter(|it| it.may_be_pointed_to() && sessions.insert(it.session));
-        given.extend(pointed.take(GIVEN - given.len()).map(|it| Recollection::pointer(&it.work, &it.task)));
+        let pointers = precedents.iter().filter_map(|it| Some((it.session, it.pointer(&coding.subject)?)));
+        let pointers = pointers.filter_map(|(session, pointer)| sessions.insert(session).then_some(pointer));
+        given.extend(pointers.take(POINTED));
     }
-    Ok(given)
+    Ok(Precedents { given, read: precedents.into_iter().map(|it| it.task).collect() })
 }
 
 impl<'a> Precedent<'a> {
@@ -121,9 +135,24 @@ impl<'a> Precedent<'a> {
         (self.stint.overlap + 0.1).ln()
     }
 
-    fn may_be_pointed_to(&self) -> bool {
-        let is_near = self.nearest.unwrap_or(self.held.share) >= LEAST_CLOSENESS && self.held.weight >= LEAST_WEIGHT;
-        is_near && self.kinship() >= TO_POINT && !self.task.files.is_empty() && self.task.outcome.is_some()
+    /// By the sentence of its request or report that holds most of the subject. None if none would show why it is offered.
+    fn pointer(&self, subject: &Subject) -> Option<Recollection> {
+        let Self { work, task, .. } = self;
+        let is_near = self.nearest.unwrap_or(self.held.share) >= LEAST_CLOSENESS && self.kinship() >= TO_POINT;
+        let outcome = task.outcome.as_ref().filter(|_| is_near && !task.files.is_empty())?;
+        let (_, report) = work.source(outcome.episode)?;
+        let sentences = sessions::lasting(&report.text[..report.text.floor_char_boundary(REPORT_BYTES)]);
+        let sentences = Vec::from_iter(sentences.filter(|it| is_a_short_statement(it)));
+
+        let request = task.request.iter().filter(|it| is_a_short_statement(&it.text));
+        let choices = request.map(|it| (Some(it.episode), &it.text)).chain(sentences.iter().map(|it| (None, it)));
+        let weighed = choices.map(|it| (subject.held_by([it.1.as_str()]).weight, it));
+        let best = weighed.reduce(|best, it| if it.0 > best.0 { it } else { best });
+        let gist = match best.filter(|&(weight, _)| weight >= LEAST_WEIGHT)?.1 {
+            (Some(request), text) => work.words("asked", request, text.clone()),
+            (None, text) => work.words("outcome", report.id, introduced(text, &outcome.text)),
+        };
+        Some(Recollection::pointer(work, task, gist))
     }
 
     fn told(&self, subject: &Subject) -> Recollection {
@@ -132,8 +161,25 @@ impl<'a> Precedent<'a> {
         let request = request.and_then(|it| work.words("asked", it.episode, sessions::clip(&it.text, REQUEST_CHARS)));
         let report = task.outcome.as_ref().and_then(|it| work.source(it.episode));
         let report = report.and_then(|(_, it)| work.words("outcome", it.id, digest_for(subject, &it.text)));
-        Recollection::of_task(task, [request, report])
+        Recollection::of_task(task, [request, report, work.objection(task)])
     }
+}
+
+/// A report's sentence, after how its `outcome` opens unless it tells of a change: "The default is off" would mislead alone.
+fn introduced(sentence: &str, outcome: &str) -> String {
+    match outcome.find(sentence) {
+        _ if sessions::tells_of_a_change(sentence) => sentence.to_owned(),
+        Some(at) if at <= INTRODUCTION_CHARS => outcome[..at + sentence.len()].to_owned(),
+        _ => format!("{}… {sentence}", sessions::clip(outcome, INTRODUCTION_CHARS).trim_end_matches('…')),
+    }
+}
+
+/// Whether a sentence needs no cutting, and is more than a label or a name.
+fn is_a_short_statement(sentence: &str) -> bool {
+    // Not every script puts spaces between its words.
+    let has_words = sentence.split(' ').count() >= POINTER_WORDS || Cues::of(sentence).is_foreign();
+    let says_enough = has_words && sessions::subject(sentence).len() >= POINTER_TERMS && !sentence.ends_with(':');
+    says_enough && sentence.chars().count() <= POINTER_CHARS
 }
 
 /// How a report opens, and then those of its lasting sentences that hold most of the subject, in their order.
@@ -179,4 +225,17 @@ fn opens_its_session(exchanges: &Exchanges) -> Result<bool> {
         [first, rest @ ..] => is_the_query(first) || is_a_greeting(first) && rest.iter().all(is_the_query),
         [] => true,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_detail_is_introduced_and_a_change_stands_alone() {
+        let (outcome, detail) = ("Added a switch for the buzzer.", "The default is off.");
+        assert_eq!(introduced(detail, outcome), "Added a switch for the buzzer.… The default is off.");
+        assert_eq!(introduced(detail, &format!("{outcome} {detail} It is loud.")), format!("{outcome} {detail}"));
+        assert_eq!(introduced("Renamed the lid's pin.", outcome), "Renamed the lid's pin.");
+    }
 }

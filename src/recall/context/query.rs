@@ -108,7 +108,7 @@ impl ContextQuery {
         Self { is_for_coding: true, ..self }
     }
 
-    /// Says when, and at what UTC offset, the query is asked. It anchors "last week", and never filters.
+    /// Says when, and at what UTC offset, the query is asked. It anchors "last week", and what a brief counts as recent.
     pub fn now(self, now: Time) -> Self {
         Self { now: Some(now), ..self }
     }

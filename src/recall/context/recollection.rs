@@ -8,14 +8,11 @@ use super::layout::{WORK, keep_within};
 use super::quoting::{self, quoted};
 use super::work::{Work, is_a_trunk};
 use crate::projection::catalog::RowId;
-use crate::sessions::{Remark, Task, clip, leans_back, subject};
+use crate::sessions::Task;
 
 /// How many files are named, and how many commits.
 const FILES: usize = 2;
 const COMMITS: usize = 1;
-/// The most characters that a pointer quotes, and the fewest terms of a request that says what its task was.
-const POINTER_CHARS: usize = 90;
-const TITLE_TERMS: usize = 3;
 
 pub(super) struct Recollection {
     pub time: Time,
@@ -50,18 +47,13 @@ impl Recollection {
         told
     }
 
-    /// Just enough of a task to tell whether to look it up: a few words, and its branch or else its chief file.
-    pub fn pointer(work: &Work, task: &Task) -> Self {
-        let say = |label, it: &Remark| work.words(label, it.episode, clip(&it.text, POINTER_CHARS));
-        let is_a_title = |it: &&Remark| subject(&it.text).len() >= TITLE_TERMS && !leans_back(&it.text);
-        // A report often opens with a list of files, which says less than a request that stands by itself.
-        let is_prose = |it: &&Remark| !clip(&it.text, POINTER_CHARS).contains('/');
-        let (request, outcome) = (task.request.as_ref(), task.outcome.as_ref());
-        let gist = (outcome.filter(is_prose).and_then(|it| say("outcome", it)))
-            .or_else(|| say("asked", request.filter(is_a_title)?))
-            .or_else(|| say("outcome", outcome?));
+    /// Just enough of a task to tell whether to look it up: its `gist`, and its branch or else its chief file.
+    pub fn pointer(work: &Work, task: &Task, gist: Option<Labelled>) -> Self {
+        let is_the_outcome =
+            |it: &Labelled| task.outcome.as_ref().is_some_and(|own| own.episode == it.excerpt.episode.id);
+        let objection = gist.as_ref().filter(|it| is_the_outcome(it)).and_then(|_| work.objection(task));
         let branch = task.branches.last().filter(|branch| !is_a_trunk(branch));
-        let mut pointer = Self { is_a_pointer: true, ..Self::new(task.ended, [gist]).on(branch) };
+        let mut pointer = Self { is_a_pointer: true, ..Self::new(task.ended, [gist, objection]).on(branch) };
         pointer.list("edited", task.files.iter().take(usize::from(branch.is_none())).map(|file| &file.path), 1);
         pointer
     }

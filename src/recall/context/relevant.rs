@@ -7,13 +7,14 @@ use super::facts::{self, FactLine};
 use super::layout::Budget;
 use super::query::ContextQuery;
 use super::scope::{self, Scope};
-use super::{remarks, working};
+use super::{asides, remarks, working};
 use crate::error::Result;
 use crate::projection::coding::is_coding;
 use crate::projection::graph::IndexedTimeline;
 use crate::recall::rank::Purpose;
 use crate::recall::search::{self, Found};
 use crate::recall::{Hit, Query, Recall};
+use crate::sessions::Task;
 
 /// What the likeliest memory's relevance must be for anything to be recalled, and then any other's.
 const TO_SPEAK: f32 = 0.06;
@@ -25,7 +26,7 @@ const FOR_A_POINT: f32 = 0.3;
 /// Finding the passage of a longer text takes time, which a doubtful one is not worth.
 const LONG_BYTES: usize = 1000;
 
-/// How many facts get lines in a coding prompt, or from coding sessions.
+/// How many facts are given to a coding prompt, or from coding sessions.
 const CODING_FACTS: usize = 2;
 
 pub(super) fn find(parts: &Recall, query: &ContextQuery, timeline: &IndexedTimeline) -> Result<Found> {
@@ -36,12 +37,13 @@ pub(super) fn find(parts: &Recall, query: &ContextQuery, timeline: &IndexedTimel
 }
 
 /// Adds what was found to the exchanges, and gives the facts that may have lines. `near` has facts' relevance, by their
-/// places. `has_work` says whether any earlier coding work is told in full.
+/// places. `work` is the earlier coding work that was found, and `has_work` says whether any is told in full.
 pub(super) fn offer(
     scope: &Scope,
     exchanges: &mut Exchanges,
     Found { results, coding, is_by_words, .. }: Found,
     near: &HashMap<usize, f32>,
+    work: &[Task],
     has_work: bool,
 ) -> Result<Vec<FactLine>> {
     let (of_coding, mut hits): (Vec<_>, Vec<_>) = results.hits.into_iter().partition(|hit| is_coding(&hit.episode));
@@ -56,17 +58,24 @@ pub(super) fn offer(
     strict.retain(|&(place, relevance)| remarks::fact_bears(&coding, scope, place, relevance));
     let mut of_strict = facts::bearing_on(scope, strict.into_iter().map(|(place, it)| (place, it.max(TO_SPEAK))), 0.0);
     of_strict.retain(|it| !scope.rows_of(scope.timeline.at(it.place)).any(|row| exchanges.is_shown(row)));
+    let mut said = Vec::new();
+    for line in of_strict.extract_if(.., |it| asides::is_one(scope, scope.timeline.at(it.place))) {
+        said.extend(
+            asides::turn(line.place, &coding, work, exchanges)?.map(|(turn, basis)| (turn, basis, line.relevance)),
+        );
+    }
     of_strict.truncate(CODING_FACTS);
+    said.truncate(CODING_FACTS - of_strict.len());
 
     let (basis, best) = hits.first().map(|hit| (hit.basis.clone(), hit.score)).unwrap_or_default();
     let weighed = |hit: Hit| {
         let weight = hit.relevance * (FOR_A_POINT * (hit.score - best)).exp();
         (hit.episode.text.len() < LONG_BYTES || weight >= TO_FOLLOW).then_some((hit.episode, hit.basis, weight))
     };
-    let remarks = remarks::choose(&coding, scope, of_coding, has_work || !hits.is_empty());
+    let remarks = remarks::choose(&coding, scope, of_coding, work, has_work || !hits.is_empty());
     let basis = remarks.first().filter(|_| hits.is_empty()).map_or(basis, |hit| hit.basis.clone());
     let remarks = remarks.into_iter().map(|hit| (hit.episode, hit.basis, hit.relevance.max(TO_SPEAK)));
-    exchanges.add(hits.into_iter().filter_map(weighed).chain(remarks).collect());
+    exchanges.add(hits.into_iter().filter_map(weighed).chain(remarks).chain(said).collect());
     exchanges.complete(&basis)?;
     let ended = exchanges.turns.iter().flat_map(|turn| turn.excerpt.outdated.iter().map(|fact| (fact.id, turn.weight)));
     let ended = ended.filter_map(|(id, weight)| Some((scope.timeline.place_of(id)?, weight.max(TO_FOLLOW))));

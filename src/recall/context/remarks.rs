@@ -4,13 +4,14 @@
 use annals_facts::timeline::Edge;
 use annals_schemas::{FactKind, Role};
 
+use super::asides;
 use super::scope::Scope;
 use crate::projection::cues::Cues;
 use crate::recall::Hit;
 use crate::recall::rank::Coding;
 use crate::recall::subject::Held;
 use crate::sentences::sentence_bounds;
-use crate::sessions::{is_a_polite_order, is_passing, is_status};
+use crate::sessions::{Task, is_a_polite_order, is_passing, is_status, is_tentative, leans_back};
 
 /// The most turns that are quoted.
 const MOST: usize = 2;
@@ -25,6 +26,8 @@ const LEAST_RELEVANCE: f32 = 0.12;
 /// The points that one needs, for meaning and for words, to bear on a task and on a look-up.
 const ON_A_TASK: f32 = 5.4;
 const ON_A_LOOKUP: f32 = 4.8;
+/// How much closer one must be to bear plainly.
+const PLAINLY: f32 = 0.35;
 /// An instruction this close bears on a prompt whatever its words.
 const CLOSE_RULE: f32 = 1.15;
 /// A look-up is answered only by what has at least this weight of its words.
@@ -32,21 +35,24 @@ const LEAST_WEIGHT: f32 = 0.3;
 
 /// Those of `hits`, all from coding sessions, that answer a look-up or bear on a task. Only the user's statements
 /// are added to work that is told already, and a tool's output is the last resort.
-pub(super) fn choose(coding: &Coding, scope: &Scope, hits: Vec<Hit>, is_answered: bool) -> Vec<Hit> {
+pub(super) fn choose(coding: &Coding, scope: &Scope, hits: Vec<Hit>, work: &[Task], is_answered: bool) -> Vec<Hit> {
     let bears = |hit: &Hit| {
         let opening = &hit.episode.text[..hit.episode.text.floor_char_boundary(SIFTED_BYTES)];
         let Some(text) = lasting(hit.episode.role, opening) else { return false };
         let is_the_users = hit.episode.role == Role::User;
-        if is_the_users && is_a_polite_order(&text) {
+        let is_a_statement = is_the_users && text.len() <= STATEMENT_BYTES && !Cues::of(&text).asks();
+        let is_doubtful = || is_tentative(&text) || asides::is_overtaken(&text, hit.episode.time, work);
+        if is_the_users && is_a_polite_order(&text) || is_a_statement && is_doubtful() {
             return false;
         }
         let held = coding.subject.held_by([&text[..text.floor_char_boundary(READ_BYTES)]]);
         let closeness = hit.basis.closeness.unwrap_or(held.share);
-        let is_a_statement = is_the_users && text.len() <= STATEMENT_BYTES && !Cues::of(&text).asks();
         let has_a_rule = scope.timeline.asserted_in(hit.episode.id).any(|place| is_a_rule(scope.timeline.at(place)));
         let names_it = held.share >= 0.7 && held.weight >= 0.55 && (closeness >= 0.5 || held.weight >= 0.8);
-        is_a_statement && !has_a_rule && hit.relevance >= LEAST_RELEVANCE && is_near(coding, held, closeness)
-            || coding.is_a_lookup && !is_answered && names_it
+        let leans = is_a_statement && leans_back(&text);
+        let reaches = if leans { is_plainly_near } else { is_near };
+        is_a_statement && !has_a_rule && hit.relevance >= LEAST_RELEVANCE && reaches(coding, held, closeness)
+            || coding.is_a_lookup && !is_answered && names_it && !leans
     };
     let (outputs, talk): (Vec<_>, Vec<_>) =
         hits.into_iter().filter(bears).partition(|it| it.episode.role == Role::Tool);
@@ -72,9 +78,14 @@ fn is_a_rule(edge: &Edge) -> bool {
     matches!(edge.fact.kind, FactKind::Instruction | FactKind::Decision)
 }
 
-fn is_near(coding: &Coding, Held { weight, share }: Held, closeness: f32) -> bool {
-    let points = 3.0 * (closeness + weight.min(1.5)) + 1.5 * share;
-    if coding.is_a_lookup { points >= ON_A_LOOKUP && weight >= LEAST_WEIGHT } else { points >= ON_A_TASK }
+fn is_near(coding: &Coding, held: Held, closeness: f32) -> bool {
+    let points = 3.0 * (closeness + held.weight.min(1.5)) + 1.5 * held.share;
+    if coding.is_a_lookup { points >= ON_A_LOOKUP && held.weight >= LEAST_WEIGHT } else { points >= ON_A_TASK }
+}
+
+/// The bar for words that may have been meant only for their own conversation.
+pub(super) fn is_plainly_near(coding: &Coding, held: Held, closeness: f32) -> bool {
+    is_near(coding, held, closeness - PLAINLY)
 }
 
 /// A coding turn without filler, and without what was only true then; none if nothing is left. Gaps are marked.

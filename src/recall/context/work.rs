@@ -5,14 +5,18 @@ use annals_schemas::{Episode, EpisodeId, Role};
 use super::exchanges::Exchanges;
 use super::recollection::Labelled;
 use crate::error::Result;
-use crate::projection::catalog::RowId;
-use crate::sessions::{SessionDigest, Task};
+use crate::projection::catalog::{Catalog, RowId};
+use crate::sessions::{self, SessionDigest, Task};
 
 /// How many turns are read on either side of one, so that a session of any length is quick.
 const REACH: usize = 300;
+/// How many turns after a report are searched for the user's objection, and the most characters shown of that.
+const REPLY_TURNS: usize = 12;
+const OBJECTION_CHARS: usize = 160;
 
 pub(super) struct Work<'a> {
     pub digest: SessionDigest,
+    /// Those that were digested, and then the user's replies to the last.
     episodes: Vec<(RowId, Episode)>,
     exchanges: &'a Exchanges<'a>,
 }
@@ -31,9 +35,15 @@ impl<'a> Work<'a> {
     /// That of some turns of one session, in order.
     pub fn of(rows: impl Iterator<Item = RowId>, exchanges: &'a Exchanges) -> Result<Option<Self>> {
         let catalog = exchanges.scope.catalog;
-        let episodes = exchanges.read(rows.filter(|&row| exchanges.scope.episodes.admits(row)))?.into_iter();
-        let episodes: Vec<_> = episodes.filter_map(|(it, basis)| Some((catalog.row_of(basis.seq)?, it))).collect();
-        Ok(SessionDigest::of(episodes.iter().map(|(_, it)| it)).map(|digest| Self { digest, episodes, exchanges }))
+        let read = |rows: Vec<RowId>| -> Result<Vec<_>> {
+            let episodes = exchanges.read(rows.into_iter().filter(|&row| exchanges.scope.episodes.admits(row)))?;
+            Ok(episodes.into_iter().filter_map(|(it, basis)| Some((catalog.row_of(basis.seq)?, it))).collect())
+        };
+        let mut episodes = read(rows.collect())?;
+        let Some(digest) = SessionDigest::of(episodes.iter().map(|(_, it)| it)) else { return Ok(None) };
+        let replies = episodes.last().map(|&(last, _)| replies_to(last, catalog).collect());
+        episodes.extend(read(replies.unwrap_or_default())?);
+        Ok(Some(Self { digest, episodes, exchanges }))
     }
 
     pub fn episode(&self, row: RowId) -> Option<&Episode> {
@@ -49,11 +59,27 @@ impl<'a> Work<'a> {
         self.episodes.iter().find(|(_, episode)| episode.id == id).map(|(row, episode)| (*row, episode))
     }
 
+    /// What the user said against a task's outcome.
+    pub fn objection(&self, task: &Task) -> Option<Labelled> {
+        let (row, report) = self.source(task.outcome.as_ref()?.episode)?;
+        replies_to(row, self.exchanges.scope.catalog).filter_map(|row| self.episode(row)).find_map(|reply| {
+            let words = sessions::objection(&reply.text, &report.text)?;
+            self.words("objection", reply.id, sessions::clip(&words, OBJECTION_CHARS))
+        })
+    }
+
     /// `text` as the passage of an episode.
     pub fn words(&self, label: &'static str, id: EpisodeId, text: String) -> Option<Labelled> {
         let (row, episode) = self.source(id)?;
         Some(Labelled { label, row, excerpt: self.exchanges.excerpt(episode.clone(), text) })
     }
+}
+
+/// What the user next said after `row`, up to the agent's next message.
+fn replies_to(row: RowId, catalog: &Catalog) -> impl Iterator<Item = RowId> {
+    let role = |row: &RowId| catalog.rows[*row as usize].role;
+    let after = catalog.around(row).1.iter().take(REPLY_TURNS).copied().skip_while(move |it| role(it) != Role::User);
+    after.take_while(move |it| role(it) != Role::Assistant).filter(move |it| role(it) == Role::User)
 }
 
 /// Whether a branch is everyone's, so that two sessions on it need have nothing in common.

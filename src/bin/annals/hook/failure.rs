@@ -1,7 +1,5 @@
 //! Whether a tool call failed, which each client tells in its own way.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use serde::Deserialize;
@@ -9,9 +7,7 @@ use serde_json::Value;
 
 use super::client::Client;
 use super::input::{Input, LossyText};
-
-/// How far back in Codex's transcript a call's record may begin. It holds the output, which Codex cuts at 1 MiB.
-const TAIL_BYTES: u64 = 4 << 20;
+use super::transcript;
 
 /// What the tool call of `input` said, if it failed.
 pub fn error_of(client: Client, input: &Input) -> Option<String> {
@@ -20,7 +16,7 @@ pub fn error_of(client: Client, input: &Input) -> Option<String> {
         Client::ClaudeCode => input.error.clone().filter(|_| input.is_interrupt != Some(true)),
         Client::Codex => {
             let output = serde_json::from_str(response()?).ok()?;
-            failed_in_codex(input.transcript_path.as_ref()?, input.tool_use_id.as_ref()?).ok()?.then_some(output)
+            failed_in_codex(input.transcript_path.as_ref()?, input.tool_use_id.as_ref()?)?.then_some(output)
         }
         Client::Gemini => serde_json::from_str::<GeminiResponse>(response()?).ok()?.into_error(),
     };
@@ -28,15 +24,12 @@ pub fn error_of(client: Client, input: &Input) -> Option<String> {
 }
 
 /// Codex gives a hook a command's output without its exit status, but has just written that to the transcript.
-fn failed_in_codex(transcript: &Path, call: &str) -> io::Result<bool> {
-    let (mut file, mut tail) = (File::open(transcript)?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
-    file.read_to_end(&mut tail)?;
-    let tail = String::from_utf8_lossy(&tail);
-    let records = tail.lines().rev().filter(|line| line.contains(call));
-    let mut records = records.filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let record = records.find(|record| record["payload"]["item"]["id"] == call);
-    Ok(record.is_some_and(|record| record["payload"]["item"]["status"] == "failed"))
+fn failed_in_codex(transcript: &Path, call: &str) -> Option<bool> {
+    let has_failed = |record: Value| {
+        let item = &record["payload"]["item"];
+        (item["id"] == call).then(|| item["status"] == "failed")
+    };
+    transcript::last(transcript, call, has_failed).ok()?
 }
 
 #[derive(Deserialize)]

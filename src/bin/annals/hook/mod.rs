@@ -11,6 +11,7 @@ mod health;
 mod input;
 pub mod plugin;
 mod state;
+mod transcript;
 
 use std::env;
 use std::io::{self, Write};
@@ -18,7 +19,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use annals::{ContextQuery, ImportOptions, Memory, UserId};
+use annals::{ContextQuery, ImportOptions, Memory, Time, UserId};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
 use tokio::task::{JoinHandle, spawn_blocking};
@@ -55,6 +56,12 @@ pub struct Hook {
     /// When to give up
     #[arg(long, env = "ANNALS_HOOK_DEADLINE_MS", default_value_t = 850, value_name = "MS")]
     deadline_ms: u32,
+    /// For a replay: the git branch that the session was on [default: the one checked out]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// For a replay: when the event happened [default: now]
+    #[arg(long, value_name = "TIME")]
+    now: Option<Time>,
     /// Run by the Claude Code plugin, which gives way to hooks in the user's settings
     #[arg(long, hide = true)]
     plugin: bool,
@@ -224,13 +231,17 @@ impl Run {
         self.input.window().iter().try_for_each(|window| self.sessions.put(window, held))
     }
 
-    /// Tells `query` the branch. If confined, it keeps to the project or, outside any, to what is no project's.
+    /// Tells `query` the branch and the time. If confined, it keeps to the project or, outside any, to what is no project's.
     async fn placed(&self, query: ContextQuery, is_confined: bool) -> Result<ContextQuery> {
         let project = match self.folder() {
             Some(folder) => self.memory.user(self.user.clone())?.project(folder).await?,
             None => None,
         };
-        let query = project.iter().flat_map(|project| &project.branch).fold(query, ContextQuery::branch);
+        let checked_out = || project.as_ref()?.branch.clone();
+        let recorded = || transcript::branch(self.input.transcript_path.as_ref()?);
+        let branch = self.hook.branch.clone().or_else(checked_out).or_else(recorded);
+        let query =
+            self.hook.now.into_iter().fold(branch.into_iter().fold(query, ContextQuery::branch), ContextQuery::now);
         Ok(match project {
             _ if !is_confined => query,
             Some(project) => query.wing(project.wing),
