@@ -1,12 +1,14 @@
 #!/usr/bin/env python3
 """Replays Claude Code's transcripts through the hooks, and prints what each prompt and failed call is given, as JSON lines.
 
-Earlier sessions are imported first. Between sessions the store is embedded and consolidated, as the MCP server would have it.
+All the records are played in the order of their times, so that no session is told the future of one that overlaps it. Before each
+replayed session, what has been said so far is imported, embedded and consolidated, as the MCP server would have it. The hooks are
+told each record's branch and time, in place of what the checkout and the clock say today.
 """
 
 import argparse
+import heapq
 import json
-import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -32,23 +34,48 @@ def events(record: Json) -> Iterator[tuple[str, str, str]]:
             yield "PostToolUseFailure", "error", block["content"]
 
 
-def replay(annals: list[str], session: list[Json], transcript: Path) -> Iterator[Json]:
-    def hook(event: str, **fields: str) -> str:
+def replay(annals: list[str], session: list[Json], transcript: Path, lines: list[Json]) -> Iterator[str]:
+    """Gives the time of each record before it plays it, and adds what the hooks say to `lines`."""
+
+    def hook(event: str, record: Json, **fields: str) -> str:
         where = {"session_id": session[0]["sessionId"], "cwd": session[0]["cwd"], "transcript_path": str(transcript)}
         sent = json.dumps({"hook_event_name": event, **where, **fields}).encode()
-        unhurried = {**os.environ, "ANNALS_HOOK_DEADLINE_MS": "60000"}
-        answer = subprocess.run([*annals, "hook"], input=sent, stdout=subprocess.PIPE, env=unhurried, check=True).stdout
+        command = [*annals, "hook", "--deadline-ms=60000", f"--now={record['timestamp']}"]
+        if record.get("gitBranch") not in (None, "", "HEAD"):
+            command.append(f"--branch={record['gitBranch']}")
+        answer = subprocess.run(command, input=sent, stdout=subprocess.PIPE, check=True).stdout
         return str(json.loads(answer)["hookSpecificOutput"]["additionalContext"]) if answer else ""
 
-    yield {"event": "SessionStart", "text": "", "given": hook("SessionStart", source="startup")}
-    with transcript.open("w", encoding="utf-8", buffering=1) as file:
-        for record in session:
-            for event, field, text in events(record):
-                if field == "prompt":
-                    hook("Stop")
-                yield {"event": event, "text": text, "given": hook(event, **{field: text})}
-            print(json.dumps(record), file=file)
-    hook("SessionEnd")
+    def play(event: str, record: Json, text: str, **fields: str) -> None:
+        given = hook(event, record, **fields)
+        where = {"session": transcript.stem, "time": record["timestamp"], "branch": record.get("gitBranch")}
+        lines.append({**where, "event": event, "text": text, "given": given})
+
+    for at, record in enumerate(session):
+        if at and any(field == "prompt" for _, field, _ in events(record)):
+            hook("Stop", session[at - 1])
+        yield record["timestamp"]
+        if at == 0:
+            # To a session that the hooks captured, an import adds only its latest turn, and waits for it to be embedded.
+            for command in (["import", str(transcript.parent)], ["consolidate"]):
+                subprocess.run([*annals, *command], stdout=subprocess.DEVNULL, check=True)
+            play("SessionStart", record, "", source="startup")
+        for event, field, text in events(record):
+            play(event, record, text, **{field: text})
+        append(transcript, record)
+    hook("SessionEnd", session[-1])
+
+
+def write(session: list[Json], transcript: Path) -> Iterator[str]:
+    """Gives the time of each record before it writes it."""
+    for record in session:
+        yield record["timestamp"]
+        append(transcript, record)
+
+
+def append(transcript: Path, record: Json) -> None:
+    with transcript.open("a", encoding="utf-8") as file:
+        print(json.dumps(record), file=file)
 
 
 def main() -> None:
@@ -65,15 +92,15 @@ def main() -> None:
         path: first[0]["timestamp"] for path in arguments.transcripts.glob("*/*.jsonl") if (first := records(path))
     }
     paths = sorted(starts, key=starts.__getitem__)
-    earlier = paths[: arguments.imported]
+    given: dict[Path, list[Json]] = {path: [] for path in paths[arguments.imported :][: arguments.replayed]}
     with tempfile.TemporaryDirectory() as scratch:
-        for path in paths[arguments.imported :][: arguments.replayed]:
-            # Of a session that the hooks captured, an import adds nothing, and waits for it to be embedded.
-            for command in (["import", *map(str, earlier)], ["consolidate"]):
-                subprocess.run([*annals, *command], stdout=subprocess.DEVNULL, check=True)
-            earlier = [Path(scratch, path.name)]
-            for line in replay(annals, records(path), earlier[0]):
-                print(json.dumps({"session": path.stem, **line}), flush=True)
+        players = [write(records(path), Path(scratch, path.name)) for path in paths[: arguments.imported]]
+        players += [replay(annals, records(path), Path(scratch, path.name), lines) for path, lines in given.items()]
+        for _ in heapq.merge(*players):
+            pass
+    for lines in given.values():
+        for line in lines:
+            print(json.dumps(line))
 
 
 if __name__ == "__main__":
