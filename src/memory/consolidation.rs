@@ -230,9 +230,6 @@ fn stopped(cause: BoxError) -> Error {
     })
 }
 
-/// The local extractors that are in use, by their number of threads.
-pub(super) type LocalExtractors = Arc<Mutex<HashMap<NonZeroUsize, Weak<LocalExtractor>>>>;
-
 /// Each user's facts as they were before a consolidator first wrote for them.
 type Timelines = Arc<Mutex<HashMap<UserId, Arc<IndexedTimeline>>>>;
 

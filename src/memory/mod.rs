@@ -34,12 +34,15 @@ pub(crate) mod tokens;
 pub(crate) mod wings;
 pub(crate) mod workers;
 
+use std::collections::HashMap;
 use std::fmt;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use annals_facts::Extractor;
+use annals_facts::{Extractor, LocalExtractor};
 use annals_schemas::{Time, UserId};
+use parking_lot::Mutex;
 
 use crate::erasure::SCRATCH_FOLDER;
 use crate::error::{Error, ErrorKind, Result};
@@ -63,7 +66,8 @@ pub struct Memory {
     store: Arc<Store>,
     /// The program's own extractor. Without one, each consolidator makes the one that the settings name.
     extractor: Option<Arc<dyn Extractor>>,
-    local_extractors: consolidation::LocalExtractors,
+    /// Those that are in use, by their number of threads.
+    local_extractors: Arc<Mutex<HashMap<NonZeroUsize, Weak<LocalExtractor>>>>,
 }
 
 impl Memory {

@@ -6,6 +6,7 @@ use annals_schemas::{EpisodeId, Revision};
 use foldhash::HashSet;
 
 use super::UserEmbeddings;
+use super::parts::Unfinished;
 use crate::digest::Digest;
 use crate::error::{Error, ErrorKind, Result};
 use crate::lock::{Lock, lock_path};
@@ -42,14 +43,6 @@ struct Text {
     digest: Digest,
     content: Content,
     episode: EpisodeId,
-}
-
-/// A long text, and the vectors of its first pieces. Only a whole text's are stored.
-pub(in crate::store) struct Unfinished {
-    /// The digests of the model and of the content.
-    of: (Digest, Digest),
-    reached: usize,
-    chunks: Vec<Chunk>,
 }
 
 impl UserEmbeddings<'_> {

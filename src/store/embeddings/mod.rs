@@ -2,39 +2,23 @@
 
 mod backlog;
 mod facts;
+mod parts;
 mod user;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
-use parking_lot::Mutex;
+use foldhash::HashSet;
 
-use super::descriptor_file::DescriptorFile;
-use super::indexes::Indexes;
-use super::models::Models;
 use super::user_indexes::UserIndexes;
 use crate::digest::Digest;
 use crate::error::{ErrorKind, Result};
 use crate::lock::{Lock, lock_path};
-use crate::log::{Log, Owner};
-use crate::progress::{Reporter, Unit};
+use crate::log::Owner;
+use crate::progress::Unit;
 use crate::projection::vector::{self, EmbeddingFile};
-use backlog::Unfinished;
+pub(crate) use parts::Embeddings;
 pub(crate) use user::UserEmbeddings;
-
-pub(crate) struct Embeddings {
-    pub(super) folder: PathBuf,
-    pub(super) log: Arc<dyn Log>,
-    pub(super) descriptor: Arc<DescriptorFile>,
-    pub(super) indexes: Arc<Indexes>,
-    pub(super) models: Arc<Models>,
-    pub(super) progress: Reporter,
-    pub(super) is_hurried: bool,
-    /// Each user's long text that this process has begun.
-    pub(super) unfinished: Mutex<HashMap<Owner, Unfinished>>,
-}
 
 impl Embeddings {
     pub fn of(&self, user: impl Into<Owner>) -> UserEmbeddings<'_> {
