@@ -25,6 +25,7 @@ const LOOKUP_BYTES: usize = 200;
 /// Words that open a question about what is so, and those by which one that names nothing is about the work at hand.
 const ASKING: &str = "what which where when who why how is are do does did was";
 const AT_HAND: &str = "it this that these those there now next left you";
+const AUXILIARIES: &str = "is are was were do does did has have had will should can";
 /// Words with which one only keeps a conversation going.
 const COURTESIES: &str =
     "ahead continue cool go good great hello hi nice ok okay please proceed sure thank thanks yeah yes";
@@ -193,7 +194,10 @@ fn asks_what(query: &str, has_a_subject: bool) -> bool {
     let is_in = |list: &str, word: &str| list.split(' ').any(|it| it.eq_ignore_ascii_case(word));
     let asks = |clause: &str| {
         let (words, is_a_question) = (|| analysis::words(clause), clause.trim_end().ends_with(QUESTION_MARKS));
-        let opens = |word: &str| is_in(ASKING, word) && (is_a_question || clause == query && word.len() > 2);
+        // With no question mark, "when did it fail" still asks, and "when it fails we retry" does not.
+        let mut after_when = words().take(3).skip_while(|word| !is_in("when", word)).skip(1);
+        let may_ask = clause == query && after_when.next().is_none_or(|word| is_in(AUXILIARIES, word));
+        let opens = |word: &str| is_in(ASKING, word) && (is_a_question || may_ask && word.len() > 2);
         words().take(2).any(opens) && (has_a_subject || !words().any(|word| is_in(AT_HAND, word)))
     };
     query.len() <= LOOKUP_BYTES && query.split_inclusive(['?', '\n', ',']).flat_map(|it| it.split(". ")).any(asks)
@@ -299,6 +303,8 @@ mod tests {
         for query in ["OnceLock?", "how do we run the tests?", "ok, which port is staging on?", "staging port"] {
             assert!(intent(query).is_a_lookup, "{query}");
         }
+        assert!(intent("when did we move the staging database to the new cluster").is_a_lookup);
+        assert!(!intent("when doing a rebase the checkpoint loses its trailer again").is_a_lookup);
     }
 
     #[test]
