@@ -2,12 +2,10 @@
 
 use annals_schemas::Time;
 
-use super::excerpt::Excerpt;
 use super::exchanges::Exchanges;
 use super::layout::{WORK, keep_within};
 use super::quoting::{self, quoted};
-use super::work::{Work, is_a_trunk};
-use crate::projection::catalog::RowId;
+use super::work::{Labelled, Work, is_a_trunk};
 use crate::sessions::Task;
 
 /// How many files are named, and how many commits.
@@ -20,13 +18,6 @@ pub(super) struct Recollection {
     pub is_a_pointer: bool,
     pub heading: String,
     pub remarks: Vec<Labelled>,
-}
-
-/// An excerpt, with a word for its part in the work.
-pub(super) struct Labelled {
-    pub label: &'static str,
-    pub row: RowId,
-    pub excerpt: Excerpt,
 }
 
 impl Recollection {

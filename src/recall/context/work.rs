@@ -2,11 +2,18 @@
 
 use annals_schemas::{Episode, EpisodeId, Role};
 
+use super::excerpt::Excerpt;
 use super::exchanges::Exchanges;
-use super::recollection::Labelled;
 use crate::error::Result;
 use crate::projection::catalog::{Catalog, RowId};
 use crate::sessions::{self, SessionDigest, Task};
+
+/// An excerpt, with a word for its part in the work.
+pub(super) struct Labelled {
+    pub label: &'static str,
+    pub row: RowId,
+    pub excerpt: Excerpt,
+}
 
 /// How many turns are read on either side of one, so that a session of any length is quick.
 const REACH: usize = 300;
