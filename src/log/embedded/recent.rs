@@ -4,7 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use annals_schemas::Seq;
-use redb::{ReadTransaction, ReadableTable, ReadableTableMetadata, Table, TableDefinition, WriteTransaction};
+use redb::{
+    ReadOnlyTable, ReadTransaction, ReadableTable, ReadableTableMetadata, Table, TableDefinition, WriteTransaction,
+};
 
 use super::archive::Archived;
 use super::errors::{InLog, catching_panics};
@@ -86,9 +88,12 @@ where
     }
 }
 
+pub(super) type ReadOnly = Recent<ReadOnlyTable<u64, &'static [u8]>, ReadOnlyTable<&'static [u8], u64>>;
+type Writable<'a> = Recent<Table<'a, u64, &'static [u8]>, Table<'a, &'static [u8], u64>>;
+
 /// A write transaction on the log's file.
 pub(super) struct Appending<'a> {
-    recent: Recent<Table<'a, u64, &'static [u8]>, Table<'a, &'static [u8], u64>>,
+    recent: Writable<'a>,
     outline: Table<'a, (u64, u64), u64>,
 }
 

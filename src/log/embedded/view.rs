@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use annals_schemas::Seq;
-use redb::ReadOnlyTable;
 
-use super::recent::Recent;
+use super::recent;
 use super::tables::Directory;
 use crate::error::Result;
 use crate::log::{Extent, Key, Lineage, Owner, StoreView, Tag, View, Visitor};
 
 pub(super) struct Reading {
-    pub recent: Recent<ReadOnlyTable<u64, &'static [u8]>, ReadOnlyTable<&'static [u8], u64>>,
+    pub recent: recent::ReadOnly,
     pub directory: Directory,
 }
 
