@@ -85,6 +85,19 @@ async fn a_rule_stands_in_its_project_once_it_is_outright_repeated_or_confirmed(
 }
 
 #[tokio::test]
+async fn two_orders_about_one_thing_are_no_rule() {
+    let annals = Scratch::new();
+    let said = [
+        typed(1, "make sure to post the summary as a release note"),
+        typed(9, "just make sure to link the ticket from the release note"),
+    ];
+    let ana = ana_with(&annals, said).await;
+    ana.consolidate().await.unwrap();
+    assert!(rules(&ana).await.iter().filter(|it| it.contains("release note")).count() == 2, "{:?}", rules(&ana).await);
+    assert!(standing(&ana, "shop").await.iter().all(|it| !it.contains("release note")));
+}
+
+#[tokio::test]
 async fn a_later_decision_ends_the_one_that_it_reverses() {
     let annals = Scratch::new();
     let said = [

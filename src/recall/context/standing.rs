@@ -32,6 +32,8 @@ const SAME: f32 = 0.85;
 /// Instructions with a greater cosine, and this many telling words in common, are one correction.
 const REPEATED: f32 = 0.58;
 const SHARED_STEMS: usize = 2;
+/// Words that correct. Two orders that lack them may only be about the same thing, unless most of one is in the other.
+const CORRECTS: [&str; 9] = ["instead", "rather", "again", "not", "don't", "dont", "no", "stop", "avoid"];
 /// A prompt that is sent again at once, to a new session, repeats nothing.
 const APART_MICROS: u64 = 3_600_000_000;
 /// Only so many of a project's latest instructions are compared.
@@ -145,7 +147,15 @@ fn repeated(scope: &Scope, vectors: Option<&FactVectors>) -> Vec<usize> {
             let stems = content_stems(&scope.timeline.at(place).fact.text).into_iter();
             stems.filter(|stem| ![Assertion::USER, "not", "use"].contains(&stem.as_str())).collect::<HashSet<_>>()
         };
-        let is_worded_alike = || stems(one).intersection(&stems(other)).count() >= SHARED_STEMS;
+        let corrects = |place| {
+            let text = scope.timeline.at(place).fact.text.to_lowercase().replace('’', "'");
+            text.split([' ', ',']).any(|word| CORRECTS.contains(&word))
+        };
+        let is_worded_alike = || {
+            let [a, b] = [one, other].map(stems);
+            let shared = a.intersection(&b).count();
+            shared >= SHARED_STEMS && (2 * shared > a.len().min(b.len()) || corrects(one) || corrects(other))
+        };
         one == other || vector(one).zip(vector(other)).is_some_and(is_near) && is_worded_alike()
     };
     let are_apart = |one: usize, other: usize| {
