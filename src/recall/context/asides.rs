@@ -7,7 +7,7 @@ use annals_facts::timeline::Edge;
 use annals_schemas::{Episode, Origin, Time};
 
 use super::exchanges::Exchanges;
-use super::remarks::is_plainly_near;
+use super::nearness::is_plainly_near;
 use super::scope::Scope;
 use crate::error::Result;
 use crate::projection::cues::Cues;

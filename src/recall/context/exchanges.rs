@@ -5,8 +5,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::excerpt::Excerpt;
 use super::facts::latest_of;
-use super::remarks::{self, SIFTED_BYTES};
 use super::scope::Scope;
+use super::sifting::{SIFTED_BYTES, lasting};
 use super::turn::{Part, Turn};
 use crate::digest::Digest;
 use crate::error::Result;
@@ -54,10 +54,10 @@ impl<'a> Exchanges<'a> {
         // Working memory is of now, so nothing in it has passed.
         let is_past_work = catalog.rows[row as usize].is_coding && part != Part::Latest;
         let lasting = || match &episode.text {
-            text if text.len() <= SIFTED_BYTES => remarks::lasting(episode.role, text),
+            text if text.len() <= SIFTED_BYTES => lasting(episode.role, text),
             text => {
                 let stretch = part.passage(text, &basis.sought, basis.focus.clone(), SIFTED_BYTES);
-                remarks::lasting(episode.role, &stretch.to_string())
+                lasting(episode.role, &stretch.to_string())
             }
         };
         let text = if is_past_work { Some(lasting()?) } else { None };

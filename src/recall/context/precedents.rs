@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::exchanges::Exchanges;
 use super::recollection::Recollection;
-use super::remarks::SIFTED_BYTES;
+use super::sifting::SIFTED_BYTES;
 use super::work::{Work, is_a_trunk};
 use crate::error::Result;
 use crate::projection::catalog::RowId;

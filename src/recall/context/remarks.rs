@@ -5,33 +5,24 @@ use annals_facts::timeline::Edge;
 use annals_schemas::{FactKind, Role};
 
 use super::asides;
+use super::nearness::{is_near, is_plainly_near};
 use super::scope::Scope;
+use super::sifting::{SIFTED_BYTES, lasting};
 use crate::projection::cues::Cues;
 use crate::recall::Hit;
 use crate::recall::rank::Coding;
-use crate::recall::subject::Held;
-use crate::sentences::sentence_bounds;
-use crate::sessions::{Task, is_a_polite_order, is_passing, is_status, is_tentative, leans_back};
+use crate::sessions::{Task, is_a_polite_order, is_tentative, leans_back};
 
 /// The most turns that are quoted.
 const MOST: usize = 2;
-/// How much of a turn is gone through sentence by sentence, for what lasts.
-pub(super) const SIFTED_BYTES: usize = 32 << 10;
 /// How much of a turn is searched for the subject.
 const READ_BYTES: usize = 4000;
 /// A longer prompt is a brief or a paste, and no one statement.
 const STATEMENT_BYTES: usize = 400;
 /// The least relevance of a statement or a fact.
 const LEAST_RELEVANCE: f32 = 0.12;
-/// The points that one needs, for meaning and for words, to bear on a task and on a look-up.
-const ON_A_TASK: f32 = 5.4;
-const ON_A_LOOKUP: f32 = 4.8;
-/// How much closer one must be to bear plainly.
-const PLAINLY: f32 = 0.35;
 /// An instruction this close bears on a prompt whatever its words.
 const CLOSE_RULE: f32 = 1.15;
-/// A look-up is answered only by what has at least this weight of its words.
-const LEAST_WEIGHT: f32 = 0.3;
 
 /// Those of `hits`, all from coding sessions, that answer a look-up or bear on a task. Only the user's statements
 /// are added to work that is told already, and a tool's output is the last resort.
@@ -76,32 +67,4 @@ pub(super) fn fact_bears(coding: &Coding, scope: &Scope, place: usize, relevance
 
 fn is_a_rule(edge: &Edge) -> bool {
     matches!(edge.fact.kind, FactKind::Instruction | FactKind::Decision)
-}
-
-fn is_near(coding: &Coding, held: Held, closeness: f32) -> bool {
-    let points = 3.0 * (closeness + held.weight.min(1.5)) + 1.5 * held.share;
-    if coding.is_a_lookup { points >= ON_A_LOOKUP && held.weight >= LEAST_WEIGHT } else { points >= ON_A_TASK }
-}
-
-/// The bar for words that may have been meant only for their own conversation.
-pub(super) fn is_plainly_near(coding: &Coding, held: Held, closeness: f32) -> bool {
-    is_near(coding, held, closeness - PLAINLY)
-}
-
-/// A coding turn without filler, and without what was only true then; none if nothing is left. Gaps are marked.
-pub(super) fn lasting(role: Role, text: &str) -> Option<String> {
-    let passes = |sentence: &str| match role {
-        Role::Assistant => is_passing(sentence) && sentence.contains(char::is_alphanumeric),
-        Role::User => is_status(sentence),
-        _ => false,
-    };
-    let (mut kept, mut is_in_a_gap) = (String::new(), false);
-    for (_, sentence) in sentence_bounds(text) {
-        if passes(sentence) {
-            is_in_a_gap = true;
-        } else if !(is_in_a_gap && sentence.trim().is_empty()) {
-            kept.extend([if std::mem::take(&mut is_in_a_gap) { "… " } else { "" }, sentence]);
-        }
-    }
-    kept.contains(char::is_alphanumeric).then(|| kept.trim_end().to_owned())
 }
