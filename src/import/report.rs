@@ -126,22 +126,30 @@ impl fmt::Display for Skip {
 pub(super) struct Tally {
     pub episodes: u64,
     pub skipped: BTreeMap<Skip, u64>,
+    /// How many secrets were typed, whose echoes a later import must look out for.
+    #[serde(default)]
+    pub secrets: u64,
 }
 
 impl Tally {
     /// The tally of a file that was skipped whole.
     pub fn of(reason: Skip) -> Self {
-        Self { episodes: 0, skipped: BTreeMap::from([(reason, 1)]) }
+        Self { skipped: BTreeMap::from([(reason, 1)]), ..Self::default() }
     }
 
     pub fn add(&mut self, other: &Self) {
         self.episodes += other.episodes;
+        self.secrets += other.secrets;
         other.skipped.iter().for_each(|(&reason, &count)| self.skip(reason, count));
     }
 
     /// What has been added to it since it was `earlier`.
     pub fn since(&self, earlier: &Self) -> Self {
-        let mut added = Self { episodes: self.episodes - earlier.episodes, ..Self::default() };
+        let mut added = Self {
+            episodes: self.episodes - earlier.episodes,
+            secrets: self.secrets - earlier.secrets,
+            ..Self::default()
+        };
         self.skipped.iter().for_each(|(it, count)| added.skip(*it, count - earlier.skipped.get(it).unwrap_or(&0)));
         added
     }

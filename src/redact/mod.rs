@@ -8,6 +8,7 @@ mod commands;
 mod names;
 pub(crate) mod private;
 mod shapes;
+mod typed;
 mod values;
 mod words;
 
@@ -17,6 +18,7 @@ use annals_schemas::Metadata;
 use serde_json::Value;
 
 use claim::Claim;
+pub(crate) use typed::TypedSecrets;
 use values::{Setting, is_secret};
 use words::MARK;
 

@@ -3,13 +3,9 @@
 //! What is known of spans is never saved, not even as hashes. A later import finds them in the transcript again.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
 use std::ops::Range;
-use std::path::Path;
 
 use annals_facts::english::is_common;
-use annals_schemas::Metadata;
 
 use crate::redact::{private, splice};
 
@@ -39,24 +35,6 @@ impl Echoes {
             let values = tokens.flat_map(|token| token.rsplit(['=', ':']).next().into_iter().chain([token]));
             values.filter(|it| is_telling(it, is_short)).for_each(|it| self.learn_phrase(it));
         }
-    }
-
-    /// Learns the spans in the first `lines` of a transcript that has a record on each.
-    pub fn learn_file(&mut self, transcript: &Path, lines: u64) -> io::Result<()> {
-        let tag = regex::bytes::Regex::new(r"(?i-u)private[ \t]*(?:>|\\u003e)").expect("the pattern is valid");
-        for (_, line) in (0..lines).zip(BufReader::new(File::open(transcript)?).split(b'\n')) {
-            let line = line?;
-            if tag.is_match(&line)
-                && let Ok(mut record) =
-                    serde_json::from_slice::<Metadata>(line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line))
-            {
-                private::edit_fields(&mut record, &mut |text| {
-                    self.learn(text, true);
-                    0
-                });
-            }
-        }
-        Ok(())
     }
 
     fn learn_phrase(&mut self, phrase: &str) {

@@ -1,31 +1,43 @@
 //! What an import leaves out of a conversation: all of one that was forgotten, the turns that were said while its
-//! capture was off, and private spans with their echoes.
+//! capture was off, private spans with their echoes, and the echoes of secrets.
 
 mod echoes;
+mod forks;
+mod switch;
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
+use std::sync::LazyLock;
 
-use annals_schemas::{NewEpisode, Role, Time, UserId};
+use annals_schemas::{Metadata, NewEpisode, Role, Time, UserId};
+use regex::bytes::Regex;
 
-use super::ImportTarget;
 use super::project::{CaptureScope, Pauses, Projects};
+use super::{Format, ImportTarget};
 use crate::error::Result;
 use crate::log::Key;
-use crate::redact::private;
+use crate::redact::{TypedSecrets, private};
 use crate::store::traces::Erased;
 use echoes::Echoes;
+use forks::{Forks, Kin};
+use switch::switch_in;
 
 /// With so many in memory, those that the log can tell of again are dropped.
 const MAX_CONVERSATIONS: usize = 10_000;
-/// What a user types at the start or the end of a prompt, and whether it turns the session's capture on.
-const SWITCHES: [(&str, bool); 2] = [("<capture off>", false), ("<capture on>", true)];
+
+/// What shows in a transcript's line that it may have a private span, and that it may be a prompt.
+static SPAN: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i-u)private[ \t]*(?:>|\\u003e)"));
+static PROMPT: LazyLock<Regex> = LazyLock::new(|| regex(r#""type": ?"(?:user|user_message|queued_command)""#));
+static RESULT: LazyLock<Regex> = LazyLock::new(|| regex(r#""type": ?"tool_result""#));
 
 /// The conversations that an import has come to. A file's rows may take turns among them.
 #[derive(Default)]
 pub(super) struct Conversations {
     latest: Option<Conversation>,
     others: HashMap<(UserId, Option<String>), Conversation>,
+    forks: Forks,
 }
 
 impl Conversations {
@@ -35,10 +47,33 @@ impl Conversations {
         latest.or_else(|| self.others.remove(&(user.clone(), turn.session.clone())))
     }
 
+    /// Has a Claude Code session that was forked while capture was off begin with it off.
+    pub fn follow_fork(
+        &mut self,
+        conversation: &mut Conversation,
+        (turn, file): (&NewEpisode, &Path),
+        target: &ImportTarget,
+        projects: &Projects,
+    ) -> Result<()> {
+        let Conversation { user, session: Some(session), pauses, kin, .. } = conversation else { return Ok(()) };
+        let is_claudes = turn.metadata.get("source").is_some_and(|it| it == Format::ClaudeCode.as_str());
+        if !is_claudes || turn.metadata.contains_key("subagent") || file.extension().is_none_or(|it| it != "jsonl") {
+            return Ok(());
+        }
+        *kin = self.forks.kin_of(file, target, user)?;
+        for other in kin {
+            let new = other.pauses.begun_by(other.last).besides(pauses);
+            if pauses.adopt(&new) {
+                projects.adopt(session, &new)?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn put(&mut self, conversation: Conversation) {
         if let Some(other) = self.latest.replace(conversation) {
             if self.others.len() == MAX_CONVERSATIONS {
-                self.others.retain(|_, it| !it.echoes.is_empty());
+                self.others.retain(|_, it| !it.echoes.is_empty() || !it.secrets.is_empty() || !it.kin.is_empty());
             }
             self.others.insert((other.user.clone(), other.session.clone()), other);
         }
@@ -54,7 +89,11 @@ pub(super) struct Conversation {
     pauses: Pauses,
     /// Those of the session that started it.
     inherited: Pauses,
+    kin: Vec<Kin>,
     echoes: Echoes,
+    /// None are learned unless secrets are redacted.
+    secrets: TypedSecrets,
+    redacts: bool,
 }
 
 impl Conversation {
@@ -77,22 +116,43 @@ impl Conversation {
             is_forgotten,
             pauses: pauses?.unwrap_or_default(),
             inherited: inherited?.unwrap_or_default(),
+            kin: Vec::new(),
             echoes: Echoes::default(),
+            secrets: TypedSecrets::default(),
+            redacts: target.writer.redacts,
         })
     }
 
-    /// Learns the private spans that are not going to be read: those in the first `lines` of `file`, and those of the
-    /// transcript whose subagent or long result it is.
+    /// Learns the private spans and secrets that are not going to be read: those in the first `lines` of `file`, and
+    /// those of the transcript whose subagent or long result it is.
     pub fn look_back(&mut self, file: &Path, lines: u64) {
         let Some(session) = &self.session else { return };
         let own = file.ancestors().find(|folder| folder.ends_with(session)).map(Path::to_owned);
         let main = own.unwrap_or_else(|| file.with_file_name(session)).with_added_extension("jsonl");
         let of_main = (main != file && main.is_file()).then_some((&*main, u64::MAX));
         for (transcript, lines) in of_main.into_iter().chain((lines > 0).then_some((file, lines))) {
-            if let Err(error) = self.echoes.learn_file(transcript, lines) {
+            if let Err(error) = self.learn_file(transcript, lines) {
                 tracing::warn!("could not look for private spans in {}: {error}", transcript.display());
             }
         }
+    }
+
+    /// The transcript has a record on each line.
+    fn learn_file(&mut self, transcript: &Path, lines: u64) -> io::Result<()> {
+        for (_, line) in (0..lines).zip(BufReader::new(File::open(transcript)?).split(b'\n')) {
+            let line = line?;
+            let is_a_prompt = self.redacts && PROMPT.is_match(&line) && !RESULT.is_match(&line);
+            if (is_a_prompt || SPAN.is_match(&line))
+                && let Ok(mut record) =
+                    serde_json::from_slice::<Metadata>(line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line))
+            {
+                private::edit_fields(&mut record, &mut |text| {
+                    self.echoes.learn(text, true);
+                    if is_a_prompt { self.secrets.learn(text) } else { 0 }
+                });
+            }
+        }
+        Ok(())
     }
 
     /// Whether capture was off for `turn`, which may itself turn it off or on.
@@ -102,7 +162,16 @@ impl Conversation {
         {
             projects.switch(&CaptureScope::Session(session.clone()), is_on, time)?;
         }
-        Ok(self.pauses.withhold(time) || self.inherited.withhold(time))
+        let is_anothers = self.kin.iter().any(|it| time <= it.last && it.pauses.withhold(time));
+        Ok(is_anothers || self.pauses.withhold(time) || self.inherited.withhold(time))
+    }
+
+    /// Takes the echoes of typed secrets out of `turn`, and returns how many secrets were typed in it.
+    pub fn hide_echoed_secrets(&mut self, turn: &mut NewEpisode) -> usize {
+        let is_typed = self.redacts && self.session.is_some() && turn.role == Some(Role::User);
+        let typed = if is_typed { self.secrets.learn(&turn.text) } else { 0 };
+        self.secrets.hide(&mut turn.text);
+        typed
     }
 
     /// Takes private spans and their echoes out of `turn`, and says whether it had any.
@@ -127,13 +196,6 @@ pub(super) fn is_all_hidden(text: &str) -> bool {
     text.split(private::MARK).all(|rest| rest.trim().is_empty())
 }
 
-fn switch_in(turn: &NewEpisode) -> Option<bool> {
-    let text = turn.text.trim().as_bytes();
-    let is_at_an_end = |tag: &str| {
-        let Some(rest) = text.len().checked_sub(tag.len()) else { return false };
-        [&text[..tag.len()], &text[rest..]].iter().any(|end| end.eq_ignore_ascii_case(tag.as_bytes()))
-    };
-    // A script may turn it off, but only a person turns it on.
-    let may = |is_on: bool| turn.role == Some(Role::User) || !is_on && turn.role == Some(Role::System);
-    SWITCHES.iter().find(|&&(tag, is_on)| may(is_on) && is_at_an_end(tag)).map(|&(_, is_on)| is_on)
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
 }

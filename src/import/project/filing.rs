@@ -5,13 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use annals_schemas::{NewEpisode, Time, UserId};
+use annals_schemas::{NewEpisode, Tie, Time, UserId};
 use serde::Serialize;
 
 use super::carry_over::carry_over;
 use super::git_output::GitOutput;
 use super::marks;
-use super::pauses::{NO_CAPTURE_FILE, Pauses, Switches, scopes};
+use super::pauses::{NO_CAPTURE_FILE, Pauses, Switches, carried, scopes};
 use super::place::{Kind, Place, resolved};
 use super::ties::Ties;
 use super::workplace::Workplace;
@@ -53,9 +53,17 @@ pub(crate) struct Filing {
     pub pauses: Pauses,
     kind: Kind,
     branch: Option<String>,
+    /// That of another repository which was at this path, with the microsecond at which this one was made.
+    former: Option<(i64, Rc<Filing>)>,
 }
 
 impl Filing {
+    /// The filing of what was said at `time`, if the folder held another repository then.
+    pub fn former_at(&self, time: Time) -> Option<Rc<Self>> {
+        let (made, former) = self.former.as_ref()?;
+        (time.assuming_utc().unix_micros() < *made).then(|| former.clone())
+    }
+
     pub fn project(&self) -> Option<Project> {
         Some(Project { wing: self.wing.clone()?, is_captured: !self.pauses.is_off(), branch: self.branch.clone() })
     }
@@ -144,8 +152,24 @@ impl<'a> Projects<'a> {
             false => self.ties.preview(place)?,
         };
         let may_write = self.noting != Noting::Nothing;
-        let pauses = self.switches.of_folder(&resolved(&workplace.folder), place, tie.as_ref(), may_write)?;
-        Ok(Rc::new(Filing { wing: tie.map(|tie| tie.wing), pauses, kind: place.kind, branch: place.branch.clone() }))
+        let filing = |tie: Option<Tie>, former| -> Result<_> {
+            let pauses = self.switches.of_folder(&resolved(&workplace.folder), place, tie.as_ref(), may_write)?;
+            let (wing, branch) = (tie.map(|tie| tie.wing), place.branch.clone());
+            Ok(Rc::new(Filing { wing, pauses, kind: place.kind, branch, former }))
+        };
+        let former = match (place.made, self.ties.former(place)?) {
+            (Some(made), Some(old)) if workplace.remote.is_none() => Some((made, filing(Some(old), None)?)),
+            _ => None,
+        };
+        filing(tie, former)
+    }
+
+    /// Gives a session the `pauses` of the one that it was forked from.
+    pub fn adopt(&self, session: &str, pauses: &Pauses) -> Result<()> {
+        match self.noting {
+            Noting::Nothing => Ok(()),
+            _ => self.switches.change(&[marks::session_pauses(session)], |own| own.adopt(pauses)),
+        }
     }
 
     /// Has the project whose wing is `from`, if there is one, filed under `to` from now on.
@@ -161,6 +185,9 @@ impl<'a> Projects<'a> {
             CaptureScope::Project(folder) => {
                 let place = Place::of(&Workplace::at(folder.to_string_lossy()));
                 carry_over(self.ties)?;
+                if let Some(mark) = carried(&place).filter(|_| is_on) {
+                    self.switches.switch(&[mark], true, time)?;
+                }
                 self.switches.switch(&scopes(&place, self.ties.settle(&place, None)?.as_ref()), is_on, time)
             }
             CaptureScope::Team(folder) if !folder.is_dir() => {

@@ -24,6 +24,21 @@ pub(super) fn copy(disk: &Mark, remote: &Mark) -> Mark {
     of("copy", format!("{} {}", disk.0, remote.0))
 }
 
+/// A remote that a working copy was seen to have.
+pub(super) fn cloned(remote: &Mark) -> Mark {
+    of("cloned", &remote.0)
+}
+
+/// One that a second was seen to have too.
+pub(super) fn cloned_again(remote: &Mark) -> Mark {
+    of("cloned again", &remote.0)
+}
+
+/// Whatever was at `path` before the working copy `disk`.
+pub(super) fn before(disk: &Mark, path: &Path) -> Mark {
+    of("before", [disk.0.as_bytes(), path.as_os_str().as_encoded_bytes()].concat())
+}
+
 pub(super) fn folder(path: &Path) -> Mark {
     of("folder", path.as_os_str().as_encoded_bytes())
 }
@@ -49,6 +64,11 @@ pub(super) fn carried_over() -> Mark {
 /// The pauses of whatever has the mark `scope`.
 pub(super) fn pauses(scope: &Mark) -> Mark {
     of("pauses", &scope.0)
+}
+
+/// The pauses that a working copy has from the folders that it was seen in.
+pub(super) fn carried_pauses(disk: &Mark) -> Mark {
+    of("carried pauses", &disk.0)
 }
 
 /// The pauses that a file in this folder called for.

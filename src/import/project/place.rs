@@ -2,6 +2,7 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use annals_schemas::Mark;
 
@@ -25,6 +26,8 @@ pub(super) struct Place {
     pub remote: Option<String>,
     /// What it keeps when it is moved on its disk.
     pub disk: Option<Mark>,
+    /// When a repository was made or cloned, in microseconds since 1970.
+    pub made: Option<i64>,
     /// That of the repository on this machine of which it is a clone.
     pub source: Option<Mark>,
     /// The branch that is checked out.
@@ -48,8 +51,16 @@ impl Place {
         let nearest = folder.ancestors().find(|it| it.is_absolute() && it.is_dir());
         // Dotfiles kept in git do not make one project of all that is under a home folder.
         let repository = nearest.and_then(Repository::around).filter(|it| !is_home(&it.worktree));
-        let unseen =
-            |kind, root, remote| Self { kind, root, worktree: None, remote, disk: None, source: None, branch: None };
+        let unseen = |kind, root, remote| Self {
+            kind,
+            root,
+            worktree: None,
+            remote,
+            disk: None,
+            made: None,
+            source: None,
+            branch: None,
+        };
         match (repository, remote) {
             (Some(repository), None) => Self::of_repository(repository),
             (Some(repository), Some(recorded)) => {
@@ -71,6 +82,7 @@ impl Place {
 
     fn of_repository(repository: Repository) -> Self {
         let disk = |it: &Repository| marks::disk(&it.git_folder, "");
+        let made = disk::identity(&repository.git_folder).and_then(|(made, _)| made.duration_since(UNIX_EPOCH).ok());
         let source = repository.source();
         let remote = match source.as_ref().unwrap_or(&repository).remotes.first() {
             Some(Remote::Hosted(address)) => Some(address.clone()),
@@ -79,6 +91,7 @@ impl Place {
         Self {
             kind: Kind::Repository,
             disk: disk(&repository),
+            made: made.map(|it| it.as_micros() as i64),
             source: source.as_ref().and_then(disk),
             remote,
             worktree: Some(repository.worktree).filter(|it| *it != repository.root),

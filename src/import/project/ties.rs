@@ -47,6 +47,11 @@ impl Ties<'_> {
         self.known(place)?.map_or_else(|| self.found(place), |tie| Ok(Some(tie)))
     }
 
+    /// The project of another repository that was seen at the path of `place` before it.
+    pub fn former(self, place: &Place) -> Result<Option<Tie>> {
+        Notes::of(self.target, self.user)?.first_tie(before(place))
+    }
+
     /// The project of `place`, after noting all that is new about it. None if it has no name.
     ///
     /// `session` is the one whose transcript told of the place.
@@ -58,7 +63,13 @@ impl Ties<'_> {
             for mark in marks_of(place) {
                 new_marks.extend((project.is_none() || notes.tie(&mark)? != project).then_some(mark));
             }
+            new_marks.extend(cloned_again(&notes, place)?);
+            let ousted = ousted(&notes, place)?.filter(|(_, old)| mistaken.is_none() && project.as_ref() != Some(old));
             let (remote, basis) = (remote_of(place), notes.close()?);
+            if let Some((mark, old)) = ousted {
+                notes::write(self.target, self.user, basis, vec![mark], Noted::Tie(old))?;
+                continue;
+            }
             let Some(mut tie) = project.map_or_else(|| self.found(place), |tie| Ok(Some(tie)))? else {
                 return Ok(None);
             };
@@ -176,8 +187,10 @@ fn taken_for(notes: &Notes, place: &Place) -> Result<Option<(Tie, Leaving)>> {
         && let Some(project) = notes.tie(disk)?
     {
         let Some(latest) = &project.remote else { return Ok(Some((project, Leaving::Everything))) };
-        // A second clone of a template does not follow the first to its new remote.
-        let is_level = place.remote.is_none() || was(marks::copy(disk, latest))?;
+        // A second clone of a template does not follow the first to its new remote. Nor does one of several
+        // clones take their project along: it may be the start of another client's.
+        let may_lead = remote_of(place).as_ref() == Some(latest) || !was(marks::cloned_again(latest))?;
+        let is_level = place.remote.is_none() || may_lead && was(marks::copy(disk, latest))?;
         return Ok(is_level.then_some((project, Leaving::Nothing)));
     }
     let Some(project) = notes.first_tie(place.folders().map(marks::folder))? else {
@@ -192,11 +205,31 @@ fn taken_for(notes: &Notes, place: &Place) -> Result<Option<(Tie, Leaving)>> {
     Ok(Some((project, if is_attested { Leaving::Session } else { Leaving::Folder })))
 }
 
+/// The project that was last seen in a repository at the path of `place`, with the mark to remember it by, unless it is.
+fn ousted(notes: &Notes, place: &Place) -> Result<Option<(Mark, Tie)>> {
+    match before(place) {
+        Some(mark) if notes.get(&mark)?.is_none() => Ok(notes.tie(&marks::top(&place.root))?.map(|tie| (mark, tie))),
+        _ => Ok(None),
+    }
+}
+
+fn before(place: &Place) -> Option<Mark> {
+    place.disk.as_ref().filter(|_| place.kind == Kind::Repository).map(|disk| marks::before(disk, &place.root))
+}
+
+/// The mark that says so, if `place` is a new working copy of a remote that another has.
+fn cloned_again(notes: &Notes, place: &Place) -> Result<Option<Mark>> {
+    let Some((disk, remote)) = place.disk.as_ref().zip(remote_of(place)) else { return Ok(None) };
+    let is_another = notes.get(&marks::copy(disk, &remote))?.is_none() && notes.get(&marks::cloned(&remote))?.is_some();
+    Ok(is_another.then(|| marks::cloned_again(&remote)))
+}
+
 /// All that `place` is known by, the surest first.
 pub(super) fn marks_of(place: &Place) -> Vec<Mark> {
     let remote = remote_of(place);
     let copy = place.disk.as_ref().zip(remote.as_ref()).map(|(disk, remote)| marks::copy(disk, remote));
-    let surest = [remote, place.source.clone(), place.disk.clone(), copy].into_iter().flatten();
+    let cloned = remote.as_ref().filter(|_| copy.is_some()).map(marks::cloned);
+    let surest = [remote, place.source.clone(), place.disk.clone(), copy, cloned].into_iter().flatten();
     let mut all: Vec<_> = surest.chain(place.folders().map(marks::folder)).collect();
     all.extend(place.folders().filter(|_| place.kind == Kind::Repository).map(marks::top));
     all.extend(place.folders().filter(|_| place.remote.is_some()).map(marks::attested));

@@ -24,6 +24,7 @@ impl Sink<'_> {
             || filing.as_ref().is_some_and(|filing| filing.pauses.withhold(time));
         // A span's echoes may come after capture is on again.
         let has_private = conversation.hide_private(episode);
+        tally.secrets += conversation.hide_echoed_secrets(episode) as u64;
         let is_forgotten = conversation.is_forgotten;
         self.conversations.put(conversation);
 
@@ -49,8 +50,10 @@ impl Sink<'_> {
         let mut conversation = Conversation::of(&found.episode, user, self.target)?;
         if let Some(file) = self.source.as_deref().filter(|_| found.workplace.is_some()).map(Path::new) {
             let earlier = self.ledger.get(file, &*self.target.log.read()?)?;
-            let had_private = earlier.is_some_and(|entry| entry.tally.skipped.contains_key(&Skip::Private));
+            let had_private =
+                earlier.is_some_and(|it| it.tally.secrets > 0 || it.tally.skipped.contains_key(&Skip::Private));
             conversation.look_back(file, found.line.filter(|_| had_private).unwrap_or_default());
+            self.conversations.follow_fork(&mut conversation, (&found.episode, file), self.target, &self.projects)?;
         }
         if self.options.is_forced && std::mem::take(&mut conversation.is_forgotten) {
             self.erase(Vec::from_iter(found.episode.session.as_ref().map(|it| Key::revived_session(user, it))))?;
@@ -63,7 +66,7 @@ impl Sink<'_> {
         let filing = self.filing(workplace, session)?;
         match self.projects.revealed(workplace, &filing, &found.episode).filter(|_| !found.has_strayed) {
             Some(revealed) => self.filing(&revealed, session).map(Some),
-            None => Ok(Some(filing)),
+            None => Ok(Some(found.episode.time.and_then(|time| filing.former_at(time)).unwrap_or(filing))),
         }
     }
 

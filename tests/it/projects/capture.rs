@@ -74,12 +74,12 @@ fn a_session_is_turned_off_from_outside_or_from_inside() {
     work(&scratch, "outside", "/gone/shop").stops(&scratch);
 
     let session = work(&scratch, "before", "/gone/shop");
-    session.says("What does <capture off> do?").says("<Capture Off> off-canary").replies("off-canary");
+    session.says("What does `<capture off>` do?").says("<Capture Off> off-canary").replies("off-canary");
     session.subagent().replies("off-canary");
     session.stops(&scratch);
     session.says("off-canary").stops(&scratch);
     session.says("after <capture on>").replies("<capture off>").stops(&scratch);
-    let expected = ["<capture off>", "What does <capture off> do?", "after <capture on>", "before"];
+    let expected = ["<capture off>", "What does `<capture off>` do?", "after <capture on>", "before"];
     assert_eq!(texts(&scratch), expected);
     import(&scratch, "claude", &["--force"]);
     assert_eq!(texts(&scratch), expected);
@@ -171,4 +171,60 @@ fn codex_obeys_the_same_tags_and_its_subagents_go_with_their_session() {
     rollout("e", Some("c"), &["later subagent"]);
     import(&scratch, "codex", &[]);
     assert_eq!(texts(&scratch), ["[private] kept"]);
+}
+
+#[test]
+fn a_fork_of_a_session_that_is_off_is_off_until_it_is_turned_on() {
+    let scratch = Scratch::new();
+    let fork = |original: &Session, id: &str| {
+        let (fork, text) =
+            (Session::new(&scratch, id, "/gone/shop"), fs::read_to_string(&original.transcript).unwrap());
+        let [old, new] = [&*original.id, id].map(|id| format!(r#""sessionId":"{id}""#));
+        fs::write(&fork.transcript, text.replace(&old, &new)).unwrap();
+        fork
+    };
+    let original = work(&scratch, "before", "/gone/shop");
+    original.stops(&scratch);
+    // What is turned off in a fork is not off in its original.
+    fork(&original, "aside").says("<capture off> off-canary").stops(&scratch);
+    original.says("still on").stops(&scratch);
+
+    scratch.text(&["capture", "off", "--session", "before"]);
+    original.says("off-canary").replies("off-canary");
+    let copy = fork(&original, "copy");
+    copy.says("off-canary").stops(&scratch);
+    copy.says("<capture on>").stops(&scratch);
+    copy.says("after").stops(&scratch);
+    fs::remove_file(&original.transcript).unwrap();
+    import(&scratch, "claude", &["--force"]);
+    assert_eq!(texts(&scratch), ["<capture on>", "after", "before", "still on"]);
+}
+
+#[test]
+fn a_repository_stays_off_when_its_folder_is_renamed_or_it_is_moved_out() {
+    let scratch = Scratch::new();
+    ["nda/seen", "nda/stays", "nda/unseen"].iter().for_each(|folder| repository(&scratch, folder, None));
+    let is_on = |folder| capture(&scratch, "status", folder, &[])["is_captured"] == true;
+    capture(&scratch, "off", "nda", &[]);
+    assert_eq!(["nda/seen", "nda/stays"].map(is_on), [false; 2]);
+    fs::rename(scratch.path("nda/seen"), scratch.path("seen")).unwrap();
+    fs::rename(scratch.path("nda"), scratch.path("renamed")).unwrap();
+    assert_eq!(["seen", "renamed/stays", "renamed/unseen"].map(is_on), [false; 3]);
+    capture(&scratch, "on", "seen", &[]);
+    assert_eq!(["seen", "renamed/stays"].map(is_on), [true, false]);
+    capture(&scratch, "on", "renamed", &[]);
+    assert_eq!(["renamed/stays", "renamed/unseen"].map(is_on), [true; 2]);
+}
+
+#[test]
+fn a_typed_secret_stays_out_of_the_turns_that_repeat_it() {
+    let scratch = Scratch::new();
+    let session = Session::new(&scratch, "s", "/gone/shop");
+    session.says("The db password is Tr0ub4dor-horse. DB_PASSWORD=postgres").replies("Trying Tr0ub4dor-horse.");
+    session.stops(&scratch);
+    session.says("go on").stops(&scratch);
+    session.replies("I reached postgres with Tr0ub4dor-horse.").subagent().replies("Used Tr0ub4dor-horse too.");
+    session.stops(&scratch);
+    assert!(texts(&scratch).contains(&"I reached postgres with [REDACTED].".to_owned()), "{:?}", texts(&scratch));
+    assert_nowhere(&scratch, "Tr0ub4dor");
 }

@@ -180,3 +180,28 @@ fn namesakes_that_are_first_seen_at_once_get_a_wing_each() {
     assert_eq!(std::collections::BTreeSet::from(wings.clone()).len(), 4);
     assert_eq!(wings, folders.map(|folder| wing_of(scratch, folder)));
 }
+
+#[test]
+fn what_was_said_before_another_repository_took_the_path_stays_with_the_first() {
+    let scratch = Scratch::new();
+    repository(&scratch, "work/app", Some("git@example.com:acme/app"));
+    work(&scratch, "uncaptured", "work/app");
+    assert_eq!(wing_of(&scratch, "work/app"), "app");
+    fs::rename(scratch.path("work/app"), scratch.path("work/old")).unwrap();
+    repository(&scratch, "work/app", Some("git@example.com:globex/app"));
+    work(&scratch, "new", "work/app").stops(&scratch);
+    import(&scratch, "claude", &[]);
+    assert_eq!(filed(&scratch), ["app: uncaptured", "globex-app: new"]);
+}
+
+#[test]
+fn one_of_several_clones_does_not_take_their_project_to_another_remote() {
+    let scratch = Scratch::new();
+    for folder in ["api", "starter"] {
+        repository(&scratch, folder, Some("git@example.com:acme/api"));
+        assert_eq!(wing_of(&scratch, folder), "api");
+    }
+    git(&scratch, "starter", "remote set-url origin git@example.com:globex/shop");
+    repository(&scratch, "other", Some("git@example.com:globex/shop"));
+    assert_eq!(["starter", "other", "api"].map(|folder| wing_of(&scratch, folder)), ["shop", "shop", "api"]);
+}
