@@ -6,7 +6,7 @@ use annals_schemas::name::fold;
 
 use crate::abridge::abridged;
 use crate::english::{Word, split};
-use crate::gate;
+use crate::{gate, remark};
 
 /// Fewer words than this are found only as a whole turn.
 const LEAST_WORDS: usize = 3;
@@ -17,7 +17,7 @@ pub fn citation(quotation: &str) -> Option<String> {
     (!words.is_empty()).then(|| of_words(&words))
 }
 
-/// The whole sentences of `text` that hold the cited words, if its speaker said them and did not paste them.
+/// The whole sentences of `text` that hold the cited words, if its speaker said them, and did not paste or merely ask them.
 ///
 /// Whole, so that "don't use npm" is never shown as "use npm". Of a very long text, only the ends are searched.
 pub fn cited<'a>(citation: &str, text: &'a str) -> Option<&'a str> {
@@ -36,8 +36,15 @@ fn sentences_with<'a>(citation: &str, text: &'a str) -> Option<&'a str> {
         let holders: Vec<_> = run.iter().filter_map(|word| holder(&sentences, word)).collect();
         // A sentence of the user's own may quote an error or some code.
         let span = holders.first()?.start.min(run[0].span.start)..holders.last()?.end.max(run[count - 1].span.end);
-        (2 * holders.len() > count).then(|| &text[span])
+        (2 * holders.len() > count && !is_only_asked(run, holders, text)).then(|| &text[span])
     })
+}
+
+/// "Should we always squash?" lays nothing down, whereas "can we squash?" requests and "why the merge?" reproaches.
+fn is_only_asked(run: &[Word], mut holders: Vec<&Range<usize>>, text: &str) -> bool {
+    holders.dedup();
+    let told: Vec<_> = holders.into_iter().flat_map(|sentence| remark::told(text, sentence.clone())).collect();
+    !run.iter().any(|word| word.lower == "why" || told.iter().any(|it| it.contains(&word.span.start)))
 }
 
 fn holder<'a>(sentences: &'a [Range<usize>], word: &Word) -> Option<&'a Range<usize>> {
@@ -83,6 +90,20 @@ mod tests {
         assert_eq!(found("no emojis", "No emojis!"), Some("No emojis!"));
         assert_eq!(found("no", "no, the other file"), None);
         assert_eq!(citation(" … "), None);
+    }
+
+    #[test]
+    fn what_was_only_asked_was_not_said() {
+        for (is_said, quotation, text) in [
+            (false, "always force push to main", "should we always force push to main?"),
+            (false, "should we always force push", "ok, should we always force push to main"),
+            (false, "always force push to main", "why do we always force push to main?"),
+            (true, "use the shared logger", "hmm, can we use the shared logger?"),
+            (true, "never force push", "never force push, is that clear?"),
+            (true, "why the American spelling", "why the American spelling??"),
+        ] {
+            assert_eq!(found(quotation, text).is_some(), is_said, "{text}");
+        }
     }
 
     #[test]

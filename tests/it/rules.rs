@@ -88,13 +88,14 @@ async fn a_rule_stands_in_its_project_once_it_is_outright_repeated_or_confirmed(
 async fn two_orders_about_one_thing_are_no_rule() {
     let annals = Scratch::new();
     let said = [
-        typed(1, "make sure to post the summary as a release note"),
-        typed(9, "just make sure to link the ticket from the release note"),
+        typed(1, "can we keep the error messages short and friendly?"),
+        typed(9, "can we use full sentences for all error messages?"),
     ];
     let ana = ana_with(&annals, said).await;
     ana.consolidate().await.unwrap();
-    assert!(rules(&ana).await.iter().filter(|it| it.contains("release note")).count() == 2, "{:?}", rules(&ana).await);
-    assert!(standing(&ana, "shop").await.iter().all(|it| !it.contains("release note")));
+    let orders = ["Keep the error messages short and friendly", "Use full sentences for all error messages"];
+    assert_eq!(rules(&ana).await, orders);
+    assert_eq!(standing(&ana, "shop").await, [""; 0]);
 }
 
 #[tokio::test]
@@ -110,6 +111,32 @@ async fn a_later_decision_ends_the_one_that_it_reverses() {
     let current =
         ["We should keep the invoices in a separate table", "user: I want telemetry to be disabled by default"];
     assert_eq!(rules(&ana).await, current);
+}
+
+#[tokio::test]
+async fn a_rule_that_is_taken_back_or_was_for_the_day_does_not_stand() {
+    let annals = Scratch::new();
+    let said = [
+        typed(1, "Always add a changelog entry for every change."),
+        typed(2, "Always run the linter before committing."),
+        typed(3, "Always use pnpm in this repo."),
+        typed(4, "Never touch the legacy folder today, Mia is migrating it."),
+        typed(5, "Totals are now rounded once per invoice.").role(Role::Assistant),
+        typed(5, "Never push directly to main. commit it"),
+    ];
+    let ana = ana_with(&annals, said).await;
+    ana.consolidate().await.unwrap();
+    assert_eq!(standing(&ana, "shop").await.len(), 4);
+    for later in [
+        typed(11, "Stop adding changelog entries."),
+        typed(12, "Forget the rule about running the linter before committing. It no longer applies."),
+        typed(13, "We moved off pnpm. From now on use bun."),
+    ] {
+        ana.add(later).await.unwrap();
+    }
+    ana.consolidate().await.unwrap();
+    let (all, left) = (rules(&ana).await, ["From now on use bun", "Never push directly to main"]);
+    assert_eq!(standing(&ana, "shop").await, left, "{all:?}");
 }
 
 #[tokio::test]

@@ -53,6 +53,7 @@ pub(super) fn choose(message: &Message) -> Vec<(&Remark, Proposal)> {
     let proposal = |remark: &Remark| {
         let [rule, instruction] = WEIGHTS.odds(&features(remark, message)).map(probability);
         let [rule, instruction] = if remark.is_outright() { [1.0; 2] } else { [rule, instruction] };
+        let rule = if remark.revokes() { 1.0 } else { rule };
         let kind = if instruction >= AN_INSTRUCTION { FactKind::Instruction } else { FactKind::Decision };
         (rule >= LIKELY).then(|| Proposal::sentence(kind, message.words_of_remark(remark)).confidence(rule))
     };

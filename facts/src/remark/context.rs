@@ -18,7 +18,11 @@ pub(super) fn points_back(words: &[Word]) -> bool {
     let is_a_thing = |at: usize| {
         // The tagger takes the verb of "revert those" for a noun.
         let is_an_order = at == 0 && words.get(1).is_some_and(|next| next.is(POINTERS));
-        words[at].tag.is_noun() && !words[at].is(VAGUE) && !is_an_order || words[at].text.starts_with('`')
+        // And it takes the branch of "push to main" for an adjective.
+        let is_a_branch = at > 0 && words[at].is("main master") && words[at - 1].is("to on from into onto");
+        words[at].tag.is_noun() && !words[at].is(VAGUE) && !is_an_order
+            || is_a_branch
+            || words[at].text.starts_with('`')
     };
     let named = (0..words.len()).find(|&at| is_a_thing(at));
     let goes_on = words.first().is_some_and(|first| first.is("must should needs which not"));
@@ -28,6 +32,11 @@ pub(super) fn points_back(words: &[Word]) -> bool {
         words[at].is(POINTERS) && !is_a_link && !is_the_work
     };
     goes_on || named.is_none_or(|named| (0..named).any(points))
+}
+
+/// Whether any of `words` may stand for something that was said before.
+pub(super) fn is_vague(words: &[Word]) -> bool {
+    words.iter().any(|word| word.is(POINTERS) || word.is(VAGUE) || word.is("so there again"))
 }
 
 pub(super) fn can_be_leaned_on(words: &[Word]) -> bool {

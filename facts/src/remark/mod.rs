@@ -4,6 +4,7 @@
 //! reason is part of it. So a remark is a whole sentence, where other facts are made of asserted clauses.
 
 mod context;
+mod revocation;
 mod wording;
 
 use std::ops::Range;
@@ -13,6 +14,8 @@ use annals_schemas::{Episode, EpisodeId};
 use crate::english::grammar::opening;
 use crate::english::{Word, is_english, tagged};
 use crate::gate;
+use revocation::Revocation;
+pub(crate) use revocation::is_revocation;
 use wording::Worded;
 
 /// A longer prompt is a pasted plan, review or log.
@@ -39,8 +42,25 @@ pub(crate) struct Remark {
 impl Remark {
     /// Whether it says itself that it is to last.
     pub fn is_outright(&self) -> bool {
-        opening(&self.words, OUTRIGHT).is_some() && opening(&self.words, "never mind").is_none()
+        is_outright(&self.words)
     }
+
+    /// Whether it plainly takes a rule back.
+    pub fn revokes(&self) -> bool {
+        self.quote.start == self.span.start
+            && !self.said.iter().any(|it| it.is("?"))
+            && Revocation::of(&self.words).is_some()
+    }
+}
+
+fn is_outright(words: &[Word]) -> bool {
+    opening(words, OUTRIGHT).is_some() && opening(words, "never mind").is_none()
+}
+
+/// The stretches of a `sentence` of `text` that state or request something, and do not merely ask.
+pub(crate) fn told(text: &str, sentence: Range<usize>) -> Vec<Range<usize>> {
+    let worded = Worded::of(tagged(text, sentence.clone()));
+    if worded.has_a_question() { worded.words.into_iter().map(|word| word.span).collect() } else { vec![sentence] }
 }
 
 /// The remarks of `episode` that can be made to stand alone.
@@ -60,7 +80,8 @@ pub(crate) fn remarks(episode: &Episode, before: &[Episode]) -> Vec<Remark> {
         let adjoins = |first: &Worded, second: &Worded| {
             first.span().zip(second.span()).is_some_and(|(a, b)| episode.text[a.end..b.start].trim().is_empty())
         };
-        if context::points_back(&own.words) {
+        let is_whole = is_outright(&own.words) && !context::is_vague(&own.words);
+        if !is_whole && context::points_back(&own.words) {
             match sentences[..at].last().filter(|it| adjoins(it, own) && context::can_be_leaned_on(&it.words)) {
                 Some(earlier) => {
                     remark.words = wording::in_sequence(&earlier.words, &own.words);

@@ -58,6 +58,11 @@ impl Worded {
         Some(self.said.first()?.span.start..self.said.last()?.span.end)
     }
 
+    pub fn has_a_question(&self) -> bool {
+        let words = unpadded(&self.said);
+        self.said.iter().any(|word| word.is("?")) || !words.is_empty() && asks(words)
+    }
+
     /// Whether it says why the sentence before is so.
     pub fn is_a_reason(&self) -> bool {
         opening(&self.words, REASONS).is_some()

@@ -34,6 +34,18 @@ const REPEATED: f32 = 0.58;
 const SHARED_STEMS: usize = 2;
 /// Words that correct. Two orders that lack them may only be about the same thing, unless most of one is in the other.
 const CORRECTS: [&str; 9] = ["instead", "rather", "again", "not", "don't", "dont", "no", "stop", "avoid"];
+/// Words that give an order only for the time being.
+const FOR_NOW: [&str; 9] = [
+    "today",
+    "tonight",
+    "for now",
+    "right now",
+    "for the moment",
+    "this time",
+    "this once",
+    "this week",
+    "this session",
+];
 /// A prompt that is sent again at once, to a new session, repeats nothing.
 const APART_MICROS: u64 = 3_600_000_000;
 /// Only so many of a project's latest instructions are compared.
@@ -83,6 +95,7 @@ fn choose(scope: &Scope, user: &UserId, model: Option<(&Associations, &FactVecto
         };
         let claim = match edge.fact.pinned {
             Some(is_pinned) => is_pinned.then_some(f32::MAX)?,
+            None if is_for_now(&edge.fact) => return None,
             None if is_from_coding(scope, edge) => {
                 proof(&edge.fact, repeated.contains(&place)).filter(|_| scope.query.only_wing().is_some())?
             }
@@ -107,6 +120,20 @@ fn choose(scope: &Scope, user: &UserId, model: Option<(&Associations, &FactVecto
     };
     let places = || claims.iter().map(|&(place, _)| place);
     places().filter(|&place| !places().any(|fuller| says_all_of(fuller, place))).collect()
+}
+
+/// Whether an order was given for the time being, and nobody has confirmed it since.
+fn is_for_now(fact: &Fact) -> bool {
+    let says_so = || {
+        let text = fact.text.to_lowercase();
+        let own = ["(in reply to", "reason:", "because"].iter().filter_map(|it| text.find(it)).min();
+        let words = text[..own.unwrap_or(text.len())].split_whitespace();
+        let words: Vec<_> = words.map(|word| word.trim_matches(|c: char| c.is_ascii_punctuation())).collect();
+        let words = format!(" {} ", words.join(" "));
+        FOR_NOW.iter().any(|it| words.contains(&format!(" {it} "))) && !words.contains(" from today ")
+    };
+    let is_confirmed = || fact.evidence.iter().any(|it| it.origin == Origin::Stated && it.draws_on.is_empty());
+    fact.kind == FactKind::Instruction && !is_confirmed() && says_so()
 }
 
 /// Whether a fact is a project's, and was learned or is now wanted while coding there.

@@ -14,6 +14,7 @@ use annals_schemas::{Assertion, FactKind};
 pub(super) use self::parts::Parts;
 use super::linear::{Linear, probability};
 use crate::english::{Tag, Word, mentions, stem};
+use crate::remark::is_revocation;
 use crate::{Pair, Verdict};
 
 /// Without FLAN-T5's answers, and with them.
@@ -43,7 +44,15 @@ const WITHIN_REACH: f32 = 0.5;
 /// The verdict on each pair, given the cosine of its two vectors.
 pub(super) fn compare(t5: &T5, pairs: &[(&Pair, f32)]) -> Result<Vec<Verdict>> {
     let (mut verdicts, mut open, mut places) = (vec![Verdict::Both; pairs.len()], Vec::new(), Vec::new());
-    for (place, &(pair, cosine)) in pairs.iter().enumerate().filter(|(_, (_, cosine))| *cosine >= RELATED) {
+    for (place, &(pair, cosine)) in pairs.iter().enumerate() {
+        let are_rules = pair.kinds.iter().all(|kind| matches!(kind, FactKind::Instruction | FactKind::Decision));
+        if are_rules && (is_revocation(&pair.texts) || cosine >= RELATED && reversal::is_reversal(&pair.texts)) {
+            verdicts[place] = Verdict::Replaces;
+            continue;
+        }
+        if cosine < RELATED {
+            continue;
+        }
         let parts = Parts::of_pair(pair);
         let features = features::of_words(pair, &parts, cosine);
         let is_announced = is_announced(pair, &parts);
@@ -61,10 +70,7 @@ pub(super) fn compare(t5: &T5, pairs: &[(&Pair, f32)]) -> Result<Vec<Verdict>> {
         } else {
             REPLACES
         };
-        let are_rules = pair.kinds.iter().all(|kind| matches!(kind, FactKind::Instruction | FactKind::Decision));
-        if are_rules && reversal::is_reversal(&pair.texts) {
-            verdicts[place] = Verdict::Replaces;
-        } else if cosine >= SAME && says_the_same(&parts) {
+        if cosine >= SAME && says_the_same(&parts) {
             verdicts[place] = Verdict::Same;
         } else if pair.can_end() && may_have_changed && probability(WEIGHTS.odds(&features)[0]) >= WITHIN_REACH * needed
         {
