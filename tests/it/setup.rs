@@ -222,3 +222,36 @@ fn other_clients_get_a_snippet_in_their_own_format() {
     assert_eq!(parse(&snippet("cursor"))["mcpServers"]["annals"]["type"], "stdio");
     assert!(!annals.path("home").exists());
 }
+
+#[test]
+fn a_second_run_keeps_the_flags_that_are_there_unless_others_are_given() {
+    for (client, hooks, servers) in
+        [("claude-code", SETTINGS, STATE), ("codex", CODEX_HOOKS, CODEX), ("gemini", GEMINI, GEMINI)]
+    {
+        let annals = Scratch::new();
+        let again = |args: &[&str]| {
+            let mut bare = Command::new(PROGRAM);
+            bare.env_clear().env("HOME", annals.path("home")).args(["setup", client]).args(args);
+            succeeded(bare.output().unwrap())
+        };
+        again(&["--store", "/work/ana's store", "--user", "ana"]);
+        annals.file(servers, read(&annals, servers).replace(r#""--user=ana""#, r#""--user=ana", "--wing", "shop""#));
+        assert!(again(&[]).ends_with("is already set up.\n"), "{client}");
+
+        annals.file(hooks, read(&annals, hooks).replacen(" hook ", " hook --budget 500 ", 1));
+        again(&["--user", "ben"]);
+        let written = read(&annals, hooks) + &read(&annals, servers);
+        assert!(["--wing", "--budget 500", "--user=ben", "s store"].iter().all(|it| written.contains(it)), "{written}");
+        assert!(!written.contains("--user=ana"), "{written}");
+    }
+}
+
+#[test]
+fn removal_keeps_a_comment_that_is_all_that_is_left() {
+    let annals = Scratch::new();
+    let settings = "{\n  \"mcpServers\": {\n    // none yet\n  }\n}\n";
+    annals.file(GEMINI, settings);
+    succeeded(setup(&annals, &["gemini"]));
+    succeeded(setup(&annals, &["gemini", "--remove"]));
+    assert_eq!(read(&annals, GEMINI), settings);
+}

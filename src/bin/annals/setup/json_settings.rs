@@ -5,6 +5,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
+use super::flags::Flags;
 use crate::hook::{Client, runs_the_hook};
 use crate::mcp::SERVER_NAME;
 
@@ -12,7 +13,7 @@ use crate::mcp::SERVER_NAME;
 const SURROGATE: (&str, &str) = (r"\ud", "\\u0000\u{10fffd}");
 
 /// Has `change` edit the object under `field`. A missing file or field is an empty one, and a field that is emptied is
-/// taken out.
+/// taken out, unless it has a comment.
 pub fn edit(client: Client, text: &str, field: &str, change: impl FnOnce(&CstObject) -> Result<()>) -> Result<String> {
     let json = if text.trim().is_empty() { "{}\n".to_owned() } else { text.replace(SURROGATE.0, SURROGATE.1) };
     let root = CstRootNode::parse(&json, &dialect(client)).context("it is not valid JSON")?;
@@ -26,13 +27,37 @@ pub fn edit(client: Client, text: &str, field: &str, change: impl FnOnce(&CstObj
     if object.to_serde_value() == before {
         return Ok(text.to_owned());
     }
-    if object.properties().is_empty() {
+    if object.properties().is_empty() && !object.children().iter().any(CstNode::is_comment) {
         remove(&settings, field);
     }
     Ok(root.to_string().replace(SURROGATE.1, SURROGATE.0))
 }
 
-/// Leaves `event` with one hook of ours, as in `group`, or with none. A hook that is there keeps all but its command.
+/// The arguments of our server, if it is there.
+pub fn server_args(client: Client, text: &str) -> Option<Vec<String>> {
+    let args = read(client, text, "mcpServers")?.1.object_value(SERVER_NAME)?.get("args")?.to_serde_value()?;
+    serde_json::from_value(args).ok()
+}
+
+/// The command of our first hook, if there is one.
+pub fn hook_command(client: Client, text: &str) -> Option<String> {
+    let (_root, events) = read(client, text, "hooks")?;
+    let groups = client.events().iter().filter_map(|(event, _)| events.array_value(event));
+    groups.flat_map(|groups| our_hooks(&groups)).find_map(|(_, hook)| command_of(&hook))
+}
+
+/// The object under `field`, after the root that keeps it alive.
+fn read(client: Client, text: &str, field: &str) -> Option<(CstRootNode, CstObject)> {
+    let root = CstRootNode::parse(&text.replace(SURROGATE.0, SURROGATE.1), &dialect(client)).ok()?;
+    let object = root.object_value()?.object_value(field)?;
+    Some((root, object))
+}
+
+fn command_of(hook: &CstObject) -> Option<String> {
+    hook.get("command")?.to_serde_value()?.as_str().map(str::to_owned)
+}
+
+/// Leaves `event` with one hook of ours, as in `group`, or with none. A hook that is there keeps what was added to it.
 pub fn merge_hook(events: &CstObject, event: &str, group: Option<Value>) -> Result<()> {
     if group.is_none() && events.get(event).is_none() {
         return Ok(());
@@ -42,7 +67,14 @@ pub fn merge_hook(events: &CstObject, event: &str, group: Option<Value>) -> Resu
     let mut ours = our_hooks(&groups).into_iter();
     if let Some(group) = group {
         match ours.next() {
-            Some((_, hook)) => set(&hook, "command", &group["hooks"][0]["command"]),
+            Some((_, hook)) => {
+                let mut command = group["hooks"][0]["command"].as_str().unwrap_or_default().to_owned();
+                let added = Flags::of_hook(&command_of(&hook).unwrap_or_default()).added;
+                for flag in &added {
+                    command.extend([" ", &shlex::try_quote(flag)?]);
+                }
+                set(&hook, "command", &command.into());
+            }
             None => drop(groups.append(input(&group))),
         }
     }
@@ -61,8 +93,7 @@ pub fn merge_hook(events: &CstObject, event: &str, group: Option<Value>) -> Resu
 /// Each hook of ours among an event's groups, after its group.
 fn our_hooks(groups: &CstArray) -> Vec<(CstObject, CstObject)> {
     let objects = |array: &CstArray| array.elements().iter().filter_map(CstNode::as_object).collect::<Vec<_>>();
-    let is_ours =
-        |hook: &CstObject| hook.to_serde_value().is_some_and(|it| it["command"].as_str().is_some_and(runs_the_hook));
+    let is_ours = |hook: &CstObject| command_of(hook).is_some_and(|it| runs_the_hook(&it));
     let hooks = objects(groups).into_iter().flat_map(|group| {
         let hooks = group.array_value("hooks").as_ref().map(objects).unwrap_or_default();
         hooks.into_iter().map(move |hook| (group.clone(), hook))

@@ -7,12 +7,15 @@ use anyhow::{Context, Result, anyhow};
 use serde::Serialize;
 use serde_json::json;
 
+use super::flags::Flags;
 use crate::app::App;
 
 /// How a client starts this program, whatever its own folder and `PATH`.
 pub(super) struct Launcher {
     program: String,
     flags: Vec<String>,
+    /// What the user has added to the server's.
+    server_flags: Vec<String>,
 }
 
 /// A command as the clients' settings spell it.
@@ -23,19 +26,25 @@ pub(super) struct Invocation {
 }
 
 impl Launcher {
-    pub fn of(app: &App) -> Result<Self> {
+    /// It keeps the `earlier` flags, where no others are given.
+    pub fn of(app: &App, earlier: Flags) -> Result<Self> {
         let running = env::current_exe().context("cannot tell where this program is")?;
         // A package manager's link on the PATH outlives an upgrade, and the file behind it may not.
         let path = env::var_os("PATH").unwrap_or_default();
         let mut links = env::split_paths(&path).filter_map(|folder| Some(folder.join(running.file_name()?)));
         let link = links.find(|link| link.is_absolute() && same_file::is_same_file(link, &running).unwrap_or(false));
 
-        let mut flags = Vec::new();
-        if let Some(store) = &app.globals.store {
-            flags.extend(["--store".to_owned(), as_text(std::path::absolute(store)?)?]);
-        }
-        flags.extend(app.globals.user.iter().map(|user| format!("--user={user}")));
-        Ok(Self { program: as_text(link.unwrap_or_else(|| running.clone()))?, flags })
+        let store = app.globals.store.as_ref().map(|store| as_text(std::path::absolute(store)?)).transpose()?;
+        let user = app.globals.user.as_ref().map(ToString::to_string);
+        let mut flags = store.or(earlier.store).map_or_else(Vec::new, |store| vec!["--store".to_owned(), store]);
+        flags.extend(user.or(earlier.user).map(|user| format!("--user={user}")));
+        Ok(Self { program: as_text(link.unwrap_or_else(|| running.clone()))?, flags, server_flags: earlier.added })
+    }
+
+    pub fn server(&self) -> Invocation {
+        let mut server = self.command("mcp");
+        server.args.extend_from_slice(&self.server_flags);
+        server
     }
 
     pub fn command(&self, subcommand: &str) -> Invocation {

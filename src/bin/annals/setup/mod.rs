@@ -1,5 +1,6 @@
 //! `annals setup`: tells an agent how to start Annals.
 
+mod flags;
 mod json_settings;
 mod launcher;
 mod plan;
@@ -14,13 +15,14 @@ use crate::app::App;
 use crate::hook::Client;
 use crate::mcp::SERVER_NAME;
 use crate::output::Inert;
+use flags::Flags;
 use launcher::Launcher;
 use settings_file::Edit;
 
 /// Connect an agent: edit the settings of Claude Code, Codex or Gemini CLI, or print what another client needs
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  annals setup claude-code\n  annals setup codex --dry-run\n\n\
-    --store and --user, if given, are written into the settings.")]
+    --store and --user, if given, are written into the settings. Otherwise those that are there stay.")]
 pub struct Setup {
     /// The agent to connect
     client: Agent,
@@ -44,12 +46,11 @@ enum Agent {
 
 impl Setup {
     pub fn run(self, app: &App) -> Result<()> {
-        let launcher = Launcher::of(app)?;
-        let server = launcher.command("mcp");
+        let server = Launcher::of(app, Flags::default())?.server();
         match self.client {
-            Agent::ClaudeCode => self.edit(app, Client::ClaudeCode, &launcher),
-            Agent::Codex => self.edit(app, Client::Codex, &launcher),
-            Agent::Gemini => self.edit(app, Client::Gemini, &launcher),
+            Agent::ClaudeCode => self.edit(app, Client::ClaudeCode),
+            Agent::Codex => self.edit(app, Client::Codex),
+            Agent::Gemini => self.edit(app, Client::Gemini),
             Agent::Cursor => self.print_snippet(app, "~/.cursor/mcp.json", server.over_stdio()),
             Agent::ClaudeDesktop => {
                 self.print_snippet(app, "claude_desktop_config.json (Settings, Developer, Edit Config)", json!(server))
@@ -57,9 +58,10 @@ impl Setup {
         }
     }
 
-    fn edit(&self, app: &App, client: Client, launcher: &Launcher) -> Result<()> {
+    fn edit(&self, app: &App, client: Client) -> Result<()> {
+        let launcher = Launcher::of(app, plan::earlier_flags(client)?)?;
         // All are planned before any is written, so that a fault in one file leaves the others alone.
-        let edits = plan::edits(client, (!self.remove).then_some(launcher))?;
+        let edits = plan::edits(client, (!self.remove).then_some(&launcher))?;
         let is_written = !self.dry_run && !edits.is_empty();
         if is_written {
             edits.iter().try_for_each(Edit::write)?;

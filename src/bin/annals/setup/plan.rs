@@ -1,11 +1,15 @@
 //! What each client's settings need, for its hooks and for the MCP server.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
+use super::flags::Flags;
 use super::launcher::Launcher;
 use super::settings_file::Edit;
 use super::{json_settings, toml_settings, variables};
+use crate::files;
 use crate::hook::{Client, Moment};
 use crate::mcp::SERVER_NAME;
 
@@ -13,6 +17,22 @@ use crate::mcp::SERVER_NAME;
 const TIMEOUT_SECONDS: u32 = 30;
 /// The most that Codex allows at a session's end.
 const END_TIMEOUT_SECONDS: u32 = 3;
+
+/// The flags of the server that is set up already, with the hooks' store and user where it names none.
+pub fn earlier_flags(client: Client) -> Result<Flags> {
+    let read = |file: PathBuf| -> Result<String> {
+        let bytes = files::read_if_present(&file)?.unwrap_or_default();
+        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    };
+    let (servers, hooks) = (read(client.servers_file()?)?, read(client.hooks_file()?)?);
+    let args = match client {
+        Client::Codex => toml_settings::server_args(&servers),
+        _ => json_settings::server_args(client, &servers),
+    };
+    let server = Flags::of("mcp", &args.unwrap_or_default());
+    let hook = Flags::of_hook(&json_settings::hook_command(client, &hooks).unwrap_or_default());
+    Ok(Flags { store: server.store.or(hook.store), user: server.user.or(hook.user), added: server.added })
+}
 
 /// The edits that make `client` start Annals through `launcher` or, without one, not at all.
 pub fn edits(client: Client, launcher: Option<&Launcher>) -> Result<Vec<Edit>> {
@@ -29,9 +49,7 @@ pub fn edits(client: Client, launcher: Option<&Launcher>) -> Result<Vec<Edit>> {
         })
     };
     let server = |text: &str| match (client, launcher) {
-        (Client::Codex, Some(launcher)) => {
-            toml_settings::with_server(text, &launcher.command("mcp"), &variables::all())
-        }
+        (Client::Codex, Some(launcher)) => toml_settings::with_server(text, &launcher.server(), &variables::all()),
         (Client::Codex, None) => toml_settings::without_server(text),
         _ => {
             let entry = launcher.map(|launcher| server_entry(client, launcher));
@@ -78,7 +96,7 @@ fn hook_group(client: Client, moment: Moment, command: &str) -> Value {
 }
 
 fn server_entry(client: Client, launcher: &Launcher) -> Value {
-    let server = launcher.command("mcp");
+    let server = launcher.server();
     if client != Client::Gemini {
         return server.over_stdio();
     }

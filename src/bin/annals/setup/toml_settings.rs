@@ -32,6 +32,13 @@ pub fn with_server(text: &str, server: &Invocation, variables: &[String]) -> Res
     Ok(settings.to_string())
 }
 
+/// The arguments of our server, if it is there.
+pub fn server_args(text: &str) -> Option<Vec<String>> {
+    let settings: DocumentMut = text.parse().ok()?;
+    let args = settings.get(SERVERS)?.get(SERVER_NAME)?.get("args")?.as_array()?;
+    args.iter().map(|arg| arg.as_str().map(str::to_owned)).collect()
+}
+
 pub fn without_server(text: &str) -> Result<String> {
     let mut settings: DocumentMut = text.parse()?;
     let servers = settings.get_mut(SERVERS).and_then(Item::as_table_like_mut);
