@@ -11,6 +11,8 @@ use super::prose::{self, Form};
 const ENOUGH_CHARS: usize = 200;
 /// A prompt's subject shows in its opening, so no more than this is read for it.
 const OPENING_BYTES: usize = 1500;
+/// A request is looked for in so many lines.
+const OPENING_LINES: usize = 8;
 const MIN_SUBJECT_TERMS: usize = 2;
 
 /// The words of chores and of small talk, which any session may hold.
@@ -38,6 +40,17 @@ static FOLLOWING: Pattern =
     Pattern::any(&[r"\?|\b(?:you|your|we|us|there|here|still|other|commit|push|pr|comments?|feedback)\b"]);
 /// A request that is worded as a question, with or without its mark.
 static POLITE: Pattern = Pattern::any(&[r"^\W*(?:can|could|would) (?:you|we)\b"]);
+/// What people say of themselves before they come to the point.
+static PERSONAL: Pattern = Pattern::any(&[
+    r"\bi(?:'m|'ve| am| was| have| had| feel| got) (?:\w+ ){0,3}(?:slow|tired|exhausted|sick|ill|unwell|diagnosed|pregnant|hungover|stressed|depressed|anxious|migraine|headache|flu|covid|surgery|hospital|holiday|vacation)\b",
+    r"\bmy (?:wife|husband|partner|son|daughter|kids?|baby|mum|mom|dad|mother|father|dog|cat|doctor|therapist|meds|medication|diagnosis)\b",
+    r"^\W*(?:sorry|apologies) (?:for|about) (?:the|my) (?:\w+ )?(?:delay|wait|silence|reply|typos)\b",
+]);
+/// A sentence that asks for something.
+static ASKING: Pattern = Pattern::any(&[
+    r"^\W*(?:(?:private|anyway|so|now|ok|okay|just|but)\W+)*(?:please|pls|let's|(?:can|could|would) (?:you|we)|i (?:need|want)|add|build|change|check|create|debug|delete|explain|find|fix|help|implement|look|make|move|refactor|remove|rename|review|run|show|update|write)\b",
+    r"\?$",
+]);
 /// What a harness says in the user's name, and the first release stored so.
 static NOTICE: Pattern = Pattern::any(&[r"^(?:operation stopped by hook|\w+ hook feedback):"]);
 
@@ -84,16 +97,54 @@ pub(super) fn plan_title(prompt: &str) -> Option<String> {
     Some(PLAN_LABEL.strip(&heading.text).to_owned()).filter(|title| title.contains(' '))
 }
 
-/// A prompt's opening, without what it quotes unless that is all it has.
+/// A prompt's opening, without a personal preamble, and without what it quotes unless that is all it has.
 pub(super) fn wording(prompt: &str) -> String {
     plan_title(prompt).unwrap_or_else(|| {
         let mut wording = String::new();
-        for line in prose::lines(prompt).filter(|line| line.form != Form::Exhibit) {
-            wording.extend([&line.text, " "]);
+        for line in without_preamble(prose::lines(prompt).filter(|it| it.form != Form::Exhibit).map(|it| it.text)) {
+            wording.extend([&line, " "]);
             if wording.chars().count() >= ENOUGH_CHARS {
                 break;
             }
         }
         prose::clip(if wording.is_empty() { prompt } else { &wording }, 300)
     })
+}
+
+/// If the lines open with something personal, they begin at the request, or else at the first sentence that is not.
+fn without_preamble(mut lines: impl Iterator<Item = String>) -> impl Iterator<Item = String> {
+    let mut opening: Vec<_> = lines.by_ref().take(OPENING_LINES).collect();
+    let sentences = || opening.iter().flat_map(|line| prose::sentences(line));
+    let before: Vec<_> = sentences().take_while(|it| !ASKING.is_in(it)).take(OPENING_LINES).collect();
+    if let Some(last) = before.iter().rposition(|it| PERSONAL.is_in(it)) {
+        // "Fix it" is no request without the sentences before it.
+        let is_whole =
+            sentences().nth(before.len()).is_some_and(|it| ASKING.is_in(it) && !POINTING.is_in(it) && has_subject(it));
+        let rest: Vec<_> = sentences().skip(if is_whole { before.len() } else { last + 1 }).collect();
+        if !rest.is_empty() {
+            opening = vec![rest.join(" ")];
+        }
+    }
+    opening.into_iter().chain(lines)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_is_worded_without_a_personal_preamble() {
+        for (prompt, request) in [
+            (
+                "sorry I'm slow today, I was diagnosed with gout. Staging is up. Add a tenant column",
+                "Add a tenant column",
+            ),
+            ("Hi!\nMy son is ill.\nThe totals are off by a cent. Fix it", "The totals are off by a cent. Fix it"),
+            ("The totals are off by a cent. Fix the rounding", "The totals are off by a cent. Fix the rounding"),
+            ("Write a card for my mother. Make it short", "Write a card for my mother. Make it short"),
+            ("I was diagnosed with gout", "I was diagnosed with gout"),
+        ] {
+            assert_eq!(wording(prompt), request);
+        }
+    }
 }
