@@ -21,6 +21,8 @@ pub(crate) type RowId = u32;
 pub(crate) struct Catalog {
     /// Every episode, withdrawn ones too.
     pub rows: Vec<Row>,
+    /// Each row's time again, for a pass over all of them that would otherwise read thirteen times as much.
+    pub times: Vec<i64>,
     pub sessions: Vec<Session>,
     /// How many episodes are live, and the length of their texts.
     pub episodes: usize,
@@ -161,6 +163,8 @@ impl Catalog {
             Some(place) => *place = row,
             None => self.rows.push(row),
         }
+        self.times.resize(self.rows.len(), 0);
+        self.times[id as usize] = row.time;
         self.episodes += 1;
         self.foreign += usize::from(row.cues.is_foreign());
         *self.speakers.entry(row.speaker).or_default() += 1;
@@ -331,6 +335,6 @@ impl Fold for Catalog {
 
     fn bytes(&self) -> usize {
         let of_sessions = self.sessions.len() * 2 * size_of::<Session>() + self.rows.len() * size_of::<RowId>();
-        self.rows.capacity() * size_of::<Row>() + self.row_refs.bytes() + of_sessions
+        self.rows.capacity() * (size_of::<Row>() + size_of::<i64>()) + self.row_refs.bytes() + of_sessions
     }
 }

@@ -43,15 +43,26 @@ impl Findings<'_> {
     /// A cheap score for each row from `first` on, which decides whether it is scored in full; NaN if nothing ties it
     /// to the query. Each loop is plain enough to be vectorised.
     pub fn first_impressions(&self, first: usize, scores: &mut [f32]) {
-        let cosines = self.cosines;
         by_words_and_dates(self.catalog, self.intent, self.matches, first, scores);
-        let if_named = |score: f32| if score > 0.0 { score } else { f32::NAN };
-        match cosines.from(first) {
-            [] => scores.iter_mut().for_each(|score| *score = if_named(*score)),
-            known => scores.iter_mut().zip(known).for_each(|(score, &cosine)| {
-                *score = if cosine.is_nan() { if_named(*score) } else { *score + cosines.relative_of(cosine) };
-            }),
+        match self.cosines.from(first) {
+            [] => scores.iter_mut().for_each(|score| *score = self.with_meaning(*score, f32::NAN)),
+            known => {
+                scores.iter_mut().zip(known).for_each(|(score, &cosine)| *score = self.with_meaning(*score, cosine))
+            }
         }
+    }
+
+    /// The same for one row, whose cosine is given.
+    pub fn first_impression(&self, row: RowId, cosine: f32) -> f32 {
+        let mut score = [0.0];
+        by_words_and_dates(self.catalog, self.intent, self.matches, row as usize, &mut score);
+        self.with_meaning(score[0], cosine)
+    }
+
+    #[inline]
+    fn with_meaning(&self, score: f32, cosine: f32) -> f32 {
+        let if_named = if score > 0.0 { score } else { f32::NAN };
+        if cosine.is_nan() { if_named } else { score + self.cosines.relative_of(cosine) }
     }
 
     /// A row's cosine to what the query needs.
@@ -133,9 +144,7 @@ pub(super) fn by_words_and_dates(
 ) {
     scores.iter_mut().zip(matches.relatives(first)).for_each(|(score, keyword)| *score = keyword);
     if !intent.periods.is_empty() {
-        scores
-            .iter_mut()
-            .zip(&catalog.rows[first..])
-            .for_each(|(score, row)| *score += intent.periods.nearness(row.time));
+        let times = &catalog.times[first..];
+        scores.iter_mut().zip(times).for_each(|(score, &time)| *score += intent.periods.nearness(time));
     }
 }

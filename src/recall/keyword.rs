@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 
+use rayon::prelude::*;
+
 use super::intent::Term;
 use crate::error::Result;
-use crate::projection::catalog::{Catalog, RowId, Session};
+use crate::projection::catalog::{Catalog, RowId, RowRef, Session};
 use crate::projection::keyword::Keywords;
 use crate::projection::keyword::analysis::Kind;
 
@@ -15,6 +17,8 @@ const OF_TALK: Bm25 = Bm25 { saturation: 4.0, length_penalty: 0.8 };
 const LONGEST: f32 = 4.0;
 
 const IMAGINED_SESSIONS: usize = 8;
+/// How many terms' postings are read side by side, and so are in memory together.
+const TERMS_AT_ONCE: usize = 8;
 
 /// Where a query's terms occur.
 #[derive(Default)]
@@ -57,19 +61,13 @@ impl Matches {
         let usual_length = catalog.bytes as f32 / catalog.episodes as f32;
         let mut sessions = Sessions::new(catalog, OF_TEXT, |session| session.bytes);
         let mut talk = Sessions::new(catalog, OF_TALK, |session| session.coding_talk.into());
-        let mut postings = Vec::new();
-        for (index, term) in (0..).zip(terms) {
-            let note = |seq, count| postings.extend(catalog.live(seq).zip(Some(count)));
-            if term.is_a_stem {
-                keywords.postings_within(term.text.clone()..format!("{}{}", term.text, char::MAX), note)?;
-                postings.sort_unstable_by_key(|&(place, count)| (place.row, Reverse(count)));
-                postings.dedup_by_key(|(place, _)| place.row);
-            } else {
-                keywords.postings(&term.text, note)?;
-            }
+        let read =
+            |terms: &[Term]| Vec::from_par_iter(terms.par_iter().map(|term| live_postings(keywords, catalog, term)));
+        for (index, postings) in (0..).zip(terms.chunks(TERMS_AT_ONCE).flat_map(read)) {
+            let postings = postings?;
             let rarity = rarity(postings.len(), catalog.episodes);
             matches.occurrences.reserve(postings.len());
-            for (place, count) in postings.drain(..) {
+            for (place, count) in postings {
                 matches.add(place.row, index, rarity * OF_TEXT.weigh(count, place.bytes as f32 / usual_length));
                 match place.session() {
                     Some(session) => {
@@ -158,6 +156,20 @@ impl Matches {
         let at = |link: u32| link.checked_sub(1).map(|index| self.occurrences[index as usize]);
         std::iter::successors(at(self.rows[row as usize].last), move |occurrence| at(occurrence.previous))
     }
+}
+
+/// Each live episode that holds a term, with how often.
+fn live_postings(keywords: &Keywords, catalog: &Catalog, term: &Term) -> Result<Vec<(RowRef, u32)>> {
+    let mut postings = Vec::new();
+    let note = |seq, count| postings.extend(catalog.live(seq).zip(Some(count)));
+    if term.is_a_stem {
+        keywords.postings_within(term.text.clone()..format!("{}{}", term.text, char::MAX), note)?;
+        postings.sort_unstable_by_key(|&(place, count)| (place.row, Reverse(count)));
+        postings.dedup_by_key(|(place, _)| place.row);
+    } else {
+        keywords.postings(&term.text, note)?;
+    }
+    Ok(postings)
 }
 
 /// Scores sessions, by counting one term at a time in each.

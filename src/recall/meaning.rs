@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use annals_schemas::Seq;
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use crate::projection::catalog::{Catalog, RowId};
@@ -44,6 +45,8 @@ impl<'a> Legible<'a> {
 pub(super) struct Cosines<'a> {
     /// By row; NaN for one that has no vector.
     cosines: Vec<f32>,
+    /// The same in their place, for just the rows that a first pass picked.
+    candidates: Option<HashMap<RowId, f32>>,
     mean: f32,
     /// One over the distance from the mean to the best.
     scale: f32,
@@ -79,27 +82,36 @@ impl<'a> Cosines<'a> {
         let listed = shortlist.neighbours.iter().map(|it| exactly(Seq(it.revision), it.cosine));
         // Whatever a server says, only this user's live revisions have a row.
         let of_row = |(seq, cosine)| Some((legible.catalog.row_of(seq)?, cosine));
-        Self::of_some(listed.chain(comparer.after(shortlist.through)).filter_map(of_row), comparer, legible)
+        let known = listed.chain(comparer.after(shortlist.through)).filter_map(of_row);
+        let mut cosines = vec![f32::NAN; legible.catalog.rows.len()];
+        for (row, cosine) in known.filter(|&(row, _)| legible.includes(row)) {
+            cosines[row as usize] = cosines[row as usize].max(cosine);
+        }
+        let sampled = Self::sampled(cosines.iter().copied(), comparer, legible);
+        Self { cosines, ..sampled }
     }
 
     /// Those of some live revisions.
     pub fn of_candidates(seqs: &[Seq], comparer: Comparer<'a>, legible: Legible<'a>) -> Self {
-        let cosines = seqs.iter().zip(comparer.cosines(seqs.iter().copied()));
-        Self::of_some(cosines.filter_map(|(&seq, cosine)| legible.catalog.row_of(seq).zip(cosine)), comparer, legible)
+        let of_row = |(&seq, cosine): (_, Option<f32>)| {
+            let row = legible.catalog.row_of(seq)?;
+            Some((row, cosine.filter(|_| legible.includes(row)).unwrap_or(f32::NAN)))
+        };
+        let mut candidates = HashMap::with_capacity_and_hasher(seqs.len(), Default::default());
+        candidates.extend(seqs.iter().zip(comparer.cosines(seqs.iter().copied())).filter_map(of_row));
+        let sampled = Self::sampled(candidates.values().copied(), comparer, legible);
+        Self { candidates: Some(candidates), ..sampled }
     }
 
-    /// Any other row is compared when it is asked about, and the mean is that of a sample.
-    fn of_some(known: impl Iterator<Item = (RowId, f32)>, comparer: Comparer<'a>, legible: Legible<'a>) -> Self {
+    /// Any row but the `known` is compared when it is asked about, and the mean is that of a sample.
+    fn sampled(known: impl Iterator<Item = f32>, comparer: Comparer<'a>, legible: Legible<'a>) -> Self {
         let rows = &legible.catalog.rows;
         let sample = (0..rows.len() as RowId).step_by(rows.len().div_ceil(SAMPLE).max(1));
         let sample = sample.filter(|&row| legible.includes(row)).map(|row| rows[row as usize].seq);
         let sample = Vec::from_iter(comparer.cosines(sample).into_iter().flatten());
-        let (mut cosines, mut best) = (vec![f32::NAN; rows.len()], sample.iter().copied().fold(-1.0, f32::max));
-        for (row, cosine) in known.filter(|&(row, _)| legible.includes(row)) {
-            (cosines[row as usize], best) = (cosines[row as usize].max(cosine), best.max(cosine));
-        }
+        let best = known.chain(sample.iter().copied()).fold(-1.0, f32::max);
         let mean = sample.iter().sum::<f32>() / sample.len().max(1) as f32;
-        Self { rest: Some((comparer, legible)), ..Self::new(cosines, mean, best) }
+        Self { rest: Some((comparer, legible)), ..Self::new(Vec::new(), mean, best) }
     }
 
     /// Among a few episodes, or ones that are all far off, a small lead must not count as a large one.
@@ -108,12 +120,13 @@ impl<'a> Cosines<'a> {
     }
 
     fn new(cosines: Vec<f32>, mean: f32, best: f32) -> Self {
-        Self { cosines, mean, scale: (best - mean).max(0.01).recip(), rest: None }
+        Self { cosines, candidates: None, mean, scale: (best - mean).max(0.01).recip(), rest: None }
     }
 
     #[inline]
     pub fn cosine(&self, row: RowId) -> Option<f32> {
-        let known = self.cosines.get(row as usize).copied().filter(|cosine| !cosine.is_nan());
+        let known = self.candidates.as_ref().map_or_else(|| self.cosines.get(row as usize), |few| few.get(&row));
+        let known = known.copied().filter(|cosine| !cosine.is_nan());
         known.or_else(|| self.rest.and_then(|(comparer, legible)| legible.cosine(comparer, row)))
     }
 
@@ -134,7 +147,12 @@ impl<'a> Cosines<'a> {
         difference * self.scale
     }
 
-    /// The cosines of the rows from `first` on, with NaN for one that was not compared; none at all without a model.
+    /// If a first pass picked the rows that are worth a look, those, in no order, each with its cosine or NaN.
+    pub fn candidates(&self) -> Option<impl Iterator<Item = (RowId, f32)>> {
+        self.candidates.as_ref().map(|few| few.iter().map(|(&row, &cosine)| (row, cosine)))
+    }
+
+    /// Otherwise the cosines of the rows from `first` on, with NaN for one that was not compared; none at all without a model.
     pub fn from(&self, first: usize) -> &[f32] {
         self.cosines.get(first..).unwrap_or_default()
     }

@@ -25,7 +25,10 @@ pub(super) struct Pool {
 
 /// The `count` episodes with the best [first impression](Findings::first_impressions), and the turns around the best.
 pub(super) fn gather(findings: &Findings, row_filter: &RowFilter, count: usize) -> Pool {
-    let seeds = best_of_shelf(row_filter, count, |first, scores| findings.first_impressions(first, scores));
+    let seeds = match findings.cosines.candidates() {
+        Some(few) => best(few.map(|(row, cosine)| (row, findings.first_impression(row, cosine))), row_filter, count),
+        None => best_of_shelf(row_filter, count, |first, scores| findings.first_impressions(first, scores)),
+    };
     let best = seeds.iter().take(WITH_NEIGHBOURS).map(|&(row, _)| row);
     let neighbours = best.clone().flat_map(|row| findings.neighbours(row)).flatten();
     let outcomes = best.flat_map(|row| {

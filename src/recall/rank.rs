@@ -211,10 +211,13 @@ fn order<'a>(
             let bm25 = (first as RowId..).map(|row| findings.matches.bm25(row));
             scores.iter_mut().zip(bm25).for_each(|(score, it)| *score = if it > 0.0 { it } else { f32::NAN });
         }),
-        Mode::Vector => pool::best_of_shelf(row_filter, count, |first, scores| {
-            scores.fill(f32::NAN);
-            scores.iter_mut().zip(findings.cosines.from(first)).for_each(|(score, &cosine)| *score = cosine);
-        }),
+        Mode::Vector => match findings.cosines.candidates() {
+            Some(few) => pool::best(few, row_filter, count),
+            None => pool::best_of_shelf(row_filter, count, |first, scores| {
+                scores.fill(f32::NAN);
+                scores.iter_mut().zip(findings.cosines.from(first)).for_each(|(score, &cosine)| *score = cosine);
+            }),
+        },
     };
     (Scorer::new(findings, Pool { rows: order.iter().map(|&(row, _)| row).collect(), outcomes: Vec::new() }), order)
 }
