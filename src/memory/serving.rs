@@ -2,27 +2,27 @@
 
 use std::sync::Arc;
 
-use annals_schemas::FORMAT_VERSION;
-
 use super::workers::Workers;
 use super::{Memory, UserMemory};
 use crate::error::{Error, Result};
 use crate::log::{Verdict, Writers};
 
-/// What an episode, a fact or an alias counts for besides its text: about what its ids, times and labels take.
-const ITEM_BYTES: u64 = 256;
-
 impl UserMemory {
+    /// What an episode, a fact or an alias counts for in [`size`](Self::size) besides its text: about what its ids, times
+    /// and labels take.
+    pub const ITEM_BYTES: u64 = 256;
+
     /// How much the user keeps: the text of their episodes, facts and aliases, the episodes' metadata and supplied vectors,
     /// and 256 bytes for each. An earlier revision counts as an episode until it is forgotten.
     pub async fn size(&self) -> Result<u64> {
         self.blocking(|store, user| {
             let indexes = store.indexes.of(user);
-            let episodes = indexes.catalog().map(|catalog| catalog.revision_bytes + ITEM_BYTES * catalog.revisions)?;
+            let episodes =
+                indexes.catalog().map(|catalog| catalog.revision_bytes + Self::ITEM_BYTES * catalog.revisions)?;
             let timeline = indexes.timeline()?;
             let aliases = timeline.aliases().into_iter().map(|(name, entity)| name.len() + entity.len());
             let texts = timeline.facts().map(|fact| fact.text.len()).chain(aliases);
-            Ok(episodes + texts.map(|bytes| ITEM_BYTES + bytes as u64).sum::<u64>())
+            Ok(episodes + texts.map(|bytes| Self::ITEM_BYTES + bytes as u64).sum::<u64>())
         })
         .await
     }
@@ -42,9 +42,11 @@ impl Memory {
     /// Waits for the log as a write would, and writes nothing. It creates no store.
     pub async fn check_writable(&self) -> Result<()> {
         self.blocking(|store| {
-            // A write would upgrade a log of format 1, which only a real one should.
-            let is_current = store.descriptor.read()?.format == FORMAT_VERSION && !store.log.is_empty()?;
-            if is_current { store.log.write(Writers::Of(&[]), &mut |_| Ok(Verdict::Discard)) } else { Ok(()) }
+            if store.log.is_empty()? {
+                Ok(())
+            } else {
+                store.log.write(Writers::Of(&[]), &mut |_| Ok(Verdict::Discard))
+            }
         })
         .await
     }

@@ -69,8 +69,10 @@ fn a_missing_log_is_reported_without_its_path() {
     let annals = Scratch::new();
     annals.text(&["add", "Hello."]);
     let server = Server::start(&annals, &[]);
-    let [log, away] = [annals.store().join("log.redb"), annals.path("away")];
+    let ([log, away], ana) = ([annals.store().join("log.redb"), annals.path("away")], server.client(&annals, "ana"));
     fs::rename(&log, &away).unwrap();
+    let refusal = ana.tool("search", json!({"query": "hello"})).unwrap_err();
+    assert!(refusal.starts_with("the store is damaged") && !refusal.contains("log.redb"), "{refusal}");
     for path in ["/healthz", "/healthz/reads"] {
         let reply = server.get(path);
         assert!(reply.status == 503 && !reply.text.contains("log.redb"), "{}", reply.text);

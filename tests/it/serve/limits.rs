@@ -127,6 +127,18 @@ fn idle_connections_make_way_when_all_are_taken() {
 }
 
 #[test]
+fn a_small_request_that_would_store_much_is_refused() {
+    let annals = Scratch::new();
+    let server = Server::start(&annals, &["--user-size", "20kB"]);
+    let ana = server.client(&annals, "ana");
+    let notes = |count| json!({"episodes": Vec::from_iter((0..count).map(|it: u32| json!({"text": it.to_string(), "session": "s"})))});
+    ana.attempt("add_all", notes(100)).refusal(403);
+    ana.call("add_all", notes(20));
+    ana.attempt("relabel", json!({"session": "s", "set": {"note": "x".repeat(1000)}})).refusal(403);
+    assert_eq!(ana.call("relabel", json!({"session": "s", "room": "r"}))["episodes"], 20);
+}
+
+#[test]
 fn a_user_who_has_no_room_can_read_and_forget_and_then_has_room() {
     let annals = Scratch::new();
     let server = Server::start(&annals, &["--user-size", "4kB"]);

@@ -24,10 +24,20 @@ pub type Reply = Result<String, Refusal>;
 /// Why a call failed, in words that the model can act on.
 pub struct Refusal(pub String);
 
+tokio::task_local! {
+    /// What the caller of the tool at work is told of an error.
+    pub static TELL: fn(annals::Error) -> String;
+}
+
 impl From<annals::Error> for Refusal {
     fn from(error: annals::Error) -> Self {
-        Self(error.hint().map_or_else(|| error.to_string(), |hint| format!("{error}; {hint}")))
+        Self(TELL.get()(error))
     }
+}
+
+/// For a caller who may know of the store's files.
+pub fn in_full(error: annals::Error) -> String {
+    error.hint().map_or_else(|| error.to_string(), |hint| format!("{error}; {hint}"))
 }
 
 impl IntoContents for Refusal {

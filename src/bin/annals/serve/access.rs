@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use annals::{
     Context, Episode, Explanation, Fact, FactQuery, Grant, Id, NewToken, Page, Query, Result as Stored, Results,
-    SessionPage, SessionQuery, Status, Tokens, UserId, UserMemory, Wing,
+    Selection, SessionPage, SessionQuery, Status, Tokens, UserId, UserMemory, Wing,
 };
 
 use super::admission::Quota;
@@ -52,7 +52,7 @@ impl Client {
             Ok(()) if may_add => self.reserve().await.err().map(|refusal| Barred::FromAdding(refusal.to_string())),
             Ok(()) => None,
         };
-        Caller { user: self.user, wing: None, store: None, barred }
+        Caller { user: self.user, wing: None, store: None, barred, tell: |error| Failure::from(error).to_string() }
     }
 
     fn check_writes(&self) -> Result<()> {
@@ -175,15 +175,32 @@ impl Writer {
 /// Also adds to them.
 pub struct Adder {
     pub user: UserMemory,
+    quota: Arc<Quota>,
+    body_bytes: u64,
 }
 
 impl Access for Adder {
     const NAME: &str = "add";
 
     async fn of(client: Client) -> Result<Self> {
-        let (quota, bytes) = (client.quota.clone(), client.body_bytes as u64);
+        let (quota, body_bytes) = (client.quota.clone(), client.body_bytes as u64);
         let Writer { user, .. } = Writer::of(client).await?;
-        quota.reserve(&user, bytes).await.map(|()| Self { user })
+        quota.reserve(&user, body_bytes).await.map(|()| Self { user, quota, body_bytes })
+    }
+}
+
+impl Adder {
+    /// Refuses a request unless there is room for so many episodes in its body.
+    pub async fn check_room_for(&self, episodes: usize) -> Result<()> {
+        self.quota.reserve(&self.user, self.body_bytes + episodes as u64 * UserMemory::ITEM_BYTES).await
+    }
+
+    /// The same for a new revision of each of these, with the whole body added to it.
+    pub async fn check_room_to_revise(&self, selection: Selection) -> Result<()> {
+        let size = |it: &Episode| it.text.len() + serde_json::to_string(&it.metadata).map_or(0, |json| json.len());
+        let episodes = self.user.log(selection, usize::MAX).await?;
+        let each = episodes.iter().map(|it| size(it) as u64 + self.body_bytes + UserMemory::ITEM_BYTES);
+        self.quota.reserve(&self.user, each.sum()).await
     }
 }
 

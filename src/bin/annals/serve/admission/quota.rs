@@ -9,8 +9,10 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::serve::failure::{Code, Failure, Result};
 
-/// For how long a measurement is carried forward, by the sizes of requests, while that stays under the limit.
+/// For how long a measurement is carried forward, by the sizes of requests, while that stays under the limit. An update
+/// stores more than it was sent, so it is carried over only so many.
 const FRESH: Duration = Duration::from_secs(5);
+const REQUESTS: u32 = 32;
 /// A write needs no index, so none waits longer than this for one to be built. The last size known then stands.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -27,6 +29,7 @@ pub struct Quota {
 struct Size {
     bytes: u64,
     measured: Option<Instant>,
+    requests_since: u32,
     /// A measurement that is under way, and when it began.
     pending: Option<(JoinHandle<Option<u64>>, Instant)>,
 }
@@ -42,7 +45,8 @@ impl Quota {
             return Ok(());
         }
         let mut size = self.size.lock().await;
-        if size.measured.is_none_or(|at| at.elapsed() >= FRESH) || size.bytes + bytes > self.limit {
+        let is_stale = size.measured.is_none_or(|at| at.elapsed() >= FRESH) || size.requests_since >= REQUESTS;
+        if is_stale || size.bytes + bytes > self.limit {
             size.renew(user).await;
         }
         if size.bytes + bytes > self.limit {
@@ -52,7 +56,7 @@ impl Quota {
             );
             return Err(Failure::new(Code::QuotaExceeded, cause).hint("nothing was stored; forgetting makes room"));
         }
-        size.bytes += bytes;
+        (size.bytes, size.requests_since) = (size.bytes + bytes, size.requests_since + 1);
         Ok(())
     }
 }
@@ -63,8 +67,11 @@ impl Size {
         let begin = || (tokio::spawn(measure(user.clone().on_error(|_| ()))), Instant::now());
         let (task, began) = self.pending.get_or_insert_with(begin);
         if let Ok(measured) = timeout_at(*began + PATIENCE, task).await {
-            *self =
-                Self { bytes: measured.ok().flatten().unwrap_or(self.bytes), measured: Some(*began), pending: None };
+            *self = Self {
+                bytes: measured.ok().flatten().unwrap_or(self.bytes),
+                measured: Some(*began),
+                ..Self::default()
+            };
         }
     }
 }

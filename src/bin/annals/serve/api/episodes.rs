@@ -58,7 +58,7 @@ impl Add {
     }
 }
 
-pub async fn add(Adder { user }: Adder, request: Add) -> Result<Added> {
+pub async fn add(Adder { user, .. }: Adder, request: Add) -> Result<Added> {
     Ok(user.add(request.checked(user.id())?).await?)
 }
 
@@ -78,7 +78,9 @@ pub struct AddedAll {
     episodes: Vec<Added>,
 }
 
-pub async fn add_all(Adder { user }: Adder, AddAll { episodes }: AddAll) -> Result<AddedAll> {
+pub async fn add_all(adder: Adder, AddAll { episodes }: AddAll) -> Result<AddedAll> {
+    adder.check_room_for(episodes.len()).await?;
+    let user = adder.user;
     if episodes.len() > MAX_EPISODES {
         return Err(
             Invalid::new("episodes", format!("there are {}, and the limit is {MAX_EPISODES}", episodes.len())).into()
@@ -139,7 +141,7 @@ pub struct Relabelled {
     episodes: usize,
 }
 
-pub async fn relabel(Adder { user }: Adder, request: Relabel) -> Result<Relabelled> {
+pub async fn relabel(adder: Adder, request: Relabel) -> Result<Relabelled> {
     let Relabel { episodes, session, in_wing, wing, room, set, unset } = request;
     let given = [episodes.map(Selection::Episodes), session.map(Selection::Session), in_wing.map(Selection::Wing)];
     let selection = only(given, "`episodes`, `session` and `in_wing`")?;
@@ -151,7 +153,8 @@ pub async fn relabel(Adder { user }: Adder, request: Relabel) -> Result<Relabell
     labels = room
         .into_iter()
         .fold(labels, |labels, room| if room.is_empty() { labels.no_room() } else { labels.room(room) });
-    Ok(Relabelled { episodes: user.relabel(selection, labels).await? })
+    adder.check_room_to_revise(selection.clone()).await?;
+    Ok(Relabelled { episodes: adder.user.relabel(selection, labels).await? })
 }
 
 /// The one selection that was given, of the fields with these `names`.

@@ -41,7 +41,7 @@ pub struct Add {
     replaces: Option<bool>,
 }
 
-pub async fn add(Adder { user }: Adder, add: Add) -> Result<Fact> {
+pub async fn add(Adder { user, .. }: Adder, add: Add) -> Result<Fact> {
     let mut new = NewFact::new(add.subject, add.predicate, add.object);
     (new.time, new.qualifier, new.wing, new.replaces) = (add.time, add.qualifier, add.wing, add.replaces);
     Ok(user.add_fact(new).await?)
@@ -63,7 +63,7 @@ pub struct Say {
     wing: Option<String>,
 }
 
-pub async fn say(Adder { user }: Adder, Say { text, kind, about, time, wing }: Say) -> Result<Fact> {
+pub async fn say(Adder { user, .. }: Adder, Say { text, kind, about, time, wing }: Say) -> Result<Fact> {
     let mut new = NewFact::sentence(kind.unwrap_or(FactKind::State), about.as_deref().unwrap_or("me"), text);
     (new.time, new.wing) = (time, wing);
     Ok(user.add_fact(new).await?)
@@ -82,7 +82,7 @@ pub struct Correct {
     never_true: bool,
 }
 
-pub async fn correct(Adder { user }: Adder, Correct { id, value, time, never_true }: Correct) -> Result<Fact> {
+pub async fn correct(Adder { user, .. }: Adder, Correct { id, value, time, never_true }: Correct) -> Result<Fact> {
     let mut correction = Correction::new(value);
     (correction.time, correction.never_true) = (time, never_true);
     Ok(user.correct_fact(user.fact_id(id).await?, correction).await?)
@@ -142,7 +142,7 @@ pub struct AddAlias {
     entity: String,
 }
 
-pub async fn add_alias(Adder { user }: Adder, AddAlias { name, entity }: AddAlias) -> Result<Aliases> {
+pub async fn add_alias(Adder { user, .. }: Adder, AddAlias { name, entity }: AddAlias) -> Result<Aliases> {
     user.add_alias(name, entity).await?;
     Ok(Aliases { aliases: user.aliases().await? })
 }
