@@ -51,7 +51,9 @@ impl<'a> Keeper<'a> {
     pub fn find(&self, secret: &str) -> Result<Option<Grant>> {
         let hash = hash(secret);
         match self.log.shared().map(|shared| shared.token(&hash)).transpose()? {
-            None => self.folder.find(&hash),
+            None => {
+                self.folder.find(&hash)?.map_or_else(|| self.check_not_migrated().map(|()| None), |it| Ok(Some(it)))
+            }
             Some(TokenState::Granted(json)) => parse(&json).map(Some),
             Some(TokenState::Revoked) => Ok(None),
             Some(TokenState::Unknown) => {
@@ -93,10 +95,15 @@ impl<'a> Keeper<'a> {
     /// Keeps this host's other processes from making or revoking a token, so that a migration misses none.
     pub fn hold(&self) -> Result<Lock> {
         let lock = Lock::acquire(&lock_path(self.store, "tokens"))?;
+        self.check_not_migrated().map(|()| lock)
+    }
+
+    /// Fails if the tokens have gone elsewhere with the log.
+    fn check_not_migrated(&self) -> Result<()> {
         match self.log.read() {
             Err(moved) if moved.kind() == ErrorKind::BackendMismatch => Err(moved),
             // A log that is damaged must not keep a token from being revoked.
-            _ => Ok(lock),
+            _ => Ok(()),
         }
     }
 

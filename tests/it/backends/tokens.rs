@@ -105,3 +105,15 @@ fn a_database_that_is_away_is_reported_and_no_token_is_blamed() {
     eventually(|| server.failing().is_empty());
     ana.call("wings", json!({}));
 }
+
+#[test]
+#[ignore = "needs PostgreSQL: source .ci/backends.sh"]
+fn a_server_that_a_migration_left_behind_blames_no_token() {
+    let postgres = Postgres::start();
+    let host = Scratch::with_variables(postgres.variables());
+    let server = Server::start(&host, &[]);
+    let ana = server.client(&host, "ana");
+    ana.call("add", json!({"text": "The kiln is hot."}));
+    host.text(&["migrate", "--backend", "postgres"]);
+    assert_eq!(ana.attempt("wings", json!({})).status, 503);
+}
