@@ -3,14 +3,16 @@
 use std::fs;
 use std::path::Path;
 
-use annals_schemas::{LogPosition, Manifest};
+use annals_schemas::table::{EpisodeRow, FactRow, Row};
+use annals_schemas::{LogPosition, Manifest, Seq};
 
 use super::location::{self, Location};
 use super::survivors::Request;
 use super::{manifest, rewrite};
 use crate::error::{ErrorKind, Result};
 use crate::home::Home;
-use crate::log::{self, Log};
+use crate::log::{self, Log, StoreView};
+use crate::store::traces::Erased;
 
 /// Whoever changes an archive holds the store's lock of this name.
 pub(super) const LOCK: &str = "snapshots";
@@ -134,7 +136,11 @@ impl<'a> Archive<'a> {
             if request.is_none() && manifest.erased_through == view.last_erasure()?.map(Into::into) {
                 return Ok(());
             }
-            rewrite::rewrite((&*self.location, name), manifest.clone(), &*view, request)
+            rewrite::rewrite((&*self.location, name), manifest.clone(), &*view, request)?;
+            match self.manifest(name)? {
+                Some(left) if holds_only_a_forgotten_name(&left, &*view)? => self.location.join(name).remove(),
+                _ => Ok(()),
+            }
         })
     }
 
@@ -164,4 +170,13 @@ impl<'a> Archive<'a> {
     fn prefix(&self) -> String {
         format!("{SCHEDULED}{:.8}-", if self.owner.is_copy { self.owner.home.tag() } else { self.store_id.clone() })
     }
+}
+
+/// Whether a snapshot is of one user, and was emptied when they were forgotten whole.
+fn holds_only_a_forgotten_name(manifest: &Manifest, log: &dyn StoreView) -> Result<bool> {
+    let is_empty =
+        [EpisodeRow::TABLE, FactRow::TABLE].iter().all(|&it| manifest.tables.get(it).is_some_and(|it| it.rows == 0));
+    let Some(user) = manifest.user.as_ref().filter(|_| is_empty) else { return Ok(false) };
+    let left = log.outline(user.into(), Seq::default()..=manifest.position.seq, 1)?;
+    Ok(left.is_empty() && Erased::of(log)?.has_user(user)?)
 }

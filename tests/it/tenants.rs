@@ -149,3 +149,16 @@ async fn a_long_text_is_embedded_to_its_end_in_pieces() {
     let hit = ana.search(Query::new("a marriage abroad").mode(Mode::Vector)).await.unwrap().hits.remove(0);
     assert!(hit.passage(200).text.contains("wedding"), "its last piece has a vector");
 }
+
+#[test]
+fn a_snapshot_of_one_user_goes_with_that_user() {
+    let scratch = Scratch::new();
+    let snapshot = |user| scratch.store().join("snapshots").join(owner(user));
+    for user in [CANARY, "ben"] {
+        scratch.text(&["add", "Hello.", "--user", user]);
+        scratch.text(&["snapshot", snapshot(user).to_str().unwrap(), "--user", user]);
+    }
+    scratch.text(&["forget", "--all", "--yes", "--user", CANARY]);
+    assert_eq!([CANARY, "ben"].map(|user| snapshot(user).exists()), [false, true]);
+    assert!(traces(&scratch.store(), CANARY).is_empty());
+}
