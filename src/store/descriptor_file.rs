@@ -62,6 +62,16 @@ impl DescriptorFile {
         }
     }
 
+    /// Marks a store of an older format as current, if this process may. Even a read leaves indexes, which an older
+    /// version would not clear when it forgets.
+    pub(super) fn shut_out_older_versions(&self) -> Result<()> {
+        if self.recorded()?.is_some_and(|it| it.format < FORMAT_VERSION) && !self.log.is_empty()? {
+            self.check_account()?;
+            self.prepare_to_write()?;
+        }
+        Ok(())
+    }
+
     /// Gives the descriptor as `change` leaves it.
     pub fn update(&self, mut change: impl FnMut(&mut Descriptor)) -> Result<Descriptor> {
         self.create()?;

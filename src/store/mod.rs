@@ -88,6 +88,9 @@ impl Store {
             settings: settings.clone(),
         });
         descriptor.check_backends()?;
+        if let Err(error) = descriptor.shut_out_older_versions() {
+            tracing::debug!("the store keeps its format until it is written: {error}");
+        }
 
         let indexes = Arc::new(Indexes::new(&folder, log.clone(), settings.index_cache_mb.saturating_mul(1 << 20)));
         let writer = Arc::new(Writer::new(descriptor.clone(), indexes.clone(), clock.clone(), settings.redact));

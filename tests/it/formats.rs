@@ -23,6 +23,10 @@ fn version_1_opens() {
     copy_folder(&fixture(1).join("store"), &opened.store());
     assert_eq!(restored.json(&["restore", fixture(1).join("snapshot").to_str().unwrap()])["embedded"], 0);
 
+    opened.text(&["export"]);
+    let descriptor: Value = serde_json::from_slice(&fs::read(opened.store().join("store.json")).unwrap()).unwrap();
+    assert_eq!(descriptor["format"], annals_schemas::FORMAT_VERSION, "a read shuts out the version that wrote it");
+
     for scratch in [&opened, &restored] {
         scratch.text(&["verify"]);
         assert_eq!(scratch.json(&["status"])["pending_embeddings"], 0);
