@@ -16,6 +16,7 @@ os.environ.update(ANONYMIZED_TELEMETRY="False", ORT_DISABLE_TELEMETRY="1")
 import lancedb
 import pyarrow as pa
 from chromadb.utils.embedding_functions import ONNXMiniLM_L6_V2
+from lancedb.index import FTS, IvfHnswSq
 
 
 def fill(folder: str, episodes: list[dict[str, str]], vectors: str) -> None:
@@ -24,8 +25,8 @@ def fill(folder: str, episodes: list[dict[str, str]], vectors: str) -> None:
     table = lancedb.connect(folder).create_table(
         "episodes", pa.Table.from_pylist(episodes).append_column("vector", column)
     )
-    table.create_fts_index("text")
-    table.create_index(metric="cosine", index_type="IVF_HNSW_SQ")
+    table.create_index("text", config=FTS())
+    table.create_index("vector", config=IvfHnswSq(distance_type="cosine"))
 
 
 def search(folder: str, queries: list[str]) -> list[float]:
