@@ -160,7 +160,7 @@ def vast(bench: Bench, shape: Shape) -> Rows:
 
 def main() -> None:
     compared: dict[str, Callable[[Bench], Rows]] = {it.__name__: it for it in (forget, neighbours, cold, search, small)}
-    parts = compared | {"snapshots": snapshots, "peers": peers, "vast": lambda it: vast(it, Shape(*arguments.vast))}
+    parts = compared | {"snapshots": snapshots, "peers": peers}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a LongMemEval file, plain or gzipped")
     parser.add_argument("binary", type=Path, help="a release build of annals")
@@ -168,8 +168,9 @@ def main() -> None:
     parser.add_argument("--peers", type=Path, metavar="PYTHON", help="a Python that has MemPalace 3.11 and LanceDB")
     parser.add_argument("--vast", type=int, nargs=2, default=(10**7, 10**4), metavar=("EPISODES", "USERS"))
     parser.add_argument("--work", type=Path, default=ROOT / "target/speed", help="keeps the stores, at 4 GB a million")
-    parser.add_argument("--only", nargs="+", choices=parts, metavar="PART", help="of %(choices)s")
+    parser.add_argument("--only", nargs="+", choices=[*parts, "vast"], metavar="PART", help="of %(choices)s")
     arguments = parser.parse_args()
+    parts["vast"] = lambda bench: vast(bench, Shape(*arguments.vast))
     if "peers" in (arguments.only or []) and not arguments.peers:
         parser.error("peers needs --peers")
 
