@@ -103,6 +103,7 @@ pub(crate) trait Log: Send + Sync {
 pub(crate) enum Writers<'a> {
     All,
     /// Those who write for any of these, which are in order. Its events are theirs alone.
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "a file keeps out all writers"))]
     Of(&'a [Owner]),
 }
 

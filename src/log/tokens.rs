@@ -8,12 +8,14 @@ use crate::error::Result;
 pub(crate) struct TokenRow {
     pub hash: String,
     /// None for a service token.
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "only a shared log reads it"))]
     pub user: Option<String>,
     /// What it grants, as JSON.
     pub grant: String,
 }
 
 /// What a backend knows of a token.
+#[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "only a shared log gives one"))]
 pub(crate) enum TokenState {
     Unknown,
     Revoked,
