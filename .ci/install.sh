@@ -19,7 +19,8 @@ export CARGO_TARGET_DIR
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-max_package_bytes=1000000
+# A fifth of what crates.io takes: room for the code, and none for a data set or a model packaged by accident.
+max_package_bytes=2000000
 # No program that turns the default features off should have to build any of these.
 front_end_crates='anstream|axum|clap|clap_complete|dirs|hyper|indicatif|object_store|open|postgres|prometheus-client'
 front_end_crates+='|reqwest|rmcp|tower|tracing-subscriber'
