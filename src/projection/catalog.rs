@@ -23,6 +23,8 @@ pub(crate) struct Catalog {
     pub rows: Vec<Row>,
     /// Each row's time again, for a pass over all of them that would otherwise read thirteen times as much.
     pub times: Vec<i64>,
+    /// Likewise, whether each is not in English.
+    pub is_foreign: Vec<bool>,
     pub sessions: Vec<Session>,
     /// How many episodes are live, and the length of their texts.
     pub episodes: usize,
@@ -41,7 +43,7 @@ pub(crate) struct Catalog {
 
 /// Where an event's episode is in the catalog. It repeats what scoring a posting needs of the row, because rows
 /// are too far apart in memory to read one for each.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct RowRef {
     pub row: RowId,
     /// [`u32::MAX`] for none.
@@ -51,6 +53,11 @@ pub(crate) struct RowRef {
 }
 
 impl RowRef {
+    #[inline]
+    pub fn is_live(self) -> bool {
+        self.bytes > 0
+    }
+
     #[inline]
     pub fn session(self) -> Option<u32> {
         (self.session != u32::MAX).then_some(self.session)
@@ -112,7 +119,7 @@ impl Catalog {
     /// The row whose live revision is the event at `seq`.
     #[inline]
     pub fn row_of(&self, seq: Seq) -> Option<RowId> {
-        self.live(seq).map(|place| place.row)
+        Some(self.place_of(seq)).filter(|place| place.is_live()).map(|place| place.row)
     }
 
     /// The row of the episode that the event at `seq` wrote a revision of: live or not.
@@ -121,10 +128,10 @@ impl Catalog {
         self.row_refs.get(seq).map(|place| place.row)
     }
 
-    /// The place of the event at `seq`, if it is a live revision.
+    /// The place of the event at `seq`, which means nothing unless it [is live](RowRef::is_live).
     #[inline]
-    pub fn live(&self, seq: Seq) -> Option<RowRef> {
-        self.row_refs.get(seq).copied().filter(|it| it.bytes > 0)
+    pub fn place_of(&self, seq: Seq) -> RowRef {
+        self.row_refs.get(seq).copied().unwrap_or_default()
     }
 
     pub fn live_rows(&self) -> impl DoubleEndedIterator<Item = &Row> {
@@ -165,6 +172,8 @@ impl Catalog {
         }
         self.times.resize(self.rows.len(), 0);
         self.times[id as usize] = row.time;
+        self.is_foreign.resize(self.rows.len(), false);
+        self.is_foreign[id as usize] = row.cues.is_foreign();
         self.episodes += 1;
         self.foreign += usize::from(row.cues.is_foreign());
         *self.speakers.entry(row.speaker).or_default() += 1;
@@ -335,6 +344,8 @@ impl Fold for Catalog {
 
     fn bytes(&self) -> usize {
         let of_sessions = self.sessions.len() * 2 * size_of::<Session>() + self.rows.len() * size_of::<RowId>();
-        self.rows.capacity() * (size_of::<Row>() + size_of::<i64>()) + self.row_refs.bytes() + of_sessions
+        self.rows.capacity() * (size_of::<Row>() + size_of::<i64>() + size_of::<bool>())
+            + self.row_refs.bytes()
+            + of_sessions
     }
 }

@@ -142,9 +142,9 @@ pub(super) fn by_words_and_dates(
     first: usize,
     scores: &mut [f32],
 ) {
-    scores.iter_mut().zip(matches.relatives(first)).for_each(|(score, keyword)| *score = keyword);
-    if !intent.periods.is_empty() {
-        let times = &catalog.times[first..];
-        scores.iter_mut().zip(times).for_each(|(score, &time)| *score += intent.periods.nearness(time));
+    matches.relatives(first, scores);
+    if let Some(reach) = intent.periods.reach() {
+        let near = scores.iter_mut().zip(&catalog.times[first..]).filter(|(_, time)| reach.contains(time));
+        near.for_each(|(score, &time)| *score += intent.periods.nearness(time));
     }
 }

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 
 use super::intent::Term;
+use super::row_map::RowMap;
 use crate::error::Result;
 use crate::projection::catalog::{Catalog, RowId, RowRef, Session};
 use crate::projection::keyword::Keywords;
@@ -17,8 +18,8 @@ const OF_TALK: Bm25 = Bm25 { saturation: 4.0, length_penalty: 0.8 };
 const LONGEST: f32 = 4.0;
 
 const IMAGINED_SESSIONS: usize = 8;
-/// How many terms' postings are read side by side, and so are in memory together.
-const TERMS_AT_ONCE: usize = 8;
+/// The fewest postings that are worth handing to another thread.
+const SHARE: usize = 1 << 13;
 
 /// Where a query's terms occur.
 #[derive(Default)]
@@ -28,7 +29,7 @@ pub(super) struct Matches {
     /// The same among the talk of coding sessions, from 0 to 1.
     pub rarities_in_talk: Vec<f32>,
     kinds: Vec<Kind>,
-    rows: Vec<Matched>,
+    rows: RowMap<Matched>,
     occurrences: Vec<Occurrence>,
     best: f32,
     session_shares: Vec<f32>,
@@ -53,20 +54,23 @@ struct Occurrence {
 
 impl Matches {
     pub fn find(keywords: &Keywords, catalog: &Catalog, terms: &[Term]) -> Result<Self> {
+        let (postings, [mut sessions, mut talk]) = rayon::join(
+            || terms.par_iter().map(|term| live_postings(keywords, catalog, term)).collect::<Result<Vec<_>>>(),
+            || {
+                let of_text = Sessions::new(catalog, OF_TEXT, |session| session.bytes);
+                [of_text, Sessions::new(catalog, OF_TALK, |session| session.coding_talk.into())]
+            },
+        );
+        let postings = postings?;
         let mut matches = Self {
             kinds: terms.iter().map(|term| term.kind).collect(),
-            rows: vec![Matched::default(); catalog.rows.len()],
+            rows: RowMap::of(postings.iter().flatten().map(|(place, _)| place.row), catalog.rows.len()),
+            occurrences: Vec::with_capacity(postings.iter().map(Vec::len).sum()),
             ..Self::default()
         };
         let usual_length = catalog.bytes as f32 / catalog.episodes as f32;
-        let mut sessions = Sessions::new(catalog, OF_TEXT, |session| session.bytes);
-        let mut talk = Sessions::new(catalog, OF_TALK, |session| session.coding_talk.into());
-        let read =
-            |terms: &[Term]| Vec::from_par_iter(terms.par_iter().map(|term| live_postings(keywords, catalog, term)));
-        for (index, postings) in (0..).zip(terms.chunks(TERMS_AT_ONCE).flat_map(read)) {
-            let postings = postings?;
+        for (index, postings) in (0..).zip(postings) {
             let rarity = rarity(postings.len(), catalog.episodes);
-            matches.occurrences.reserve(postings.len());
             for (place, count) in postings {
                 matches.add(place.row, index, rarity * OF_TEXT.weigh(count, place.bytes as f32 / usual_length));
                 match place.session() {
@@ -76,10 +80,10 @@ impl Matches {
                             talk.count(session, place.row, 1);
                         }
                     }
-                    None => matches.rows[place.row as usize].introduced += rarity,
+                    None => matches.introduce(place.row, rarity),
                 }
             }
-            sessions.first_rows().for_each(|row| matches.rows[row as usize].introduced += rarity);
+            sessions.first_rows().for_each(|row| matches.introduce(row, rarity));
             sessions.score_term();
             matches.rarities_in_talk.push(talk.rarity_of_term());
             talk.score_term();
@@ -90,16 +94,26 @@ impl Matches {
 
     #[inline]
     fn add(&mut self, row: RowId, term: u32, score: f32) {
-        let row = &mut self.rows[row as usize];
+        let Some(row) = self.rows.get_mut(row) else { return };
         self.occurrences.push(Occurrence { term, score, previous: row.last });
         (row.score, row.last) = (row.score + score, self.occurrences.len() as u32);
         self.best = self.best.max(row.score);
     }
 
+    #[inline]
+    fn introduce(&mut self, row: RowId, rarity: f32) {
+        self.rows.get_mut(row).into_iter().for_each(|row| row.introduced += rarity);
+    }
+
+    #[inline]
+    fn matched(&self, row: RowId) -> Matched {
+        self.rows.get(row).copied().unwrap_or_default()
+    }
+
     /// 0 unless the row holds a term.
     #[inline]
     pub fn bm25(&self, row: RowId) -> f32 {
-        self.rows[row as usize].score
+        self.matched(row).score
     }
 
     /// A row's score as a share of the best.
@@ -108,16 +122,18 @@ impl Matches {
         share(self.bm25(row), self.best)
     }
 
-    /// The [`relative`](Self::relative) score of each row from `first` on.
+    /// Writes the [`relative`](Self::relative) score of each row from `first` on.
     #[inline]
-    pub fn relatives(&self, first: usize) -> impl Iterator<Item = f32> {
+    pub fn relatives(&self, first: usize, scores: &mut [f32]) {
         let best = self.best.max(f32::MIN_POSITIVE);
-        self.rows[first..].iter().map(move |row| row.score / best)
+        scores.fill(0.0);
+        let matched = self.rows.within(first..first + scores.len());
+        matched.for_each(|(row, it)| scores[row as usize - first] = it.score / best);
     }
 
     /// The share, by rarity, of the query's terms that a row is the first in its session to hold.
     pub fn introduced(&self, row: RowId) -> f32 {
-        share(self.rows[row as usize].introduced, self.rarities.iter().sum())
+        share(self.matched(row).introduced, self.rarities.iter().sum())
     }
 
     /// A session's score as a share of the best session's.
@@ -154,20 +170,26 @@ impl Matches {
 
     fn occurrences_in(&self, row: RowId) -> impl Iterator<Item = Occurrence> {
         let at = |link: u32| link.checked_sub(1).map(|index| self.occurrences[index as usize]);
-        std::iter::successors(at(self.rows[row as usize].last), move |occurrence| at(occurrence.previous))
+        std::iter::successors(at(self.matched(row).last), move |occurrence| at(occurrence.previous))
     }
 }
 
 /// Each live episode that holds a term, with how often.
 fn live_postings(keywords: &Keywords, catalog: &Catalog, term: &Term) -> Result<Vec<(RowRef, u32)>> {
-    let mut postings = Vec::new();
-    let note = |seq, count| postings.extend(catalog.live(seq).zip(Some(count)));
+    let mut found = Vec::new();
+    let note = |seq, count| found.push((seq, count));
     if term.is_a_stem {
         keywords.postings_within(term.text.clone()..format!("{}{}", term.text, char::MAX), note)?;
-        postings.sort_unstable_by_key(|&(place, count)| (place.row, Reverse(count)));
-        postings.dedup_by_key(|(place, _)| place.row);
     } else {
         keywords.postings(&term.text, note)?;
+    }
+    // Each lookup misses the cache. In a loop that waits for none of them, the misses overlap.
+    let placed = |&(seq, count): &_| (catalog.place_of(seq), count);
+    let mut postings = Vec::from_par_iter(found.par_iter().with_min_len(SHARE).map(placed));
+    postings.retain(|(place, _)| place.is_live());
+    if term.is_a_stem {
+        postings.sort_unstable_by_key(|&(place, count)| (place.row, Reverse(count)));
+        postings.dedup_by_key(|(place, _)| place.row);
     }
     Ok(postings)
 }
@@ -187,13 +209,15 @@ struct Sessions {
 
 impl Sessions {
     fn new(catalog: &Catalog, bm25: Bm25, length: impl Fn(&Session) -> u64) -> Self {
-        let lengths = || catalog.sessions.iter().map(&length);
-        let live = lengths().filter(|&it| it > 0).count();
+        let (mut live, mut total) = (0, 0);
+        let lengths =
+            catalog.sessions.iter().map(length).inspect(|&it| (live, total) = (live + usize::from(it > 0), total + it));
+        let mut lengths = Vec::from_iter(lengths.map(|it| it as f32));
         if live == 0 {
             return Self::default();
         }
-        let (usual, all) = (lengths().sum::<u64>() as f32 / live as f32, catalog.sessions.len());
-        let lengths = lengths().map(|it| it as f32 / usual).collect();
+        let (usual, all) = (total as f32 / live as f32, lengths.len());
+        lengths.iter_mut().for_each(|length| *length /= usual);
         Self { bm25, lengths, live, counts: vec![(0, 0); all], holding: Vec::new(), scores: vec![0.0; all] }
     }
 

@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use annals_schemas::Seq;
-use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::row_map::RowMap;
 use crate::projection::catalog::{Catalog, RowId};
 use crate::projection::vector::{Comparer, Quantized, Vectors};
 use crate::store::CosineScale;
@@ -34,9 +34,17 @@ impl<'a> Legible<'a> {
         comparer.cosine(self.catalog.rows[row as usize].seq).filter(|_| self.includes(row))
     }
 
+    /// The rows of those of `seqs` that are live, each with its cosine or NaN.
+    pub fn cosines(self, comparer: Comparer, seqs: &[Seq]) -> Vec<(RowId, f32)> {
+        let places = || Vec::from_iter(seqs.iter().map(|&seq| self.catalog.place_of(seq)));
+        let (places, cosines) = rayon::join(places, || comparer.cosines(seqs));
+        let live = places.into_iter().zip(cosines).filter(|(place, _)| place.is_live());
+        live.map(|(it, cosine)| (it.row, cosine.filter(|_| self.includes(it.row)).unwrap_or(f32::NAN))).collect()
+    }
+
     #[inline]
     fn includes(self, row: RowId) -> bool {
-        self.is_all || !self.catalog.rows[row as usize].cues.is_foreign()
+        self.is_all || !self.catalog.is_foreign[row as usize]
     }
 }
 
@@ -46,7 +54,7 @@ pub(super) struct Cosines<'a> {
     /// By row; NaN for one that has no vector.
     cosines: Vec<f32>,
     /// The same in their place, for just the rows that a first pass picked.
-    candidates: Option<HashMap<RowId, f32>>,
+    candidates: Option<RowMap<f32>>,
     mean: f32,
     /// One over the distance from the mean to the best.
     scale: f32,
@@ -91,15 +99,13 @@ impl<'a> Cosines<'a> {
         Self { cosines, ..sampled }
     }
 
-    /// Those of some live revisions.
-    pub fn of_candidates(seqs: &[Seq], comparer: Comparer<'a>, legible: Legible<'a>) -> Self {
-        let of_row = |(&seq, cosine): (_, Option<f32>)| {
-            let row = legible.catalog.row_of(seq)?;
-            Some((row, cosine.filter(|_| legible.includes(row)).unwrap_or(f32::NAN)))
-        };
-        let mut candidates = HashMap::with_capacity_and_hasher(seqs.len(), Default::default());
-        candidates.extend(seqs.iter().zip(comparer.cosines(seqs.iter().copied())).filter_map(of_row));
-        let sampled = Self::sampled(candidates.values().copied(), comparer, legible);
+    /// Those that [`Legible::cosines`] gave for some rows.
+    pub fn of_candidates(compared: &[(RowId, f32)], comparer: Comparer<'a>, legible: Legible<'a>) -> Self {
+        let mut candidates = RowMap::of(compared.iter().map(|&(row, _)| row), legible.catalog.rows.len());
+        for &(row, cosine) in compared {
+            candidates.get_mut(row).into_iter().for_each(|place| *place = cosine);
+        }
+        let sampled = Self::sampled(compared.iter().map(|&(_, cosine)| cosine), comparer, legible);
         Self { candidates: Some(candidates), ..sampled }
     }
 
@@ -108,7 +114,7 @@ impl<'a> Cosines<'a> {
         let rows = &legible.catalog.rows;
         let sample = (0..rows.len() as RowId).step_by(rows.len().div_ceil(SAMPLE).max(1));
         let sample = sample.filter(|&row| legible.includes(row)).map(|row| rows[row as usize].seq);
-        let sample = Vec::from_iter(comparer.cosines(sample).into_iter().flatten());
+        let sample = Vec::from_iter(comparer.cosines(&Vec::from_iter(sample)).into_iter().flatten());
         let best = known.chain(sample.iter().copied()).fold(-1.0, f32::max);
         let mean = sample.iter().sum::<f32>() / sample.len().max(1) as f32;
         Self { rest: Some((comparer, legible)), ..Self::new(Vec::new(), mean, best) }
@@ -125,7 +131,7 @@ impl<'a> Cosines<'a> {
 
     #[inline]
     pub fn cosine(&self, row: RowId) -> Option<f32> {
-        let known = self.candidates.as_ref().map_or_else(|| self.cosines.get(row as usize), |few| few.get(&row));
+        let known = self.candidates.as_ref().map_or_else(|| self.cosines.get(row as usize), |few| few.get(row));
         let known = known.copied().filter(|cosine| !cosine.is_nan());
         known.or_else(|| self.rest.and_then(|(comparer, legible)| legible.cosine(comparer, row)))
     }
@@ -147,9 +153,9 @@ impl<'a> Cosines<'a> {
         difference * self.scale
     }
 
-    /// If a first pass picked the rows that are worth a look, those, in no order, each with its cosine or NaN.
+    /// If a first pass picked the rows that are worth a look, those, each with its cosine or NaN.
     pub fn candidates(&self) -> Option<impl Iterator<Item = (RowId, f32)>> {
-        self.candidates.as_ref().map(|few| few.iter().map(|(&row, &cosine)| (row, cosine)))
+        self.candidates.as_ref().map(|few| few.iter().map(|(row, &cosine)| (row, cosine)))
     }
 
     /// Otherwise the cosines of the rows from `first` on, with NaN for one that was not compared; none at all without a model.

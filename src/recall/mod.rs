@@ -27,6 +27,7 @@ mod query;
 mod rank;
 mod relevance;
 mod rerank;
+mod row_map;
 mod search;
 mod shortlist;
 mod signals;

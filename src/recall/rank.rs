@@ -112,10 +112,11 @@ pub(super) fn rank(parts: &Recall, asked: &Asked) -> Result<Ranking> {
             (Some(it), _) => rayon::join(find, || Cosines::of_shortlist(it, vectors.comparer(vector), legible)),
             (None, None) => rayon::join(find, || Cosines::scan(vectors, legible, vector)),
             (None, Some(pass)) => {
-                let (found, mut seqs) = rayon::join(find, || pass.by_meaning(vectors, vector));
+                let compare = |seqs: Vec<_>| legible.cosines(vectors.comparer(vector), &seqs);
+                let (found, mut compared) = rayon::join(find, || compare(pass.by_meaning(vectors, vector)));
                 let hybrid = found.iter().filter(|_| query.mode == Mode::Hybrid);
-                seqs.extend(hybrid.flat_map(|(matches, _)| pass.by_words(intent, matches)));
-                (found, Cosines::of_candidates(&seqs, vectors.comparer(vector), legible))
+                compared.extend(compare(hybrid.flat_map(|(matches, _)| pass.by_words(intent, matches)).collect()));
+                (found, Cosines::of_candidates(&compared, vectors.comparer(vector), legible))
             }
         };
         found.map(|it| (it, cosines))

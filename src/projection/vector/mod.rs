@@ -243,11 +243,12 @@ impl<'a> Comparer<'a> {
     }
 
     /// The same for many, which is quicker, since their memory is asked for ahead.
-    pub fn cosines(self, seqs: impl Iterator<Item = Seq>) -> Vec<Option<f32>> {
-        let offsets = Vec::from_iter(seqs.map(|seq| self.revisions.get(seq).map_or(UNPLACED, |it| it.offset)));
-        let mut cosines = vec![None; offsets.len()];
-        let tasks = cosines.par_chunks_mut(SCAN_BLOCK / 4).zip(offsets.par_chunks(SCAN_BLOCK / 4));
-        tasks.for_each(|(cosines, offsets)| {
+    pub fn cosines(self, seqs: &[Seq]) -> Vec<Option<f32>> {
+        let mut cosines = vec![None; seqs.len()];
+        let tasks = cosines.par_chunks_mut(SCAN_BLOCK / 4).zip(seqs.par_chunks(SCAN_BLOCK / 4));
+        tasks.for_each(|(cosines, seqs)| {
+            let offsets =
+                Vec::from_iter(seqs.iter().map(|&it| self.revisions.get(it).map_or(UNPLACED, |it| it.offset)));
             for (at, cosine) in cosines.iter_mut().enumerate() {
                 self.embeddings.prefetch(offsets.get(at + SCAN_AHEAD / 2).copied().unwrap_or(UNPLACED));
                 *cosine = self.embeddings.nearest(Dot::default(), self.query, offsets[at]);

@@ -74,6 +74,12 @@ impl Periods {
         self.periods.is_empty()
     }
 
+    /// The times outside which [`nearness`](Self::nearness) is 0, if there is any period.
+    pub fn reach(&self) -> Option<std::ops::RangeInclusive<i64>> {
+        let (start, end) = (self.periods.iter().map(|it| it.start).min()?, self.periods.iter().map(|it| it.end).max()?);
+        Some(start.saturating_sub(REACH_MICROS)..=end.saturating_add(REACH_MICROS))
+    }
+
     /// 1 for a time, in microseconds since 1970, that lies in a named period, fading to 0 outside.
     #[inline]
     pub fn nearness(&self, time: i64) -> f32 {
