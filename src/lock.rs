@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use crate::disk::{if_present, open_or_create};
 use crate::error::{Error, IoContext, Result};
+use crate::per_process::PerProcess;
 use crate::waiting::{PATIENCE, wait_for};
 
 const PULSE: Duration = Duration::from_millis(100);
@@ -17,7 +18,7 @@ const PULSE: Duration = Duration::from_millis(100);
 const BRIEFLY: Duration = Duration::from_millis(500);
 
 /// The files that this process holds. A thread touches them for as long as the list is not empty.
-static HELD: Mutex<Vec<Weak<File>>> = Mutex::new(Vec::new());
+static HELD: PerProcess<Mutex<Vec<Weak<File>>>> = PerProcess::new(Mutex::default);
 
 /// The file of a store's [`Lock`] of this name.
 pub(crate) fn lock_path(store: &Path, name: &str) -> PathBuf {
@@ -98,14 +99,14 @@ fn keep_touching(file: &Arc<File>) {
     let touch = || {
         loop {
             thread::sleep(PULSE);
-            let mut held = HELD.lock();
+            let mut held = HELD.get().lock();
             held.retain(|file| file.upgrade().inspect(|file| drop(file.set_modified(SystemTime::now()))).is_some());
             if held.is_empty() {
                 return;
             }
         }
     };
-    let mut held = HELD.lock();
+    let mut held = HELD.get().lock();
     if !held.is_empty() || thread::Builder::new().name("annals-locks".into()).spawn(touch).is_ok() {
         held.push(Arc::downgrade(file));
     }

@@ -33,7 +33,6 @@ mod shortlist;
 mod signals;
 mod stints;
 mod subject;
-mod threads;
 mod votes;
 
 pub(crate) use associations::Associations;

@@ -21,13 +21,14 @@ use super::query::{Mode, Query};
 use super::signals::Scorer;
 use super::stints::{self, Stint};
 use super::subject::Subject;
-use super::{facts, shortlist, threads};
+use super::{facts, shortlist};
 use crate::error::{Error, Result};
 use crate::projection::catalog::RowId;
 use crate::projection::graph::{FactVectors, IndexedTimeline};
 use crate::projection::vector::{Quantized, Vectors};
 use crate::recall::Recall;
 use crate::store::remote::Shortlist;
+use crate::threads;
 
 /// How many turns of coding sessions a context considers one by one.
 const CODING_TURNS: usize = 24;
@@ -106,7 +107,7 @@ pub(super) fn rank(parts: &Recall, asked: &Asked) -> Result<Ranking> {
     };
     let shortlist = asked.shortlist.as_ref().filter(|it| shortlist::is_enough(it, &row_filter, depth));
     let first_pass = FirstPass::for_rows(&row_filter, parts.settings.search_candidates.max(Query::MAX_LIMIT));
-    let ((matches, near), cosines) = threads::install(|| {
+    let ((matches, near), cosines) = threads::for_search(|| {
         let Some((vectors, Probe { vector, .. })) = scan else { return find().map(|it| (it, Cosines::default())) };
         let (found, cosines) = match (shortlist, first_pass) {
             (Some(it), _) => rayon::join(find, || Cosines::of_shortlist(it, vectors.comparer(vector), legible)),
@@ -142,7 +143,7 @@ pub(super) fn rank(parts: &Recall, asked: &Asked) -> Result<Ranking> {
         }),
     };
     let (scorer, order) =
-        threads::install(|| order(&findings, &row_filter, query.mode, parts.settings.search_candidates));
+        threads::for_search(|| order(&findings, &row_filter, query.mode, parts.settings.search_candidates));
 
     let idleness = probe.map_or(0.0, |it| it.idleness);
     // "Thanks, go on" needs nothing, however often it has been said before.

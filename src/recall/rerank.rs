@@ -5,6 +5,7 @@ use annals_infer::Reranker;
 use super::contribution::Contribution;
 use super::hit::Hit;
 use crate::error::Result;
+use crate::threads;
 
 /// How many hits are read again, whatever the limit.
 pub(super) const DEPTH: usize = 20;
@@ -20,7 +21,7 @@ const QUESTION_BYTES: usize = 120;
 pub(super) fn rerank(model: &Reranker, query: &str, hits: &mut [Hit], questions: &[Option<String>]) -> Result<()> {
     let hits = &mut hits[..questions.len()];
     let texts: Vec<_> = hits.iter().zip(questions).map(|(hit, question)| text(hit, question.as_deref())).collect();
-    let logits = model.score(query, &texts.iter().map(String::as_str).collect::<Vec<_>>())?;
+    let logits = threads::for_models(|| model.score(query, &texts.iter().map(String::as_str).collect::<Vec<_>>()))?;
     let lowest = logits.iter().copied().fold(f32::INFINITY, f32::min);
     for (hit, logit) in hits.iter_mut().zip(logits) {
         let contribution = Contribution::new("rerank", WEIGHT, logit - lowest);

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use annals_infer::{Embedder, Hub, LocalEmbedder, ModelError, Reranker};
+use annals_infer::{Chunk, Embedder, Hub, LocalEmbedder, ModelError, Reranker};
 use parking_lot::Mutex;
 
 use super::cosine_scale::CosineScale;
@@ -12,6 +12,7 @@ use super::descriptor_file::DescriptorFile;
 use crate::error::{Error, ErrorKind, Result};
 use crate::projection::vector::Quantized;
 use crate::settings::Settings;
+use crate::threads;
 
 /// The model that embeds a new store, unless a setting names another.
 pub const DEFAULT_EMBEDDING_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
@@ -69,7 +70,7 @@ struct Probed {
 impl Probed {
     fn load(models: &Models, name: &str) -> Result<Self> {
         let embedder: Box<dyn Embedder> = match name.strip_prefix(REMOTE) {
-            None => Box::new(LocalEmbedder::load(&models.hub, name).map_err(|cause| match cause {
+            None => Box::new(LocalEmbedder::load(&models.hub, name).map(Pooled).map_err(|cause| match cause {
                 ModelError::Unsupported { .. } => Error::from(cause).with_hint(format!(
                     "`annals reembed {DEFAULT_EMBEDDING_MODEL}` changes a store to one, and loses no memory; \
                     unset embedding_model if it names this one"
@@ -87,6 +88,19 @@ impl Probed {
         let probe = Quantized::new(&embedder.embed_query(PROBE)?).values().to_vec();
         let record = ModelRecord { name: name.to_owned(), probe };
         Ok(Self { embedder, record, scale: OnceLock::new() })
+    }
+}
+
+/// The local embedder, on the threads for models.
+struct Pooled(LocalEmbedder);
+
+impl Embedder for Pooled {
+    fn embed_query(&self, query: &str) -> Result<Vec<f32>, ModelError> {
+        self.0.embed_query(query)
+    }
+
+    fn embed_documents(&self, texts: &[&str]) -> Result<Vec<Vec<Chunk>>, ModelError> {
+        threads::for_models(|| self.0.embed_documents(texts))
     }
 }
 

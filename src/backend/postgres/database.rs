@@ -2,8 +2,8 @@
 
 use std::error::Error as _;
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use annals_net::{BULK_FACTOR, Patience};
@@ -18,6 +18,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::address::{Address, VARIABLE};
 use crate::backend;
 use crate::error::{Error, ErrorKind, Result};
+use crate::per_process::PerProcess;
 use crate::settings::secret;
 
 const CONNECTIONS: usize = 16;
@@ -32,8 +33,9 @@ const SESSION_SETTINGS: &str = "
     SET enable_seqscan = off; SET jit = off";
 
 /// Drives every connection. It is not the program's runtime, which may have one thread, and that waiting for us.
-static RUNTIME: LazyLock<io::Result<Runtime>> =
-    LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).thread_name("annals-postgres").enable_all().build());
+static RUNTIME: PerProcess<io::Result<Runtime>> = PerProcess::new(|| {
+    Builder::new_multi_thread().worker_threads(1).thread_name("annals-postgres").enable_all().build()
+});
 
 pub(in crate::backend) type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
 
@@ -60,7 +62,7 @@ impl Database {
         let failed = |cause| Error::new(ErrorKind::Storage, format!("cannot set up PostgreSQL's client: {cause}"));
         let pool = Pool::builder(Manager::new(address.config, tls)).max_size(CONNECTIONS).build();
         let pool = pool.map_err(|cause| failed(cause.to_string()))?;
-        let runtime = RUNTIME.as_ref().map_err(|cause| failed(cause.to_string()))?;
+        let runtime = RUNTIME.get().as_ref().map_err(|cause| failed(cause.to_string()))?;
         Ok(Self { pool, runtime, target, timeout, patience })
     }
 
