@@ -7,9 +7,9 @@
 //! | To | Call |
 //! |---|---|
 //! | Open a store | [`Memory::open`] or [`Options::open`], then [`Memory::user`] |
-//! | Remember | [`UserMemory::add`], [`Memory::import`] |
+//! | Remember | [`UserMemory::add`], [`UserMemory::update`], [`Memory::import`] |
 //! | Recall | [`UserMemory::context`], [`UserMemory::search`], [`UserMemory::log`], [`UserMemory::sessions`] |
-//! | Have facts extracted | [`Memory::start_workers`] or [`Memory::consolidate`] |
+//! | Have facts extracted | [`Memory::start_workers`], [`Memory::consolidate`] or [`UserMemory::learn`] |
 //! | Read and correct facts | [`UserMemory::facts`], [`UserMemory::why`], [`UserMemory::add_fact`] |
 //! | Erase | [`UserMemory::forget`], [`UserMemory::forget_fact`] |
 //! | Keep it safe | [`Memory::snapshot`], [`Memory::restore`], [`Memory::verify`] |
@@ -65,11 +65,13 @@ pub use memory::consolidation::{Consolidated, ConsolidationStatus};
 pub use memory::episodes::Added;
 pub use memory::facts::FactQuery;
 pub use memory::health::{Check, ProjectionStatus, Status, Verification};
+pub use memory::learn::Learned;
 pub use memory::new_fact::{Correction, NewFact};
 pub use memory::options::Options;
 pub use memory::relabel::Labels;
 pub use memory::snapshot::Restored;
 pub use memory::tokens::Tokens;
+pub use memory::update::{Update, Version};
 pub use memory::wings::{Room, Wing};
 pub use memory::workers::Workers;
 pub use memory::{Memory, UserMemory};

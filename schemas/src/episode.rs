@@ -97,9 +97,25 @@ pub struct Episode {
     pub metadata: Metadata,
     /// What was said.
     pub text: String,
+    /// When it is to be forgotten.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires: Option<Time>,
 }
 
 impl Episode {
+    /// The field of the metadata that names the agent which it belongs to.
+    pub const AGENT: &str = "agent";
+    /// The one that names a run of that agent.
+    pub const RUN: &str = "run";
+    /// The one that names another memory tool, which has already made its text one fact about the user.
+    pub const DISTILLED_BY: &str = "distilled_by";
+
+    /// Whether it was to be forgotten by `now`.
+    #[doc(hidden)]
+    pub fn has_expired(&self, now: Time) -> bool {
+        self.expires.is_some_and(|time| time.unix_micros() <= now.unix_micros())
+    }
+
     /// Whether it is in the wing of this name, however that is spelled.
     pub fn is_in_wing(&self, name: &str) -> bool {
         self.wing.as_deref().is_some_and(|own| crate::name::same(own, name))
@@ -140,6 +156,7 @@ pub struct NewEpisode {
     pub room: Option<String>,
     pub metadata: Metadata,
     pub embedding: Option<Embedding>,
+    pub expires: Option<Time>,
 }
 
 impl NewEpisode {
@@ -190,6 +207,23 @@ impl NewEpisode {
         self
     }
 
+    /// Gives it to one of the user's agents, by [a field](Episode::AGENT) of its metadata.
+    pub fn agent(self, agent: impl Into<String>) -> Self {
+        self.metadata(Episode::AGENT, agent.into())
+    }
+
+    /// Gives it to one run of an agent, by [a field](Episode::RUN) of its metadata. That is its session too, unless it has another.
+    pub fn run(mut self, run: impl Into<String>) -> Self {
+        let run = run.into();
+        self.session.get_or_insert_with(|| run.clone());
+        self.metadata(Episode::RUN, run)
+    }
+
+    /// Has it forgotten at `time`, with the facts that rest on it alone.
+    pub fn expires(self, time: Time) -> Self {
+        Self { expires: Some(time), ..self }
+    }
+
     /// Supplies a ready vector, which is used while its model is the store's.
     pub fn embedding(self, embedding: Embedding) -> Self {
         Self { embedding: Some(embedding), ..self }
@@ -198,10 +232,10 @@ impl NewEpisode {
     /// Fills in the defaults and checks the result. The id is new, and `now` stands in for a missing time.
     #[doc(hidden)]
     pub fn complete(self, user: UserId, now: Time) -> Result<(Episode, Option<Embedding>), Invalid> {
-        let Self { text, key, session, role, speaker, time, wing, room, metadata, embedding } = self;
+        let Self { text, key, session, role, speaker, time, wing, room, metadata, embedding, expires } = self;
         let id = EpisodeId::generate();
         let (key, role, time) = (key.unwrap_or_else(|| id.to_string()), role.unwrap_or_default(), time.unwrap_or(now));
-        let episode = Episode { id, user, key, session, role, speaker, time, wing, room, metadata, text };
+        let episode = Episode { id, user, key, session, role, speaker, time, wing, room, metadata, text, expires };
         episode.validate().map(|()| (episode, embedding))
     }
 }

@@ -3,6 +3,7 @@
 //! A [`Plan`] is recorded as tombstones, which hide what it names at once and survive a crash. The [scrub](scrub) then
 //! removes it from every file. Any process can finish a scrub that another began.
 
+mod expiry;
 mod fact;
 mod moves;
 mod parts;
@@ -15,6 +16,7 @@ mod superseded;
 mod survey;
 mod user;
 
+pub(crate) use expiry::Expiries;
 pub(crate) use fact::plan_fact;
 pub use fact::{ForgottenFact, Mentions};
 pub(crate) use parts::{SCRATCH_FOLDER, ScrubbedParts};
@@ -22,7 +24,7 @@ pub use plan::Forgotten;
 pub(crate) use plan::Plan;
 pub use reclaim::Reclaimed;
 pub(crate) use reclaim::Reclamation;
-pub(crate) use retention::{Expiry, expired_and_unread, forget_expired, preview_expired};
+pub(crate) use retention::{Retaining, expired_and_unread, forget_expired, preview_expired};
 pub(crate) use scrub::{scrub, scrub_and_hold, try_scrub};
 pub use steps::UnfinishedForgetting;
 pub(crate) use user::remove_files_of;

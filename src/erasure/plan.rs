@@ -39,6 +39,15 @@ pub struct Forgotten {
     pub postponed: usize,
 }
 
+impl std::ops::AddAssign for Forgotten {
+    fn add_assign(&mut self, more: Self) {
+        self.episodes += more.episodes;
+        self.facts += more.facts;
+        self.earlier_texts += more.earlier_texts;
+        self.postponed += more.postponed;
+    }
+}
+
 fn is_zero(count: &usize) -> bool {
     *count == 0
 }

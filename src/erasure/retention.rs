@@ -15,7 +15,7 @@ use crate::settings::Settings;
 use crate::store::{Indexes, Selection, Writer};
 
 /// What decides which episodes have expired.
-pub(crate) struct Expiry<'a> {
+pub(crate) struct Retaining<'a> {
     pub log: &'a dyn Log,
     pub indexes: &'a Indexes,
     pub settings: &'a Settings,
@@ -33,12 +33,12 @@ struct Expired {
 }
 
 /// The revisions that are to be read for facts before they are erased, each with its user.
-pub(crate) fn expired_and_unread(store: &Expiry) -> Result<Vec<(Owner, Seq)>> {
+pub(crate) fn expired_and_unread(store: &Retaining) -> Result<Vec<(Owner, Seq)>> {
     Ok(expired(store)?.into_iter().filter_map(|it| Some(((&it.user).into(), it.unread?))).collect())
 }
 
 /// Hides every user's expired episodes, except unread ones in their grace.
-pub(crate) fn forget_expired(store: &Expiry, writer: &Writer) -> Result<Forgotten> {
+pub(crate) fn forget_expired(store: &Retaining, writer: &Writer) -> Result<Forgotten> {
     let (waiting, due): (Vec<_>, Vec<_>) =
         expired(store)?.into_iter().partition(|it| it.unread.is_some() && it.is_in_grace);
     let forgotten = plan(store, &due)?.hide(writer)?;
@@ -51,11 +51,11 @@ pub(crate) fn forget_expired(store: &Expiry, writer: &Writer) -> Result<Forgotte
 }
 
 /// What [`forget_expired`] would erase now, once the unread episodes are read.
-pub(crate) fn preview_expired(store: &Expiry) -> Result<Forgotten> {
+pub(crate) fn preview_expired(store: &Retaining) -> Result<Forgotten> {
     Ok(plan(store, &expired(store)?)?.forgotten)
 }
 
-fn plan(store: &Expiry, expired: &[Expired]) -> Result<Plan> {
+fn plan(store: &Retaining, expired: &[Expired]) -> Result<Plan> {
     let mut plan = Plan::default();
     for own in expired.chunk_by(|a, b| a.user == b.user) {
         let (user, selection) = (&own[0].user, Selection::Episodes(own.iter().map(|it| it.id).collect()));
@@ -68,7 +68,7 @@ fn plan(store: &Expiry, expired: &[Expired]) -> Result<Plan> {
 }
 
 /// The expired episodes, withdrawn ones too, with each user's together.
-fn expired(store: &Expiry) -> Result<Vec<Expired>> {
+fn expired(store: &Retaining) -> Result<Vec<Expired>> {
     let (retention, now, mut expired) = (&store.settings.retention, store.now, Vec::new());
     if !retention.is_on() || store.log.is_empty()? {
         return Ok(expired);

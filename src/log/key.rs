@@ -3,7 +3,7 @@ use annals_schemas::{Change, Episode, EpisodeId, ErasedKeys, Mark, Revision, Seq
 /// A name under which the log finds an event. It is written in the event's own transaction, which is what makes
 /// writes idempotent.
 ///
-/// A key starts with its user, so no lookup can reach another's event. Those of erasure start with no name at all.
+/// A key starts with its user, so no lookup can reach another's event. Those of the whole store start with no name at all.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Key(Vec<u8>);
 
@@ -104,6 +104,16 @@ impl Key {
         Self::new(user, b'm', &[])
     }
 
+    /// Finds a user's latest revision that has an expiry. Most have none, and then nothing need be looked for.
+    pub fn expiring(user: &UserId) -> Self {
+        Self::new(user, b'd', &[])
+    }
+
+    /// The same among all users.
+    pub fn any_expiring() -> Self {
+        Self(b"\0d".to_vec())
+    }
+
     /// Finds the latest tombstone. A scrub leaves none.
     pub fn tombstone() -> Self {
         Self(b"\0t".to_vec())
@@ -129,7 +139,9 @@ impl Key {
         match change {
             Change::Episode(Revision { episode, source, .. }) => {
                 let own = [Self::episode(user, &episode.key), Self::id(user, episode.id)];
-                own.into_iter().chain(Self::row(episode)).chain(Self::place(episode, source.as_deref())).collect()
+                let of_row = Self::row(episode).into_iter().chain(Self::place(episode, source.as_deref()));
+                let of_expiry = episode.expires.into_iter().flat_map(|_| [Self::expiring(user), Self::any_expiring()]);
+                own.into_iter().chain(of_row).chain(of_expiry).collect()
             }
             Change::Withdrawal(gone) => vec![Self::episode(user, &gone.key), Self::id(user, gone.episode)],
             Change::Extraction(extraction) => vec![Self::extraction(user, extraction.source)],

@@ -105,13 +105,13 @@ impl Memory {
         self.consolidator(unread, half_the_cores())
     }
 
-    /// Reads these revisions, and leaves the rest of the backlog. Like the worker, it keeps to half the cores.
-    pub(super) async fn read_revisions(&self, revisions: Vec<(Owner, Seq)>) -> Result<()> {
+    /// Reads these revisions, and leaves the rest of the backlog.
+    pub(super) async fn read_revisions(&self, revisions: Vec<(Owner, Seq)>, threads: NonZeroUsize) -> Result<Tally> {
         let (mut users, only): (Vec<_>, HashSet<_>) = revisions.into_iter().unzip();
         users.dedup();
         let scope = Scope { users: Some(users), only: Some(Arc::new(only)), ..Scope::default() };
         let unread = Unread::new(self, scope, Agenda::for_all());
-        self.consolidator(unread, half_the_cores()).finish(|_| ()).await.map(drop).map_err(stopped)
+        self.consolidator(unread, threads).finish(|_| ()).await.map_err(stopped)
     }
 
     /// Whether what an earlier local extractor read is in the backlog. Only its successor reads it again unasked.
@@ -214,11 +214,11 @@ impl UserMemory {
     }
 }
 
-fn cores() -> NonZeroUsize {
+pub(super) fn cores() -> NonZeroUsize {
     available_parallelism().unwrap_or(NonZeroUsize::MIN)
 }
 
-fn half_the_cores() -> NonZeroUsize {
+pub(super) fn half_the_cores() -> NonZeroUsize {
     NonZeroUsize::new(cores().get() / 2).unwrap_or(NonZeroUsize::MIN)
 }
 

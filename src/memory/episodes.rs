@@ -1,9 +1,9 @@
 //! Writing episodes.
 
-use annals_schemas::{EpisodeId, NewEpisode};
+use annals_schemas::{Episode, EpisodeId, Invalid, NewEpisode, Time};
 use serde::Serialize;
 
-use super::UserMemory;
+use super::{UserMemory, hide_expired};
 use crate::error::Result;
 use crate::store::{Draft, Effect, IfForgotten, Write};
 
@@ -33,10 +33,15 @@ impl UserMemory {
     /// Remembers several episodes in one commit: all of them or, if one is invalid, none.
     pub async fn add_all(&self, episodes: impl IntoIterator<Item: Into<NewEpisode>>) -> Result<Vec<Added>> {
         let episodes: Vec<NewEpisode> = episodes.into_iter().map(Into::into).collect();
-        self.blocking(move |store, user| {
+        self.blocking_at_once(move |store, user| {
+            // A key must not bring an expired episode back, nor hand its expiry on.
+            if episodes.iter().any(|new| new.key.is_some()) {
+                hide_expired(store, user)?;
+            }
             let now = store.clock.now();
             let drafts = episodes.into_iter().map(|new| Draft::new(new, user.clone(), now, &store.clock));
             let drafts = drafts.collect::<Result<Vec<_>, _>>()?;
+            drafts.iter().try_for_each(|draft| check_expiry(&draft.episode, now))?;
             let ids: Vec<EpisodeId> = drafts.iter().map(|draft| draft.episode.id).collect();
             let outcomes =
                 store.writer.write(drafts.into_iter().map(|it| Write::Episode(it, IfForgotten::Write)).collect())?;
@@ -49,5 +54,13 @@ impl UserMemory {
             Ok(added.collect())
         })
         .await
+    }
+}
+
+/// Refuses what would be forgotten as soon as it was written.
+pub(super) fn check_expiry(episode: &Episode, now: Time) -> Result<(), Invalid> {
+    match episode.expires {
+        Some(time) if episode.has_expired(now) => Err(Invalid::new("expires", format!("{time} has already passed"))),
+        _ => Ok(()),
     }
 }

@@ -9,10 +9,11 @@ use annals_schemas::{
     Assertion, Change, EpisodeId, Evidence, Explanation, Fact, FactId, FactKind, Origin, Time, UserId,
 };
 
-use super::UserMemory;
+use super::{UserMemory, parts};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::Key;
 use crate::projection::graph::IndexedTimeline;
+use crate::recall::{self, Filter};
 use crate::store::Store;
 
 /// Which facts are wanted. The default is all that hold now.
@@ -35,6 +36,7 @@ pub struct FactQuery {
     pub history: bool,
     pub kinds: Vec<FactKind>,
     pub read_in: Option<EpisodeId>,
+    pub filter: Filter,
 }
 
 impl Default for FactQuery {
@@ -48,6 +50,7 @@ impl Default for FactQuery {
             history: false,
             kinds: Vec::new(),
             read_in: None,
+            filter: Filter::default(),
         }
     }
 }
@@ -79,6 +82,11 @@ impl FactQuery {
         Self { read_in: Some(episode), ..self }
     }
 
+    /// Only the facts that were read in an episode which passes `filter`, such as an [agent's](Filter::agent).
+    pub fn filter(self, filter: Filter) -> Self {
+        Self { filter: self.filter.and(filter), ..self }
+    }
+
     /// What was true at `time`.
     pub fn as_of(self, time: Time) -> Self {
         Self { as_of: Some(time), ..self }
@@ -102,12 +110,19 @@ impl FactQuery {
             None => (store.indexes.timeline(user)?, store.clock.now()),
         };
         let (time, wing) = (as_of.unwrap_or(timeline.present(now)), self.wing.as_deref().map(normal));
+        let passing = || recall::facts_read_in(&parts::recall(store, user), &timeline, self.filter.clone());
+        let passing = (!self.filter.is_empty()).then(passing).transpose()?;
         let counts = move |fact: &Fact| {
             let has_begun = as_of.is_none_or(|time| fact.valid_from <= time);
             let is_in_time = if self.history { has_begun } else { fact.holds_at(time) };
             let is_of_kind = self.kinds.is_empty() || self.kinds.contains(&fact.kind);
             let is_read_in = self.read_in.is_none() || fact.evidence.iter().any(|it| it.episode == self.read_in);
-            is_in_time && is_of_kind && is_read_in && (wing.is_none() || wing == fact.wing.as_deref().map(normal))
+            let passes = passing.as_ref().is_none_or(|facts| facts.contains(&fact.id));
+            is_in_time
+                && is_of_kind
+                && is_read_in
+                && passes
+                && (wing.is_none() || wing == fact.wing.as_deref().map(normal))
         };
         Ok((timeline, counts))
     }

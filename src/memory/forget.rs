@@ -4,6 +4,7 @@ use annals_schemas::FactId;
 use annals_workers::{BoxError, Expiring};
 use async_trait::async_trait;
 
+use super::consolidation::half_the_cores;
 use super::{Memory, UserMemory, parts};
 use crate::erasure::{self, Forgotten, ForgottenFact, Mentions, Plan};
 use crate::error::Result;
@@ -69,24 +70,31 @@ impl UserMemory {
 }
 
 impl Memory {
-    /// Forgets every user's episodes that the `[retention]` settings no longer keep. The workers do this hourly.
+    /// Forgets every user's episodes that [have expired](crate::NewEpisode::expires), or that the `[retention]` settings no
+    /// longer keep. The workers do this hourly.
     ///
     /// An unread episode whose facts are to be kept is first [consolidated](Self::consolidate). If that fails, it is
     /// [postponed](Forgotten::postponed) for up to `retention.grace_days`. The runtime must have its timer enabled.
     pub async fn forget_expired(&self) -> Result<Forgotten> {
-        let unread = self.blocking(|store| erasure::expired_and_unread(&parts::expiry(store))).await?;
+        let unread = self.blocking(|store| erasure::expired_and_unread(&parts::retaining(store))).await?;
         if !unread.is_empty()
-            && let Err(error) = self.read_revisions(unread).await
+            && let Err(error) = self.read_revisions(unread, half_the_cores()).await
         {
             tracing::warn!("expired episodes could not be read for the facts that are to be kept: {error}");
         }
         self.blocking(|store| {
-            if !store.settings.retention.is_on() || store.log.is_empty()? {
+            let expiries = parts::all_expiries(store);
+            let users = expiries.users()?;
+            if users.is_empty() && (!store.settings.retention.is_on() || store.log.is_empty()?) {
                 return Ok(Forgotten::default());
             }
             store.descriptor.check_account()?;
             let _turn = Lock::acquire(&lock_path(&store.folder, "retention"))?;
-            let forgotten = erasure::forget_expired(&parts::expiry(store), &store.writer)?;
+            let mut forgotten = Forgotten::default();
+            for user in &users {
+                forgotten += expiries.plan(user)?.unwrap_or_default().hide(&store.writer)?;
+            }
+            forgotten += erasure::forget_expired(&parts::retaining(store), &store.writer)?;
             erasure::scrub(&parts::scrubbed(store), None).map(|()| forgotten)
         })
         .await
@@ -94,7 +102,15 @@ impl Memory {
 
     /// What [`forget_expired`](Self::forget_expired) would erase now.
     pub async fn preview_forget_expired(&self) -> Result<Forgotten> {
-        self.blocking(|store| erasure::preview_expired(&parts::expiry(store))).await
+        self.blocking(|store| {
+            let (expiries, mut forgotten) =
+                (parts::all_expiries(store), erasure::preview_expired(&parts::retaining(store))?);
+            for user in &expiries.users()? {
+                forgotten += expiries.plan(user)?.unwrap_or_default().forgotten;
+            }
+            Ok(forgotten)
+        })
+        .await
     }
 
     /// Finishes the work of a [`forget`](UserMemory::forget) that was killed, unless another process is doing so.

@@ -7,7 +7,7 @@ use crate::store::Store;
 impl UserMemory {
     /// Whether a search would find the projections within a moment's work of the log. It does no such work itself.
     pub async fn is_nearly_indexed(&self) -> Result<bool> {
-        self.blocking(|store, user| store.indexes.of(user).is_nearly_level()).await
+        self.blocking_at_once(|store, user| store.indexes.of(user).is_nearly_level()).await
     }
 }
 

@@ -16,6 +16,7 @@ mod ids;
 mod import;
 mod index;
 mod indexer;
+pub(crate) mod learn;
 mod migrate;
 pub(crate) mod new_fact;
 pub(crate) mod options;
@@ -31,6 +32,7 @@ mod sessions;
 mod simulation;
 pub(crate) mod snapshot;
 pub(crate) mod tokens;
+pub(crate) mod update;
 pub(crate) mod wings;
 pub(crate) mod workers;
 
@@ -148,7 +150,16 @@ impl UserMemory {
         time.is_in(&self.memory.store.clock.zone)
     }
 
+    /// Runs `work`, which sees no episode that has expired.
     async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Store, &UserId) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.blocking_at_once(|store, user| hide_expired(store, user).and_then(|()| work(store, user))).await
+    }
+
+    /// The same for work that reads no episode, and so need not wait for an index.
+    async fn blocking_at_once<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Store, &UserId) -> Result<T> + Send + 'static,
     ) -> Result<T> {
@@ -156,6 +167,12 @@ impl UserMemory {
         let tell = move |error: &Error| listener.iter().for_each(|listener| listener(error));
         self.memory.blocking(move |store| work(store, &user).inspect_err(tell)).await
     }
+}
+
+/// The next scrub takes them out of the files.
+fn hide_expired(store: &Store, user: &UserId) -> Result<()> {
+    let expiries = parts::expiries(store);
+    expiries.plan(user)?.map_or(Ok(()), |plan| plan.hide(&store.writer).map(drop))
 }
 
 /// Runs `work` on a thread that may block.

@@ -2,7 +2,7 @@
 
 use annals_schemas::UserId;
 
-use crate::erasure::{Expiry, ScrubbedParts};
+use crate::erasure::{Expiries, Retaining, ScrubbedParts};
 use crate::import::ImportTarget;
 use crate::recall::Recall;
 use crate::snapshot::Snapshots;
@@ -29,6 +29,16 @@ pub(super) fn scrubbed(store: &Store) -> ScrubbedParts<'_> {
     ScrubbedParts { folder, log: &**log, indexes, embeddings, remote, snapshots: snapshots(store), clock }
 }
 
-pub(super) fn expiry(store: &Store) -> Expiry<'_> {
-    Expiry { log: &*store.log, indexes: &store.indexes, settings: &store.settings, now: store.clock.now() }
+pub(super) fn retaining(store: &Store) -> Retaining<'_> {
+    Retaining { log: &*store.log, indexes: &store.indexes, settings: &store.settings, now: store.clock.now() }
+}
+
+/// For a user who is being served, and whose indexes stay open.
+pub(super) fn expiries(store: &Store) -> Expiries<'_> {
+    Expiries { log: &*store.log, indexes: Box::new(|owner| store.indexes.of(owner)), now: store.clock.now() }
+}
+
+/// For a pass over all users.
+pub(super) fn all_expiries(store: &Store) -> Expiries<'_> {
+    Expiries { indexes: Box::new(|owner| store.indexes.in_passing(owner)), ..expiries(store) }
 }

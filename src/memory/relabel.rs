@@ -58,7 +58,7 @@ impl Labels {
         self
     }
 
-    fn applied_to(&self, mut episode: Episode) -> Result<Episode> {
+    pub(super) fn applied_to(&self, mut episode: Episode) -> Result<Episode> {
         if let Some(wing) = &self.wing {
             episode.wing.clone_from(wing);
             episode.metadata.shift_remove(FORMER_WINGS);

@@ -46,9 +46,7 @@ impl Memory {
         if let Some(snapshotter) = Snapshotter::new(Scheduled(self.clone()), &self.store.settings.snapshots) {
             workers.start(snapshotter, &Wake::default());
         }
-        if self.store.settings.retention.is_on() {
-            workers.start(Purger(Retained(self.clone())), &Wake::default());
-        }
+        workers.start(Purger(Retained(self.clone())), &Wake::default());
         if self.store.settings.consolidation.background {
             workers.start(self.background_consolidator(), &self.store.writer.written);
         }

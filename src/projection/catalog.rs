@@ -2,6 +2,8 @@
 //!
 //! It alone knows which revisions are live. The other projections only ever add, and their answers pass through it.
 
+use std::collections::BTreeSet;
+
 use annals_facts::LocalExtractor;
 use annals_schemas::{Change, Record, Revision, Role, Seq, ShortId};
 use bytemuck::{Pod, Zeroable};
@@ -34,6 +36,9 @@ pub(crate) struct Catalog {
     /// How many revisions the log holds, live or not, and the bytes of their texts, metadata and supplied vectors.
     pub revisions: u64,
     pub revision_bytes: u64,
+    /// The rows that are to be forgotten, withdrawn ones too, by when; and the same by row.
+    by_expiry: BTreeSet<(i64, RowId)>,
+    expiries: HashMap<RowId, i64>,
     session_ids: HashMap<Digest, u32>,
     /// How many live episodes each speaker has.
     speakers: HashMap<Digest, u32>,
@@ -152,6 +157,19 @@ impl Catalog {
         turns.binary_search(&id).map_or((&[], &[]), |at| (&turns[..at], &turns[at + 1..]))
     }
 
+    /// The latest event of each episode that was to be forgotten by `now`, and has not been.
+    pub fn expired(&self, now: i64) -> impl Iterator<Item = Seq> {
+        self.by_expiry.range(..=(now, RowId::MAX)).map(|&(_, id)| self.rows[id as usize].seq)
+    }
+
+    fn set_expiry(&mut self, id: RowId, expiry: Option<i64>) {
+        if let Some(old) = self.expiries.remove(&id) {
+            self.by_expiry.remove(&(old, id));
+        }
+        self.expiries.extend(expiry.map(|time| (id, time)));
+        self.by_expiry.extend(expiry.map(|time| (time, id)));
+    }
+
     /// The row whose latest event is the one at `seq`.
     fn row_at(&self, seq: Seq) -> Option<RowId> {
         self.row_ever_of(seq).filter(|&id| self.rows[id as usize].seq == seq)
@@ -218,7 +236,7 @@ struct Entry {
     target: u64,
 }
 
-/// What follows an entry that writes an episode.
+/// What follows an entry that writes an episode, and comes before its expiry, if it has one.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 struct Labels {
@@ -267,6 +285,7 @@ impl Fold for Catalog {
                     is_coding: is_coding(episode).into(),
                     edited: edited_file(episode),
                 }));
+                entry.extend(episode.expires.iter().flat_map(|time| time.unix_micros().to_le_bytes()));
             }
             Change::Withdrawal(withdrawal) => push(WITHDRAWN, withdrawal.replaces),
             Change::Extraction(it) if LocalExtractor::supersedes(&it.extractor) => {
@@ -287,7 +306,7 @@ impl Fold for Catalog {
         let earlier = (target > 0).then(|| self.row_at(Seq(target))).flatten();
         let place = match (kind, earlier) {
             (WRITTEN, _) => {
-                let (labels, _) = split::<Labels>(rest)?;
+                let (labels, expiry) = split::<Labels>(rest)?;
                 let Labels { time, session, wing, room, branch, speaker, bytes, cues, role, edited, .. } = labels;
                 self.revisions += 1;
                 self.revision_bytes += u64::from(bytes) + u64::from(labels.other_bytes);
@@ -315,6 +334,7 @@ impl Fold for Catalog {
                     is_read_by_superseded: false,
                 };
                 self.admit(id, row);
+                self.set_expiry(id, expiry.first_chunk().copied().map(i64::from_le_bytes));
                 RowRef { row: id, session: session.unwrap_or(u32::MAX), bytes }
             }
             (WITHDRAWN, Some(id)) => {
@@ -326,6 +346,7 @@ impl Fold for Catalog {
                 for &latest in rest.as_chunks().0 {
                     let Some(id) = self.row_at(Seq(u64::from_le_bytes(latest))) else { continue };
                     self.retire(id);
+                    self.set_expiry(id, None);
                     self.rows[id as usize].seq = seq;
                 }
                 return Ok(());

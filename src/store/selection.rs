@@ -4,6 +4,7 @@ use std::path::{self, Path, PathBuf};
 
 use annals_schemas::{Assertion, Episode, EpisodeId, Origin, Revision, Statement, Time, UserId, name};
 use foldhash::HashSet;
+use serde_json::Value;
 
 use crate::clock::Clock;
 use crate::disk;
@@ -19,6 +20,15 @@ pub enum Selection {
     Session(String),
     /// Those filed under a project or person, however its name is spelled.
     Wing(String),
+    /// Those of an [agent](crate::NewEpisode::agent).
+    Agent(String),
+    /// Those of a [run](crate::NewEpisode::run).
+    Run {
+        /// Its name.
+        run: String,
+        /// The agent whose run it is, if others have runs of that name.
+        agent: Option<String>,
+    },
     /// Those imported from a file or folder, which need not exist any more.
     Import(PathBuf),
     /// Those said before a time.
@@ -28,6 +38,14 @@ pub enum Selection {
 }
 
 impl Selection {
+    /// Those of an agent, of a run, or of that agent's run; none if neither is named.
+    pub fn of_agent_and_run(agent: Option<String>, run: Option<String>) -> Option<Self> {
+        match run {
+            Some(run) => Some(Self::Run { run, agent }),
+            None => agent.map(Self::Agent),
+        }
+    }
+
     /// With its time read in the users' zone.
     pub(crate) fn in_zone(self, clock: &Clock) -> Self {
         if let Self::Before(time) = self { Self::Before(clock.local(time)) } else { self }
@@ -42,6 +60,10 @@ impl Selection {
             }
             Self::Session(name) => Box::new(move |it| is_of_session(&it.episode, name)),
             Self::Wing(name) => Box::new(move |it| is_in_wing(it.episode.wing.as_deref(), name)),
+            Self::Agent(agent) => Box::new(move |it| has(&it.episode, Episode::AGENT, agent)),
+            Self::Run { run, agent } => Box::new(move |it| {
+                has(&it.episode, Episode::RUN, run) && agent.iter().all(|agent| has(&it.episode, Episode::AGENT, agent))
+            }),
             Self::Import(path) => {
                 let root = as_imported(path);
                 Box::new(move |it| is_under(it.source.as_deref(), &root))
@@ -63,7 +85,7 @@ impl Selection {
     /// The same for an assertion that has outlived the episode in which it was `said`.
     pub(crate) fn covers_kept(&self, assertion: &Assertion, said: Time) -> bool {
         match self {
-            Self::Episodes(_) | Self::Session(_) | Self::Import(_) => false,
+            Self::Episodes(_) | Self::Session(_) | Self::Agent(_) | Self::Run { .. } | Self::Import(_) => false,
             Self::Wing(name) => is_in_wing(assertion.wing.as_deref(), name),
             Self::Before(time) => said.unix_micros() < time.unix_micros(),
             Self::All => true,
@@ -80,6 +102,18 @@ fn as_imported(path: &Path) -> PathBuf {
 /// A subagent may have a session of its own, which names the one that started it.
 fn is_of_session(Episode { session, metadata, .. }: &Episode, name: &str) -> bool {
     session.as_deref() == Some(name) || metadata.get("parent_session").is_some_and(|parent| parent == name)
+}
+
+/// Whether a field of the metadata is `name`, in any form that a filter would take for it.
+fn has(episode: &Episode, field: &str, name: &str) -> bool {
+    fn is(value: &Value, name: &str) -> bool {
+        match value {
+            Value::String(text) => text == name,
+            Value::Array(items) => items.iter().any(|item| is(item, name)),
+            other => serde_json::from_str::<Value>(name).is_ok_and(|named| named == *other),
+        }
+    }
+    episode.metadata.get(field).is_some_and(|value| is(value, name))
 }
 
 fn is_in_wing(own: Option<&str>, wing: &str) -> bool {

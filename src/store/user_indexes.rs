@@ -116,7 +116,7 @@ impl UserIndexes {
                 let wing = Digest::of_name(name);
                 rows(&|row| row.wing == wing)
             }
-            Selection::Import(_) => {
+            Selection::Import(_) | Selection::Agent(_) | Selection::Run { .. } => {
                 let (view, covers) = (self.log.log.read()?, selection.matcher());
                 let live: Vec<_> = rows(&|_| true);
                 let covered =

@@ -16,6 +16,11 @@ pub(crate) enum Write {
         seq: Seq,
         episode: Episode,
     },
+    /// The same for any change. What was read from another text goes with that text.
+    Update {
+        seq: Seq,
+        episode: Episode,
+    },
     /// Takes the episode with this key out of the results.
     Withdraw {
         user: UserId,
@@ -87,7 +92,9 @@ impl Write {
     /// Those whose events it may add. All that erase are the store's too, since they must agree on one salt.
     pub(super) fn owners(&self) -> impl Iterator<Item = Owner> + use<> {
         let user = match self {
-            Self::Episode(Draft { episode, .. }, _) | Self::Relabel { episode, .. } => Some(&episode.user),
+            Self::Episode(Draft { episode, .. }, _) | Self::Relabel { episode, .. } | Self::Update { episode, .. } => {
+                Some(&episode.user)
+            }
             Self::Withdraw { user, .. }
             | Self::Extraction { extraction: Extraction { user, .. }, .. }
             | Self::Statement(Statement { user, .. }, _)
@@ -110,7 +117,7 @@ impl Write {
                 let of_row = Key::row(episode).into_iter().chain(Key::place(episode, source.as_deref()));
                 keys.map(|key| Key::episode(&episode.user, key)).chain(of_row).collect()
             }
-            Self::Relabel { episode, .. } => vec![Key::id(&episode.user, episode.id)],
+            Self::Relabel { episode, .. } | Self::Update { episode, .. } => vec![Key::id(&episode.user, episode.id)],
             Self::Withdraw { user, key } => vec![Key::episode(user, key)],
             Self::Extraction { extraction: Extraction { user, episode, source, .. }, .. } => {
                 vec![Key::id(user, *episode), Key::extraction(user, *source)]
@@ -125,7 +132,7 @@ impl Write {
     /// Takes out what its writer marked private.
     pub(super) fn hide_private(&mut self) {
         match self {
-            Self::Episode(Draft { episode, .. }, _) => {
+            Self::Episode(Draft { episode, .. }, _) | Self::Update { episode, .. } => {
                 private::hide(&mut episode.text);
                 private::edit_fields(&mut episode.metadata, &mut private::hide);
             }
@@ -140,7 +147,7 @@ impl Write {
     /// Replaces the secrets in all that a caller wrote freely, and counts them. An extraction only quotes the log.
     pub(super) fn redact(&mut self) -> usize {
         match self {
-            Self::Episode(Draft { episode, .. }, _) | Self::Relabel { episode, .. } => {
+            Self::Episode(Draft { episode, .. }, _) | Self::Relabel { episode, .. } | Self::Update { episode, .. } => {
                 redact(&mut episode.text) + redact_fields(&mut episode.metadata)
             }
             Self::Statement(Statement { assertion, .. }, _) => {

@@ -97,7 +97,7 @@ fn days_before(micros: i64, days: u32) -> i64 {
 /// The store, as retention sees it.
 #[async_trait]
 pub trait Expiring: Send + Sync + 'static {
-    /// Forgets every episode that is past its [`Term`].
+    /// Forgets every episode that is past its [`Term`], or an expiry of its own.
     async fn forget_expired(&self) -> Result<(), BoxError>;
 }
 

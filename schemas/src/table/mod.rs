@@ -95,6 +95,7 @@ impl Row for EpisodeRow {
             optional_text("room", rows, |row| row.episode.room.as_ref()),
             text("metadata", &metadata, String::as_str),
             text("text", rows, |row| &row.episode.text),
+            optional_time("expires", rows, |row| row.episode.expires),
         ])
     }
 }

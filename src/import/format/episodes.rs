@@ -21,7 +21,8 @@ pub(super) fn recognises(record: &Value) -> bool {
 }
 
 pub(super) fn has_only_own_fields(record: &Value) -> bool {
-    let own = "text content document id key user session role speaker wing room metadata embedding embedding_model";
+    let own =
+        "text content document id key user session role speaker wing room metadata embedding embedding_model expires";
     let is_own = |name: &String| own.split(' ').chain(fields::TIME).any(|own| own.eq_ignore_ascii_case(name));
     record.as_object().is_some_and(|record| record.keys().all(is_own))
 }
@@ -71,9 +72,10 @@ impl Reader for Episodes {
             Some(other) => return Err(fields::wrong_type("metadata", &other, "an object")),
             None => Metadata::new(),
         };
-        // In our own export, a label that is null is meant to be.
-        if exported_id.is_none() {
-            label_from_metadata(&mut episode)?;
+        // Only in our own export is a label that is null meant to be, and `expires` an order to forget.
+        match exported_id {
+            Some(_) => episode.expires = fields.name("expires")?.map(|time| time.parse()).transpose()?,
+            None => label_from_metadata(&mut episode)?,
         }
         for (name, value) in fields.0 {
             episode.metadata.entry(name).or_insert(value);

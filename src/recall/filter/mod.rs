@@ -7,7 +7,7 @@ mod rows;
 use std::ops::{Bound, Not, RangeBounds};
 use std::str::FromStr;
 
-use annals_schemas::{Invalid, Role, Time};
+use annals_schemas::{Episode, Invalid, Role, Time};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
@@ -50,6 +50,16 @@ impl Filter {
     /// In this conversation.
     pub fn session(name: impl Into<String>) -> Self {
         Condition::Named(Label::Session, vec![name.into()]).into()
+    }
+
+    /// Of this [agent](crate::NewEpisode::agent).
+    pub fn agent(name: impl Into<String>) -> Self {
+        Self::metadata(Episode::AGENT, name)
+    }
+
+    /// Of this [run](crate::NewEpisode::run).
+    pub fn run(name: impl Into<String>) -> Self {
+        Self::metadata(Episode::RUN, name)
     }
 
     /// Said by this person.
@@ -140,7 +150,7 @@ impl Filter {
         Self(self.required().into_iter().filter(|it| !is_of_the_wing(it)).cloned().collect())
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 

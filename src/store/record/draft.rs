@@ -66,7 +66,8 @@ impl Draft {
     /// All that `new` has counts as given.
     pub fn new(new: NewEpisode, user: UserId, now: Time, clock: &Clock) -> Result<Self, Invalid> {
         let given = Given::of(&new);
-        let (episode, embedding) = new.complete(user, now)?;
+        let (mut episode, embedding) = new.complete(user, now)?;
+        episode.expires = episode.expires.map(|time| clock.local(time));
         let local_time = clock.local(episode.time);
         Ok(Self { episode, local_time, embedding, source: None, given, shared_key: None, has_left: None })
     }
@@ -97,6 +98,7 @@ impl Draft {
         episode.time = pick(given.time && !is_same_time, &self.local_time, &episode.time);
         episode.wing = pick(given.wing, &new.wing, &episode.wing);
         episode.room = pick(given.room, &new.room, &episode.room);
+        episode.expires = new.expires.or(episode.expires);
         episode.metadata.extend(
             new.metadata.clone().into_iter().filter(|(name, _)| !is_copy || !old.episode.metadata.contains_key(name)),
         );

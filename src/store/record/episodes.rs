@@ -24,7 +24,9 @@ impl Recorder<'_> {
                 // Two sets of metadata may each be within the limit, and not together.
                 revision.episode.validate()?;
                 let episode = Some(old.episode.id);
-                return self.update(seq, &old, revision).map(|effect| Outcome { episode, ..Outcome::of(effect) });
+                return self
+                    .replace(seq, &old, revision, false)
+                    .map(|effect| Outcome { episode, ..Outcome::of(effect) });
             }
             // It comes back with its id and its labels.
             Some((seq, Change::Withdrawal(gone))) if let Some(old) = self.transaction.revision(gone.replaces)? => {
@@ -47,8 +49,21 @@ impl Recorder<'_> {
         self.push(Change::Episode(revision), effect).map(|effect| Outcome { episode, ..Outcome::of(effect) })
     }
 
-    /// Replaces `old`, which is at `seq`. What was read from it holds if only its metadata changes, and goes with its role.
-    fn update(&mut self, mut seq: Seq, old: &Revision, new: Revision) -> Result<Effect> {
+    pub(super) fn update(&mut self, seq: Seq, episode: &Episode) -> Result<Effect> {
+        match self.find(&Key::id(&episode.user, episode.id))? {
+            Some((latest, Change::Episode(old))) if latest == seq && old.episode != *episode => {
+                let is_rewritten = episode.text != old.episode.text;
+                let embedding = old.embedding.clone().filter(|_| !is_rewritten);
+                let new = Revision { episode: episode.clone(), embedding, ..old.clone() };
+                self.replace(seq, &old, new, is_rewritten)
+            }
+            _ => Ok(Effect::Unchanged),
+        }
+    }
+
+    /// Replaces `old`, which is at `seq`. What was read from it holds if only its metadata or its expiry changes. It goes
+    /// at once with its role, or if it `was_wrong`.
+    fn replace(&mut self, mut seq: Seq, old: &Revision, new: Revision, was_wrong: bool) -> Result<Effect> {
         let Episode { user, key, role, .. } = &old.episode;
         let extraction = match self.find(&Key::extraction(user, seq))? {
             Some((_, Change::Extraction(extraction))) => Some(extraction),
@@ -57,10 +72,11 @@ impl Recorder<'_> {
         let is_read_alike = extraction.is_some() && {
             let mut relabelled = old.episode.clone();
             relabelled.metadata.clone_from(&new.episode.metadata);
+            relabelled.expires = new.episode.expires;
             relabelled == new.episode
         };
         // The new role may be one that is never read, and then nothing would supersede the old facts.
-        if new.episode.role != *role && extraction.as_ref().is_some_and(|it| !it.assertions.is_empty()) {
+        if (was_wrong || new.episode.role != *role) && extraction.as_ref().is_some_and(|it| !it.assertions.is_empty()) {
             self.withdraw(user, key)?;
             seq = self.last;
         }

@@ -23,6 +23,7 @@ impl Recorder<'_> {
         let effect = match write {
             Write::Episode(draft, if_forgotten) => return self.episode(draft, *if_forgotten),
             Write::Relabel { seq, episode } => self.relabel(*seq, episode),
+            Write::Update { seq, episode } => self.update(*seq, episode),
             Write::Withdraw { user, key } => self.withdraw(user, key),
             Write::Extraction { extraction, previous } => self.extraction(extraction, *previous),
             Write::Statement(statement, if_forgotten) => self.statement(statement, *if_forgotten),
