@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use annals_schemas::{Episode, Extraction, Seq};
+use annals_schemas::limits::MAX_NAME_BYTES;
+use annals_schemas::{Assertion, Episode, Extraction, FactKind, Seq};
 use tokio::task::spawn_blocking;
 
 use crate::grounding::{self, Checked};
@@ -26,30 +27,40 @@ pub async fn read(
     vocabulary: Arc<Vocabulary>,
     Source { seq, episode, before }: Source,
 ) -> Result<(Extraction, Vec<ClauseOutcome>), ExtractError> {
+    if let Some(extraction) = distilled(seq, &episode) {
+        return Ok((extraction, Vec::new()));
+    }
     let message = blocking(|| Message::after(before, episode)).await?;
     let says_nothing = message.claims().next().is_none() && message.remarks.is_empty();
     let proposals = if says_nothing { Vec::new() } else { extractor.extract(&message).await? };
     let extractor = extractor.name();
     blocking(move || {
         let Checked { assertions, rejected, outcomes } = grounding::check(&message, proposals, &vocabulary);
-        let Episode { user, id, time, .. } = message.episode();
-        let mut extraction = Extraction {
-            user: user.clone(),
-            episode: *id,
-            source: seq,
-            said: *time,
-            extractor,
-            assertions,
-            rejected,
-            passed_over: Default::default(),
-            is_kept: false,
-        };
+        let mut extraction = Extraction { rejected, ..extraction(seq, message.episode(), extractor, assertions) };
         for reason in outcomes.iter().filter_map(|outcome| outcome.passed_over) {
             *extraction.passed_over.entry(reason.to_owned()).or_default() += 1;
         }
         (extraction, outcomes)
     })
     .await
+}
+
+/// An episode that another tool has already made one fact of is that fact, in that tool's words.
+fn distilled(seq: Seq, episode: &Episode) -> Option<Extraction> {
+    let (tool, text) = (episode.metadata.get(Episode::DISTILLED_BY)?.as_str()?, episode.text.trim());
+    let object = &text[..text.floor_char_boundary(MAX_NAME_BYTES)];
+    let assertion = Assertion {
+        kind: FactKind::State,
+        text: Some(text.to_owned()),
+        quote: Some(text.to_owned()),
+        ..Assertion::new(Assertion::USER, "says", object, episode.time)
+    };
+    assertion.validate().ok().map(|()| extraction(seq, episode, tool.to_owned(), vec![assertion]))
+}
+
+fn extraction(source: Seq, episode: &Episode, extractor: String, assertions: Vec<Assertion>) -> Extraction {
+    let (user, said, (rejected, passed_over, is_kept)) = (episode.user.clone(), episode.time, Default::default());
+    Extraction { user, episode: episode.id, source, said, extractor, assertions, rejected, passed_over, is_kept }
 }
 
 /// Runs rules over a message, which can be long.

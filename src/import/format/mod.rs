@@ -12,6 +12,7 @@ mod episodes;
 mod fields;
 mod gemini;
 mod injected;
+mod mem0;
 mod messages;
 mod name;
 mod parent;
@@ -44,6 +45,7 @@ impl Format {
             (Self::Gemini, gemini::recognises(record)),
             (Self::Codex, codex::recognises(record)),
             (Self::ClaudeCode, claude_code::recognises(record)),
+            (Self::Mem0, !is_episode && mem0::recognises(record)),
             (Self::Episodes, is_episode && (is_named || episodes::has_only_own_fields(record))),
             (Self::Messages, !is_episode && messages::recognises(record)),
         ];
@@ -60,6 +62,7 @@ impl Format {
             Self::Gemini => Box::new(gemini::Gemini::beside(path)),
             Self::ChatGpt => Box::new(chatgpt::ChatGpt),
             Self::ClaudeAi => Box::new(claude_ai::ClaudeAi),
+            Self::Mem0 => Box::new(mem0::Mem0),
             Self::Text | Self::MemPalace => return None,
         })
     }

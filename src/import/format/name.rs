@@ -31,6 +31,8 @@ pub enum Format {
     /// A MemPalace palace.
     #[serde(rename = "mempalace")]
     MemPalace,
+    /// Memories from Mem0.
+    Mem0,
 }
 
 impl Format {
@@ -45,6 +47,7 @@ impl Format {
         Self::ClaudeAi,
         Self::Text,
         Self::MemPalace,
+        Self::Mem0,
     ];
 
     /// The format's name, as JSON, `--format` and an episode's `source` spell it.
@@ -59,6 +62,7 @@ impl Format {
             Self::ClaudeAi => "claude-ai",
             Self::Text => "text",
             Self::MemPalace => "mempalace",
+            Self::Mem0 => "mem0",
         }
     }
 
