@@ -1,4 +1,5 @@
-"""Fails if any Rust files import one another in a circle, or if a module imports from its crate's root.
+"""Fails if any Rust files import one another in a circle, if a module imports from its crate's root, or if a front end
+reaches past the library's public modules.
 
 An import counts against the file that defines the name, whatever re-exports it passes through. Tests are left out.
 """
@@ -9,7 +10,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-ROOTS = [*Path().glob("*/src/lib.rs"), Path("src/lib.rs"), Path("src/bin/annals/main.rs")]
+ROOTS = [*Path().glob("*/src/lib.rs"), Path("src/lib.rs")]
 USE = r"(?m)^ *(?:pub\S* )?use ([^;]+);"
 Module = tuple[str, ...]
 
@@ -92,6 +93,11 @@ def faults(root: Path) -> Iterator[str]:
             for path in uses:
                 if path[0] == "crate" and path[1:2] not in crate.files:
                     yield f"{crate.files[module]} takes {path[1]} from {root}"
+        for module, code in crate.code.items():
+            private = r"\bcrate::(?!cli::)\w+|\bannals::(?!backend|limits)\w+::[A-Z{]" if module[:1] == ("cli",) else r"\bcli::"
+            for name in re.findall(private, code):
+                if not name.startswith("annals::") or (name.split("::")[1],) in crate.files:
+                    yield f"{crate.files[module]} reaches across to {name}"
 
 
 if __name__ == "__main__":

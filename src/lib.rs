@@ -18,7 +18,14 @@
 //! The default features build the `annals` binary too, so a program should set `default-features = false`. It may
 //! then ask for `postgres`, `pgvector`, `chroma`, `qdrant`, `remote-embedder`, `s3`, `cuda` or `metal`.
 
+// The front ends name the library as any other program would.
+#[cfg(feature = "cli")]
+extern crate self as annals;
+
 pub mod backend;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod clock;
 mod digest;
 mod disk;

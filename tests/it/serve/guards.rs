@@ -182,7 +182,7 @@ fn ui_gives_the_browser_a_link_that_signs_in_once() {
 fn every_file_of_the_inspector_is_served_under_a_strict_policy() {
     let annals = Scratch::new();
     let server = Server::start(&annals, &[]);
-    let files = files_under(concat!(env!("CARGO_MANIFEST_DIR"), "/src/bin/annals/serve/inspector").as_ref());
+    let files = files_under(concat!(env!("CARGO_MANIFEST_DIR"), "/src/cli/serve/inspector").as_ref());
     for file in files.iter().filter(|file| !file.ends_with("mod.rs")) {
         let name = file.file_name().unwrap().to_str().unwrap();
         let reply = server.get(&if name == "index.html" { "/".into() } else { format!("/inspector/{name}") });
