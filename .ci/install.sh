@@ -26,7 +26,7 @@ front_end_crates='anstream|axum|clap|clap_complete|dirs|hyper|indicatif|object_s
 front_end_crates+='|reqwest|rmcp|tower|tracing-subscriber'
 
 step "the packages"
-cargo package --workspace --locked --no-verify --allow-dirty --target-dir "$work/target"
+cargo package --workspace --exclude annals-python --locked --no-verify --allow-dirty --target-dir "$work/target"
 version=$(cargo pkgid --package annals) && version=${version##*[#@]}
 for crate in annals annals-{facts,infer,net,schemas,workers}; do
     archive=$work/target/package/$crate-$version.crate

@@ -1,0 +1,181 @@
+"""A store in this process, and what keeps it sound across `fork`."""
+
+import logging
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+from annals import _json, _native
+from annals.arguments import StrPath
+from annals.errors import AnnalsError, InvalidError
+
+_log = logging.getLogger("annals")
+
+# How long a fork waits for other threads' calls, and then how long after it the workers start again: forks come in runs.
+_FORK_PATIENCE_SECONDS = 5.0
+_RESTART_SECONDS = 1.0
+
+given_up: ContextVar[threading.Event | None] = ContextVar("given_up", default=None)
+"""Is set once nobody waits for this thread's call any more."""
+
+
+def check_wanted() -> None:
+    if (event := given_up.get()) and event.is_set():
+        raise AnnalsError("the call was cancelled")
+
+
+def _log_warnings() -> None:
+    for warning in _native.take_warnings():
+        _log.warning("%s", warning)
+
+
+def _on_tick() -> None:
+    _log_warnings()
+    check_wanted()
+
+
+class _Gate:
+    """Keeps calls and forks apart. A child inherits every lock as it was, so it should be forked while none is held."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._callers: list[int] = []
+        self._forkers: list[int] = []
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        me = threading.get_ident()
+        with self._changed:
+            self._changed.wait_for(lambda: not self._forkers or me in self._forkers or me in self._callers)
+            self._callers.append(me)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._callers.remove(me)
+                self._changed.notify_all()
+
+    def close(self) -> None:
+        me = threading.get_ident()
+        with self._changed:
+            self._forkers.append(me)
+            self._changed.wait_for(lambda: set(self._callers) <= {me}, _FORK_PATIENCE_SECONDS)
+
+    def open(self) -> None:
+        with self._changed:
+            self._forkers.remove(threading.get_ident())
+            self._changed.notify_all()
+
+
+_gate = _Gate()
+_stores: list["weakref.ref[Local]"] = []
+
+
+class Local:
+    def __init__(self, folder: StrPath | None, settings: Mapping[str, object]) -> None:
+        self._settings = [(name, str(it).lower() if isinstance(it, bool) else str(it)) for name, it in settings.items()]
+        self._lock = threading.RLock()
+        self._is_closed = False
+        self._wants_workers = False
+        self._restart: threading.Timer | None = None
+        with _gate.calling():
+            engine = _native.Engine(folder, self._settings, _on_tick)
+        self.folder = engine.folder
+        self._engine: _native.Engine | None = engine
+        _stores.append(weakref.ref(self, _stores.remove))
+        _log_warnings()
+
+    @contextmanager
+    def engine(self) -> Iterator[_native.Engine]:
+        with _gate.calling():
+            with self._lock:
+                if self._is_closed:
+                    raise InvalidError("this memory is closed")
+                engine = self._engine = self._engine or _native.Engine(self.folder, self._settings, _on_tick)
+            try:
+                yield engine
+            finally:
+                _log_warnings()
+
+    def default_user(self) -> str:
+        return _native.user_id(os.environ.get("ANNALS_USER") or "default")
+
+    def call(self, operation: str, user: str | None, request: Mapping[str, object]) -> bytes:
+        body = _json.encode(request)
+        with self.engine() as engine:
+            return engine.call(operation, user or self.default_user(), body)
+
+    def export(self, user: str | None, file: Path, with_embeddings: bool) -> int:
+        with self.engine() as engine:
+            return engine.export(user or self.default_user(), file, with_embeddings)
+
+    def start_workers(self) -> None:
+        with self.engine() as engine, self._lock:
+            self._wants_workers = True
+            engine.start_workers()
+
+    def stop_workers(self, drain: bool) -> None:
+        if self._is_closed:
+            return
+        with self.engine() as engine:
+            with self._lock:
+                if drain and self._wants_workers:
+                    engine.start_workers()  # A fork may have paused them.
+                self._wants_workers = False
+            engine.stop_workers(drain)
+
+    def close(self) -> None:
+        try:
+            self.stop_workers(drain=False)
+        finally:
+            with self._lock:
+                self._is_closed, self._engine = True, None
+
+    def _pause(self) -> None:
+        if self._restart:
+            self._restart.cancel()
+        if engine := self._engine:
+            engine.stop_workers(False)
+
+    def _resume_soon(self) -> None:
+        if self._wants_workers:
+            self._restart = threading.Timer(_RESTART_SECONDS, self._resume)
+            self._restart.daemon = True
+            self._restart.start()
+
+    def _resume(self) -> None:
+        with _gate.calling(), self._lock:
+            if self._wants_workers and self._engine:
+                self._engine.start_workers()
+
+    def _leave_to_parent(self) -> None:
+        self._lock, self._engine, self._wants_workers, self._restart = threading.RLock(), None, False, None
+
+
+def _for_each_store(act: Callable[[Local], None]) -> None:
+    for store in filter(None, [reference() for reference in _stores.copy()]):
+        act(store)
+
+
+def _before_fork() -> None:
+    _gate.close()
+    _for_each_store(Local._pause)
+
+
+def _in_parent() -> None:
+    _gate.open()
+    _for_each_store(Local._resume_soon)
+
+
+def _in_child() -> None:
+    global _gate
+    _gate = _Gate()
+    _for_each_store(Local._leave_to_parent)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_in_parent, after_in_child=_in_child)
