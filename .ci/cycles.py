@@ -24,10 +24,10 @@ def modules(file: Path, module: Module = ()) -> Iterator[tuple[Module, Path]]:
 
 
 def source(file: Path) -> str:
-    """A file's code, without its comments and its tests."""
+    """A file's code, without its comments, its tests and any list of exports to Python."""
     code = re.sub(r"^\s*//.*", "", file.read_text(), flags=re.MULTILINE)
     code = re.sub(r"#\[cfg\(test\)\]\n(#\[.*\n)*(pub\S* )?mod \w+;", "", code)
-    return code.split("#[cfg(test)]\nmod tests")[0]
+    return re.split(r"#\[cfg\(test\)\]\nmod tests|#\[pymodule\]", code)[0]
 
 
 def paths(tree: str) -> Iterator[Module]:
