@@ -22,6 +22,7 @@ mod sentence;
 mod sifting;
 mod standing;
 mod turn;
+mod unread;
 mod work;
 mod working;
 

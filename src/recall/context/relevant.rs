@@ -7,7 +7,7 @@ use super::facts::{self, FactLine};
 use super::layout::Budget;
 use super::query::ContextQuery;
 use super::scope::{self, Scope};
-use super::{asides, remarks, working};
+use super::{asides, remarks, unread, working};
 use crate::error::Result;
 use crate::projection::coding::is_coding;
 use crate::projection::graph::IndexedTimeline;
@@ -33,7 +33,11 @@ pub(super) fn find(parts: &Recall, query: &ContextQuery, timeline: &IndexedTimel
     let left_out = query.without_episodes.len() + query.session.as_ref().map_or(0, |_| working::TURNS);
     let limit = (Budget(query.budget).candidates() + left_out).min(Query::MAX_LIMIT);
     let asked = Query::new(&query.text).limit(limit).min_relevance(TO_FOLLOW).filter(scope::recallable(query));
-    search::find(parts, &Query { now: query.now, ..asked }, timeline, Purpose::Context)
+    let mut found = search::find(parts, &Query { now: query.now, ..asked }, timeline, Purpose::Context)?;
+    if !query.is_for_coding && !found.is_by_words {
+        unread::raise_the_vital(parts, &mut found.results.hits, TO_SPEAK)?;
+    }
+    Ok(found)
 }
 
 /// Adds what was found to the exchanges, and gives the facts that may have lines. `near` has facts' relevance, by their

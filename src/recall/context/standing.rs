@@ -21,7 +21,7 @@ use crate::recall::associations::{Associations, probability};
 
 /// How sure the model must be, so that nine in ten deserve their place: of a danger, and of an instruction. Less will do
 /// where a fact's form agrees.
-const VITAL: f32 = 0.6;
+pub(super) const VITAL: f32 = 0.6;
 const INSTRUCTION: f32 = 0.96;
 const WITH_ITS_FORM: f32 = 0.25;
 /// The first words of an order that forbids.
