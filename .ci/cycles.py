@@ -94,7 +94,11 @@ def faults(root: Path) -> Iterator[str]:
                 if path[0] == "crate" and path[1:2] not in crate.files:
                     yield f"{crate.files[module]} takes {path[1]} from {root}"
         for module, code in crate.code.items():
-            private = r"\bcrate::(?!cli::)\w+|\bannals::(?!backend|limits)\w+::[A-Z{]" if module[:1] == ("cli",) else r"\bcli::"
+            private = (
+                r"\bcrate::(?!cli\b)\w+|\bannals::(?!backend|limits)\w+::[A-Z{]"
+                if module[:1] == ("cli",)
+                else r"\bcli::"
+            )
             for name in re.findall(private, code):
                 if not name.startswith("annals::") or (name.split("::")[1],) in crate.files:
                     yield f"{crate.files[module]} reaches across to {name}"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Checks what a release would give its users, outside the checkout: that the packages are whole, that a program can use
 # the library without the command line or the servers, and that the binary installs and runs the demo, both from the
-# packages and from git. That compiles Annals three times, so .ci/run passes --quick, which compiles nothing.
+# packages and from git. That, and the wheel, compiles Annals four times, so .ci/run passes --quick, which compiles nothing.
 #
 # The binary's dependencies are reused from CARGO_TARGET_DIR, or else from target/.
 # The git check sees only what is committed.
@@ -106,5 +106,11 @@ rm -r .cargo
 discard_builds
 cargo install --locked --git "file://$checkout" --rev "$(git -C "$checkout" rev-parse HEAD)" --root from-git annals
 run_demo from-git
+
+step "the wheel, from git"
+discard_builds
+python3 -m venv from-pip
+from-pip/bin/pip install --quiet "git+file://$checkout@$(git -C "$checkout" rev-parse HEAD)"
+run_demo from-pip
 
 step "done"

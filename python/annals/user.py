@@ -170,8 +170,8 @@ class UserMemory:
             "standing": without_standing,
         }
         options = {"budget": budget, "session": session, "coding": coding, "branch": branch, "now": now}
-        options |= {f"without_{name}": value for name, value in without.items()}
-        return decode(Context, self._call("context", query=query, **options, **filters))
+        left_out = {f"without_{name}": value for name, value in without.items()}
+        return decode(Context, self._call("context", query=query, **options, **left_out, **filters))
 
     def episode(self, id: str) -> Episode:
         """One episode or, for a fact's id, the last one that it was read in."""

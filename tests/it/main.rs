@@ -19,6 +19,7 @@ mod hooks;
 mod import;
 mod injection;
 mod learning;
+mod lifecycle;
 #[cfg(all(unix, feature = "serve"))]
 mod manual;
 mod mcp;

@@ -17,7 +17,7 @@ const CLIENTS_OWN: &str = "wait_for_previous description explanation reason reas
 const LABELS: &str = "category confidence importance priority source tags";
 
 /// What a note cannot be saved without, and `remember` does not take.
-const CONDITIONS: &str = "dry_run date time timestamp since until valid_from valid_to expires expires_at ttl";
+const CONDITIONS: &str = "dry_run date time timestamp since until valid_from valid_to expires_at ttl";
 
 /// Fields, and the other names that models give them. Case and underscores never count.
 const SYNONYMS: [(&str, &str); 20] = [
