@@ -41,6 +41,7 @@ async fn main() -> Result<()> {
     };
     let (memory, workload) = (Memory::open(folder).await?, serde_json::from_reader(std::io::stdin().lock())?);
     let figures = match scenario.as_str() {
+        "search" => search(&memory, &workload).await,
         "context" => context(&memory, &workload).await,
         "append-then-search" => append_then_search(&memory, &workload).await,
         "append" => append(&memory, &workload).await,
@@ -56,6 +57,14 @@ async fn milliseconds<T>(work: impl Future<Output = annals::Result<T>>) -> Resul
     let start = Instant::now();
     work.await?;
     Ok(start.elapsed().as_secs_f64() * 1e3)
+}
+
+async fn search(memory: &Memory, workload: &Workload) -> Result<Value> {
+    let mut times = Vec::new();
+    for (user, query, _) in workload.turns() {
+        times.push(milliseconds(memory.user(user)?.search(Query::new(query).now(workload.now))).await?);
+    }
+    Ok(json!(times))
 }
 
 async fn context(memory: &Memory, workload: &Workload) -> Result<Value> {
