@@ -12,6 +12,7 @@ import { run, Server } from "./support/server.js";
 import { stub } from "./support/stub.js";
 
 const here = (path: string) => fileURLToPath(new URL(`../${path}`, import.meta.url));
+const tsc = process.env.ANNALS_TEST_TSC ?? here("node_modules/.bin/tsc");
 const server = await Server.start();
 const scratch = await mkdtemp(join(tmpdir(), "annals-package-"));
 after(() => Promise.all([server.stop(), rm(scratch, { recursive: true })]));
@@ -34,8 +35,8 @@ async function project(name: string, packages: Record<string, string>, files: Re
     await symlink(here(`node_modules/${locked}`), join(cwd, "node_modules", name));
   }
   const strict = ["--strict", "--exactOptionalPropertyTypes", "--noUncheckedIndexedAccess", "--skipLibCheck"];
-  const flags = [...strict, "--module", "nodenext", "--target", "es2022", "--lib", "es2022", ...Object.keys(files)];
-  await run(here("node_modules/.bin/tsc"), flags, { cwd }).catch((error) => assert.fail(error.stdout));
+  const flags = [...strict, "--module", "nodenext", "--target", "es2022", "--types", "node", ...Object.keys(files)];
+  await run(tsc, flags, { cwd }).catch((error) => assert.fail(error.stdout));
   return cwd;
 }
 
