@@ -21,7 +21,8 @@ const QUESTION_BYTES: usize = 120;
 pub(super) fn rerank(model: &Reranker, query: &str, hits: &mut [Hit], questions: &[Option<String>]) -> Result<()> {
     let hits = &mut hits[..questions.len()];
     let texts: Vec<_> = hits.iter().zip(questions).map(|(hit, question)| text(hit, question.as_deref())).collect();
-    let logits = threads::for_models(|| model.score(query, &texts.iter().map(String::as_str).collect::<Vec<_>>()))?;
+    let texts = Vec::from_iter(texts.iter().map(String::as_str));
+    let logits = threads::for_models(texts.iter().map(|text| text.len()).sum(), || model.score(query, &texts))?;
     let lowest = logits.iter().copied().fold(f32::INFINITY, f32::min);
     for (hit, logit) in hits.iter_mut().zip(logits) {
         let contribution = Contribution::new("rerank", WEIGHT, logit - lowest);

@@ -100,7 +100,7 @@ impl Embedder for Pooled {
     }
 
     fn embed_documents(&self, texts: &[&str]) -> Result<Vec<Vec<Chunk>>, ModelError> {
-        threads::for_models(|| self.0.embed_documents(texts))
+        threads::for_models(texts.iter().map(|text| text.len()).sum(), || self.0.embed_documents(texts))
     }
 }
 
