@@ -5,7 +5,7 @@
 //! `blobs/HASH.incomplete`, which the next download resumes under the same lock as the Python clients take.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::remote::{Remote, RemoteFile, is_commit};
@@ -113,13 +113,15 @@ impl<'a> Repository<'a> {
 
     fn download(&self, source: &RemoteFile, blob: &Path) -> Result<()> {
         let path = blob.with_extension("incomplete");
-        let mut file = self.create(&path, |path| File::options().read(true).append(true).create(true).open(path))?;
+        // Not to append, since Windows would then refuse to shorten it.
+        let open = |path: &Path| File::options().read(true).write(true).create(true).truncate(false).open(path);
+        let mut file = self.create(&path, open)?;
         let local = |cause| ModelError::io(self.id, &path, cause);
 
         let kept = file.metadata().map_err(local)?.len();
         if kept < source.size {
             let (mut done, mut body) = source.read_from(kept)?;
-            file.set_len(done).map_err(local)?;
+            file.set_len(done).and_then(|()| file.seek(SeekFrom::Start(done))).map_err(local)?;
             let label = format!("{}/{}", self.id, source.file);
             let mut buffer = vec![0; 1 << 17];
             while done < source.size {
@@ -156,7 +158,8 @@ fn link(blob: &Path, root: &Path, path: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(up.collect::<PathBuf>().join(blob.strip_prefix(root).map_err(io::Error::other)?), path)
 }
 
+/// A symbolic link takes a privilege on Windows, and some of its file systems have no links at all.
 #[cfg(not(unix))]
 fn link(blob: &Path, _root: &Path, path: &Path) -> io::Result<()> {
-    fs::hard_link(blob, path)
+    fs::hard_link(blob, path).or_else(|_| fs::rename(blob, path))
 }
