@@ -43,7 +43,7 @@ impl Frames {
     /// A file that is not there has no frames.
     pub fn map(path: &Path) -> Result<Self> {
         let file = disk::if_present(File::open(path)).at("open", path)?;
-        let map = |file: File| Ok((annals_infer::map_file(&file)?, FileId::of(&file.metadata()?)));
+        let map = |file: File| Ok((annals_infer::map_file(&file)?, FileId::of(&file)?));
         file.map(map).transpose().at("map", path).map(Self)
     }
 
@@ -54,8 +54,8 @@ impl Frames {
 
     /// Whether the file at `path` is this one, and has not grown.
     pub fn is_level_with(&self, path: &Path) -> Result<bool> {
-        let file = disk::if_present(path.metadata()).at("read", path)?;
-        Ok(file.map(|file| (FileId::of(&file), file.len())) == self.id().zip(Some(self.bytes().len() as u64)))
+        let file = disk::if_present(FileId::at(path)).at("read", path)?;
+        Ok(file == self.id().zip(Some(self.bytes().len() as u64)))
     }
 
     fn id(&self) -> Option<FileId> {

@@ -1,12 +1,12 @@
 //! Telling a store from a copy of it, which has the same files and the same id.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use annals_schemas::Time;
 
 use crate::digest::Digest;
+use crate::disk::{self, FileId};
 use crate::error::{IoContext, Result};
 
 /// Where a store is. A copy shares neither its folder nor its address; a store that was moved keeps its folder, and one
@@ -22,14 +22,14 @@ pub(crate) struct Home {
 impl Home {
     /// That of the store in `folder`, whose log is in that folder or else on `server`.
     pub fn of(folder: &Path, server: Option<&str>) -> Result<Self> {
-        let path = fs::canonicalize(folder).at("find", folder)?;
-        let entry = fs::metadata(&path).at("find", folder)?;
+        let path = disk::resolve(folder).at("find", folder)?;
+        let (entry, _) = FileId::at(&path).at("find", folder)?;
         let host = hostname::get().unwrap_or_default();
         let address = server.map_or_else(|| format!("{}:{}", host.display(), path.display()), str::to_owned);
         Ok(Self {
-            folder: identity(&entry),
+            folder: identity(entry),
             address: Digest::of(address),
-            created: entry.created().ok().filter(|_| server.is_none()),
+            created: entry.created.filter(|_| server.is_none()),
             is_shared: server.is_some(),
             path,
         })
@@ -62,17 +62,7 @@ impl Home {
 }
 
 /// What a folder keeps when it is renamed, and shares with no copy of it.
-pub(crate) fn identity(folder: &fs::Metadata) -> Digest {
-    let created = folder.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    Digest::of(format!("{} {}", inode(folder), created.unwrap_or_default().as_nanos()))
-}
-
-#[cfg(unix)]
-fn inode(entry: &fs::Metadata) -> u64 {
-    std::os::unix::fs::MetadataExt::ino(entry)
-}
-
-#[cfg(not(unix))]
-fn inode(_: &fs::Metadata) -> u64 {
-    0
+pub(crate) fn identity(folder: FileId) -> Digest {
+    let created = folder.created.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    Digest::of(format!("{} {}", folder.inode, created.unwrap_or_default().as_nanos()))
 }

@@ -40,7 +40,9 @@ pub fn replace(path: &Path, contents: &[u8], durability: Durability) -> Result<(
         if durability == Durability::Synced {
             file.as_file().sync_all()?;
         }
-        Ok(file.persist(path).map(drop)?)
+        // `persist` would fail on Windows while anyone has the old file open.
+        let staged = file.into_temp_path().keep()?;
+        fs::rename(&staged, path).inspect_err(|_| drop(fs::remove_file(&staged)))
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -13,12 +13,14 @@ mod mcp;
 #[cfg(feature = "serve")]
 pub mod operations;
 mod output;
+mod process;
 mod program;
 mod progress;
 mod requests;
 #[cfg(feature = "serve")]
 mod serve;
 mod setup;
+mod shell;
 #[cfg(test)]
 mod tests;
 
@@ -36,6 +38,10 @@ use commands::Cli;
 /// `program` is the file that runs it, unless that is the process's own executable.
 pub fn run(program: Option<PathBuf>, words: &[OsString]) -> u8 {
     program.into_iter().for_each(program::set);
+    process::with_room(|| parse_and_run(words))
+}
+
+fn parse_and_run(words: &[OsString]) -> u8 {
     let Cli { globals, command } = match Cli::try_parse_from(words) {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && is_hook(words) => {

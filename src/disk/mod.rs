@@ -1,16 +1,31 @@
-//! The few things that a store asks of the file system. What is made here is private to its owner.
+//! The few things that a store asks of the file system. What is made here is private to its owner: on Windows,
+//! by the rights that it inherits from the store's folder.
 
+#![cfg_attr(windows, allow(unused_mut, unused_variables, reason = "modes, owners and links are Unix's"))]
+
+#[cfg(any(windows, test))]
+mod in_use;
+
+#[cfg(unix)]
+use std::fs::rename as move_over;
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 #[cfg(unix)]
 use std::os::unix::fs::MetadataExt;
+#[cfg(windows)]
+use std::os::windows::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::error::{IoContext, Result};
+#[cfg(windows)]
+use in_use::rename as move_over;
 
 /// The extension of the copy that [`unshare`] makes, and that a kill may leave.
 pub(crate) const UNSHARED: &str = "unshared";
+/// `FILE_FLAG_BACKUP_SEMANTICS`.
+#[cfg(windows)]
+const OPENS_FOLDERS: u32 = 0x0200_0000;
 
 pub(crate) fn create_folder(path: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();
@@ -63,7 +78,7 @@ pub(crate) fn belongs_to_another(path: &Path) -> Result<bool> {
 pub(crate) fn unshare(file: &File, path: &Path) -> Result<bool> {
     #[cfg(unix)]
     if file.metadata().at("read", path)?.nlink() > 1 {
-        let path = fs::canonicalize(path).at("find", path)?;
+        let path = resolve(path).at("find", path)?;
         let copy = path.with_extension(UNSHARED);
         remove(&copy)?;
         fs::copy(&path, &copy).and_then(|_| File::open(&copy)?.sync_all()).at("write", &copy)?;
@@ -90,19 +105,24 @@ pub(crate) fn replace(path: &Path, contents: &[u8]) -> Result<()> {
     create_folder(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder).at("write in", folder)?;
     file.write_all(contents).and_then(|()| file.as_file().sync_all()).at("write", path)?;
-    file.persist(path).map_err(|failure| failure.error).at("replace", path)?;
+    let staged = file.into_temp_path().keep().map_err(|failure| failure.error).at("write", path)?;
+    move_over(&staged, path).inspect_err(|_| drop(fs::remove_file(&staged))).at("replace", path)?;
     sync_folder(folder)
 }
 
-/// Renames a file or folder, durably.
+/// Renames a file or folder, durably. On Windows it takes several steps, if a file in the folder is open or the file
+/// that is replaced is mapped.
 pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
-    fs::rename(from, to).at("rename", from)?;
+    move_over(from, to).at("rename", from)?;
     sync_folder(parent(to))
 }
 
 /// Removes a file or a whole folder, if it is there.
 pub(crate) fn remove(path: &Path) -> Result<()> {
+    #[cfg(unix)]
     let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    #[cfg(windows)]
+    let removed = in_use::remove(path);
     if_present(removed).map(drop).at("remove", path)
 }
 
@@ -111,8 +131,15 @@ pub(crate) fn names(folder: &Path) -> Result<Vec<String>> {
     let entries = if_present(fs::read_dir(folder)).at("list", folder)?.into_iter().flatten();
     let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
     let mut names = names.collect::<io::Result<Vec<_>>>().at("list", folder)?;
+    #[cfg(windows)]
+    names.retain(|name| !in_use::sweep(folder, name));
     names.sort_unstable();
     Ok(names)
+}
+
+/// Deletes what a crash on Windows has left of the files that were removed from a folder. Listing it does so too.
+pub(crate) fn sweep(folder: &Path) -> Result<()> {
+    if cfg!(windows) { names(folder).map(drop) } else { Ok(()) }
 }
 
 /// Removes the entries of a folder that `is_ours` knows by name. Any folder of a store may hold its user's files too.
@@ -121,8 +148,16 @@ pub(crate) fn remove_ours(folder: &Path, is_ours: impl Fn(&str) -> bool) -> Resu
 }
 
 /// Makes the names in a folder durable.
+#[cfg(unix)]
 pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
-    if cfg!(unix) { File::open(folder).and_then(|folder| folder.sync_all()).at("sync", folder) } else { Ok(()) }
+    File::open(folder).and_then(|folder| folder.sync_all()).at("sync", folder)
+}
+
+/// Makes the names in a folder durable. NTFS can; the file systems that refuse have no other way.
+#[cfg(windows)]
+pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
+    File::options().write(true).custom_flags(OPENS_FOLDERS).open(folder).and_then(|it| it.sync_all()).ok();
+    Ok(())
 }
 
 /// The bytes in a file, or in all the files under a folder. What vanishes meanwhile counts for nothing.
@@ -137,33 +172,58 @@ pub(crate) fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// An absolute path without links, as far as it still exists.
+/// An absolute path without links. Unlike std's, it begins with `\\?\` on Windows only where it must, so it can be
+/// shown, and compared with the paths that other programs record.
+pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
+    dunce::canonicalize(path)
+}
+
+/// The same, as far as the path still exists.
 pub(crate) fn canonical(path: &Path) -> PathBuf {
-    let resolve = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
-    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
+    let resolved = |known: &Path| Some(resolve(known).ok()?.join(path.strip_prefix(known).ok()?));
+    path.ancestors().find_map(resolved).unwrap_or_else(|| path.to_owned())
 }
 
 /// When a folder was made, and its inode: what it keeps when it moves within its disk. Inodes are used again, so one
 /// alone will not do.
 pub(crate) fn identity(folder: &Path) -> Option<(SystemTime, Option<u64>)> {
-    let metadata = folder.metadata().ok()?;
-    #[cfg(unix)]
-    let inode = Some(std::os::unix::fs::MetadataExt::ino(&metadata));
-    #[cfg(not(unix))]
-    let inode = None;
-    Some((metadata.created().ok()?, inode))
+    let (FileId { created, inode }, _) = FileId::at(folder).ok()?;
+    Some((created?, Some(inode)))
 }
 
 /// Tells a file from one that has been renamed into its place, for as long as the first is open or mapped.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct FileId(Option<SystemTime>, Option<u64>);
+pub(crate) struct FileId {
+    /// Windows hands it on to the next file of the same name.
+    pub created: Option<SystemTime>,
+    pub inode: u64,
+}
 
+#[cfg(unix)]
 impl FileId {
-    pub fn of(file: &fs::Metadata) -> Self {
-        #[cfg(unix)]
-        let inode = Some(file.ino());
-        #[cfg(not(unix))]
-        let inode = None;
-        Self(file.created().ok(), inode)
+    pub fn of(file: &File) -> io::Result<Self> {
+        file.metadata().map(|it| Self::in_metadata(&it))
+    }
+
+    /// That of the file or folder at `path`, with its length.
+    pub fn at(path: &Path) -> io::Result<(Self, u64)> {
+        path.metadata().map(|it| (Self::in_metadata(&it), it.len()))
+    }
+
+    fn in_metadata(file: &fs::Metadata) -> Self {
+        Self { created: file.created().ok(), inode: file.ino() }
+    }
+}
+
+#[cfg(windows)]
+impl FileId {
+    pub fn of(file: &File) -> io::Result<Self> {
+        Ok(Self { created: file.metadata()?.created().ok(), inode: winapi_util::file::information(file)?.file_index() })
+    }
+
+    /// That of the file or folder at `path`, with its length.
+    pub fn at(path: &Path) -> io::Result<(Self, u64)> {
+        let file = File::options().access_mode(0).custom_flags(OPENS_FOLDERS).open(path)?;
+        Ok((Self::of(&file)?, file.metadata()?.len()))
     }
 }

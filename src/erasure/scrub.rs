@@ -87,7 +87,8 @@ fn take(store: &ScrubbedParts, steps: &Steps, step: Step, request: Option<Reques
             store.log.tidy()?;
             log::remove_stray_logs(&store.folder.join(LOG_FILE), store.log.shared().is_none())?;
             import::clear_ledger(store.folder)?;
-            disk::remove(&store.folder.join(SCRATCH_FOLDER))
+            disk::remove(&store.folder.join(SCRATCH_FOLDER))?;
+            disk::sweep(store.folder)
         }
         Step::Projections => store.indexes.scrub(&steps.owners(store)?),
         Step::Embeddings => store.embeddings.prune(&steps.owners(store)?),

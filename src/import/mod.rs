@@ -33,6 +33,7 @@ use std::path::{Path, PathBuf};
 
 use annals_schemas::limits::check_name;
 
+use crate::disk;
 use crate::error::Result;
 use document::KnownFiles;
 pub use format::{Format, own_words};
@@ -75,7 +76,7 @@ enum Located {
 fn locate(path: &Path) -> io::Result<Located> {
     let metadata = fs::metadata(path)?;
     if metadata.is_dir() || metadata.is_file() {
-        Ok(Located::OnDisk(fs::canonicalize(path)?, metadata))
+        Ok(Located::OnDisk(disk::resolve(path)?, metadata))
     } else {
         File::open(path).map(Located::Pipe)
     }
@@ -105,7 +106,7 @@ impl Importer<'_> {
 
     fn folder(&mut self, named: &Path, root: &Path) -> Result<()> {
         // A store that does not exist yet cannot be in the way.
-        let mut listing = walk::list(named, root, fs::canonicalize(self.sink.target.folder).ok());
+        let mut listing = walk::list(named, root, disk::resolve(self.sink.target.folder).ok());
         for cause in listing.failures.drain(..) {
             self.sink.problem(named, None, cause, &mut listing.tally);
         }

@@ -1,6 +1,5 @@
 //! A store's own snapshots in one place, which may hold other stores' snapshots and other files too.
 
-use std::fs;
 use std::path::Path;
 
 use annals_schemas::table::{EpisodeRow, FactRow, Row};
@@ -9,6 +8,7 @@ use annals_schemas::{LogPosition, Manifest, Seq};
 use super::location::{self, Location};
 use super::survivors::Request;
 use super::{manifest, rewrite};
+use crate::disk;
 use crate::error::{ErrorKind, Result};
 use crate::home::Home;
 use crate::log::{self, Log, StoreView};
@@ -42,7 +42,7 @@ pub(super) struct Archive<'a> {
 impl<'a> Archive<'a> {
     /// The archive at `target`, a URL or a path that starts at the store's folder.
     pub fn at(target: &Path, owner: Owner<'a>) -> Result<Self> {
-        let [store, archive] = [owner.folder, &owner.folder.join(target)].map(|path| fs::canonicalize(path).ok());
+        let [store, archive] = [owner.folder, &owner.folder.join(target)].map(|path| disk::resolve(path).ok());
         Ok(Self {
             location: location::named(target, owner.folder)?,
             is_inside: archive.zip(store).is_some_and(|(archive, store)| archive.starts_with(store)),

@@ -1,7 +1,6 @@
 //! The snapshots that a store keeps for itself: those of its schedule, and any others of it in its own folder.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use annals_schemas::{LogPosition, Manifest};
@@ -12,7 +11,7 @@ use super::archive::{Archive, LOCK, Owner};
 use super::location;
 use super::survivors::Request;
 use super::take::{SnapshotOptions, take_to};
-use crate::disk;
+use crate::disk::{self, FileId};
 use crate::error::{Error, ErrorKind, Result};
 use crate::home;
 use crate::lock::{Lock, lock_path};
@@ -153,7 +152,7 @@ fn is_present(store: &Snapshots, used: &UsedTarget, names: &[String]) -> bool {
 }
 
 fn folder_at(store: &Snapshots, target: &Path) -> Option<u64> {
-    fs::metadata(store.folder.join(target)).ok().map(|folder| home::identity(&folder).0)
+    FileId::at(&store.folder.join(target)).ok().map(|(folder, _)| home::identity(folder).0)
 }
 
 /// Runs `work` on the schedule's archive, unless the store is empty or another process is at work there.

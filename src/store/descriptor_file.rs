@@ -1,6 +1,5 @@
 //! Reading and changing a store's [`Descriptor`] wherever it is kept, and holding the settings to it.
 
-use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -37,7 +36,7 @@ impl DescriptorFile {
         let Some(Descriptor { home: stamp, home_path: Some(former), .. }) = Descriptor::read(&self.folder)? else {
             return Ok(home);
         };
-        let has_moved = home.made(&stamp) && fs::canonicalize(&former).is_ok_and(|former| former != home.path);
+        let has_moved = home.made(&stamp) && disk::resolve(former.as_ref()).is_ok_and(|former| former != home.path);
         let successor = has_moved.then(|| Descriptor::read(former.as_ref()).ok()).flatten().flatten();
         Ok(if successor.is_some_and(|it| it.home == stamp) { home.set_aside() } else { home })
     }

@@ -29,7 +29,7 @@ pub struct Reembed {
 impl Reembed {
     pub async fn run(self, app: &App) -> Result<()> {
         // Other processes must find a folder too, wherever they run.
-        let folder = std::fs::canonicalize(&self.model).ok().and_then(|path| path.into_os_string().into_string().ok());
+        let folder = dunce::canonicalize(&self.model).ok().and_then(|path| path.into_os_string().into_string().ok());
         let model = folder.unwrap_or(self.model);
         let embedded = app.memory().await?.reembed(&model).await?;
         app.print(&json!({ "embedding_model": model, "embedded": embedded }), |out| {

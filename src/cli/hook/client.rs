@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use annals::Format;
 use anyhow::{Context, Result};
 
+use crate::cli::shell::{self, Shell};
+
 /// An agent with hooks.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Client {
@@ -74,6 +76,11 @@ impl Client {
         }
     }
 
+    /// What runs its hooks. On Windows, Claude Code has Git's Bash do so.
+    pub fn shell(self) -> Shell {
+        if self == Self::ClaudeCode { Shell::Posix } else { Shell::NATIVE }
+    }
+
     /// Whether a resumed session still has what hooks added to it.
     pub(super) fn resumes_whole(self) -> bool {
         self != Self::Gemini
@@ -113,7 +120,7 @@ impl Client {
 
 /// Whether a line of shell runs this program's hook and nothing else, from wherever the program was installed.
 pub fn runs_the_hook(command: &str) -> bool {
-    let words = shlex::split(command).unwrap_or_default();
+    let words = shell::split(command);
     let [program, subcommand, flags @ ..] = &words[..] else { return false };
     let running = crate::cli::program::path().unwrap_or_default();
     let is_annals = Path::new(program).file_stem().is_some_and(|it| it == "annals" || Some(it) == running.file_stem());

@@ -1,5 +1,7 @@
 //! The flags of a command in a client's settings.
 
+use crate::cli::shell;
+
 /// Those that `setup` writes, apart from those that the user has added.
 #[derive(Default)]
 pub(super) struct Flags {
@@ -31,7 +33,7 @@ impl Flags {
 
     /// Those of a hook's command, as a shell reads it.
     pub fn of_hook(command: &str) -> Self {
-        let mut flags = Self::of("hook", shlex::split(command).unwrap_or_default().get(1..).unwrap_or_default());
+        let mut flags = Self::of("hook", shell::split(command).get(1..).unwrap_or_default());
         // What is the shell's own, as `2>log` is, would mean something else once it was quoted.
         let is_the_shells = |word: &String| word.contains(['<', '>', '&', '$', '~']);
         if flags.added.iter().any(is_the_shells) {

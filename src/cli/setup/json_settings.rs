@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::flags::Flags;
 use crate::cli::hook::{Client, runs_the_hook};
 use crate::cli::mcp::SERVER_NAME;
+use crate::cli::shell;
 
 /// JavaScript may write half an emoji, which the parser refuses. So it is shown this in place of the escape's start.
 const SURROGATE: (&str, &str) = (r"\ud", "\\u0000\u{10fffd}");
@@ -58,7 +59,7 @@ fn command_of(hook: &CstObject) -> Option<String> {
 }
 
 /// Leaves `event` with one hook of ours, as in `group`, or with none. A hook that is there keeps what was added to it.
-pub fn merge_hook(events: &CstObject, event: &str, group: Option<Value>) -> Result<()> {
+pub fn merge_hook(client: Client, events: &CstObject, event: &str, group: Option<Value>) -> Result<()> {
     if group.is_none() && events.get(event).is_none() {
         return Ok(());
     }
@@ -68,12 +69,9 @@ pub fn merge_hook(events: &CstObject, event: &str, group: Option<Value>) -> Resu
     if let Some(group) = group {
         match ours.next() {
             Some((_, hook)) => {
-                let mut command = group["hooks"][0]["command"].as_str().unwrap_or_default().to_owned();
-                let added = Flags::of_hook(&command_of(&hook).unwrap_or_default()).added;
-                for flag in &added {
-                    command.extend([" ", &shlex::try_quote(flag)?]);
-                }
-                set(&hook, "command", &command.into());
+                let mut words = shell::split(group["hooks"][0]["command"].as_str().unwrap_or_default());
+                words.extend(Flags::of_hook(&command_of(&hook).unwrap_or_default()).added);
+                set(&hook, "command", &client.shell().join(&words)?.into());
             }
             None => drop(groups.append(input(&group))),
         }

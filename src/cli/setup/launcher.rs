@@ -1,15 +1,16 @@
 //! How a client starts this program.
 
-use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
 use serde_json::json;
 
 use super::flags::Flags;
 use crate::cli::app::App;
 use crate::cli::program;
+use crate::cli::shell::Shell;
 
 /// How a client starts this program, whatever its own folder and `PATH`.
 pub(super) struct Launcher {
@@ -42,6 +43,16 @@ impl Launcher {
         Ok(Self { program: as_text(link.unwrap_or_else(|| running.clone()))?, flags, server_flags: earlier.added })
     }
 
+    /// Fails if the program is in a cache, since the hooks would stop, unseen, once that was cleaned.
+    pub fn check_that_it_lasts(&self) -> Result<()> {
+        let program = dunce::canonicalize(&self.program).unwrap_or_else(|_| self.program.clone().into());
+        let Some((runner, installer)) = runner_of(&program) else { return Ok(()) };
+        bail!(
+            "{runner} runs Annals from a cache, which may be deleted at any time, so no agent can be set up with it: \
+             install the same package with `{installer}`, and run `annals setup` from there"
+        )
+    }
+
     pub fn server(&self) -> Invocation {
         let mut server = self.command("mcp");
         server.args.extend_from_slice(&self.server_flags);
@@ -60,12 +71,48 @@ impl Invocation {
         json!({"type": "stdio", "command": self.command, "args": self.args})
     }
 
-    pub fn for_shell(&self) -> Result<String> {
-        Ok(shlex::try_join([&self.command].into_iter().chain(&self.args).map(String::as_str))?)
+    pub fn for_shell(&self, shell: Shell) -> Result<String> {
+        shell.join([&self.command].into_iter().chain(&self.args))
     }
 }
 
+/// The tool in whose cache a program is, if any, and its command that installs one for good.
+fn runner_of(program: &Path) -> Option<(&'static str, &'static str)> {
+    program.ancestors().find_map(|entry| {
+        // Cargo's folder and every environment that uv makes have such a tag too.
+        let tag = fs::read_to_string(entry.parent()?.join("CACHEDIR.TAG")).ok()?;
+        let name = entry.file_name()?.to_str()?;
+        if ["archive-v", "builds-v", "environments-v"].iter().any(|bucket| name.starts_with(bucket)) {
+            return Some(("uv", "uv tool install"));
+        }
+        (tag.contains("pipx") && entry.join("pyvenv.cfg").exists()).then_some(("pipx", "pipx install"))
+    })
+}
+
+/// Windows takes slashes too, and no shell takes those for escapes.
 fn as_text(path: PathBuf) -> Result<String> {
     let not_text = |path| anyhow!("the path {path:?} is not UTF-8, so no settings file can hold it");
-    path.into_os_string().into_string().map_err(not_text)
+    let text = dunce::simplified(&path).as_os_str().to_owned().into_string().map_err(not_text)?;
+    Ok(if cfg!(windows) && !text.starts_with(r"\\?\") { text.replace('\\', "/") } else { text })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_in_a_runners_cache_is_told_from_one_that_is_installed() {
+        let runner = |tagged: &str, tag: &str, environment: &str| {
+            let home = tempfile::tempdir().unwrap();
+            let environment = home.path().join(environment);
+            fs::create_dir_all(&environment).and_then(|()| fs::write(environment.join("pyvenv.cfg"), "")).unwrap();
+            fs::write(home.path().join(tagged).join("CACHEDIR.TAG"), tag).unwrap();
+            runner_of(&environment.join("bin/annals")).map(|(runner, _)| runner)
+        };
+        assert_eq!(runner("uv", "Signature", "uv/archive-v0/x1"), Some("uv"));
+        assert_eq!(runner("pipx", "# created by pipx", "pipx/1f2e"), Some("pipx"));
+        assert_eq!(runner("uv/tools/annals", "Signature", "uv/tools/annals"), None);
+        assert_eq!(runner("target", "# created by cargo", "target/venv"), None);
+        assert_eq!(runner("archive-v2/venv", "Signature", "archive-v2/venv"), None);
+    }
 }

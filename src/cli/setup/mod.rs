@@ -15,6 +15,7 @@ use crate::cli::app::App;
 use crate::cli::hook::Client;
 use crate::cli::mcp::SERVER_NAME;
 use crate::cli::output::Inert;
+use crate::cli::shell::Shell;
 use flags::Flags;
 use launcher::Launcher;
 use settings_file::Edit;
@@ -46,7 +47,11 @@ enum Agent {
 
 impl Setup {
     pub fn run(self, app: &App) -> Result<()> {
-        let server = Launcher::of(app, Flags::default())?.server();
+        let launcher = Launcher::of(app, Flags::default())?;
+        if !self.remove {
+            launcher.check_that_it_lasts()?;
+        }
+        let server = launcher.server();
         match self.client {
             Agent::ClaudeCode => self.edit(app, Client::ClaudeCode),
             Agent::Codex => self.edit(app, Client::Codex),
@@ -70,7 +75,7 @@ impl Setup {
         let mut import = launcher.command("import");
         import.command = "annals".to_owned();
         import.args.push(client.transcripts_folder()?.display().to_string());
-        let (name, import) = (client.name(), import.for_shell()?);
+        let (name, import) = (client.name(), import.for_shell(Shell::NATIVE)?);
         let changes: Vec<_> =
             edits.iter().map(|it| json!({"file": it.path.to_string_lossy(), "diff": it.diff()})).collect();
         app.print(&json!({"changes": changes, "written": is_written}), |out| {

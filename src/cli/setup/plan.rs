@@ -41,6 +41,7 @@ pub fn edits(client: Client, launcher: Option<&Launcher>) -> Result<Vec<Edit>> {
         json_settings::edit(client, text, "hooks", |events| {
             client.events().iter().try_for_each(|&(event, moment)| {
                 json_settings::merge_hook(
+                    client,
                     events,
                     event,
                     command.as_deref().map(|command| hook_group(client, moment, command)),
@@ -74,7 +75,7 @@ fn hook_command(client: Client, launcher: &Launcher) -> Result<String> {
         Client::Codex => hook.args.extend(["--client", "codex"].map(str::to_owned)),
         Client::Gemini => hook.args.extend(["--client", "gemini"].map(str::to_owned)),
     }
-    let command = hook.for_shell()?;
+    let command = hook.for_shell(client.shell())?;
     let is_literal = client != Client::Gemini || !command.contains('$');
     ensure!(
         is_literal,

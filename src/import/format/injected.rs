@@ -166,8 +166,8 @@ pub(super) fn is_call_to_annals(name: &str, input: &Value) -> bool {
         ["search", "context", "wake-up", "log", "export", "facts", "fact", "why", "graph", "forget", "sessions"];
     let recalls = |command: &str| {
         let mut words = command.split_whitespace().skip_while(|word| word.contains('='));
-        let is_annals = words.next().is_some_and(|program| program.rsplit('/').next() == Some("annals"));
-        is_annals && words.any(|word| RECALLS.contains(&word))
+        let program = words.next().and_then(|path| path.rsplit(['/', '\\']).next());
+        matches!(program, Some("annals" | "annals.exe")) && words.any(|word| RECALLS.contains(&word))
     };
     let scripts = [&input["command"], &input["cmd"]].into_iter().flat_map(content::items).filter_map(Value::as_str);
     // What follows `<<` is a document, which may only mention a command.

@@ -64,7 +64,12 @@ fn in_transcript(transcript: &Path) -> impl Iterator<Item = Workplace> + use<> {
 /// Claude Code deletes old transcripts, but the folder that held them is named after the working folder, with a dash
 /// for all but letters and digits. That names a folder of this machine, if just one fits.
 fn named_by(project: &Path) -> Option<Workplace> {
-    let fitting = fitting(Path::new("/"), project.file_name()?.to_str()?);
+    let name = project.file_name()?.to_str()?;
+    // `C:\` gives `C--`.
+    let fitting = match name.split_once('-').filter(|(drive, _)| cfg!(windows) && drive.len() == 1) {
+        Some((drive, rest)) => fitting(Path::new(&format!("{drive}:\\")), rest),
+        None => fitting(Path::new("/"), name),
+    };
     let [folder] = &fitting[..] else { return None };
     Some(Workplace::at(folder.to_string_lossy()))
 }

@@ -124,7 +124,7 @@ fn without_worktree(folder: PathBuf) -> PathBuf {
     let path = folder.to_string_lossy().replace('\\', "/");
     let repository = WORKTREE_FOLDERS.iter().find_map(|inner| Some(Path::new(path.split_once(inner)?.0)));
     // Some keep the worktrees of all their repositories in their home folder.
-    repository.filter(|it| it.file_name().is_some() && !is_home(it)).map_or(folder, Path::to_owned)
+    repository.filter(|it| it.file_name().is_some() && !is_home(it)).map_or(folder, |it| it.components().collect())
 }
 
 /// Whether it is this account's home, or looks like another's, or is above one.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use gix_config::Source;
 
 use super::remote::Remote;
+use crate::disk;
 
 /// How many clones of clones on this machine are followed to their source.
 const MAX_CLONES: usize = 8;
@@ -27,9 +28,9 @@ impl Repository {
     pub fn around(folder: &Path) -> Option<Self> {
         let (own, worktree) = gix_discover::upwards(folder).ok()?.0.into_repository_and_work_tree_directories();
         let shared = gix_discover::path::from_plain_file(&own.join("commondir")).and_then(Result::ok);
-        let git_folder = own.join(shared.as_deref().unwrap_or(Path::new("."))).canonicalize().ok()?;
+        let git_folder = disk::resolve(&own.join(shared.as_deref().unwrap_or(Path::new(".")))).ok()?;
         let branch = branch(&own);
-        let worktree = worktree.unwrap_or(own).canonicalize().ok()?;
+        let worktree = disk::resolve(&worktree.unwrap_or(own)).ok()?;
         // A bare repository with its worktrees beside it is often in a hidden folder, such as `.bare`.
         let is_hidden = git_folder.file_name()?.as_encoded_bytes().starts_with(b".");
         let root = match shared {
@@ -44,7 +45,7 @@ impl Repository {
     pub fn source(&self) -> Option<Self> {
         let cloned = |clone: &Self| match clone.remotes.first()? {
             Remote::Local(path) => {
-                let path = clone.root.join(path).canonicalize().ok()?;
+                let path = disk::resolve(&clone.root.join(path)).ok()?;
                 Self::around(&path).filter(|it| it.worktree == path || it.git_folder == path)
             }
             Remote::Hosted(_) => None,

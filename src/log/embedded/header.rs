@@ -22,6 +22,8 @@ const HAS_BOOKKEEPING: usize = 2;
 const DATA_ROOT: usize = 8;
 const BOOKKEEPING_ROOT: Range<usize> = 40..72;
 const CHECKSUM: usize = 112;
+/// `ERROR_LOCK_VIOLATION`. On Windows, a writer's lock on the header keeps out those who did not ask for it too.
+const IS_LOCKED: i32 = 33;
 
 pub(super) type Outcome<T = ()> = Result<T, BackendError>;
 
@@ -32,7 +34,11 @@ pub(super) struct Header([u8; 320]);
 impl Header {
     pub fn of(file: &dyn StorageBackend) -> Outcome<Self> {
         let mut bytes = [0; _];
-        file.read(0, &mut bytes).map(|()| Self(bytes))
+        let read = || match file.read(0, &mut bytes) {
+            Err(BackendError::Io(error)) if cfg!(windows) && error.raw_os_error() == Some(IS_LOCKED) => Ok(false),
+            read => read.map(|()| true),
+        };
+        patiently(read).map(|()| Self(bytes))
     }
 
     /// As the next writer's recovery will leave it. A commit is durable before the header names it, so there is nothing

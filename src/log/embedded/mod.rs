@@ -212,7 +212,7 @@ impl EmbeddedLog {
 
     /// The file may be a link to another disk, and then that file is the one to replace.
     fn install(&self, history: &History, archived: Seq, fill: impl FnOnce(&mut Appending) -> Result<()>) -> Result<()> {
-        let real = std::fs::canonicalize(self.file.path()).unwrap_or_else(|_| self.file.path().to_path_buf());
+        let real = disk::resolve(self.file.path()).unwrap_or_else(|_| self.file.path().to_path_buf());
         let staged: Arc<Path> = real.with_extension("new").into();
         self.file.stage(&staged, |transaction| {
             history.write(transaction).in_log(&staged)?;

@@ -3,6 +3,8 @@
 //! A redb reader locks the header, reads which commit is the latest, pins that by a lock on a byte of its own, and
 //! unlocks. The first lock only keeps a later commit from coming between the read and the pin. So a reader may do without
 //! it, if the header is still the same once the pin is held. Compaction would break that, and no log is compacted.
+//!
+//! Windows lets nobody read what is locked, so there a reader waits.
 
 use std::io;
 use std::ops::{Bound, RangeBounds};
@@ -45,6 +47,9 @@ impl Passing {
         if self.file.try_lock_shared_range(start, end)? {
             *blocked = None;
             return Ok(true);
+        }
+        if cfg!(windows) {
+            return Ok(false);
         }
         let header = Header::of(&*self.file)?;
         let since = blocked.as_ref().filter(|it| it.header == header).map_or_else(Instant::now, |it| it.since);

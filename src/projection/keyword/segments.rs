@@ -174,13 +174,17 @@ pub(super) fn checkpoint(folder: &Path) -> Result<Position> {
     open(folder)?.map_or(Ok(Position::default()), |index| Ok(metas(&index, folder)?.1.checkpoint))
 }
 
-/// Gives the empty folder `to` the index in `from`. tantivy never changes a file, so the two can share them.
+/// Gives the empty folder `to` the index in `from`. tantivy never changes a file, so the two can share them: but
+/// not on Windows, where tantivy could not delete an erased segment that a reader of `from` has mapped.
 pub(super) fn link(from: &Path, to: &Path) -> Result<()> {
     let Some(index) = open(from)? else { return Ok(()) };
     let segments = index.load_metas().in_index(from)?.list_segment_files().into_iter();
     for name in segments.chain(["meta.json", ".managed.json"].map(Into::into)).filter(|name| from.join(name).exists()) {
         let (old, new) = (from.join(&name), to.join(&name));
-        fs::hard_link(&old, &new).or_else(|_| fs::copy(&old, &new).map(drop)).at("copy", &old)?;
+        if cfg!(windows) || fs::hard_link(&old, &new).is_err() {
+            let copy = fs::copy(&old, &new).and_then(|_| fs::File::options().write(true).open(&new));
+            copy.and_then(|file| file.sync_all()).at("copy", &old)?;
+        }
     }
     Ok(())
 }

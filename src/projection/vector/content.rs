@@ -36,7 +36,7 @@ impl Content {
         let Self { text, prefix_bytes } = Self::of(&revision.episode);
         let mut identity = [&prefix_bytes.to_le_bytes()[..], &text.len().to_le_bytes(), text.as_bytes()].concat();
         if let Some(supplied) = &revision.embedding {
-            identity.extend(bytemuck::cast_slice(supplied.vector()));
+            identity.extend_from_slice(bytemuck::cast_slice(supplied.vector()));
             identity.extend(supplied.model().as_bytes());
         }
         Digest::of_bytes(&identity)

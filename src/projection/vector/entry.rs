@@ -50,7 +50,7 @@ pub(crate) fn encode(content: Digest, chunks: &[Chunk]) -> Vec<u8> {
     for Chunk { span, vector } in chunks {
         let header = ChunkHeader { start: span.start as u32, end: span.end as u32, scale: vector.scale() };
         entry.extend(bytemuck::bytes_of(&header));
-        entry.extend(bytemuck::cast_slice(vector.values()));
+        entry.extend_from_slice(bytemuck::cast_slice(vector.values()));
     }
     entry
 }

@@ -1,6 +1,6 @@
 //! Snapshots on a file system. A draft is a hidden folder beside its target, and is published by a rename.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{self, PathBuf};
 use std::{fmt, io};
 
@@ -39,7 +39,7 @@ impl Location for Folder {
         if self.0.is_file() || !self.names()?.is_empty() {
             return Err(occupied(self));
         }
-        let target = disk::if_present(fs::canonicalize(&self.0)).transpose().unwrap_or_else(|| path::absolute(&self.0));
+        let target = disk::if_present(disk::resolve(&self.0)).transpose().unwrap_or_else(|| path::absolute(&self.0));
         let target = target.at("find", &self.0)?;
         let (parent, name) = (target.parent().unwrap_or(&target), target.file_name().unwrap_or_default());
         let folder = disk::temporary_folder(parent, &format!(".{}{DRAFT_INFIX}", name.display()))?;
