@@ -29,4 +29,11 @@ fi
 
 cargo build "${flags[@]}" --bin annals
 wineboot --init
+# Rust takes random bytes from a library that Wine 8 lacks.
+library=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
+[[ -f $library ]] || x86_64-w64-mingw32-gcc -shared -o "$library" -x c - -ladvapi32 <<'C'
+#include <windows.h>
+#include <ntsecapi.h>
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE bytes, SIZE_T length) { return RtlGenRandom(bytes, length); }
+C
 python3 .ci/smoke.py --wine "$CARGO_TARGET_DIR/$target/debug/annals.exe"

@@ -36,7 +36,7 @@ pub(super) fn remove(path: &Path) -> io::Result<()> {
 pub(super) fn sweep(folder: &Path, name: &str) -> bool {
     let is_aside = name.starts_with(ASIDE);
     if is_aside {
-        delete_when_closed(&folder.join(name), || ()).ok();
+        delete_when_closed(&folder.join(name)).ok();
     }
     is_aside
 }
@@ -46,7 +46,15 @@ fn displace(from: &Path, to: &Path) -> io::Result<()> {
     let aside = to.with_file_name(aside_name());
     fs::rename(to, &aside)?;
     fs::rename(from, to).or_else(|error| fs::rename(&aside, to).and(Err(error)))?;
-    delete_when_closed(&aside, || ())
+    discard(&aside)
+}
+
+/// If it can no longer be opened, another process has swept it.
+fn discard(aside: &Path) -> io::Result<()> {
+    patiently(aside, || match delete_when_closed(aside) {
+        Err(error) if error.raw_os_error() != Some(IS_HELD) && fs::File::open(aside).is_err() => Ok(()),
+        deleted => deleted,
+    })
 }
 
 /// They go in the order of their names. So what vouches for the others goes last: tantivy's `meta.json`, and a
@@ -63,8 +71,8 @@ fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
 /// What is in use waits in `bin`, so that it keeps no folder under `path` from being removed.
 fn remove_into(path: &Path, bin: &Path) -> io::Result<()> {
     if !path.symlink_metadata()?.is_dir() {
-        // A file that cannot be set aside is deleted where it is.
-        return patiently(path, || delete_when_closed(path, || drop(fs::rename(path, bin.join(aside_name())))));
+        let aside = bin.join(aside_name());
+        return patiently(path, || fs::rename(path, &aside)).and_then(|()| discard(&aside));
     }
     for name in entries(path)? {
         remove_into(&path.join(name), bin).or_else(|error| ignore(error, ErrorKind::NotFound))?;
@@ -88,22 +96,20 @@ fn aside_name() -> String {
     format!("{ASIDE}{}", uuid::Uuid::new_v4().simple())
 }
 
-/// Has the system delete a file once nobody has it open, even if this process is killed `meanwhile`.
+/// Has the system delete a file once nobody has it open.
 #[cfg(windows)]
-fn delete_when_closed(path: &Path, meanwhile: impl FnOnce()) -> io::Result<()> {
+fn delete_when_closed(path: &Path) -> io::Result<()> {
     use std::os::windows::fs::OpenOptionsExt;
     const DELETE: u32 = 0x0001_0000;
     const DELETE_ON_CLOSE: u32 = 0x0400_0000;
     /// `OPEN_REPARSE_POINT` and `BACKUP_SEMANTICS`: a link is opened itself, even one to a folder.
     const LINK_ITSELF: u32 = 0x0020_0000 | 0x0200_0000;
-    let _doomed = fs::File::options().access_mode(DELETE).custom_flags(DELETE_ON_CLOSE | LINK_ITSELF).open(path)?;
-    meanwhile();
-    Ok(())
+    fs::File::options().access_mode(DELETE).custom_flags(DELETE_ON_CLOSE | LINK_ITSELF).open(path).map(drop)
 }
 
 #[cfg(not(windows))]
-fn delete_when_closed(path: &Path, meanwhile: impl FnOnce()) -> io::Result<()> {
-    fs::remove_file(path).map(|()| meanwhile())
+fn delete_when_closed(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)
 }
 
 fn patiently(path: &Path, mut change: impl FnMut() -> io::Result<()>) -> io::Result<()> {
