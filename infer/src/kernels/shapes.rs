@@ -19,6 +19,7 @@ pub(super) type Quads = [[i8; QUAD]; STRIP];
 
 /// What AVX2 needs to know of a row of inputs, besides their bytes. Other instruction sets leave it empty.
 #[derive(Default)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only x86-64 has sums that can saturate"))]
 pub(super) struct Remainder {
     /// Inputs that were taken out of the row, since they could saturate a sum, each with the place of its quad.
     pub quads: Vec<(u32, [u8; QUAD])>,
