@@ -67,7 +67,9 @@ def _reader(kind: Any) -> _Reader | None:
         return None if read is None else lambda items: [read(item) for item in items]
     if not (isinstance(kind, type) and dataclasses.is_dataclass(kind)):
         return None
-    fields = [(it.name, it.name.removesuffix("_"), _reader(typing.cast(Any, it.type))) for it in dataclasses.fields(kind)]
+    fields = [
+        (it.name, it.name.removesuffix("_"), _reader(typing.cast(Any, it.type))) for it in dataclasses.fields(kind)
+    ]
     return lambda sent: kind(
         **{
             name: read(sent[key]) if read and sent[key] is not None else sent[key]

@@ -40,7 +40,7 @@ pub(crate) use embeddings::{Embeddings, UserEmbeddings};
 pub(crate) use indexes::{FEW_USERS, Indexes};
 pub use models::DEFAULT_EMBEDDING_MODEL;
 pub(crate) use models::{Models, Space};
-pub(crate) use record::{Draft, Given, HasLeft, SharedKey, traces};
+pub(crate) use record::{Draft, Given, HasLeft, Revises, SharedKey, traces};
 use remote::FeedSource;
 pub(crate) use remote::RemoteIndex;
 pub use selection::Selection;

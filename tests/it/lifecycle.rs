@@ -219,3 +219,27 @@ async fn a_danger_is_recalled_before_it_is_read_for_facts() {
     assert_eq!(said.map(|text| dinner.contains(text)), [true, false, true], "{dinner}");
     assert_eq!(ana.context("Thanks, go on").await.unwrap().text, "");
 }
+
+#[test]
+fn only_a_later_export_of_mem0s_changes_a_memory() {
+    let scratch = Scratch::new();
+    let import = |home: &str, month: u8, expiry: Option<&str>| {
+        let memory = json!({
+            "id": "1", "user_id": "default", "memory": format!("User lives in {home}"), "expiration_date": expiry,
+            "created_at": "2025-01-01T10:00:00Z", "updated_at": format!("2025-{month:02}-01T10:00:00Z"),
+        });
+        let file = scratch.file(&format!("{home}.json"), json!({ "results": [memory] }).to_string());
+        scratch.text(&["import", &file, "--no-wait", "--force"]);
+        scratch.json(&["log"])["episodes"][0].take()
+    };
+    let id = import("Leeds", 3, Some("2099-01-01"))["id"].as_str().unwrap().to_owned();
+    assert_eq!(import("Hull", 2, None)["text"], "User lives in Leeds");
+    scratch.text(&["update", &id, "User lives near Leeds"]);
+    assert_eq!(import("Leeds", 3, Some("2099-01-01"))["text"], "User lives near Leeds");
+
+    scratch.text(&["consolidate"]);
+    let later = import("York", 4, None);
+    assert_eq!((&later["text"], later.get("expires")), (&json!("User lives in York"), None));
+    assert_eq!(scratch.json(&["facts"])["facts"], json!([]));
+    assert_eq!(scratch.json(&["import", &scratch.file("none.json", r#"{"results": []}"#)])["failed"], 0);
+}

@@ -1,12 +1,12 @@
 //! Mem0's memories, as its `get_all` gives them: a list, alone or under `results`.
 
 use annals_schemas::{Episode, Invalid, Metadata, NewEpisode, Role, Time};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::fields::{self, Fields};
 use super::{Format, Reader, Transcript, content};
 use crate::import::found::Found;
-use crate::store::Given;
+use crate::store::{Given, Revises};
 
 /// What Mem0 keeps for its own search.
 const DERIVED: [&str; 4] = ["hash", "score", "text_lemmatized", "structured_attributes"];
@@ -16,7 +16,9 @@ pub(super) fn recognises(record: &Value) -> bool {
         let has = |field| fields::get(it, field).is_some();
         has("memory") && has("id") && ["user_id", "agent_id", "run_id", "hash"].into_iter().any(has)
     };
-    is_memory(record) || fields::get(record, "results").is_some_and(|list| content::items(list).iter().any(is_memory))
+    is_memory(record)
+        || *record == json!({"results": []})
+        || fields::get(record, "results").is_some_and(|list| content::items(list).iter().any(is_memory))
 }
 
 pub(super) struct Mem0;
@@ -61,5 +63,6 @@ fn memory(mut fields: Fields) -> Result<Found, Invalid> {
     for (name, value) in fields.0.into_iter().filter(|(name, value)| !value.is_null() && !DERIVED.contains(&&**name)) {
         episode.metadata.entry(name).or_insert(value);
     }
-    Ok(Found { given: Given::of(&episode), user, ..episode.into() })
+    let revises = if episode.time.is_some() { Revises::IfLater } else { Revises::Always };
+    Ok(Found { given: Given { revises, ..Given::of(&episode) }, user, ..episode.into() })
 }

@@ -37,6 +37,17 @@ pub(crate) struct Given {
     pub source: bool,
     /// Whether its source cannot know if it has since been taken back, so that a withdrawal stands.
     pub only_that_it_was_said: bool,
+    pub revises: Revises,
+}
+
+/// When a draft changes the episode that has its key.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) enum Revises {
+    #[default]
+    Always,
+    /// Its time is that of its source's last change to it. So an old copy undoes nothing, and a later one is the whole truth.
+    IfLater,
+    Never,
 }
 
 impl Given {
@@ -87,6 +98,14 @@ impl Draft {
         }
         let (new, given, is_rewritten) = (&self.episode, self.given, self.episode.text != old.episode.text);
         let mut episode = old.episode.clone();
+        if given.revises == Revises::Never {
+            return old.clone();
+        }
+        episode.wing = pick(given.wing, &new.wing, &episode.wing);
+        episode.room = pick(given.room, &new.room, &episode.room);
+        if given.revises == Revises::IfLater && self.local_time.unix_micros() <= episode.time.unix_micros() {
+            return Revision { episode, ..old.clone() };
+        }
         episode.text.clone_from(&new.text);
         episode.session = pick(given.session, &new.session, &episode.session);
         // A resumed session copies its parent's turns, and stamps them with its own branch and way of being run.
@@ -96,9 +115,8 @@ impl Draft {
         // The same time, written again from another zone, keeps the offset that it was first given.
         let is_same_time = new.time.offset_seconds() == 0 && new.time.may_be_stored_as(episode.time);
         episode.time = pick(given.time && !is_same_time, &self.local_time, &episode.time);
-        episode.wing = pick(given.wing, &new.wing, &episode.wing);
-        episode.room = pick(given.room, &new.room, &episode.room);
-        episode.expires = new.expires.or(episode.expires);
+        episode.expires =
+            pick(new.expires.is_some() || given.revises == Revises::IfLater, &new.expires, &episode.expires);
         episode.metadata.extend(
             new.metadata.clone().into_iter().filter(|(name, _)| !is_copy || !old.episode.metadata.contains_key(name)),
         );

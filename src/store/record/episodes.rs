@@ -3,7 +3,7 @@
 use annals_schemas::{Change, Episode, Extraction, Revision, Seq, UserId, Withdrawal};
 
 use super::Recorder;
-use super::draft::Draft;
+use super::draft::{Draft, Revises};
 use crate::error::Result;
 use crate::log::Key;
 use crate::store::write::{Effect, IfForgotten, Outcome};
@@ -14,10 +14,11 @@ impl Recorder<'_> {
         let (revision, effect) = match self.latest(&Key::episode(&draft.episode.user, &key))? {
             Some((seq, Change::Episode(old))) => {
                 let Episode { user, text, .. } = &draft.episode;
-                if *text != old.episode.text && self.skips(&Key::wording(user, &key, text), if_forgotten)? {
+                let revision = draft.applied_to(&old);
+                let is_rewritten = revision.episode.text != old.episode.text;
+                if is_rewritten && self.skips(&Key::wording(user, &key, text), if_forgotten)? {
                     return Ok(Outcome::of(Effect::Forgotten));
                 }
-                let revision = draft.applied_to(&old);
                 if revision == old {
                     return Ok(Outcome { episode: Some(old.episode.id), ..Outcome::of(Effect::Unchanged) });
                 }

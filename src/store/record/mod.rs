@@ -14,7 +14,7 @@ use annals_schemas::Change;
 
 use super::write::{Effect, Outcome, Write};
 use crate::error::Result;
-pub(crate) use draft::{Draft, Given, HasLeft, SharedKey};
+pub(crate) use draft::{Draft, Given, HasLeft, Revises, SharedKey};
 pub(super) use recorder::Recorder;
 
 impl Recorder<'_> {
