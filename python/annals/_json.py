@@ -38,6 +38,8 @@ def _plain(value: object) -> object:
         return str(value)
     if isinstance(value, Mapping):
         return dict(value)
+    if dump := getattr(value, "model_dump", None):  # The messages of models' SDKs, and their parts
+        return dump(exclude_none=True)
     if to_list := getattr(value, "tolist", None):  # NumPy's arrays and numbers
         return to_list()
     raise TypeError(f"it holds a {type(value).__name__}")

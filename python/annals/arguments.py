@@ -53,7 +53,7 @@ class Message(TypedDict):
     content: str | Sequence[Any] | None
     name: NotRequired[str | None]
     id: NotRequired[str | None]
-    """With a session or a run, the same id again adds nothing."""
+    """With a session or a run, the same id again changes nothing, and brings back nothing that was forgotten."""
 
 
 class Filters(TypedDict, total=False):

@@ -34,6 +34,12 @@ _Facts = list[Fact]
 _Episodes = list[Episode]
 
 
+class Model(Protocol):
+    """A message as a model's SDK gives it."""
+
+    def model_dump(self) -> dict[str, Any]: ...
+
+
 class Store(Protocol):
     """Does the operations of the HTTP API, here or on a server."""
 
@@ -79,7 +85,7 @@ class UserMemory:
 
     def add_messages(
         self,
-        messages: str | Message | Iterable[Message | Mapping[str, Any]],
+        messages: str | Message | Model | Iterable[Message | Mapping[str, Any] | Model],
         *,
         wait: bool = False,
         **fields: Unpack[Filing],
@@ -344,8 +350,9 @@ class UserMemory:
 
 
 def _listed(items: Any) -> list[Any]:
-    """A string or a mapping is one item, and not its letters or its keys."""
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str | Mapping) else [items]
+    """A string, a mapping or a Pydantic model is one item, and not its letters or its keys."""
+    is_one = not isinstance(items, Iterable) or isinstance(items, str | Mapping) or hasattr(items, "model_dump")
+    return [items] if is_one else list(items)
 
 
 def _with_kinds(filters: FactFilters) -> dict[str, object]:

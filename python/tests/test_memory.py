@@ -63,6 +63,25 @@ def test_messages_are_one_conversation_without_the_system_prompt(memory):
     assert outcomes == [False, True, False, False, False]
 
 
+def test_a_history_that_is_told_again_undoes_no_correction_and_no_erasure(memory):
+    ana, history = memory.user("ana"), [{"role": "user", "content": it, "id": it} for it in ["One.", "Two.", "Three."]]
+    one, two = ana.add_messages(history[:2], session="s").episodes
+    ana.delete(one.id)
+    ana.update(two.id, "Too.")
+    assert ana.add_messages(history, session="s").skipped == 1
+    assert texts(ana.log()) == ["Too.", "Three."]
+
+
+def test_the_messages_of_sdks_are_taken_as_they_are(tmp_path):
+    from langchain_core.messages import HumanMessage, SystemMessage
+    from openai.types.chat import ChatCompletionMessage
+
+    ana, call = annals.Memory(tmp_path).user(), {"type": "function_call", "name": "brew", "arguments": "{}"}
+    ana.add_messages([SystemMessage("Be brief."), HumanMessage("Which tea?"), call])
+    ana.add_messages(ChatCompletionMessage(role="assistant", content="Oolong."))
+    assert [(it.role, it.text) for it in ana.log()] == [("user", "Which tea?"), ("assistant", "Oolong.")]
+
+
 def test_waiting_tells_what_was_learned_and_what_ended(memory):
     ana = memory.user("ana")
     ana.add("I have a cat called Miso.")
@@ -151,6 +170,7 @@ def test_an_export_is_imported_whole(memory, tmp_path):
         (lambda ana: ana.add("Hi", user_id="ben"), "user_id"),
         (lambda ana: ana.add("Hi", user="ben"), "user"),
         (lambda ana: ana.add_messages([{"role": "user", "content": "Hi"}, {"role": "cat", "content": "Hi"}]), "role"),
+        (lambda ana: ana.add_messages({"role": "user", "parts": [{"text": "Hi"}]}), "content"),
         (lambda ana: ana.search("Hi", top_k=3), "top_k"),
         (lambda ana: ana.forget(), "exactly one"),
         (lambda ana: ana.forget(agent=None, run=None), "exactly one"),

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{UserMemory, hide_expired};
 use crate::error::Result;
-use crate::store::{Draft, Effect, IfForgotten, Write};
+use crate::store::{Draft, Effect, IfForgotten, Revises, Write};
 
 /// An episode that is durably in the log.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -32,24 +32,38 @@ impl UserMemory {
 
     /// Remembers several episodes in one commit: all of them or, if one is invalid, none.
     pub async fn add_all(&self, episodes: impl IntoIterator<Item: Into<NewEpisode>>) -> Result<Vec<Added>> {
-        let episodes: Vec<NewEpisode> = episodes.into_iter().map(Into::into).collect();
+        let added = self.write(episodes.into_iter().map(Into::into).collect(), Revises::Always).await?;
+        Ok(added.into_iter().flatten().collect())
+    }
+
+    /// The same for a source that tells its history again and again. A key that is known changes nothing, and one that
+    /// was forgotten or has expired gives `None`, so that no correction or erasure is undone.
+    pub async fn add_new(&self, episodes: impl IntoIterator<Item: Into<NewEpisode>>) -> Result<Vec<Option<Added>>> {
+        self.write(episodes.into_iter().map(Into::into).collect(), Revises::Never).await
+    }
+
+    async fn write(&self, episodes: Vec<NewEpisode>, revises: Revises) -> Result<Vec<Option<Added>>> {
         self.blocking_at_once(move |store, user| {
             // A key must not bring an expired episode back, nor hand its expiry on.
             if episodes.iter().any(|new| new.key.is_some()) {
                 hide_expired(store, user)?;
             }
-            let now = store.clock.now();
-            let drafts = episodes.into_iter().map(|new| Draft::new(new, user.clone(), now, &store.clock));
-            let drafts = drafts.collect::<Result<Vec<_>, _>>()?;
-            drafts.iter().try_for_each(|draft| check_expiry(&draft.episode, now))?;
-            let ids: Vec<EpisodeId> = drafts.iter().map(|draft| draft.episode.id).collect();
-            let outcomes =
-                store.writer.write(drafts.into_iter().map(|it| Write::Episode(it, IfForgotten::Write)).collect())?;
-            let added = ids.into_iter().zip(outcomes).map(|(new_id, outcome)| Added {
-                id: outcome.episode.unwrap_or(new_id),
-                duplicate: outcome.effect == Effect::Unchanged,
-                updated: outcome.effect == Effect::Updated,
-                redacted: outcome.redacted,
+            let (now, mut ids, mut writes) = (store.clock.now(), Vec::new(), Vec::new());
+            let if_forgotten = if revises == Revises::Never { IfForgotten::Skip } else { IfForgotten::Write };
+            for new in episodes {
+                let mut draft = Draft::new(new, user.clone(), now, &store.clock)?;
+                check_expiry(&draft.episode, now)?;
+                draft.given.revises = revises;
+                ids.push(draft.episode.id);
+                writes.push(Write::Episode(draft, if_forgotten));
+            }
+            let added = ids.into_iter().zip(store.writer.write(writes)?).map(|(new_id, outcome)| {
+                (outcome.effect != Effect::Forgotten).then(|| Added {
+                    id: outcome.episode.unwrap_or(new_id),
+                    duplicate: outcome.effect == Effect::Unchanged,
+                    updated: outcome.effect == Effect::Updated,
+                    redacted: outcome.redacted,
+                })
             });
             Ok(added.collect())
         })

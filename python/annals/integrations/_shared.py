@@ -153,4 +153,4 @@ def _text_of(context: Context) -> str:
 
 def _report(added: AddedMessages) -> None:
     if added.skipped:
-        _log.warning("%d of a turn's messages had no text, and were not stored", added.skipped)
+        _log.warning("%d of a turn's messages had no text or had been forgotten, and were not stored", added.skipped)

@@ -19,7 +19,7 @@ const MAX_COPIED_BYTES: usize = 64 << 20;
 #[serde(deny_unknown_fields)]
 #[schemars(example = json!({"messages": [{"role": "user", "content": "I keep bees."}], "agent": "gardener"}))]
 pub struct Add {
-    /// The new turns, in order. Those of a system or a developer, and those with no text, are skipped
+    /// The new turns, in order. Those of a system or a developer, those with no text and those that were forgotten are skipped
     #[schemars(length(max = MAX_EPISODES))]
     messages: Vec<Message>,
     /// The conversation it belongs to, whose turns are ordered as written [default: the run]
@@ -45,11 +45,13 @@ pub struct Add {
 struct Message {
     /// user, assistant, tool, system or developer
     #[schemars(example = &"user")]
-    role: String,
+    role: Option<String>,
+    /// For an item that has no role: human or ai, as LangChain has it, or anything else that is no turn
+    r#type: Option<String>,
     content: Option<Content>,
     /// Who said it, where several people talk
     name: Option<String>,
-    /// Its own id: the same one again, in the same session or run, adds nothing
+    /// Its own id: the same one again, in the same session or run, changes nothing
     id: Option<String>,
 }
 
@@ -96,8 +98,17 @@ pub async fn add(user: Caller, request: Add) -> Result<AddedMessages> {
     let scope = json!([each.metadata.get(annals::Episode::AGENT), each.session]);
     each.session.get_or_insert_with(|| format!("chat-{}", Uuid::new_v4().simple()));
     let mut episodes = Vec::new();
-    for Message { role, content, name, id } in messages {
-        let (role, text) = (role_named(&role)?, content.map(Content::into_text).unwrap_or_default());
+    for Message { role, r#type, content, name, id } in messages {
+        let role = match (role, r#type) {
+            (Some(role), _) => role_named(&role)?,
+            (None, Some(kind)) => role_named(&kind).unwrap_or(Role::System),
+            (None, None) => return Err(Invalid::new("role", "a message has none").into()),
+        };
+        // Only an assistant may say nothing, as when it calls a tool. A user's words must be in some other field.
+        if role == Role::User && content.is_none() {
+            return Err(Invalid::new("content", "a user's message has none").into());
+        }
+        let text = content.map(Content::into_text).unwrap_or_default();
         if role != Role::System && !text.trim().is_empty() {
             let mut new = each.clone().role(role);
             (new.text, new.speaker) = (text, name.filter(|name| role != Role::Tool && !name.trim().is_empty()));
@@ -105,7 +116,8 @@ pub async fn add(user: Caller, request: Add) -> Result<AddedMessages> {
             episodes.push(new);
         }
     }
-    Ok(AddedMessages { skipped: count - episodes.len(), episodes: user.add_all(episodes).await? })
+    let episodes = Vec::from_iter(user.add_new(episodes).await?.into_iter().flatten());
+    Ok(AddedMessages { skipped: count - episodes.len(), episodes })
 }
 
 fn role_named(name: &str) -> Result<Role, Invalid> {
