@@ -43,8 +43,10 @@ class Remote:
             raise errors.InvalidError(
                 "a server needs a token", "pass `token`, or set ANNALS_TOKEN; `annals token create` makes one"
             )
-        # By process, since a child of `fork` must not speak on its parent's connections.
-        self._clients: dict[int, httpx.Client] = {}
+        # A pool that threads share may close a connection under one of them, so each call has a client to itself.
+        # They are kept by process, since a child of `fork` must not speak on its parent's connections.
+        self._idle: dict[int, list[httpx.Client]] = {}
+        self._tls = httpx.create_ssl_context()
         self._is_closed = False
 
     def default_user(self) -> None:
@@ -65,20 +67,27 @@ class Remote:
 
     def close(self) -> None:
         self._is_closed = True
-        if client := self._clients.pop(os.getpid(), None):
+        for client in self._idle.pop(os.getpid(), []):
             client.close()
 
-    def _client(self) -> httpx.Client:
+    @contextmanager
+    def _client(self) -> Iterator[httpx.Client]:
         if self._is_closed:
             raise errors.InvalidError("this memory is closed")
-        if client := self._clients.get(os.getpid()):
-            return client
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
-        # With a transport of its own, a client takes no proxy from the environment.
-        transport = httpx.HTTPTransport() if _is_loopback(self._url.host) else None
-        return self._clients.setdefault(
-            os.getpid(), httpx.Client(base_url=self._url, headers=headers, transport=transport)
-        )
+        idle = self._idle.setdefault(os.getpid(), [])
+        try:
+            client = idle.pop()
+        except IndexError:
+            headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
+            may_use_proxy = not _is_loopback(self._url.host)
+            client = httpx.Client(base_url=self._url, headers=headers, verify=self._tls, trust_env=may_use_proxy)
+        try:
+            yield client
+        finally:
+            if self._is_closed:
+                client.close()
+            else:
+                idle.append(client)
 
     @contextmanager
     def _post(self, operation: str, user: str | None, request: Mapping[str, object]) -> Iterator[httpx.Response]:
@@ -88,7 +97,10 @@ class Remote:
         timeout = httpx.Timeout(120, connect=10, read=None) if operation in _JOBS else _TIMEOUT
         try:
             for attempts_left in reversed(range(_ATTEMPTS)):
-                with self._client().stream("POST", operation, content=body, headers=headers, timeout=timeout) as reply:
+                with (
+                    self._client() as client,
+                    client.stream("POST", operation, content=body, headers=headers, timeout=timeout) as reply,
+                ):
                     if reply.is_success and "json" in reply.headers.get("Content-Type", ""):
                         yield reply
                         return

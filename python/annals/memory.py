@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -59,7 +60,7 @@ class Memory:
 
             self._store = remote = Remote(location, token)
             self._name = remote.address
-        elif token is not None or (isinstance(location, str) and "://" in location):
+        elif token is not None or (isinstance(location, str) and re.search(r"://|^[\w.-]+:\d{2,5}/?$", location)):
             raise InvalidError("a server's address starts with http:// or https://, and a folder takes no token")
         else:
             folder = (os.environ.get("ANNALS_STORE") or None) if location is None else os.path.expanduser(location)

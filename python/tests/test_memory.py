@@ -199,8 +199,9 @@ def test_the_store_is_the_commands_unless_another_is_named(tmp_path, monkeypatch
     assert (memory.folder, memory.user().id) == (tmp_path, "ana")
     with pytest.raises(annals.InvalidError, match="ofline"):
         annals.Memory(settings={"ofline": True})
-    with pytest.raises(annals.InvalidError, match="http://"):
-        annals.Memory("postgres://db/annals")
+    for address in ["postgres://db/annals", "localhost:7411"]:
+        with pytest.raises(annals.InvalidError, match="http://"):
+            annals.Memory(address)
 
 
 def test_awaited_calls_run_side_by_side(tmp_path):

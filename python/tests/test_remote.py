@@ -1,5 +1,6 @@
 """What only a server can say."""
 
+import asyncio
 import socket
 
 import annals
@@ -43,3 +44,13 @@ def test_loopback_takes_no_proxy(serve, tmp_path, monkeypatch):
             monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{refusing.getsockname()[1]}")
         assert annals.Memory(server.url, token=server.token("--user", "ana")).user().log() == []
+
+
+def test_many_calls_at_once_are_each_done_once(serve, tmp_path):
+    async def work(ana):
+        for _ in range(3):
+            await asyncio.gather(*(ana.add(f"Note {number}") for number in range(150)))
+        return len(await ana.list(limit=1000))
+
+    with serve(tmp_path) as server:
+        assert asyncio.run(work(annals.AsyncMemory(server.url, token=server.token("--user", "ana")).user())) == 450
