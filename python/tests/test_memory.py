@@ -243,3 +243,10 @@ def test_the_first_answer_needs_no_extractor(tmp_path, monkeypatch, caplog):
             assert b"flan-t5" in download.recv(4096)
             assert "peanuts" in memory.user().context("What should I cook tonight?").text
             assert not caplog.messages, "it did not wait for the download to fail"
+
+
+def test_a_wish_for_every_answer_is_in_every_context(tmp_path):
+    ana = annals.Memory(tmp_path).user()
+    ana.add_messages(["Write all answers in French.", "I marked the students' answers last night."], wait=True)
+    context = ana.context("What is 17 times 3?")
+    assert [it.text for it in context.facts if it.id in context.standing] == ["Write all answers in French"]

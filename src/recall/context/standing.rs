@@ -26,6 +26,8 @@ const INSTRUCTION: f32 = 0.96;
 const WITH_ITS_FORM: f32 = 0.25;
 /// The first words of an order that forbids.
 const FORBIDS: [&str; 5] = ["don't ", "dont ", "do not ", "no ", "stop "];
+/// Words by which a wish is for every answer, and not the next.
+const ANSWERS: [&str; 4] = ["answers", "responses", "replies", "every answer"];
 const VITAL_PREDICATES: [&str; 4] = ["allergic_to", "takes_medication", "has_condition", "restricts_diet"];
 /// Facts with a greater cosine say the same.
 const SAME: f32 = 0.85;
@@ -210,8 +212,9 @@ fn claim(fact: &Fact, judged: Option<[f32; 2]>, query: &ContextQuery) -> Option<
     let has_a_vital_form = fact.kind.is_attribute() && VITAL_PREDICATES.contains(&&*fact.predicate);
     let is_an_order = fact.kind == FactKind::Instruction;
     let has_a_rules_form = || {
-        let forbids = || FORBIDS.iter().any(|start| fact.text.to_lowercase().starts_with(start));
-        Cues::of(&fact.text).is_a_rule() || (is_an_order && forbids())
+        let text = fact.text.to_lowercase();
+        let forbids = is_an_order && FORBIDS.iter().any(|start| text.starts_with(start));
+        forbids || ANSWERS.iter().any(|words| text.contains(words)) || Cues::of(&fact.text).is_a_rule()
     };
     let [vital, instruction] = match judged {
         _ if (has_a_vital_form || is_an_order) && is_stated() => [has_a_vital_form, is_an_order].map(f32::from),
