@@ -25,8 +25,9 @@ impl Recorder<'_> {
                 // Two sets of metadata may each be within the limit, and not together.
                 revision.episode.validate()?;
                 let episode = Some(old.episode.id);
+                let was_wrong = is_rewritten && draft.given.revises == Revises::IfLater;
                 return self
-                    .replace(seq, &old, revision, false)
+                    .replace(seq, &old, revision, was_wrong)
                     .map(|effect| Outcome { episode, ..Outcome::of(effect) });
             }
             // It comes back with its id and its labels.
