@@ -1118,20 +1118,22 @@ export interface components {
          *     }
          */
         AddMessagesRequest: {
-            /** @description The new turns, in order. Those of a system or a developer, and those with no text, are skipped */
+            /** @description The new turns, in order. Those of a system or a developer, those with no text and those that were forgotten are skipped */
             messages: {
                 /**
                  * @description user, assistant, tool, system or developer
                  * @example user
                  */
-                role: string;
+                role?: string | null;
+                /** @description For an item that has no role: human or ai, as LangChain has it, or anything else that is no turn */
+                type?: string | null;
                 content?: (string | (string | {
                     type?: string | null;
                     text?: string | null;
                 })[]) | null;
                 /** @description Who said it, where several people talk */
                 name?: string | null;
-                /** @description Its own id: the same one again, in the same session or run, adds nothing */
+                /** @description Its own id: the same one again, in the same session or run, changes nothing */
                 id?: string | null;
             }[];
             /** @description The conversation it belongs to, whose turns are ordered as written [default: the run] */
