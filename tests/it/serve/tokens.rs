@@ -156,8 +156,8 @@ fn a_read_only_token_is_refused_by_whatever_writes_and_by_nothing_else() {
         let refusals = read_only.each_ref().map(refusal);
         assert_eq!(state(), before, "{name}");
         assert_eq!(refusal(&full), None, "{name}");
-        // With nothing to read, `consolidate` writes nothing.
-        let writes = std::mem::replace(&mut before, state()) != before || *name == "consolidate";
+        // With nothing to read, `consolidate` and `learn` write nothing.
+        let writes = std::mem::replace(&mut before, state()) != before || ["consolidate", "learn"].contains(name);
         assert_eq!(refusals.map(|it| it.map(|it| it.contains("read-only"))), [writes.then_some(true); 2], "{name}");
     }
 }
