@@ -8,74 +8,22 @@ prompt = ana.context("What should I cook tonight?").text
 """
 
 from annals._native import VERSION
-from annals.arguments import Message, NewEpisode
-from annals.awaited import AsyncMemory, AsyncUserMemory, AsyncWorkers
-from annals.episodes import Added, Episode, Forgotten, ImportReport, Page, Room, Version, Wing
-from annals.errors import (
-    AnnalsError,
-    DamagedError,
-    ForbiddenError,
-    IncompatibleError,
-    InvalidError,
-    ModelError,
-    NotFoundError,
-    QuotaExceededError,
-    StorageError,
-    UnauthorizedError,
-    UnavailableError,
-)
-from annals.facts import AddedMessages, Consolidated, Ending, Evidence, Explanation, Fact, Learned, Origin
-from annals.memory import Memory, Workers
-from annals.recall import Context, Contribution, Excerpt, Hit, Results
-from annals.sessions import SessionDigest, SessionPage
-from annals.tables import Snapshot, to_arrow, to_pandas
-from annals.user import UserMemory
 
 __version__ = VERSION
-__all__ = [
-    "Added",
-    "AddedMessages",
-    "AnnalsError",
-    "AsyncMemory",
-    "AsyncUserMemory",
-    "AsyncWorkers",
-    "Consolidated",
-    "Context",
-    "Contribution",
-    "DamagedError",
-    "Ending",
-    "Episode",
-    "Evidence",
-    "Excerpt",
-    "Explanation",
-    "Fact",
-    "ForbiddenError",
-    "Forgotten",
-    "Hit",
-    "ImportReport",
-    "IncompatibleError",
-    "InvalidError",
-    "Learned",
-    "Memory",
-    "Message",
-    "ModelError",
-    "NewEpisode",
-    "NotFoundError",
-    "Origin",
-    "Page",
-    "QuotaExceededError",
-    "Results",
-    "Room",
-    "SessionDigest",
-    "SessionPage",
-    "Snapshot",
-    "StorageError",
-    "UnauthorizedError",
-    "UnavailableError",
-    "UserMemory",
-    "Version",
-    "Wing",
-    "Workers",
-    "to_arrow",
-    "to_pandas",
-]
+
+# The `annals` command starts here too, for every hook, and has no time for the classes, nor even for `typing`.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from annals._exports import *
+else:
+
+    def __getattr__(name):
+        if name[:1].isupper() or name.startswith(("to_", "__all__")):
+            from annals import _exports
+
+            if name in ["__all__", *_exports.__all__]:
+                return getattr(_exports, name)
+        raise AttributeError(f"module 'annals' has no attribute {name!r}")
+
+    def __dir__():
+        return [*globals(), *__getattr__("__all__")]

@@ -1,10 +1,8 @@
 """The `annals` command."""
 
-import shutil
+import os
 import signal
 import sys
-import sysconfig
-from pathlib import Path
 
 from annals import _native
 
@@ -16,13 +14,15 @@ def main() -> None:
     sys.exit(_native.run_command(_script(), ["annals", *sys.argv[1:]]))
 
 
-def _script() -> Path:
+def _script() -> str:
     """The file that `annals setup` has clients run."""
-    named = Path(sys.argv[0]).absolute()
-    folder = sysconfig.get_path("scripts") if named.suffix == ".py" else named.parent
-    name = "annals" if named.suffix == ".py" else named.name
+    script = os.path.abspath(sys.argv[0])
+    if script.endswith(".py"):
+        import sysconfig
+
+        script = os.path.join(sysconfig.get_path("scripts"), "annals")
     # Windows leaves the `.exe` out of the arguments.
-    return Path(shutil.which(str(Path(folder, name))) or shutil.which(f"{Path(folder, name)}.exe") or "annals")
+    return next(filter(os.path.isfile, [script, f"{script}.exe"]), "annals")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def encode(request: Mapping[str, object]) -> bytes:
     """Fields that are None are left out."""
     try:
         given = {name: value for name, value in request.items() if value is not None}
-        return json.dumps(given, default=_plain, allow_nan=False).encode()
+        return _ENCODER.encode(given).encode()
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidError(f"an argument cannot be written as JSON: {error}") from None
 
@@ -45,8 +45,11 @@ def _plain(value: object) -> object:
     raise TypeError(f"it holds a {type(value).__name__}")
 
 
+_ENCODER = json.JSONEncoder(default=_plain, allow_nan=False)
+
+
 def decode(kind: type[T], reply: object) -> T:
-    """Fields that `kind` lacks are ignored, since a newer server may send more."""
+    """It uses `reply` up. Fields that `kind` lacks are no error, since a newer server may send more."""
     reader = _reader(typing.cast(Any, kind))
     return typing.cast(T, reader(reply) if reader else reply)
 
@@ -69,13 +72,23 @@ def _reader(kind: Any) -> _Reader | None:
         return None if read is None else lambda items: [read(item) for item in items]
     if not (isinstance(kind, type) and dataclasses.is_dataclass(kind)):
         return None
-    fields = [
-        (it.name, it.name.removesuffix("_"), _reader(typing.cast(Any, it.type))) for it in dataclasses.fields(kind)
-    ]
-    return lambda sent: kind(
-        **{
-            name: read(sent[key]) if read and sent[key] is not None else sent[key]
-            for name, key, read in fields
-            if key in sent
-        }
-    )
+    fields = dataclasses.fields(kind)
+    nested = [(it.name, read) for it in fields if (read := _reader(typing.cast(Any, it.type)))]
+    renamed = [it.name for it in fields if it.name.endswith("_")]
+    # A field with a plain default finds that on its class.
+    made = [(it.name, it.default_factory) for it in fields if it.default_factory is not dataclasses.MISSING]
+
+    def read_object(sent: dict[str, Any]) -> Any:
+        """A frozen class's own `__init__` takes several times as long, which a search would notice."""
+        for name, read in nested:
+            if sent.get(name):
+                sent[name] = read(sent[name])
+        for name in renamed:
+            sent[name] = sent.pop(name[:-1], None)
+        for name, make in made:
+            sent.setdefault(name, make())
+        value = object.__new__(kind)
+        object.__setattr__(value, "__dict__", sent)
+        return value
+
+    return read_object

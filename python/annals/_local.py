@@ -3,21 +3,25 @@
 import logging
 import os
 import threading
+import time
 import weakref
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from pathlib import Path
+from typing import TypeVar
 
 from annals import _json, _native
 from annals.arguments import StrPath
 from annals.errors import AnnalsError, InvalidError
+
+T = TypeVar("T")
 
 _log = logging.getLogger("annals")
 
 # How long a fork waits for other threads' calls, and then how long after it the workers start again: forks come in runs.
 _FORK_PATIENCE_SECONDS = 5.0
 _RESTART_SECONDS = 1.0
+_POLL_SECONDS = 0.002
 
 given_up: ContextVar[threading.Event | None] = ContextVar("given_up", default=None)
 """Is set once nobody waits for this thread's call any more."""
@@ -42,33 +46,29 @@ class _Gate:
     """Keeps calls and forks apart. A child inherits every lock as it was, so it should be forked while none is held."""
 
     def __init__(self) -> None:
-        self._changed = threading.Condition()
+        # Each side adds its thread before it looks at the other's, so neither needs a lock.
         self._callers: list[int] = []
         self._forkers: list[int] = []
 
-    @contextmanager
-    def calling(self) -> Iterator[None]:
+    def __enter__(self) -> None:
         me = threading.get_ident()
-        with self._changed:
-            self._changed.wait_for(lambda: not self._forkers or me in self._forkers or me in self._callers)
+        self._callers.append(me)
+        while self._forkers and me not in self._forkers and self._callers.count(me) == 1:
+            self._callers.remove(me)
+            time.sleep(_POLL_SECONDS)
             self._callers.append(me)
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._callers.remove(me)
-                self._changed.notify_all()
+
+    def __exit__(self, *_: object) -> None:
+        self._callers.remove(threading.get_ident())
 
     def close(self) -> None:
-        me = threading.get_ident()
-        with self._changed:
-            self._forkers.append(me)
-            self._changed.wait_for(lambda: set(self._callers) <= {me}, _FORK_PATIENCE_SECONDS)
+        me, deadline = threading.get_ident(), time.monotonic() + _FORK_PATIENCE_SECONDS
+        self._forkers.append(me)
+        while set(self._callers) - {me} and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
 
     def open(self) -> None:
-        with self._changed:
-            self._forkers.remove(threading.get_ident())
-            self._changed.notify_all()
+        self._forkers.remove(threading.get_ident())
 
 
 _gate = _Gate()
@@ -82,51 +82,47 @@ class Local:
         self._is_closed = False
         self._wants_workers = False
         self._restart: threading.Timer | None = None
-        with _gate.calling():
+        with _gate:
             engine = _native.Engine(folder, self._settings, _on_tick)
         self.folder = engine.folder
         self._engine: _native.Engine | None = engine
         _stores.append(weakref.ref(self, _stores.remove))
         _log_warnings()
 
-    @contextmanager
-    def engine(self) -> Iterator[_native.Engine]:
-        with _gate.calling():
-            with self._lock:
-                if self._is_closed:
-                    raise InvalidError("this memory is closed")
-                engine = self._engine = self._engine or _native.Engine(self.folder, self._settings, _on_tick)
+    def with_engine(self, work: Callable[[_native.Engine], T]) -> T:
+        with _gate:
             try:
-                yield engine
+                return work(self._engine or self._reopen())
             finally:
                 _log_warnings()
+
+    def _reopen(self) -> _native.Engine:
+        with self._lock:
+            if self._is_closed:
+                raise InvalidError("this memory is closed")
+            self._engine = self._engine or _native.Engine(self.folder, self._settings, _on_tick)
+            return self._engine
 
     def default_user(self) -> str:
         return _native.user_id(os.environ.get("ANNALS_USER") or "default")
 
     def call(self, operation: str, user: str | None, request: Mapping[str, object]) -> bytes:
-        body = _json.encode(request)
-        with self.engine() as engine:
-            return engine.call(operation, user or self.default_user(), body)
+        return self.with_engine(lambda it: it.call(operation, user or self.default_user(), _json.encode(request)))
 
     def export(self, user: str | None, file: Path, with_embeddings: bool) -> int:
-        with self.engine() as engine:
-            return engine.export(user or self.default_user(), file, with_embeddings)
+        return self.with_engine(lambda it: it.export(user or self.default_user(), file, with_embeddings))
 
     def start_workers(self) -> None:
-        with self.engine() as engine, self._lock:
-            self._wants_workers = True
-            engine.start_workers()
+        self._wants_workers = True
+        self.with_engine(_native.Engine.start_workers)
 
     def stop_workers(self, drain: bool) -> None:
-        if self._is_closed:
-            return
-        with self.engine() as engine:
-            with self._lock:
-                if drain and self._wants_workers:
-                    engine.start_workers()  # A fork may have paused them.
-                self._wants_workers = False
-            engine.stop_workers(drain)
+        with self._lock:
+            were_wanted, self._wants_workers = self._wants_workers, False
+        if were_wanted and not self._is_closed:
+            if drain:
+                self.with_engine(_native.Engine.start_workers)  # A fork may have paused them.
+            self.with_engine(lambda it: it.stop_workers(drain))
 
     def close(self) -> None:
         try:
@@ -148,7 +144,7 @@ class Local:
             self._restart.start()
 
     def _resume(self) -> None:
-        with _gate.calling(), self._lock:
+        with _gate, self._lock:
             if self._wants_workers and self._engine:
                 self._engine.start_workers()
 

@@ -1,20 +1,19 @@
 """The same classes, for asyncio. Each call waits on a thread of this package's, so the event loop never does."""
 
+import asyncio
 import contextvars
 import functools
 import os
 import threading
 from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from annals._local import given_up
 from annals.arguments import StrPath
 from annals.memory import Memory, Workers
 from annals.user import UserMemory
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -25,10 +24,8 @@ _MAX_THREADS = 64
 
 
 @functools.cache
-def _threads(process: int) -> "Executor":
+def _threads(process: int) -> ThreadPoolExecutor:
     """A child of `fork` needs its own."""
-    from concurrent.futures import ThreadPoolExecutor
-
     return ThreadPoolExecutor(_MAX_THREADS, "annals")
 
 
@@ -40,9 +37,6 @@ class _Awaited(Generic[S]):
 def _awaited(method: Callable[Concatenate[S, P], R]) -> Callable[Concatenate[_Awaited[S], P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
     async def call(self: _Awaited[S], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        # The `annals` command imports this module, and has no time for asyncio.
-        import asyncio
-
         context, cancelled = contextvars.copy_context(), threading.Event()
         context.run(given_up.set, cancelled)
         work = functools.partial(method, self.blocking, *args, **kwargs)

@@ -55,7 +55,7 @@ class Memory:
         if isinstance(location, str) and location.lower().startswith(("http://", "https://")):
             if settings:
                 raise InvalidError("a server takes no settings from its clients", "give them to `annals serve`")
-            # Its imports take longer than the `annals` command does.
+            # httpx is slow to import, and a folder needs none.
             from annals._remote import Remote
 
             self._store = remote = Remote(location, token)
@@ -99,8 +99,7 @@ class Memory:
         return self._local.folder
 
     def _run(self, method: str) -> Any:
-        with self._local.engine() as engine:
-            return json.loads(engine.run(method))
+        return json.loads(self._local.with_engine(lambda engine: engine.run(method)))
 
     def start_workers(self) -> Workers:
         """Has episodes embedded, read for facts and expired in the background, until `close`. A server has its own."""
@@ -130,21 +129,19 @@ class Memory:
     ) -> ImportReport:
         """Imports files and folders, for `user` unless a record names its own. Bad records are counted in `failed`."""
         user = self._local.default_user() if user is None else user
-        with self._local.engine() as engine:
-            return decode(
-                ImportReport, json.loads(engine.import_(_paths(sources), user, wing, room, format, force, dry_run))
-            )
+        report = self._local.with_engine(
+            lambda engine: engine.import_(_paths(sources), user, wing, room, format, force, dry_run)
+        )
+        return decode(ImportReport, json.loads(report))
 
     def snapshot(self, target: StrPath, *, user: str | None = None, base: StrPath | None = None) -> Snapshot:
         """Writes the store, one user's part or what came after `base`, as Parquet, to a new folder or an `s3://` URL."""
-        with self._local.engine() as engine:
-            engine.snapshot(target, user, base)
+        self._local.with_engine(lambda engine: engine.snapshot(target, user, base))
         return Snapshot(target)
 
     def restore(self, snapshots: StrPath | Iterable[StrPath]) -> dict[str, int]:
         """Fills this empty store from a full snapshot and its increments, and gives counts of what came back."""
-        with self._local.engine() as engine:
-            return dict(json.loads(engine.restore(_paths(snapshots))))
+        return dict(json.loads(self._local.with_engine(lambda engine: engine.restore(_paths(snapshots)))))
 
     def forget_expired(self) -> Forgotten:
         """Erases what has expired or is past its retention, from every file. The workers do this hourly."""
@@ -164,8 +161,7 @@ class Memory:
 
     def reembed(self, model: str) -> int:
         """Changes the store to another embedding model, and gives how many episodes were embedded."""
-        with self._local.engine() as engine:
-            return engine.reembed(model)
+        return self._local.with_engine(lambda engine: engine.reembed(model))
 
     def status(self) -> dict[str, Any]:
         """Counts and backlogs, as `annals status --json` gives them."""

@@ -66,7 +66,7 @@ class UserMemory:
     def _call(self, operation: str, /, **request: object) -> Any:
         if "user" in request:
             raise InvalidError("a call takes no `user`", "it is for the one that `Memory.user` was given")
-        return json.loads(self._store.call(operation, self.id, request))
+        return json.loads(self._store.call(operation, self.id, request).decode())
 
     # Remembering
 

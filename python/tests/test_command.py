@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -38,3 +39,9 @@ def test_ctrl_c_ends_it(tmp_path):
         process.stdout.readline()
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == -signal.SIGINT
+
+
+def test_it_starts_without_the_packages_classes():
+    program = "import sys, annals.__main__; print(*sorted(it for it in sys.modules if it.startswith('annals')))"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    assert loaded.split() == ["annals", "annals.__main__", "annals._native"]
