@@ -77,7 +77,7 @@ impl Default for Settings {
             embedding_url: None,
             rerank_model: "cross-encoder/ms-marco-MiniLM-L6-v2".into(),
             search_candidates: 0,
-            index_cache_mb: 192,
+            index_cache_mb: 160,
             offline: false,
             redact: true,
             time_zone: None,
