@@ -233,6 +233,7 @@ def test_the_first_answer_needs_no_extractor(tmp_path, monkeypatch, caplog):
     (tmp_path / "cache").mkdir()
     (tmp_path / "cache" / model).symlink_to(Path(os.environ.get("HF_HUB_CACHE") or Path(home, "hub"), model))
     with socket.create_server(("127.0.0.1", 0)) as hub:
+        monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.getsockname()[1]}")
         memory = annals.Memory(tmp_path / "store")
@@ -241,6 +242,7 @@ def test_the_first_answer_needs_no_extractor(tmp_path, monkeypatch, caplog):
         hub.settimeout(120)
         with hub.accept()[0] as download:
             assert b"flan-t5" in download.recv(4096)
+            caplog.clear()
             assert "peanuts" in memory.user().context("What should I cook tonight?").text
             assert not caplog.messages, "it did not wait for the download to fail"
 
