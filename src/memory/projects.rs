@@ -25,10 +25,18 @@ impl UserMemory {
     /// # Ok(()) }
     /// ```
     pub async fn project(&self, folder: impl Into<PathBuf>) -> Result<Option<Project>> {
-        let folder = folder.into();
+        self.find_project(folder.into(), Noting::Everything).await
+    }
+
+    /// What [`project`](Self::project) would give now. It writes nothing, and so waits for no writer.
+    pub async fn preview_project(&self, folder: impl Into<PathBuf>) -> Result<Option<Project>> {
+        self.find_project(folder.into(), Noting::Nothing).await
+    }
+
+    async fn find_project(&self, folder: PathBuf, noting: Noting) -> Result<Option<Project>> {
         self.blocking(move |store, user| {
             let (target, workplace) = (parts::import_target(store), Workplace::at(absolute(&folder).to_string_lossy()));
-            Ok(Projects::new(&target, user, Noting::Everything).filing(&workplace, None)?.project())
+            Ok(Projects::new(&target, user, noting).filing(&workplace, None)?.project())
         })
         .await
     }

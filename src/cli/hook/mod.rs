@@ -33,6 +33,9 @@ pub use health::Health;
 use input::Input;
 use state::{Held, Sessions};
 
+/// A new project's note is a write. Recall does without it, if another process holds the log for longer.
+const TO_NOTE_A_PROJECT: Duration = Duration::from_millis(200);
+
 /// Claude Code shows a model at most 10,000 characters from a hook, and a token is counted as at most four.
 const MAX_BUDGET: i64 = 2500;
 
@@ -233,7 +236,13 @@ impl Run {
     /// Tells `query` the branch and the time. If confined, it keeps to the project or, outside any, to what is no project's.
     async fn placed(&self, query: ContextQuery, is_confined: bool) -> Result<ContextQuery> {
         let project = match self.folder() {
-            Some(folder) => self.memory.user(self.user.clone())?.project(folder).await?,
+            Some(folder) => {
+                let user = self.memory.user(self.user.clone())?;
+                match tokio::time::timeout(TO_NOTE_A_PROJECT, user.project(&folder)).await {
+                    Ok(project) => project?,
+                    Err(_) => user.preview_project(&folder).await?,
+                }
+            }
             None => None,
         };
         let checked_out = || project.as_ref()?.branch.clone();
