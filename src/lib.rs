@@ -57,7 +57,7 @@ mod tombstone;
 mod waiting;
 
 pub use annals_facts::timeline::to_dot;
-pub use annals_facts::{ClauseOutcome, ExtractError, Extractor, Message, Pair, Proposal, Verdict};
+pub use annals_facts::{ClauseOutcome, ExtractError, Extractor, Message, NoAnswer, Pair, Proposal, Usage, Verdict};
 pub use annals_schemas::{
     Embedding, Episode, EpisodeId, Id, Invalid, Metadata, NewEpisode, Role, Time, UserId, limits,
 };

@@ -1,10 +1,12 @@
 //! What an extractor is given, and what it answers.
 
 use std::num::NonZeroUsize;
+use std::ops::AddAssign;
 use std::time::Duration;
 
 use annals_schemas::FactKind;
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 use tokio::task::JoinError;
 
 use crate::Message;
@@ -50,11 +52,16 @@ pub trait Extractor: Send + Sync + 'static {
         NonZeroUsize::MIN
     }
 
+    /// The tokens spent since this was last called, failed calls included. By default, an extractor counts none.
+    fn take_usage(&self) -> Option<Usage> {
+        None
+    }
+
     /// Called once there has been nothing to read for a while: the time to unload a model.
     async fn rest(&self) {}
 }
 
-/// Why an extractor gave no answer. Either way the episode stays in the backlog.
+/// Why an extractor failed. Whatever the cause, the episode stays in the backlog.
 ///
 /// The store keeps the inner error's own text, without its sources, so that text must not quote the message.
 #[derive(Debug, thiserror::Error)]
@@ -66,6 +73,63 @@ pub enum ExtractError {
     /// This message could not be read. Consolidation goes on with the others.
     #[error(transparent)]
     Message(BoxError),
+    /// The model was paid for this message, to no use. Consolidation goes on with the others, and gives this one up.
+    #[error(transparent)]
+    NoAnswer(#[from] NoAnswer),
+}
+
+/// Why a model's work on a message came to nothing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum NoAnswer {
+    /// The message is given up at once.
+    #[error("the model refused to answer")]
+    Refused,
+    /// Likewise.
+    #[error("the model's answer hit its token limit")]
+    CutShort,
+    /// This may be chance, so the message is given up only the third time.
+    #[error("the model's answer is not the JSON that was asked for")]
+    Garbled,
+    /// Likewise.
+    #[error("the model gave no answer within consolidation.timeout_seconds")]
+    TimedOut,
+}
+
+impl NoAnswer {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Refused => "refused",
+            Self::CutShort => "cut_short",
+            Self::Garbled => "garbled",
+            Self::TimedOut => "timed_out",
+        }
+    }
+}
+
+/// How many tokens a model took and gave, by its server's count.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Those of the prompts, cached or not.
+    pub input: u64,
+    /// Those of the answers, and of any reasoning.
+    pub output: u64,
+}
+
+impl Usage {
+    /// So many of each.
+    pub fn new(input: u64, output: u64) -> Self {
+        Self { input, output }
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        *self = Self::new(self.input.saturating_add(more.input), self.output.saturating_add(more.output));
+    }
 }
 
 impl ExtractError {
@@ -154,7 +218,7 @@ pub struct Pair {
 }
 
 /// What the later fact of a [`Pair`] is to the earlier.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     /// Both may hold. This is the answer when in doubt.

@@ -26,7 +26,7 @@ mod vocabulary;
 
 pub use abridge::{abridged, thirds};
 pub use citation::{citation, cited};
-pub use extractor::{BoxError, ExtractError, Extractor, Pair, Proposal, Verdict};
+pub use extractor::{BoxError, ExtractError, Extractor, NoAnswer, Pair, Proposal, Usage, Verdict};
 pub use generative::Generative;
 pub use grounding::ClauseOutcome;
 pub use linking::{Known, LinkIndex};

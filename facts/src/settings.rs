@@ -21,10 +21,10 @@ pub struct Settings {
     pub model: Option<String>,
     /// The name or folder of the all-MiniLM-L6-v2 with which the local extractor chooses clauses and questions.
     pub router_model: Option<String>,
-    /// The server's base URL. Ollama's default is its usual port on this machine.
+    /// The base URL of Ollama, by default its usual port on this machine, or of an OpenAI-compatible server.
     pub url: Option<String>,
     /// Whether the server is sent a message's plans and orders, the turn before it and the nearest facts, as well as its
-    /// asserted clauses. By default, only a server on loopback is.
+    /// asserted clauses. By default, only a model on this machine is.
     pub send_context: Option<bool>,
     /// How long a server may take over one message.
     pub timeout_seconds: NonZeroU32,
@@ -76,6 +76,10 @@ pub enum ExtractorKind {
     Ollama,
     /// A generative model behind an OpenAI-compatible API.
     OpenAi,
+    /// A model that Anthropic hosts.
+    Anthropic,
+    /// A model that Cohere hosts.
+    Cohere,
 }
 
 fn predicates<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, Predicate>, D::Error> {

@@ -16,7 +16,7 @@ pub enum Error {
     BadProxy { variable: &'static str },
     #[error("{server} gave no answer within {} s", timeout.as_secs())]
     TimedOut { server: String, timeout: Duration },
-    #[error("{server} answered {status}")]
+    #[error("{server} answered {}", status.to_string().trim_end_matches(" <unknown status code>"))]
     Refused { server: String, status: StatusCode, pause: Duration, source: Box<dyn std::error::Error + Send + Sync> },
     #[error("{server} has asked for a pause, of which {:.0} s are left", left.as_secs_f32())]
     Paused { server: String, left: Duration },

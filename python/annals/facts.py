@@ -111,3 +111,5 @@ class Consolidated:
     failed: int
     """How many episodes the extractor failed on. They stay in the backlog."""
     last_error: str | None
+    given_up: dict[str, int]
+    """How many episodes in the backlog have been given up, now or earlier, by the reason, such as `refused`."""

@@ -1,13 +1,13 @@
 //! Turning episodes into facts, on demand and in the background.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Weak};
 use std::thread::available_parallelism;
 
-use annals_facts::{ClauseOutcome, Extractor, ExtractorKind, Generative, Known, LocalExtractor, Source, Vocabulary};
-use annals_schemas::{EpisodeId, Extraction, Seq, Time, UserId};
+use annals_facts::{ClauseOutcome, Extractor, ExtractorKind, Generative, Known, LocalExtractor, Source, Usage};
+use annals_schemas::{Change, EpisodeId, Extraction, Seq, Time, UserId};
 use annals_workers::{Backlog, BoxError, Consolidator, History, Tally};
 use async_trait::async_trait;
 use foldhash::HashSet;
@@ -43,6 +43,8 @@ pub struct Consolidated {
     pub failed: u64,
     /// The last of those failures.
     pub last_error: Option<String>,
+    /// How many episodes in the backlog have been given up, now or earlier, by the reason, such as `refused`.
+    pub given_up: BTreeMap<String, u64>,
 }
 
 /// How far consolidation has come, by the work of every process.
@@ -51,6 +53,9 @@ pub struct Consolidated {
 pub struct ConsolidationStatus {
     /// How many episodes wait to be read.
     pub backlog: usize,
+    /// How many of those have been given up, by the reason. They wait for [`Memory::retry_consolidation`], or for
+    /// another model.
+    pub given_up: BTreeMap<String, u64>,
     /// How many have been read.
     pub episodes: u64,
     /// How fast, while a consolidator was at work.
@@ -59,6 +64,8 @@ pub struct ConsolidationStatus {
     pub rejections: BTreeMap<String, u64>,
     /// How many clauses have given no fact, by the reason.
     pub passed_over: BTreeMap<String, u64>,
+    /// The tokens that each chat model has spent, failed calls included, by a name such as `ollama:qwen3:8b`.
+    pub tokens_spent: BTreeMap<String, Usage>,
     /// How many attempts to read an episode have failed.
     pub failures: u64,
     /// The latest failure, which may since have been overcome.
@@ -69,19 +76,54 @@ pub struct ConsolidationStatus {
 
 impl ConsolidationStatus {
     pub(super) fn of(store: &Store, backlog: usize) -> Result<Self> {
-        let Tally { episodes, seconds, rejected, passed_over, failures, last_error, last_error_time, .. } =
-            store.unread.history()?.tally;
+        let History { tally, tokens_spent, .. } = store.unread.history()?;
+        let Tally { episodes, seconds, rejected, passed_over, failures, last_error, last_error_time, .. } = tally;
         Ok(Self {
             backlog,
+            given_up: given_up(store, &Scope::default())?,
             episodes,
             episodes_per_second: (episodes > 0).then(|| episodes as f64 / seconds),
             rejections: rejected,
             passed_over,
+            tokens_spent,
             failures,
             last_error,
             last_error_time,
         })
     }
+}
+
+/// How many of the unread episodes in `scope` have been given up, by the reason.
+fn given_up(store: &Store, scope: &Scope) -> Result<BTreeMap<String, u64>> {
+    let mut by_reason = BTreeMap::<_, (BTreeSet<Owner>, HashSet<Seq>)>::new();
+    let history = store.unread.history()?;
+    for (seq, reason) in history.given_up().filter(|(seq, _)| scope.only.as_ref().is_none_or(|it| it.contains(seq))) {
+        if let Some(Change::Episode(revision)) = store.log.read()?.get(seq)?.map(|record| record.event.change)
+            && let owner = Owner::from(&revision.episode.user)
+            && scope.users.as_ref().is_none_or(|users| users.contains(&owner))
+        {
+            let (users, revisions) = by_reason.entry(reason.as_str()).or_default();
+            users.insert(owner);
+            revisions.insert(seq);
+        }
+    }
+    let mut counts = BTreeMap::new();
+    for (reason, (users, only)) in by_reason {
+        let scope = Scope { users: Some(Vec::from_iter(users)), only: Some(Arc::new(only)), ..Scope::default() };
+        if let count @ 1.. = store.unread.count(&scope)? {
+            counts.insert(reason.to_owned(), count as u64);
+        }
+    }
+    Ok(counts)
+}
+
+/// Which episodes a caller wants read.
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    /// Less those that were given up.
+    Due,
+    Unread,
+    All,
 }
 
 impl Memory {
@@ -90,13 +132,19 @@ impl Memory {
     /// If another consolidator is at work on the store, the two take turns, a few seconds at a time. The runtime must
     /// have its timer enabled.
     pub async fn consolidate(&self) -> Result<Consolidated> {
-        self.read_backlog(None, false).await
+        self.read_backlog(None, Wanted::Due).await
+    }
+
+    /// Like [`consolidate`](Self::consolidate), but also pays once more for the episodes that were
+    /// [given up](ConsolidationStatus::given_up).
+    pub async fn retry_consolidation(&self) -> Result<Consolidated> {
+        self.read_backlog(None, Wanted::Unread).await
     }
 
     /// Like [`consolidate`](Self::consolidate), but reads every episode again, as after a change of model or
     /// vocabulary. Each new reading supersedes the old one, and people's corrections stand.
     pub async fn reconsolidate(&self) -> Result<Consolidated> {
-        self.read_backlog(None, true).await
+        self.read_backlog(None, Wanted::All).await
     }
 
     /// The worker, which keeps to half the cores unless told otherwise.
@@ -105,13 +153,19 @@ impl Memory {
         self.consolidator(unread, half_the_cores())
     }
 
-    /// Reads these revisions, and leaves the rest of the backlog.
+    /// Reads these revisions, and leaves the rest of the backlog. If one stays unread, the tally's last error says why.
     pub(super) async fn read_revisions(&self, revisions: Vec<(Owner, Seq)>, threads: NonZeroUsize) -> Result<Tally> {
         let (mut users, only): (Vec<_>, HashSet<_>) = revisions.into_iter().unzip();
         users.dedup();
         let scope = Scope { users: Some(users), only: Some(Arc::new(only)), ..Scope::default() };
-        let unread = Unread::new(self, scope, Agenda::for_all());
-        self.consolidator(unread, threads).finish(|_| ()).await.map_err(stopped)
+        let unread = Unread::new(self, scope.clone(), Agenda::for_all());
+        let mut tally = self.consolidator(unread, threads).finish(false, |_| ()).await.map_err(stopped)?;
+        if let Some((reason, _)) = self.blocking(move |store| given_up(store, &scope)).await?.pop_first() {
+            tally
+                .last_error
+                .get_or_insert(format!("it was given up ({reason}); `annals consolidate --retry` asks again"));
+        }
+        Ok(tally)
     }
 
     /// Whether what an earlier local extractor read is in the backlog. Only its successor reads it again unasked.
@@ -142,28 +196,30 @@ impl Memory {
         }
     }
 
-    async fn read_backlog(&self, user: Option<UserId>, redo: bool) -> Result<Consolidated> {
+    async fn read_backlog(&self, user: Option<UserId>, wanted: Wanted) -> Result<Consolidated> {
         let rereads = self.rereads();
         let (scope, total) = self
             .blocking(move |store| {
                 let last = || store.log.settle().and_then(|()| store.log.read()?.last());
-                let redo_through = if redo { last()? } else { Seq::default() };
+                let redo_through = if wanted == Wanted::All { last()? } else { Seq::default() };
                 let scope = Scope { users: user.map(|user| vec![(&user).into()]), redo_through, rereads, only: None };
                 store.unread.count(&scope).map(|total| (scope, total as u64))
             })
             .await?;
         let before = Timelines::default();
-        let unread = Unread { before: Some(before.clone()), ..Unread::new(self, scope, Agenda::for_all()) };
+        let unread = Unread { before: Some(before.clone()), ..Unread::new(self, scope.clone(), Agenda::for_all()) };
 
         let report = |done| self.store.progress.report("consolidating", Unit::Episodes, done, total);
         report(0);
-        let outcome = self.consolidator(unread, cores()).finish(|tally| report(tally.episodes)).await;
+        let outcome =
+            self.consolidator(unread, cores()).finish(wanted != Wanted::Due, |tally| report(tally.episodes)).await;
         report(total);
         let Tally { episodes, rejected, passed_over, failures, last_error, .. } = outcome.map_err(stopped)?;
 
         self.blocking(move |store| {
             let mut done =
                 Consolidated { episodes, passed_over, failed: failures, last_error, ..Consolidated::default() };
+            done.given_up = given_up(store, &scope)?;
             (done.rejected, done.rejections) = (rejected.values().sum(), rejected);
             for (user, before) in &*before.lock() {
                 let difference = store.indexes.timeline(user)?.since(before);
@@ -188,15 +244,20 @@ impl UserMemory {
     /// # Ok(()) }
     /// ```
     pub async fn consolidate(&self) -> Result<Consolidated> {
-        self.memory.read_backlog(Some(self.user.clone()), false).await
+        self.memory.read_backlog(Some(self.user.clone()), Wanted::Due).await
+    }
+
+    /// Does what [`Memory::retry_consolidation`] does, for this user alone.
+    pub async fn retry_consolidation(&self) -> Result<Consolidated> {
+        self.memory.read_backlog(Some(self.user.clone()), Wanted::Unread).await
     }
 
     /// Does what [`Memory::reconsolidate`] does, for this user alone.
     pub async fn reconsolidate(&self) -> Result<Consolidated> {
-        self.memory.read_backlog(Some(self.user.clone()), true).await
+        self.memory.read_backlog(Some(self.user.clone()), Wanted::All).await
     }
 
-    /// Reads one episode as consolidation would, records nothing, and says what becomes of each of its clauses.
+    /// Reads one episode as consolidation would, records no fact, and says what becomes of each of its clauses.
     pub async fn read_for_facts(&self, id: EpisodeId) -> Result<Vec<ClauseOutcome>> {
         let find = move |store: &Store, user: &UserId| {
             let seq = store.indexes.select(user, &Selection::Episodes(vec![id]))?.pop();
@@ -208,9 +269,9 @@ impl UserMemory {
             }
             Ok(source)
         };
-        let vocabulary = Arc::new(Vocabulary::new(&self.memory.store.settings.consolidation.predicates));
-        let reading = annals_facts::read(self.memory.extractor(cores()), vocabulary, self.blocking(find).await?).await;
-        Ok(reading.map_err(|cause| stopped(cause.into()))?.1)
+        let consolidator =
+            self.memory.consolidator(Unread::new(&self.memory, Scope::default(), Agenda::default()), cores());
+        consolidator.explain(self.blocking(find).await?).await.map_err(stopped)
     }
 }
 

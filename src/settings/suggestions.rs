@@ -13,6 +13,10 @@ use crate::spelling::nearest;
 /// The variables that are read though they are not settings, without the prefix.
 const CREDENTIALS: &[&str] = &[
     "llm_api_key",
+    "anthropic_api_key",
+    "anthropic_url",
+    "cohere_api_key",
+    "cohere_url",
     "embedding_api_key",
     "postgres_url",
     "chroma_url",

@@ -6,12 +6,13 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
+use annals::Selection;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::consolidation::{phrases, write};
 use crate::mock::{read_request, respond, respond_with};
-use crate::support::{Scratch, succeeded};
+use crate::support::{Scratch, runtime, succeeded};
 
 enum Reply {
     /// One fact of `lives_in`, as its object and its quote.
@@ -78,6 +79,25 @@ fn completion(object: &str, quote: &str) -> String {
     json!({ "choices": [{ "message": { "content": json!({ "facts": [fact] }).to_string() } }] }).to_string()
 }
 
+/// A reply that costs 1,000 tokens of input and 20 of output.
+fn billed(message: Value, finish_reason: &str) -> Reply {
+    let choice = json!({ "message": message, "finish_reason": finish_reason });
+    let reply = json!({ "choices": [choice], "usage": { "prompt_tokens": 1000, "completion_tokens": 20 } });
+    Reply::Raw(200, reply.to_string())
+}
+
+fn refusal() -> Reply {
+    billed(json!({ "content": null, "refusal": "I cannot help with that." }), "stop")
+}
+
+/// How many [`billed`] replies `status` has counted.
+fn replies_paid_for(scratch: &Scratch) -> u64 {
+    let spent = scratch.json(&["status"])["consolidation"]["tokens_spent"]["openai:mock"].take();
+    let replies = spent["input"].as_u64().unwrap() / 1000;
+    assert_eq!(spent, json!({ "input": 1000 * replies, "output": 20 * replies }));
+    replies
+}
+
 fn say(scratch: &Scratch, texts: &[&str]) {
     write(scratch, texts.iter().map(|text| json!({ "text": text })));
 }
@@ -125,10 +145,11 @@ fn a_failing_server_loses_nothing_and_one_episode_blocks_no_other() {
     let mock = Mock::serving(&scratch);
     say(&scratch, &["I live in Ghent"]);
     type Misbehaviour = fn(&str) -> Reply;
-    let faults: [(Misbehaviour, &str); 5] = [
+    let faults: [(Misbehaviour, &str); 6] = [
         (|said| Reply::Raw(400, said.into()), "answered 400"),
         (|said| Reply::Raw(404, said.into()), "answered 404"),
         (|_| Reply::Raw(200, "{\"choices\": [".into()), "not the JSON"),
+        (|_| Reply::Raw(200, "{\"error\": \"try later\"}".into()), "holds no answer"),
         (|_| Reply::Hang, "gave no answer within 2 s"),
         (|_| Reply::Wait(600), "answered 429"),
     ];
@@ -177,6 +198,108 @@ fn a_reasoning_model_gets_the_parameters_that_it_takes_and_room_to_reason() {
         assert_eq!(scratch.json(&["consolidate"])["episodes"], 2);
         assert_eq!(phrases(&scratch, "default"), ["user lives_in Lille"]);
         assert_eq!(count.try_iter().count(), requests, "what was learned is used for the next message");
+    }
+}
+
+#[test]
+fn what_was_paid_for_in_vain_is_given_up_until_someone_asks() {
+    let scratch = Scratch::new();
+    let mock = Mock::serving(&scratch);
+    mock.answers(|said| match said.rsplit(' ').next().unwrap() {
+        "Ghent" => honestly(said),
+        "Lille" => billed(json!({ "content": "{\"facts\": [" }), "length"),
+        "Bonn" => billed(json!({ "content": "{\"facts\": []}" }), "content_filter"),
+        _ => refusal(),
+    });
+    let places = ["Ghent", "Lille", "Bonn", "Oslo", "Rome", "Bern", "Cork"].map(|place| format!("I live in {place}"));
+    say(&scratch, &places.each_ref().map(String::as_str));
+    let stderr = scratch.failure(1, &["consolidate"]);
+    assert!(stderr.contains("6 episodes could not be read: the model's answer hit its token limit"), "{stderr}");
+    assert_eq!(phrases(&scratch, "default"), ["user lives_in Ghent"], "five refusals in a row stop nothing");
+
+    assert!(scratch.text(&["consolidate"]).contains("given up: 1 cut_short, 5 refused; `annals consolidate --retry`"));
+    assert_eq!(scratch.json(&["consolidate", "--user=ben"])["given_up"], json!({}));
+    let runtime = runtime();
+    runtime.block_on(async { scratch.memory().await.start_workers().drain().await.unwrap() });
+    let status = scratch.text(&["status"]);
+    for line in ["6 to do", "given up     1 cut_short, 5 refused", "tokens       6,000 in, 120 out, by openai:mock"] {
+        assert!(status.contains(line), "{status}");
+    }
+
+    let add = ["add", "I live in Lima", "--key=k", "--session=s", "--wait"];
+    assert!(scratch.failure(1, &add).contains("the model refused to answer"));
+    assert!(scratch.failure(1, &add).contains("it was given up (refused)"));
+    runtime.block_on(async {
+        scratch.memory().await.user("default").unwrap().forget(Selection::Session("s".into())).await.unwrap()
+    });
+    assert_eq!(scratch.json(&["status"])["consolidation"]["given_up"], json!({ "cut_short": 1, "refused": 5 }));
+    assert_eq!(replies_paid_for(&scratch), 7);
+
+    scratch.failure(1, &["consolidate", "--retry"]);
+    assert_eq!(replies_paid_for(&scratch), 13);
+    mock.answers(honestly);
+    let done = scratch.json(&["consolidate", "--retry"]);
+    assert_eq!([&done["episodes"], &done["given_up"]], [&json!(6), &json!({})]);
+}
+
+#[test]
+fn a_comparison_that_is_refused_or_miscounted_is_not_taken_for_a_verdict() {
+    type Fault = fn() -> Reply;
+    let miscount: Fault = || billed(json!({ "content": "{\"verdicts\": []}" }), "stop");
+    for (fault, reason, attempts) in [(refusal as Fault, "refused", 1), (miscount, "garbled", 3)] {
+        let scratch = Scratch::new();
+        Mock::serving(&scratch).answers(move |said| {
+            let fact = json!({
+                "quote": said, "kind": "state", "subject": "I", "predicate": "", "object": "", "status": "current",
+            });
+            let found = json!({ "content": json!({ "facts": [fact] }).to_string() });
+            if said.contains("earlier") { fault() } else { billed(found, "stop") }
+        });
+        say(&scratch, &["I have knitted nine hats", "I have knitted twelve hats"]);
+        (0..attempts).for_each(|_| drop(scratch.failure(1, &["consolidate"])));
+        assert_eq!(scratch.json(&["consolidate"])["given_up"], json!({ reason: 1 }));
+        assert_eq!(replies_paid_for(&scratch), 1 + 2 * attempts);
+    }
+}
+
+#[test]
+fn tokens_are_counted_for_an_explanation_and_for_the_answers_in_hand_at_a_failure() {
+    let (scratch, mut is_first) = (Scratch::new(), true);
+    Mock::serving(&scratch).answers(move |_| {
+        if std::mem::take(&mut is_first) {
+            return Reply::Raw(401, String::new());
+        }
+        thread::sleep(Duration::from_millis(200));
+        billed(json!({ "content": "{\"facts\": []}" }), "stop")
+    });
+    say(&scratch, &["I live in Ghent", "I live in Lille"]);
+    let id = scratch.json(&["add", "I live in Oslo"])["id"].take();
+    assert!(scratch.failure(1, &["consolidate", "--setting=consolidation.threads=3"]).contains("ANNALS_LLM_API_KEY"));
+    assert_eq!(replies_paid_for(&scratch), 2);
+    scratch.text(&["consolidate", "--explain", id.as_str().unwrap()]);
+    assert_eq!(replies_paid_for(&scratch), 3);
+    assert_eq!(scratch.json(&["status"])["consolidation"]["backlog"], 1);
+}
+
+#[test]
+#[cfg(all(unix, feature = "serve"))]
+fn the_server_shows_what_was_spent_and_given_up() {
+    let scratch = Scratch::new();
+    Mock::serving(&scratch).answers(|_| refusal());
+    say(&scratch, &["I live in Ghent"]);
+    const JSON: &[(&str, &str)] = &[("Content-Type", "application/json")];
+    let server = crate::serve::server::Server::start(&scratch, &[]);
+    let client = server.client(&scratch, "default");
+    assert_eq!(client.send("/v1/consolidate", JSON, "{}").json()["given_up"], json!({ "refused": 1 }));
+    // The server's counts may be a little old, but a new server's are not.
+    let server = crate::serve::server::Server::start(&scratch, &[]);
+    let status = &server.bearer(&client.token).send("/v1/status", JSON, "{}").json()["consolidation"];
+    assert_eq!(status["given_up"], json!({ "refused": 1 }));
+    assert_eq!(status["tokens_spent"], json!({ "openai:mock": { "input": 1000, "output": 20 } }));
+    let metrics = server.get("/metrics").text;
+    for line in ["consolidation_given_up 1", r#"consolidation_tokens_total{model="openai:mock",direction="output"} 20"#]
+    {
+        assert!(metrics.contains(line), "{metrics}");
     }
 }
 
@@ -256,5 +379,7 @@ fn a_real_ollama_answers_through_both_apis() {
         // So small a model may say that the fact holds or that it has ended. Either way it is cited.
         let history = scratch.json(&["facts", "--history"]).to_string();
         assert!(history.contains(&format!("{api}:{model}")) && history.contains("settled in Ghent"), "{history}");
+        let spent = &scratch.json(&["status"])["consolidation"]["tokens_spent"][format!("{api}:{model}")];
+        assert!(spent["input"].as_u64() > Some(0) && spent["output"].as_u64() > Some(0), "{spent}");
     }
 }

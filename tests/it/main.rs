@@ -16,6 +16,7 @@ mod forget;
 mod formats;
 mod generative;
 mod hooks;
+mod hosted;
 mod import;
 mod injection;
 mod learning;

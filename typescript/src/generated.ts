@@ -1,7 +1,7 @@
 // Generated from the server's /openapi.json by `npm run generate`. Do not edit.
 
 /** The fields whose keys are data, and so are never renamed. */
-export const MAPS: ReadonlySet<string> = new Set(["aliases","failing","filter","metadata","passedOver","rejections","set","where"]);
+export const MAPS: ReadonlySet<string> = new Set(["aliases","failing","filter","givenUp","metadata","passedOver","rejections","set","tokensSpent","where"]);
 
 export interface paths {
     "/v1/search": {
@@ -2054,6 +2054,10 @@ export interface components {
             failed: number;
             /** @description The last of those failures. */
             lastError: string | null;
+            /** @description How many episodes in the backlog have been given up, now or earlier, by the reason, such as `refused`. */
+            givenUp: {
+                [key: string]: number;
+            };
         };
         /** @description What was forgotten, or would be. */
         Forgotten: {
@@ -2107,11 +2111,19 @@ export interface components {
              * @description How many episodes wait to be read.
              */
             backlog: number;
+            /** @description How many of those have been given up, by the reason, such as `refused`. */
+            givenUp: {
+                [key: string]: number;
+            };
             /**
              * Format: double
              * @description How fast they were read.
              */
             episodesPerSecond: number | null;
+            /** @description What each chat model has spent on them, failed calls included. */
+            tokensSpent: {
+                [key: string]: components["schemas"]["TokensSpent"];
+            };
             /**
              * Format: uint64
              * @description How many attempts to read one have failed.
@@ -2122,6 +2134,13 @@ export interface components {
              * @description When the last did. Its cause may quote anyone's episode, so only `annals status` shows that.
              */
             lastErrorTime: string | null;
+        };
+        /** @description How many tokens a model took and gave, by its server's count. */
+        TokensSpent: {
+            /** Format: uint64 */
+            input: number;
+            /** Format: uint64 */
+            output: number;
         };
         /** @description An index. Readers apply the latest events in memory, so its lag hides nothing. */
         Projection: {
@@ -2403,6 +2422,7 @@ export type Consolidated = components['schemas']['Consolidated'];
 export type Forgotten = components['schemas']['Forgotten'];
 export type Status = components['schemas']['Status'];
 export type Consolidation = components['schemas']['Consolidation'];
+export type TokensSpent = components['schemas']['TokensSpent'];
 export type Projection = components['schemas']['Projection'];
 export type TokenList = components['schemas']['TokenList'];
 export type Grant = components['schemas']['Grant'];

@@ -4,7 +4,7 @@ use annals_schemas::FactKind;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::chat::Chat;
+use super::chat::{Chat, Choice};
 use crate::{Message, Proposal, Vocabulary};
 
 /// A long message is sent in parts of about this size, which fit the smallest context windows in use.
@@ -86,11 +86,11 @@ pub(super) struct Answer {
 pub(super) struct Fact {
     quote: String,
     #[serde(default)]
-    kind: FactKind,
+    kind: Choice<FactKind>,
     subject: String,
     predicate: String,
     object: String,
-    status: Status,
+    status: Choice<Status>,
     #[serde(default)]
     text: String,
 }
@@ -104,7 +104,9 @@ enum Status {
 }
 
 impl From<Fact> for Proposal {
-    fn from(Fact { quote, kind, subject, predicate, object, status, text }: Fact) -> Self {
+    fn from(
+        Fact { quote, kind: Choice(kind), subject, predicate, object, status: Choice(status), text }: Fact,
+    ) -> Self {
         let (has_ended, text) = (status == Status::Ended, Some(text).filter(|text| !text.trim().is_empty()));
         Self { subject, predicate, object, quote, has_ended, confidence: CONFIDENCE, kind, text }
     }

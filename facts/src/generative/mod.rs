@@ -1,90 +1,63 @@
 //! The extractor for a generative model behind a server.
 
+mod api;
 mod chat;
 mod facts;
 mod parameters;
+mod reply;
+mod request;
 mod server;
 mod verdicts;
 
 use std::num::NonZeroUsize;
-use std::time::Duration;
+use std::{env, mem};
 
-use annals_net::Client;
 use annals_schemas::Invalid;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 
-use super::{ExtractError, Extractor, ExtractorKind, Message, Pair, Proposal, Settings, Verdict, Vocabulary};
+use super::{ExtractError, Extractor, Message, NoAnswer, Pair, Proposal, Settings, Usage, Verdict, Vocabulary};
+use api::Api;
 use chat::Chat;
 use parameters::Parameters;
-
-const OLLAMA_URL: &str = "http://127.0.0.1:11434";
+use reply::Reply;
+use server::Server;
 
 /// Asks a chat model for facts, as JSON that the server constrains to a schema. Its predicates are free.
 pub struct Generative {
+    api: Api,
     /// Or else what is wrong with its settings.
-    server: Result<Client, Invalid>,
-    is_ollama: bool,
+    server: Result<Server, Invalid>,
     /// Whether it may be sent the turn before a message, and known facts.
     has_context: bool,
     model: String,
     /// Those with which the model last answered.
     parameters: Mutex<Parameters>,
+    /// Since it was last taken.
+    usage: Mutex<Usage>,
     vocabulary: Vocabulary,
     concurrency: NonZeroUsize,
 }
 
 impl Generative {
-    /// The extractor for the server that `settings` name. Its key, if any, is read from `ANNALS_LLM_API_KEY`.
+    /// The extractor for the server that `settings` name. Its key, if any, is read from the environment.
     ///
     /// With unusable settings it is [unavailable](ExtractError::Unavailable), which stops nothing but consolidation.
     pub fn new(settings: &Settings) -> Self {
-        let is_ollama = settings.extractor == ExtractorKind::Ollama;
-        let server = Self::server(settings, is_ollama);
-        let is_local =
-            server.as_ref().is_ok_and(|it| it.target().parse().is_ok_and(|url| annals_net::is_loopback(&url)));
+        let api = Api::of(settings.extractor);
+        let server = Server::new(api, settings, |name| {
+            env::var_os(name).map(|value| value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
+        });
         Self {
+            api,
+            has_context: settings.send_context.unwrap_or(server.as_ref().is_ok_and(|server| server.is_local)),
             server,
-            has_context: settings.send_context.unwrap_or(is_local),
-            is_ollama,
             model: settings.model.clone().unwrap_or_default(),
-            parameters: Mutex::default(),
+            parameters: Parameters::first(api).into(),
+            usage: Mutex::default(),
             vocabulary: Vocabulary::new(&settings.predicates),
             concurrency: settings.threads.unwrap_or(NonZeroUsize::MIN),
-        }
-    }
-
-    fn server(settings: &Settings, is_ollama: bool) -> Result<Client, Invalid> {
-        let missing = |field| Invalid::new(field, "the chosen extractor needs this setting");
-        settings.model.as_ref().ok_or_else(|| missing("consolidation.model"))?;
-        let base =
-            settings.url.as_deref().or(is_ollama.then_some(OLLAMA_URL)).ok_or_else(|| missing("consolidation.url"))?;
-        let url = format!("{}/{}", base.trim_end_matches('/'), if is_ollama { "api/chat" } else { "chat/completions" });
-        server::client(&url, Duration::from_secs(settings.timeout_seconds.get().into()))
-    }
-
-    fn request(&self, chat: &Chat, parameters: Parameters) -> Value {
-        let turn = |role, content: &str| json!({ "role": role, "content": content });
-        let mut messages = vec![turn("system", &chat.instructions)];
-        messages
-            .extend(chat.earlier.iter().flat_map(|(asked, answer)| [turn("user", asked), turn("assistant", answer)]));
-        messages.push(turn("user", &chat.question));
-        if self.is_ollama {
-            json!({
-                "model": self.model, "messages": messages, "format": chat.schema, "stream": false, "think": false,
-                "truncate": false, "options": parameters.for_ollama(),
-            })
-        } else {
-            let mut request = json!({
-                "model": self.model, "messages": messages,
-                "response_format": {
-                    "type": "json_schema", "json_schema": { "name": "facts", "strict": true, "schema": chat.schema },
-                },
-            });
-            parameters.add_for_openai(&mut request);
-            request
         }
     }
 
@@ -93,18 +66,23 @@ impl Generative {
         let server = self.server.as_ref().map_err(|invalid| ExtractError::Unavailable(invalid.clone().into()))?;
         let mut parameters = *self.parameters.lock();
         loop {
-            let (mended, failure) = match server::post(server, self.request(chat, parameters)).await? {
-                Err(error) => (parameters.after_refusal(&error), server::classify(error)),
-                Ok(reply) => {
-                    let (turn, reason) =
-                        if self.is_ollama { (&reply, "done_reason") } else { (&reply["choices"][0], "finish_reason") };
-                    if turn[reason] != "length" {
-                        let content = turn["message"]["content"].as_str().unwrap_or_default();
-                        let answer = serde_json::from_str(content).map_err(BadAnswer::Garbled)?;
-                        *self.parameters.lock() = parameters;
-                        return Ok(answer);
+            let (mended, failure) = match server.post(request::body(self.api, &self.model, chat, parameters)).await? {
+                Err(error) => (parameters.after_refusal(self.api, &error), server.classify(error)),
+                Ok(body) => {
+                    let reply = Reply::new(self.api, &body);
+                    *self.usage.lock() += reply.usage;
+                    match reply.fault {
+                        Some(NoAnswer::CutShort) => (parameters.after_cut(&reply), NoAnswer::CutShort.into()),
+                        Some(fault) => return Err(fault.into()),
+                        None if reply.is_blank() => {
+                            return Err(ExtractError::Message("the model server's reply holds no answer".into()));
+                        }
+                        None => {
+                            let answer = serde_json::from_str(&reply.text).map_err(|_| NoAnswer::Garbled)?;
+                            *self.parameters.lock() = parameters;
+                            return Ok(answer);
+                        }
                     }
-                    (parameters.after_cut(&turn["message"]), BadAnswer::CutShort.into())
                 }
             };
             if mended == parameters {
@@ -118,11 +96,15 @@ impl Generative {
 #[async_trait]
 impl Extractor for Generative {
     fn name(&self) -> String {
-        format!("{}:{}", if self.is_ollama { "ollama" } else { "openai" }, self.model)
+        format!("{}:{}", self.api.name(), self.model)
     }
 
     fn concurrency(&self) -> NonZeroUsize {
         self.concurrency
+    }
+
+    fn take_usage(&self) -> Option<Usage> {
+        Some(mem::take(&mut self.usage.lock()))
     }
 
     async fn extract(&self, message: &Message) -> Result<Vec<Proposal>, ExtractError> {
@@ -136,22 +118,8 @@ impl Extractor for Generative {
     async fn compare(&self, pairs: &[Pair]) -> Result<Vec<Verdict>, ExtractError> {
         let mut verdicts = Vec::new();
         for pairs in pairs.chunks(verdicts::MAX_PAIRS).filter(|_| self.has_context) {
-            verdicts.extend(self.ask::<verdicts::Answer>(&verdicts::chat(pairs)).await?.for_each(pairs.len()));
+            verdicts.extend(self.ask::<verdicts::Answer>(&verdicts::chat(pairs)).await?.for_each(pairs.len())?);
         }
         Ok(verdicts)
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-enum BadAnswer {
-    #[error("the model's answer hit its token limit")]
-    CutShort,
-    #[error("the model's answer is not the JSON that was asked for")]
-    Garbled(#[source] serde_json::Error),
-}
-
-impl From<BadAnswer> for ExtractError {
-    fn from(cause: BadAnswer) -> Self {
-        Self::Message(cause.into())
     }
 }

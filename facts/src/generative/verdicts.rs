@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::chat::Chat;
-use crate::{Pair, Verdict};
+use super::chat::{Chat, Choice};
+use crate::{NoAnswer, Pair, Verdict};
 
 /// A model keeps count of this many pairs in one answer.
 pub(super) const MAX_PAIRS: usize = 12;
@@ -38,12 +38,13 @@ pub(super) fn chat(pairs: &[Pair]) -> Chat {
 
 #[derive(Deserialize)]
 pub(super) struct Answer {
-    verdicts: Vec<Verdict>,
+    verdicts: Vec<Choice<Verdict>>,
 }
 
 impl Answer {
     /// One verdict for each of so many pairs. If the model lost count, none of its answers can be placed.
-    pub fn for_each(self, pairs: usize) -> Vec<Verdict> {
-        if self.verdicts.len() == pairs { self.verdicts } else { vec![Verdict::Both; pairs] }
+    pub fn for_each(self, pairs: usize) -> Result<Vec<Verdict>, NoAnswer> {
+        let verdicts = Vec::from_iter(self.verdicts.into_iter().map(|Choice(verdict)| verdict));
+        if verdicts.len() == pairs { Ok(verdicts) } else { Err(NoAnswer::Garbled) }
     }
 }

@@ -1,12 +1,15 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use annals::{ConsolidationStatus, EpisodeId};
+use annals::{ConsolidationStatus, EpisodeId, Usage};
 use anyhow::{Result, bail};
+use indicatif::HumanCount;
 use serde_json::json;
 
 use crate::cli::app::App;
 use crate::cli::output::{Inert, count};
+
+const RETRY: &str = "`annals consolidate --retry` asks again";
 
 /// Read the episodes that have not been read for facts: every user's, or with --user one user's
 #[derive(clap::Args)]
@@ -15,7 +18,10 @@ pub struct Consolidate {
     /// Read every episode again, as after a change of model or vocabulary; your corrections stand
     #[arg(long)]
     redo: bool,
-    /// Record nothing, and show what becomes of each clause of this episode
+    /// Also ask again for the episodes that were given up, as when the model refused them
+    #[arg(long, conflicts_with_all = ["redo", "explain"])]
+    retry: bool,
+    /// Record no fact, and show what becomes of each clause of this episode
     #[arg(long, value_name = "EPISODE", conflicts_with = "redo")]
     explain: Option<EpisodeId>,
 }
@@ -26,20 +32,28 @@ impl Consolidate {
             return explain(app, id).await;
         }
         let memory = app.memory().await?;
-        let done = match (&app.globals.user, self.redo) {
-            (None, false) => memory.consolidate().await,
-            (None, true) => memory.reconsolidate().await,
-            (Some(user), false) => memory.user(user)?.consolidate().await,
-            (Some(user), true) => memory.user(user)?.reconsolidate().await,
+        let done = match app.globals.user.as_ref().map(|user| memory.user(user)).transpose()? {
+            None if self.redo => memory.reconsolidate().await,
+            None if self.retry => memory.retry_consolidation().await,
+            None => memory.consolidate().await,
+            Some(user) if self.redo => user.reconsolidate().await,
+            Some(user) if self.retry => user.retry_consolidation().await,
+            Some(user) => user.consolidate().await,
         }?;
         app.print(&done, |out| {
             let (episodes, new) = (count(done.episodes, "episode"), count(done.new_facts, "new fact"));
             writeln!(out, "Read {episodes}: {new}, {} expired, {} rejected.", done.expired, done.rejected)?;
-            let passed_over = Some(counts(&done.passed_over)).filter(|counts| !counts.is_empty());
-            passed_over.map_or(Ok(()), |counts| writeln!(out, "Clauses passed over: {counts}."))
+            if !done.passed_over.is_empty() {
+                writeln!(out, "Clauses passed over: {}.", counts(&done.passed_over))?;
+            }
+            if !done.given_up.is_empty() {
+                writeln!(out, "Episodes given up: {}; {RETRY}.", counts(&done.given_up))?;
+            }
+            Ok(())
         })?;
         if let Some(error) = done.last_error {
-            bail!("{} could not be read, and will be tried again: {error}", count(done.failed, "episode"));
+            let later = if self.redo || !done.given_up.is_empty() { "" } else { ", and will be tried again" };
+            bail!("{} could not be read{later}: {error}", count(done.failed, "episode"));
         }
         Ok(())
     }
@@ -60,6 +74,12 @@ fn counts(by_reason: &BTreeMap<String, u64>) -> String {
 pub fn write_status(out: &mut dyn Write, status: &ConsolidationStatus) -> io::Result<()> {
     let rate = status.episodes_per_second.map(|rate| format!(" at {rate:.1} a second")).unwrap_or_default();
     writeln!(out, "Consolidation  {} read{rate}, {} to do", status.episodes, status.backlog)?;
+    if !status.given_up.is_empty() {
+        writeln!(out, "  given up     {}; {RETRY}", counts(&status.given_up))?;
+    }
+    for (model, &Usage { input, output, .. }) in &status.tokens_spent {
+        writeln!(out, "  tokens       {} in, {} out, by {}", HumanCount(input), HumanCount(output), Inert(model))?;
+    }
     for (label, by_reason) in [("rejected", &status.rejections), ("passed over", &status.passed_over)] {
         if !by_reason.is_empty() {
             writeln!(out, "  {label:12} {}", Inert(&counts(by_reason)))?;

@@ -87,6 +87,7 @@ fn describe_store(registry: &mut Registry, status: &Status) {
         ("episodes", "Episodes of all users", status.episodes as i64),
         ("embedding_backlog", "Episodes that are found only by keyword", status.pending_embeddings as i64),
         ("consolidation_backlog", "Episodes that are yet to be read for facts", consolidation.backlog as i64),
+        ("consolidation_given_up", "Those that were given up", consolidation.given_up.values().sum::<u64>() as i64),
     ];
     for (name, help, value) in gauges {
         registry.register(name, help, ConstGauge::new(value));
@@ -97,6 +98,14 @@ fn describe_store(registry: &mut Registry, status: &Status) {
         "Failed readings of an episode",
         ConstCounter::new(consolidation.failures),
     );
+
+    let tokens = Family::<Labels<2>, Counter>::default();
+    for (model, usage) in &consolidation.tokens_spent {
+        for (direction, spent) in [("input", usage.input), ("output", usage.output)] {
+            tokens.get_or_create(&[("model", model.clone()), ("direction", direction.to_owned())]).inc_by(spent);
+        }
+    }
+    registry.register("consolidation_tokens", "Tokens that chat models have spent", tokens);
 
     let lags = Family::<Labels<1>, Gauge>::default();
     for projection in projections {

@@ -5,7 +5,9 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use annals_facts::{ExtractError, Extractor, Known, Settings, Source, Vocabulary, read};
+use annals_facts::{
+    ClauseOutcome, ExtractError, Extractor, Known, NoAnswer, Settings, Source, Usage, Vocabulary, read,
+};
 use annals_schemas::{Extraction, Seq, Time, UserId};
 use async_trait::async_trait;
 use tokio::task::JoinSet;
@@ -69,6 +71,8 @@ pub struct Consolidator<B: Backlog> {
     turn: Option<B::Turn>,
     /// When someone began to wait for the backlog. Each failing episode is then tried once more, without delay.
     demanded: Option<Time>,
+    /// Whether the episodes that were given up are tried too.
+    retries: bool,
     last_read: Option<Instant>,
     failures_in_a_row: u32,
     tally: Tally,
@@ -90,15 +94,17 @@ impl<B: Backlog> Consolidator<B> {
             interval: Duration::from_secs(settings.interval_seconds.get().into()),
             turn: None,
             demanded: None,
+            retries: false,
             last_read: None,
             failures_in_a_row: 0,
             tally: Tally::default(),
         }
     }
 
-    /// Works until every episode has been read, here or by another consolidator, or has failed.
-    pub async fn finish(mut self, mut on_step: impl FnMut(&Tally) + Send) -> Result<Tally, BoxError> {
-        self.demanded = Some(Time::now());
+    /// Works until every episode has been read, here or by another consolidator, or has failed. One that was given
+    /// up is left alone, unless this `retries`.
+    pub async fn finish(mut self, retries: bool, mut on_step: impl FnMut(&Tally) + Send) -> Result<Tally, BoxError> {
+        (self.demanded, self.retries) = (Some(Time::now()), retries);
         loop {
             match self.attempt().await? {
                 Attempt::Worked => on_step(&self.tally),
@@ -106,6 +112,23 @@ impl<B: Backlog> Consolidator<B> {
                 Attempt::NothingDue => return Ok(self.tally),
             }
         }
+    }
+
+    /// What would become of each clause of an episode. Only the tokens that this spends are recorded.
+    pub async fn explain(self, source: Source) -> Result<Vec<ClauseOutcome>, BoxError> {
+        let reading = read(self.extractor.clone(), self.vocabulary.clone(), source).await;
+        if let Some(usage) = self.extractor.take_usage().filter(|usage| *usage != Usage::default()) {
+            let _turn = loop {
+                match self.backlog.take_turn(true).await? {
+                    Some(turn) => break turn,
+                    None => sleep(TURN_POLL).await,
+                }
+            };
+            let mut history = self.backlog.history().await?;
+            history.spend(self.extractor.name(), usage);
+            self.backlog.publish(history).await?;
+        }
+        Ok(reading?.1)
     }
 
     /// Takes one step, and keeps the turn only if there may be another and nobody waits for it.
@@ -131,12 +154,15 @@ impl<B: Backlog> Consolidator<B> {
         let mut extractions = Vec::new();
         let reading = self.read_all(due, &mut extractions, &mut history).await;
         self.last_read = Some(Instant::now());
-        for tally in [&mut self.tally, &mut history.tally] {
-            tally.count(&extractions, began.elapsed().as_secs_f64());
+        let mut tallies = [self.tally.clone(), history.tally.clone()];
+        tallies.iter_mut().for_each(|tally| tally.count(&extractions, began.elapsed().as_secs_f64()));
+        // What was spent and what failed stay true even if nothing can be committed.
+        let committed = self.backlog.commit(extractions).await;
+        if committed.is_ok() {
+            [self.tally, history.tally] = tallies;
         }
-        self.backlog.commit(extractions).await?;
-        self.backlog.publish(history).await?;
-        reading?;
+        let published = self.backlog.publish(history).await;
+        committed.and(published).and(reading)?;
         if self.backlog.is_turn_wanted().await? {
             drop(turn);
             sleep(2 * TURN_POLL).await;
@@ -149,7 +175,8 @@ impl<B: Backlog> Consolidator<B> {
     /// The revisions to read next. Those that have failed most come last, so that they block no others.
     async fn due(&self, history: &History, turn: Option<&B::Turn>) -> Result<Vec<Seq>, BoxError> {
         let mut due = self.backlog.unread(STEP_EPISODES + history.set_aside().len(), turn).await?;
-        let now = Time::now();
+        let (now, extractor) = (Time::now(), self.extractor.name());
+        due.retain(|&source| self.retries || !history.is_given_up(source, &extractor));
         due.retain(|&source| match self.demanded {
             Some(since) => !history.has_failed_since(source, since),
             None => !history.is_waiting(source, now),
@@ -167,8 +194,10 @@ impl<B: Backlog> Consolidator<B> {
     ) -> Result<(), BoxError> {
         let (mut deadline, mut due) = (Instant::now() + STEP_TIME, due.into_iter());
         let (mut readings, mut sources, mut users) = (JoinSet::new(), HashMap::new(), HashMap::new());
+        let mut outcome = Ok(());
         loop {
-            while readings.len() < self.extractor.concurrency().get()
+            while outcome.is_ok()
+                && readings.len() < self.extractor.concurrency().get()
                 && Instant::now() < deadline
                 && let Some(seq) = due.next()
             {
@@ -178,7 +207,7 @@ impl<B: Backlog> Consolidator<B> {
                 }
             }
             let (task, reading) = match readings.join_next_with_id().await {
-                None => return Ok(()),
+                None => return outcome,
                 Some(Ok(finished)) => finished,
                 Some(Err(panic)) => (panic.id(), Err(ExtractError::panicked(panic))),
             };
@@ -198,33 +227,45 @@ impl<B: Backlog> Consolidator<B> {
                 }
                 Err(error) => Err(error),
             };
-            match linked {
+            let settled = match linked {
                 Ok(extraction) => {
                     self.failures_in_a_row = 0;
                     history.succeed(extraction.source);
                     extractions.push(extraction);
+                    Ok(())
                 }
                 Err(ExtractError::Unavailable(error)) => {
                     history.tally.note(error.to_string());
-                    return Err(error);
+                    Err(error)
                 }
-                Err(error) => self.set_aside(sources[&task], error.into(), history)?,
+                Err(error) => self.set_aside(sources[&task], error, history),
+            };
+            outcome = outcome.and(settled);
+            match self.extractor.take_usage() {
+                // The readings in hand are paid for, so they are waited for even after a failure.
+                Some(usage) => history.spend(self.extractor.name(), usage),
+                None if outcome.is_err() => return outcome,
+                None => {}
             }
         }
     }
 
-    fn set_aside(&mut self, source: Seq, error: BoxError, history: &mut History) -> Result<(), BoxError> {
-        let cause = with_causes(&*error);
+    fn set_aside(&mut self, source: Seq, error: ExtractError, history: &mut History) -> Result<(), BoxError> {
+        let cause = with_causes(&error);
         tracing::warn!("the episode of event {source} stays in the backlog: {cause}");
         history.fail(source, Time::now());
+        if let ExtractError::NoAnswer(reason) = error {
+            history.note_unanswered(source, self.extractor.name(), reason);
+        }
         for (tally, text) in [(&mut self.tally, cause), (&mut history.tally, error.to_string())] {
             tally.failures += 1;
             tally.note(text);
         }
-        self.failures_in_a_row += 1;
+        // A model that refuses is in good order, and may refuse a whole conversation.
+        self.failures_in_a_row += u32::from(!matches!(error, ExtractError::NoAnswer(NoAnswer::Refused)));
         if self.failures_in_a_row >= FAILURES_IN_A_ROW {
             self.failures_in_a_row = 0;
-            return Err(error);
+            return Err(error.into());
         }
         Ok(())
     }

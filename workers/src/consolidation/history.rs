@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use annals_facts::{NoAnswer, Usage};
 use annals_schemas::{Extraction, Seq, Time};
 use serde::{Deserialize, Serialize};
 
 /// The longest that a failing episode is set aside: six hours.
 const LONGEST_WAIT_SECONDS: i64 = 6 * 3600;
+/// How often a model is paid for an episode, if what went wrong may have been chance.
+const PAID_ATTEMPTS: u32 = 3;
 
 /// Counts of work done.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -52,19 +55,50 @@ impl Tally {
 pub struct History {
     /// The work of every consolidator so far.
     pub tally: Tally,
+    /// The tokens that each extractor has spent, by its name.
+    #[serde(default)]
+    pub tokens_spent: BTreeMap<String, Usage>,
     set_aside: BTreeMap<Seq, Setback>,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Setback {
     attempts: u32,
     last: Time,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unanswered: Option<Unanswered>,
+}
+
+/// The attempts of one extractor that were paid for, and why the last came to nothing.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Unanswered {
+    by: String,
+    times: u32,
+    reason: NoAnswer,
+}
+
+impl Setback {
+    fn given_up(&self) -> Option<&Unanswered> {
+        let is_final =
+            |it: &&Unanswered| matches!(it.reason, NoAnswer::Refused | NoAnswer::CutShort) || it.times >= PAID_ATTEMPTS;
+        self.unanswered.as_ref().filter(is_final)
+    }
 }
 
 impl History {
     /// The revisions whose last reading failed. Some may have left the backlog since.
     pub fn set_aside(&self) -> impl ExactSizeIterator<Item = Seq> {
         self.set_aside.keys().copied()
+    }
+
+    /// Those of them that are no longer tried unasked, and why.
+    pub fn given_up(&self) -> impl Iterator<Item = (Seq, NoAnswer)> {
+        self.set_aside.iter().filter_map(|(&source, setback)| Some((source, setback.given_up()?.reason)))
+    }
+
+    /// Another extractor has its own chances.
+    pub(super) fn is_given_up(&self, source: Seq, extractor: &str) -> bool {
+        self.set_aside.get(&source).and_then(Setback::given_up).is_some_and(|it| it.by == extractor)
     }
 
     pub(super) fn attempts(&self, source: Seq) -> u32 {
@@ -84,7 +118,22 @@ impl History {
     }
 
     pub(super) fn fail(&mut self, source: Seq, now: Time) {
-        self.set_aside.insert(source, Setback { attempts: self.attempts(source) + 1, last: now });
+        let setback = self.set_aside.entry(source).or_insert(Setback { attempts: 0, last: now, unanswered: None });
+        (setback.attempts, setback.last) = (setback.attempts + 1, now);
+    }
+
+    /// Notes that `extractor` was paid for the latest failure.
+    pub(super) fn note_unanswered(&mut self, source: Seq, extractor: String, reason: NoAnswer) {
+        if let Some(Setback { unanswered, .. }) = self.set_aside.get_mut(&source) {
+            let before = unanswered.take().filter(|it| it.by == extractor).map_or(0, |it| it.times);
+            *unanswered = Some(Unanswered { by: extractor, times: before + 1, reason });
+        }
+    }
+
+    pub(super) fn spend(&mut self, extractor: String, usage: Usage) {
+        if usage != Usage::default() {
+            *self.tokens_spent.entry(extractor).or_default() += usage;
+        }
     }
 
     pub(super) fn succeed(&mut self, source: Seq) {

@@ -1,6 +1,8 @@
 //! What one user may know of a store: their own counts, and the state of the work that all share.
 
-use annals::{Time, UserId};
+use std::collections::BTreeMap;
+
+use annals::{Time, Usage, UserId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -33,12 +35,23 @@ pub struct Status {
 struct Consolidation {
     /// How many episodes wait to be read.
     backlog: usize,
+    /// How many of those have been given up, by the reason, such as `refused`.
+    given_up: BTreeMap<String, u64>,
     /// How fast they were read.
     episodes_per_second: Option<f64>,
+    /// What each chat model has spent on them, failed calls included.
+    tokens_spent: BTreeMap<String, TokensSpent>,
     /// How many attempts to read one have failed.
     failures: u64,
     /// When the last did. Its cause may quote anyone's episode, so only `annals status` shows that.
     last_error_time: Option<Time>,
+}
+
+/// How many tokens a model took and gave, by its server's count.
+#[derive(Serialize, JsonSchema)]
+struct TokensSpent {
+    input: u64,
+    output: u64,
 }
 
 /// An index. Readers apply the latest events in memory, so its lag hides nothing.
@@ -52,8 +65,17 @@ struct Projection {
 pub async fn status(reader: Reader, _: Nothing) -> Result<Status> {
     let (wings, facts, bytes) = (reader.wings().await?, reader.current_facts().await?, reader.size().await?);
     let store = reader.store_status().await?;
-    let annals::ConsolidationStatus { backlog, episodes_per_second, failures, last_error_time, .. } =
-        store.consolidation;
+    let annals::ConsolidationStatus {
+        backlog,
+        given_up,
+        episodes_per_second,
+        tokens_spent,
+        failures,
+        last_error_time,
+        ..
+    } = store.consolidation;
+    let spent = |(model, Usage { input, output, .. })| (model, TokensSpent { input, output });
+    let tokens_spent = tokens_spent.into_iter().map(spent).collect();
     Ok(Status {
         user: reader.id().clone(),
         episodes: wings.iter().map(|wing| wing.episodes).sum(),
@@ -62,7 +84,14 @@ pub async fn status(reader: Reader, _: Nothing) -> Result<Status> {
         version: env!("CARGO_PKG_VERSION"),
         embedding_model: store.embedding_model,
         pending_embeddings: store.pending_embeddings,
-        consolidation: Consolidation { backlog, episodes_per_second, failures, last_error_time },
+        consolidation: Consolidation {
+            backlog,
+            given_up,
+            episodes_per_second,
+            tokens_spent,
+            failures,
+            last_error_time,
+        },
         projections: store.projections.iter().map(|it| Projection { name: it.name, lag: it.lag }).collect(),
     })
 }
