@@ -13,6 +13,7 @@
 //! | Read and correct facts | [`UserMemory::facts`], [`UserMemory::why`], [`UserMemory::add_fact`] |
 //! | Erase | [`UserMemory::forget`], [`UserMemory::forget_fact`] |
 //! | Keep it safe | [`Memory::snapshot`], [`Memory::restore`], [`Memory::verify`] |
+//! | Have it on other machines | [`Memory::sync`] |
 //! | Move it to a server | [`Options::migrate`], [`backend`] |
 //!
 //! The default features build the `annals` binary too, so a program should set `default-features = false`. It may
@@ -34,6 +35,7 @@ mod error;
 mod frames;
 mod home;
 mod import;
+mod items;
 mod lock;
 mod log;
 mod memory;
@@ -44,6 +46,8 @@ mod progress;
 mod projection;
 mod recall;
 mod redact;
+#[cfg(feature = "s3")]
+mod s3;
 mod salvage;
 mod sentences;
 mod sessions;
@@ -51,6 +55,7 @@ mod settings;
 mod snapshot;
 mod spelling;
 mod store;
+mod sync;
 mod threads;
 mod tokens;
 mod tombstone;
@@ -93,6 +98,7 @@ pub use sessions::{
 };
 pub use snapshot::SnapshotOptions;
 pub use store::{DEFAULT_EMBEDDING_MODEL, Selection};
+pub use sync::{SyncKey, SyncOptions, SyncProblem, SyncTarget, Synced};
 pub use tokens::{Grant, NewToken};
 
 /// Has the manual's code compiled and run with the doctests.

@@ -24,6 +24,8 @@ pub enum Unit {
     Episodes,
     /// Events of the log.
     Events,
+    /// Files.
+    Files,
 }
 
 /// Where progress goes; nowhere by default.

@@ -88,7 +88,7 @@ impl Eraser {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Reading {
     pub episode: EpisodeId,
-    claim: String,
+    pub claim: String,
 }
 
 impl Reading {

@@ -36,7 +36,7 @@ pub async fn read(
     let extractor = extractor.name();
     blocking(move || {
         let Checked { assertions, rejected, outcomes } = grounding::check(&message, proposals, &vocabulary);
-        let mut extraction = Extraction { rejected, ..extraction(seq, message.episode(), extractor, assertions) };
+        let mut extraction = Extraction { rejected, ..Extraction::new(seq, message.episode(), extractor, assertions) };
         for reason in outcomes.iter().filter_map(|outcome| outcome.passed_over) {
             *extraction.passed_over.entry(reason.to_owned()).or_default() += 1;
         }
@@ -55,12 +55,7 @@ fn distilled(seq: Seq, episode: &Episode) -> Option<Extraction> {
         quote: Some(text.to_owned()),
         ..Assertion::new(Assertion::USER, "says", object, episode.time)
     };
-    assertion.validate().ok().map(|()| extraction(seq, episode, tool.to_owned(), vec![assertion]))
-}
-
-fn extraction(source: Seq, episode: &Episode, extractor: String, assertions: Vec<Assertion>) -> Extraction {
-    let (user, said, (rejected, passed_over, is_kept)) = (episode.user.clone(), episode.time, Default::default());
-    Extraction { user, episode: episode.id, source, said, extractor, assertions, rejected, passed_over, is_kept }
+    assertion.validate().ok().map(|()| Extraction::new(seq, episode, tool.to_owned(), vec![assertion]))
 }
 
 /// Runs rules over a message, which can be long.

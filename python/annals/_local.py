@@ -109,8 +109,8 @@ class Local:
     def call(self, operation: str, user: str | None, request: Mapping[str, object]) -> bytes:
         return self.with_engine(lambda it: it.call(operation, user or self.default_user(), _json.encode(request)))
 
-    def export(self, user: str | None, file: Path, with_embeddings: bool) -> int:
-        return self.with_engine(lambda it: it.export(user or self.default_user(), file, with_embeddings))
+    def export(self, user: str | None, file: Path, embeddings: bool, whole: bool) -> int:
+        return self.with_engine(lambda it: it.export(user or self.default_user(), file, embeddings, whole))
 
     def start_workers(self) -> None:
         self._wants_workers = True

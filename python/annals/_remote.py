@@ -56,8 +56,9 @@ class Remote:
         with self._post(operation, user, request) as reply:
             return reply.read()
 
-    def export(self, user: str | None, file: Path, with_embeddings: bool) -> int:
-        with self._post("export", user, {"embeddings": with_embeddings}) as reply, file.open("wb") as output:
+    def export(self, user: str | None, file: Path, embeddings: bool, whole: bool) -> int:
+        request = {"embeddings": embeddings, "all": whole}
+        with self._post("export", user, request) as reply, file.open("wb") as output:
             lines = 0
             for chunk in reply.iter_bytes():
                 check_wanted()

@@ -74,6 +74,7 @@ class AsyncUserMemory(_Awaited[UserMemory]):
     wings = _awaited(UserMemory.wings)
     sessions = _awaited(UserMemory.sessions)
     export = _awaited(UserMemory.export)
+    export_all = _awaited(UserMemory.export_all)
     learn = _awaited(UserMemory.learn)
     consolidate = _awaited(UserMemory.consolidate)
     reconsolidate = _awaited(UserMemory.reconsolidate)

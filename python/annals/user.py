@@ -45,7 +45,7 @@ class Store(Protocol):
 
     def default_user(self) -> str | None: ...
     def call(self, operation: str, user: str | None, request: Mapping[str, object]) -> bytes: ...
-    def export(self, user: str | None, file: Path, with_embeddings: bool) -> int: ...
+    def export(self, user: str | None, file: Path, embeddings: bool, whole: bool) -> int: ...
     def close(self) -> None: ...
 
 
@@ -232,13 +232,20 @@ class UserMemory:
 
     def export(self, file: StrPath, *, embeddings: bool = False) -> int:
         """Writes every episode as a line of JSON, and gives their number. The file appears whole or not at all."""
+        return self._export(file, embeddings=embeddings, whole=False)
+
+    def export_all(self, file: StrPath) -> int:
+        """The same for the whole memory, with its facts, corrections and aliases. `annals import` takes it back."""
+        return self._export(file, embeddings=False, whole=True)
+
+    def _export(self, file: StrPath, *, embeddings: bool, whole: bool) -> int:
         try:
             with tempfile.TemporaryDirectory(
                 prefix=".annals-", dir=Path(file).parent, ignore_cleanup_errors=True
             ) as scratch:
                 partial = Path(scratch, "export")
                 partial.touch(0o600)
-                count = self._store.export(self.id, partial, embeddings)
+                count = self._store.export(self.id, partial, embeddings, whole)
                 os.replace(partial, file)
                 return count
         except OSError as error:

@@ -94,10 +94,14 @@ impl Engine {
         self.wait(py, async |memory| Ok(operation.begin(memory.user(user)?.into(), request)?.await?))
     }
 
-    fn export(&self, py: Python, user: &str, file: PathBuf, with_embeddings: bool) -> Result<usize> {
+    fn export(&self, py: Python, user: &str, file: PathBuf, embeddings: bool, all: bool) -> Result<usize> {
         self.wait(py, async |memory| {
             let (user, file) = (memory.user(user)?, File::create(&file).map_err(Failure::storage)?);
-            Ok(if with_embeddings { user.export_with_embeddings(file).await } else { user.export(file).await }?)
+            Ok(match (all, embeddings) {
+                (true, _) => user.export_all(file).await,
+                (_, true) => user.export_with_embeddings(file).await,
+                _ => user.export(file).await,
+            }?)
         })
     }
 

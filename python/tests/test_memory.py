@@ -150,6 +150,7 @@ def test_an_export_is_imported_whole(memory, tmp_path):
     ana = memory.user("ana")
     ana.add_all(["One.", {"text": "Two.", "expires": "2099-01-01", "agent": "chef"}])
     assert ana.export(tmp_path / "ana.jsonl") == 2
+    assert ana.export_all(tmp_path / "all.jsonl") == (tmp_path / "all.jsonl").read_text().count('{"type":"') >= 2
     with annals.Memory(tmp_path / "copy") as copy:
         assert copy.import_(tmp_path / "ana.jsonl").added == 2
         assert copy.user("ana").log() == ana.log()

@@ -53,6 +53,9 @@ pub struct Assertion {
     /// The id that its fact already has, where its own parts would give another, or where it ends that fact.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub keeps_id: Option<FactId>,
+    /// What links already call it, where its episode's id and its words would now give another name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub keeps_key: Option<String>,
     /// How it bears on claims that were read before it, whether they were said earlier or later.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub links: Vec<Link>,
@@ -108,6 +111,7 @@ impl Assertion {
             introduces: BTreeMap::new(),
             draws_on: Vec::new(),
             keeps_id: None,
+            keeps_key: None,
             links: Vec::new(),
         }
     }

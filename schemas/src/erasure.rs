@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -47,4 +49,35 @@ pub struct ErasedKeys {
     pub salt: String,
     /// One for each key, of the key and its user.
     pub hashes: Vec<String>,
+    /// What other stores are to erase too. Without one, the erasure is this store's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notice: Option<Notice>,
 }
+
+/// Names what was forgotten, by hashes that are the same in every store. It wins over what it names, whichever came first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Notice {
+    /// The hash of the user's name.
+    pub owner: String,
+    /// Why it went.
+    pub reason: Reason,
+    /// The names, by the hash of each wing that their thing was ever in. Those of no wing are under an empty one.
+    pub names: BTreeMap<String, Vec<ItemName>>,
+    /// In the store that wrote it, the extractions that outlive their episodes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<Seq>,
+}
+
+/// Why something was forgotten. A request takes more than age does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// Retention no longer keeps it.
+    Age,
+    /// Someone asked.
+    Request,
+}
+
+/// What a [`Notice`] calls one thing.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct ItemName(pub String);

@@ -24,7 +24,12 @@ pub struct Record {
 impl Record {
     /// The event's identity.
     pub fn id(&self) -> EventId {
-        EventId::new(self.event.recorded.unix_micros(), self.seq, self.event.change.episode())
+        self.event.id_at(self.seq)
+    }
+
+    /// The microsecond that no later event's id is before.
+    pub fn clock(&self) -> i64 {
+        self.event.arrival.as_ref().map_or(self.id().micros(), |arrival| arrival.clock)
     }
 }
 
@@ -33,8 +38,54 @@ impl Record {
 pub struct Event {
     /// When the log took it. When it happened is in the change.
     pub recorded: Time,
+    /// Its identity, unless that is made of `recorded`, its number and the end of its episode's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<EventId>,
+    /// How it came, if it was written in another store.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arrival: Option<Arrival>,
     /// What it adds to the store.
     pub change: Change,
+}
+
+impl Event {
+    /// One that was written in this store, and whose id follows from it.
+    pub fn new(recorded: Time, change: Change) -> Self {
+        Self { recorded, id: None, arrival: None, change }
+    }
+
+    /// Its identity, given its number.
+    pub fn id_at(&self, seq: Seq) -> EventId {
+        let random = self.change.episode().map_or(0, |id| id.short().0);
+        self.id.unwrap_or_else(|| EventId::new(self.recorded.unix_micros(), seq, random))
+    }
+
+    /// When the store that it was written in took it.
+    pub fn first_recorded(&self) -> Time {
+        self.arrival.as_ref().map_or(self.recorded, |arrival| arrival.recorded)
+    }
+}
+
+/// How an event came from another store.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Arrival {
+    /// When the store that it was written in took it.
+    pub recorded: Time,
+    /// A microsecond after that of its own id, and no earlier than that of any before it in this log.
+    pub clock: i64,
+    /// This store's name at the sync target that it came from; none if it was imported.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub via: Option<String>,
+    /// The other member of a shared wing whose it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub member: Option<String>,
+    /// Whether it is an episode as a file first gave it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_as_imported: bool,
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// What an event adds to the store. Each change concerns exactly one user.
@@ -116,6 +167,34 @@ pub struct Revision {
     /// The file that it was imported from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Arc<str>>,
+    /// What all its revisions share, and other stores know it by.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub descent: Descent,
+}
+
+impl Revision {
+    /// The first of an episode.
+    pub fn new(episode: Episode, embedding: Option<Embedding>, source: Option<Arc<str>>) -> Self {
+        Self { episode, replaces: None, embedding, source, descent: Descent::default() }
+    }
+}
+
+/// Where an episode comes from. It is empty unless the episode has been in another store, or was once forgotten.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Descent {
+    /// How often its key had been forgotten when it was written. A [`Notice`](crate::Notice) takes no later life.
+    #[serde(skip_serializing_if = "is_default")]
+    pub life: u32,
+    /// The first event of it in any store, by which episodes are in order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub born: Option<EventId>,
+    /// The ids that it had in other stores that wrote its key too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub former_ids: Vec<EpisodeId>,
+    /// Whether its source is a file on another machine, which this one cannot see move or go.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_remote: bool,
 }
 
 /// Takes an episode out of every result, as when its file is deleted. Writing its key again brings it back.
@@ -138,8 +217,14 @@ pub struct Extraction {
     pub user: UserId,
     /// The episode.
     pub episode: EpisodeId,
-    /// The revision that was read. Among assertions of one valid time, a later source was said later.
+    /// The revision that was read.
     pub source: Seq,
+    /// Its id. Among assertions of one valid time, a later one was said later.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source_id: Option<EventId>,
+    /// The first of the extractions that it supersedes in an unbroken line, if those asserted something.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_read: Option<EventId>,
     /// When the episode was said.
     pub said: Time,
     /// The extractor's identity, with its model.
@@ -157,6 +242,31 @@ pub struct Extraction {
     pub is_kept: bool,
 }
 
+impl Extraction {
+    /// What `extractor` found in the revision of `episode` that is at `source`.
+    pub fn new(source: Seq, episode: &Episode, extractor: String, assertions: Vec<Assertion>) -> Self {
+        Self {
+            user: episode.user.clone(),
+            episode: episode.id,
+            source,
+            source_id: None,
+            first_read: None,
+            said: episode.time,
+            extractor,
+            assertions,
+            rejected: BTreeMap::new(),
+            passed_over: BTreeMap::new(),
+            is_kept: false,
+        }
+    }
+
+    /// Where the revision that was read stands among all stores' events. Format 1 does not say, but its episode's id tells nearly.
+    pub fn source_id(&self, recorded: Time) -> EventId {
+        let micros = self.episode.micros().min(recorded.unix_micros());
+        self.source_id.unwrap_or_else(|| EventId::new(micros, self.source, self.episode.short().0))
+    }
+}
+
 /// An assertion that rests on a person's word or another tool's graph.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Statement {
@@ -172,6 +282,16 @@ pub struct Statement {
     /// The file that it was imported from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Arc<str>>,
+    /// As for an [episode](Descent::life).
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub life: u32,
+}
+
+impl Statement {
+    /// One with no key and no source.
+    pub fn new(user: UserId, assertion: Assertion, origin: Origin) -> Self {
+        Self { user, assertion, origin, key: None, source: None, life: 0 }
+    }
 }
 
 /// Makes one name stand for another entity.

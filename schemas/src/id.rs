@@ -91,6 +91,11 @@ impl EpisodeId {
         ShortId(self.0.as_u128() as u32)
     }
 
+    /// When it was made, to the millisecond, if Annals made it.
+    pub(crate) fn micros(self) -> i64 {
+        (self.0.as_u128() >> 80) as i64 * 1000
+    }
+
     /// The id's sixteen bytes.
     pub fn as_bytes(&self) -> &[u8; 16] {
         self.0.as_bytes()
@@ -211,21 +216,70 @@ impl TryFrom<String> for Id {
 
 /// What names an event in every store that has it, as its [`Seq`] does only in its own.
 ///
-/// It is made of what no migration, restore or erasure changes: the microsecond at which the event was recorded, the
-/// number that it got then, and the random end of its episode's id. So ids are in the order of time.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct EventId(u128);
+/// It is a microsecond, the number that the event first got, and 24 random bits. The microsecond is its writer's, unless
+/// the log already held a later one. So an event's id is greater than that of any event that its writer could know of,
+/// whatever the clocks say, and otherwise ids are in the order of time.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(into = "String", try_from = "String")]
+pub struct EventId([u64; 2]);
 
 impl EventId {
-    pub(crate) fn new(micros: i64, seq: Seq, episode: Option<EpisodeId>) -> Self {
-        let rest = seq.0 << 24 | u64::from(episode.map_or(0, |id| id.short().0 & 0xff_ffff));
-        Self(u128::from(micros.cast_unsigned()) << 64 | u128::from(rest))
+    /// The id with these parts.
+    pub fn new(micros: i64, seq: Seq, random: u32) -> Self {
+        Self([micros.max(0).cast_unsigned(), seq.0 << 24 | u64::from(random & 0xff_ffff)])
+    }
+
+    /// Its microsecond.
+    pub fn micros(self) -> i64 {
+        self.0[0].cast_signed()
+    }
+
+    /// The event's number in the store that it was written in.
+    pub fn seq(self) -> Seq {
+        Seq(self.0[1] >> 24)
+    }
+}
+
+impl From<[u64; 2]> for EventId {
+    fn from(halves: [u64; 2]) -> Self {
+        Self(halves)
+    }
+}
+
+impl From<EventId> for [u64; 2] {
+    fn from(id: EventId) -> Self {
+        id.0
+    }
+}
+
+impl From<EventId> for String {
+    fn from(id: EventId) -> Self {
+        id.to_string()
+    }
+}
+
+impl FromStr for EventId {
+    type Err = Invalid;
+
+    fn from_str(id: &str) -> Result<Self, Invalid> {
+        // Time goes on from any id, so none may be near the end of the range.
+        let bits = u128::from_str_radix(id, 16).ok().filter(|bits| id.len() == 32 && bits.leading_zeros() > 1);
+        let bits = bits.ok_or_else(|| Invalid::new("event id", format!("{} is not one", excerpt(id))))?;
+        Ok(Self([(bits >> 64) as u64, bits as u64]))
+    }
+}
+
+impl TryFrom<String> for EventId {
+    type Error = Invalid;
+
+    fn try_from(id: String) -> Result<Self, Invalid> {
+        id.parse()
     }
 }
 
 impl fmt::Display for EventId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:032x}", self.0)
+        write!(f, "{:016x}{:016x}", self.0[0], self.0[1])
     }
 }
 

@@ -19,6 +19,7 @@ fn the_committed_json_schemas_are_current() {
         ("event", as_written::<Event>()),
         ("explanation", as_written::<Explanation>()),
         ("fact", as_written::<Fact>()),
+        ("item", as_written::<crate::item::Item>()),
         ("manifest", as_written::<Manifest>()),
     ] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("json/{name}.schema.json"));

@@ -10,6 +10,7 @@ mod event;
 mod fact;
 mod id;
 mod invalid;
+pub mod item;
 #[cfg(test)]
 mod json_schemas;
 mod kind;
@@ -22,8 +23,10 @@ mod time;
 
 pub use assertion::{Assertion, Link, Origin, Relation, Stance};
 pub use episode::{Embedding, Episode, Metadata, NewEpisode, Role};
-pub use erasure::{ErasedKeys, Erasure, Tombstone};
-pub use event::{Alias, Change, Event, Extraction, FORMAT_VERSION, Pin, Record, Revision, Statement, Withdrawal};
+pub use erasure::{ErasedKeys, Erasure, ItemName, Notice, Reason, Tombstone};
+pub use event::{
+    Alias, Arrival, Change, Descent, Event, Extraction, FORMAT_VERSION, Pin, Record, Revision, Statement, Withdrawal,
+};
 pub use fact::{Ending, Evidence, Explanation, Fact};
 pub use id::{EpisodeId, EventId, FactId, Id, Seq, ShortId, UserId};
 pub use invalid::Invalid;

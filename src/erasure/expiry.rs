@@ -42,12 +42,11 @@ impl Expiries<'_> {
         while !episodes.is_empty() {
             let outcome = Plan::of_selection(self.log, user, &Selection::Episodes(episodes.clone()));
             // Another thread or process may have come to some of them first.
-            let (is_overtaken, left) =
-                (outcome.as_ref().is_err_and(|it| it.kind() == ErrorKind::NotFound), self.expired(user)?);
-            if !is_overtaken || left == episodes {
-                return outcome.map(Some);
+            let is_overtaken = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+            match is_overtaken.then(|| self.expired(user)).transpose()? {
+                Some(left) if left != episodes => episodes = left,
+                _ => return outcome.map(Some),
             }
-            episodes = left;
         }
         Ok(None)
     }

@@ -50,7 +50,7 @@ pub(crate) fn plan_fact(
                 .with_hint("`annals facts --history` lists them; with `--known-at`, as they were before a retraction")
         })?;
         let mut holders = episodes_that_hold(&view, &survey, &found.words())?;
-        holders.extend(found.entries.iter().filter_map(Entry::episode));
+        holders.extend(found.entries.iter().filter_map(Entry::episode).map(|id| survey.present_id(id)));
 
         let mut target = Target { assertions: found.all().map(|it| it.id).collect(), ..Target::default() };
         match mentions {

@@ -6,6 +6,7 @@
 mod expiry;
 mod fact;
 mod moves;
+mod notices;
 mod parts;
 mod plan;
 mod reclaim;
@@ -19,6 +20,7 @@ mod user;
 pub(crate) use expiry::Expiries;
 pub(crate) use fact::plan_fact;
 pub use fact::{ForgottenFact, Mentions};
+pub(crate) use notices::Notices;
 pub(crate) use parts::{SCRATCH_FOLDER, ScrubbedParts};
 pub use plan::Forgotten;
 pub(crate) use plan::Plan;

@@ -51,6 +51,7 @@ pub(super) fn left_behind(view: &UserView, selection: &Selection) -> Result<Vec<
     log::for_each(view, |Record { seq, event }| match event.change {
         Change::Episode(mut new) if whereabouts(&new).is_some() => {
             let id = new.episode.id;
+            new.descent.former_ids.iter().for_each(|id| drop(passages.remove(id)));
             let moved = passages.get(&id).and_then(|(_, old)| Move::between(old, &new));
             let moved = moved.filter(|it| moves.last().is_none_or(|(_, last)| last != it));
             moves.extend(moved.map(|it| (seq, it)));

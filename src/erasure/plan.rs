@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::hash::Hash;
 
-use annals_facts::timeline::{AssertionId, Grounds};
+use annals_facts::timeline::{AssertionId, Grounds, id_begun_by};
 use annals_schemas::name::normal;
-use annals_schemas::{Alias, Assertion, EpisodeId, Fact, FactKind, Origin, Seq, Stance, Statement, UserId};
+use annals_schemas::{Alias, Assertion, EpisodeId, Fact, FactKind, Origin, Reason, Seq, Stance, Statement, UserId};
 use foldhash::HashSet;
 use serde::Serialize;
 
@@ -64,6 +64,10 @@ pub(super) struct Target {
     /// What is never to be read in an episode, though it has not been yet.
     pub barred: Vec<Reading>,
     pub superseded: Superseded,
+    /// Aliases, pins and notes that go, whatever they name.
+    pub events: Vec<Seq>,
+    /// The session that the episodes are all there is of.
+    pub session: Option<String>,
     pub cause: Cause,
 }
 
@@ -75,7 +79,12 @@ pub(super) enum Cause {
     /// Someone wants all of the user gone.
     WholeUser,
     /// It is old, and no less true for that: what it had ended stays ended.
-    Expiry,
+    Expiry {
+        /// Whether other stores are to follow.
+        is_shared: bool,
+    },
+    /// It expired in another store, which sends what is to stay of it.
+    ExpiryElsewhere,
 }
 
 /// All that is to go, as the writes that hide it.
@@ -87,19 +96,22 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn of_selection(log: &dyn Log, user: &UserId, selection: &Selection) -> Result<Self> {
-        let (mut survey, superseded) = log::across_erasures(|| {
-            let view = UserView::of(log.read()?, user)?;
-            let mut survey = Survey::of(&view, user, selection)?;
-            survey.selected.extend(moves::left_behind(&view, selection)?);
-            Superseded::find(&view, user, selection, &survey.selected).map(|superseded| (survey, superseded))
-        })?;
+        log::across_erasures(|| {
+            Self::in_view(&UserView::of(log.read()?, user)?, user, selection, log.shared().is_some())
+        })
+    }
+
+    /// Another host of a log that `is_shared` may hold tokens for a user who has no event, and only a tombstone tells it.
+    pub(super) fn in_view(view: &UserView, user: &UserId, selection: &Selection, is_shared: bool) -> Result<Self> {
+        let mut survey = Survey::of(view, user, selection)?;
+        survey.selected.extend(moves::left_behind(view, selection)?);
+        let superseded = Superseded::find(view, user, selection, &survey.selected)?;
         if let Selection::Episodes(ids) = selection
-            && let Some(&missing) = ids.iter().find(|id| !survey.selected.contains(id))
+            && let Some(&missing) = ids.iter().find(|&&id| !survey.selected.contains(&survey.present_id(id)))
         {
             return Err(no_episode(user, missing));
         }
-        // Another host may hold tokens for a user who has no event, and only a tombstone tells it.
-        survey.has_events |= log.shared().is_some();
+        survey.has_events |= is_shared;
         let is_covered = |entry: &Entry| match entry.source {
             Source::Extraction(it) => it.is_kept && selection.covers_kept(entry.assertion, it.said),
             Source::Statement(it) => selection.covers_statement(it),
@@ -108,6 +120,7 @@ impl Plan {
             episodes: survey.selected.clone(),
             assertions: survey.entries().filter(is_covered).map(|entry| entry.id).collect(),
             superseded,
+            session: if let Selection::Session(session) = selection { Some(session.clone()) } else { None },
             cause: if *selection == Selection::All { Cause::WholeUser } else { Cause::Request },
             ..Target::default()
         };
@@ -116,9 +129,14 @@ impl Plan {
         if let Selection::Session(session) = selection
             && !survey.selected.is_empty()
         {
-            plan.writes.push(Write::Erase(vec![Key::session(user, session)]));
+            plan.bar_session(user, session);
         }
         Ok(plan)
+    }
+
+    /// Keeps a session's later turns from being captured.
+    pub(super) fn bar_session(&mut self, user: &UserId, session: &str) {
+        self.writes.push(Write::Erase(vec![Key::session(user, session)]));
     }
 
     /// Hides it all, durably and at once. It stays in the files until the next scrub.
@@ -133,7 +151,12 @@ impl Plan {
         self.forgotten.facts += survey.timeline.facts_with_grounds().filter(|(_, it)| split.takes(it)).count();
 
         let is_whole_user = target.cause == Cause::WholeUser;
-        let nothing = || NewTombstone::of(&survey.user, is_whole_user);
+        let reason = match target.cause {
+            Cause::Request | Cause::WholeUser => Some(Reason::Request),
+            Cause::Expiry { is_shared } => is_shared.then_some(Reason::Age),
+            Cause::ExpiryElsewhere => Some(Reason::Age),
+        };
+        let nothing = || NewTombstone { user: survey.user.clone(), is_whole_user, reason, ..NewTombstone::default() };
         let mut tombstones = Vec::new();
         for episodes in Vec::from_iter(target.episodes.iter().copied()).chunks(NAMED_BY_A_TOMBSTONE) {
             let kept = episodes.iter().filter(|id| target.keep_facts.contains(id));
@@ -142,22 +165,30 @@ impl Plan {
                 episodes: episodes.to_vec(),
                 kept,
                 kept_kinds: target.keep_kinds.clone(),
+                session: target.session.clone(),
                 ..nothing()
             });
         }
-        let goes_with_episode = |entry: &&Entry| entry.episode().is_some_and(|id| target.episodes.contains(&id));
-        let readings = split.going.iter().filter(|entry| !goes_with_episode(entry)).filter_map(Entry::reading);
-        let readings: BTreeSet<_> = readings.chain(target.barred.iter().cloned()).collect();
+        let goes_with_episode =
+            |entry: &&Entry| entry.episode().is_some_and(|id| target.episodes.contains(&survey.present_id(id)));
+        let alone = || split.going.iter().filter(|entry| !goes_with_episode(entry));
+        let readings: BTreeSet<_> = alone().filter_map(Entry::reading).chain(target.barred.iter().cloned()).collect();
+        let mut claims = Vec::from_iter(BTreeSet::from_iter(alone().filter_map(Entry::claim)));
         for readings in Vec::from_iter(readings).chunks(NAMED_BY_A_TOMBSTONE) {
-            tombstones.push(NewTombstone { readings: readings.to_vec(), ..nothing() });
+            let last = readings.last().map(|reading| reading.episode);
+            let claims = claims.extract_if(.., |claim| Some(claim.episode) <= last).collect();
+            tombstones.push(NewTombstone { readings: readings.to_vec(), claims, ..nothing() });
         }
         let statements = split.going.iter().filter(|it| matches!(it.source, Source::Statement(_))).map(|it| it.id.0);
-        let aliases =
-            if is_whole_user { survey.aliases().map(|(seq, _)| seq).collect() } else { split.needless_aliases() };
+        let needless = match target.cause {
+            Cause::WholeUser => survey.aliases().map(|(seq, _)| seq).chain(split.needless_pins()).collect(),
+            Cause::ExpiryElsewhere => Vec::new(),
+            _ => split.needless_aliases().into_iter().chain(split.needless_pins()).collect(),
+        };
         let Superseded { revisions, traces, .. } = target.superseded;
         let events: Vec<_> = statements
-            .chain(aliases)
-            .chain(split.needless_pins())
+            .chain(needless)
+            .chain(target.events)
             .chain(survey.notes.iter().copied())
             .chain(survey.extractions_from(&revisions))
             .chain(revisions.iter().copied())
@@ -168,14 +199,12 @@ impl Plan {
         }
         self.writes.extend(tombstones.into_iter().map(Write::Tombstone));
 
-        if target.cause == Cause::Expiry {
+        if matches!(target.cause, Cause::Expiry { .. }) {
             let endings = split
                 .reopened()
                 .filter_map(|fact| Some(survey.timeline.overruling(fact, Stance::Ended, fact.valid_to?)));
             self.writes.extend(endings.flatten().map(|assertion| {
-                let ending =
-                    Statement { user: survey.user.clone(), assertion, origin: Origin::Kept, key: None, source: None };
-                Write::Statement(ending, IfForgotten::Write)
+                Write::Statement(Statement::new(survey.user.clone(), assertion, Origin::Kept), IfForgotten::Write)
             }));
         }
     }
@@ -196,14 +225,16 @@ impl<'a> Split<'a> {
         split.take(|entry| {
             let Assertion { kind, draws_on, .. } = entry.assertion;
             let may_be_kept = !entry.is_superseded && (kind.is_attribute() || target.keep_kinds.contains(kind));
-            let goes =
-                |id: &EpisodeId| target.episodes.contains(id) && !(may_be_kept && target.keep_facts.contains(id));
-            entry.episode().iter().chain(draws_on).any(goes)
-                || draws_on.iter().any(|id| target.superseded.episodes.contains(id))
+            let goes = |id| target.episodes.contains(&id) && !(may_be_kept && target.keep_facts.contains(&id));
+            let turns = || draws_on.iter().map(|&id| survey.present_id(id));
+            entry.episode().map(|id| survey.present_id(id)).into_iter().chain(turns()).any(goes)
+                || turns().any(|id| target.superseded.episodes.contains(&id))
                 || target.assertions.contains(&entry.id)
         });
         split.staying.retain(|entry| !entry.is_superseded);
-        split.take_needless_corrections();
+        if target.cause != Cause::ExpiryElsewhere {
+            split.take_needless_corrections();
+        }
         split
     }
 
@@ -252,8 +283,15 @@ impl<'a> Split<'a> {
 
     /// So does a pin, since a fact's id is a hash of its words.
     fn needless_pins(&self) -> impl Iterator<Item = Seq> {
-        let staying = self.survey.timeline.facts_with_grounds().filter(|(_, grounds)| !self.takes(grounds));
-        let staying: HashSet<_> = staying.map(|(fact, _)| fact.id).collect();
+        let facts = self.survey.timeline.facts_with_grounds().filter(|(_, grounds)| !self.takes(grounds));
+        let (mut staying, mut support) = (HashSet::default(), HashSet::<&AssertionId>::default());
+        for (fact, grounds) in facts {
+            staying.insert(fact.id);
+            support.extend(&grounds.support);
+        }
+        // Another store may have named a fact after any of its claims.
+        let claims = self.staying.iter().filter(|entry| support.contains(&entry.id));
+        staying.extend(claims.map(|entry| id_begun_by(&self.survey.user, entry.assertion)));
         self.survey.pins().filter(move |(_, fact)| !staying.contains(fact)).map(|(seq, _)| seq)
     }
 

@@ -73,7 +73,7 @@ impl Reclamation {
 
     /// Records the tombstones, by which the next scrub frees the room.
     pub fn record(&self, writer: &Writer) -> Result<Reclaimed> {
-        let nothing = || NewTombstone { is_reclaiming: true, ..NewTombstone::of(&self.user, false) };
+        let nothing = || NewTombstone { user: self.user.clone(), is_reclaiming: true, ..NewTombstone::default() };
         let of_revisions =
             self.superseded.chunks(NAMED_BY_A_TOMBSTONE).map(|it| NewTombstone { events: it.to_vec(), ..nothing() });
         let of_passages =
@@ -107,7 +107,8 @@ struct Text {
 fn histories(view: &UserView) -> Result<HashMap<EpisodeId, History>> {
     let mut passages = HashMap::<_, History>::default();
     log::for_each(view, |Record { seq, event }| match event.change {
-        Change::Episode(Revision { episode, source, .. }) if PassageKey::parse(&episode.key).is_some() => {
+        Change::Episode(Revision { episode, source, descent, .. }) if PassageKey::parse(&episode.key).is_some() => {
+            descent.former_ids.iter().for_each(|id| drop(passages.remove(id)));
             let history = passages.entry(episode.id).or_default();
             // An erased text is dropped only now, since the latest revision must be last, whatever it says.
             history.texts.pop_if(|earlier| earlier.bytes == 0);

@@ -20,7 +20,11 @@ pub(crate) struct Retaining<'a> {
     pub indexes: &'a Indexes,
     pub settings: &'a Settings,
     pub now: Time,
+    /// Whether a sync target follows a user's retention.
+    pub is_shared: Box<OfUser<'a>>,
 }
+
+type OfUser<'a> = dyn Fn(&UserId) -> Result<bool> + 'a;
 
 /// An episode that is past its term.
 struct Expired {
@@ -62,7 +66,8 @@ fn plan(store: &Retaining, expired: &[Expired]) -> Result<Plan> {
         let survey = log::across_erasures(|| Survey::of(&UserView::of(store.log.read()?, user)?, user, &selection))?;
         let keep_facts = own.iter().filter(|it| it.keep_facts).map(|it| it.id).collect();
         let (episodes, keep_kinds) = (survey.selected.clone(), store.settings.retention.keep_kinds.clone());
-        plan.include(&survey, Target { episodes, keep_facts, keep_kinds, cause: Cause::Expiry, ..Target::default() });
+        let cause = Cause::Expiry { is_shared: (store.is_shared)(user)? };
+        plan.include(&survey, Target { episodes, keep_facts, keep_kinds, cause, ..Target::default() });
     }
     Ok(plan)
 }

@@ -1,6 +1,6 @@
 //! Finding forgotten text in revisions that no search shows, of episodes that stay.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use annals_schemas::{Change, EpisodeId, Record, Seq, UserId};
 use foldhash::{HashMap, HashSet};
@@ -33,7 +33,7 @@ impl Superseded {
     /// Those that `selection` covers, and those that share a sentence or a line with any revision of the episodes that
     /// are `going`: an edit may have moved it from one episode to another.
     pub fn find(view: &UserView, user: &UserId, selection: &Selection, going: &BTreeSet<EpisodeId>) -> Result<Self> {
-        let (mut forgotten, mut replaced, mut found) = (Vec::new(), Vec::new(), Self::default());
+        let (mut forgotten, mut owners, mut found) = (Vec::new(), BTreeMap::new(), Self::default());
         if *selection == Selection::All {
             return Ok(found);
         }
@@ -41,9 +41,11 @@ impl Superseded {
             if going.contains(&id) {
                 forgotten.extend(revisions.iter().map(|&(seq, _)| seq));
             } else {
-                replaced.extend(revisions.iter().filter(|&&(_, text)| Some(text) != live_text).map(|&(seq, _)| seq));
+                owners
+                    .extend(revisions.iter().filter(|&&(_, text)| Some(text) != live_text).map(|&(seq, _)| (seq, id)));
             }
         }
+        let replaced = Vec::from_iter(owners.keys().copied());
         if replaced.is_empty() {
             return Ok(found);
         }
@@ -57,7 +59,7 @@ impl Superseded {
             found.traces.extend(is_covered.then(|| Key::wording(user, &revision.episode.key, text)));
             if is_covered || sentences(text).any(|(_, it)| forgotten_sentences.contains(&Digest::of(bare_words(it)))) {
                 found.revisions.insert(seq);
-                found.episodes.insert(revision.episode.id);
+                found.episodes.insert(owners[&seq]);
             }
         }
         Ok(found)
@@ -73,7 +75,9 @@ fn histories(view: &UserView, going: &BTreeSet<EpisodeId>) -> Result<HashMap<Epi
         |tag: Tag| tag.is_tombstone() || tag.is_replacement() || tag.is_first_revision() && marks.contains(&tag.mark());
     let mut take_in = |Record { seq, event }| match event.change {
         Change::Episode(it) => {
+            let former = Vec::from_iter(it.descent.former_ids.iter().filter_map(|id| histories.remove(id)));
             let (history, text) = (histories.entry(it.episode.id).or_default(), Digest::of(&it.episode.text));
+            history.revisions.extend(former.into_iter().flat_map(|former| former.revisions));
             history.revisions.extend((it.episode.text != ERASED_TEXT).then_some((seq, text)));
             history.live_text = Some(text);
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use annals_facts::timeline::AssertionId;
+use annals_facts::timeline::{AssertionId, claim_key};
 use annals_schemas::{
     Alias, Assertion, Change, EpisodeId, Extraction, FactId, Noted, Origin, ProjectNote, Record, Revision, Seq,
     Statement, UserId, name,
@@ -11,10 +11,10 @@ use annals_schemas::{
 use foldhash::{HashMap, HashSet};
 
 use crate::error::Result;
-use crate::log::{Tag, UserView};
+use crate::log::{Key, Tag, UserView, View};
 use crate::projection::Projection;
 use crate::projection::graph::{Graph, IndexedTimeline};
-use crate::store::Selection;
+use crate::store::{Claim, Selection};
 use crate::tombstone::{Eraser, Reading};
 
 /// One user's selected episodes, and all of their events that bear on facts, without what tombstones already hide.
@@ -30,6 +30,8 @@ pub(super) struct Survey {
     events: Vec<(Seq, Change)>,
     /// For each episode that asserts something, the extraction that says what.
     latest: HashMap<EpisodeId, Seq>,
+    /// The id that each merged episode now has, by those that it had.
+    present_ids: HashMap<EpisodeId, EpisodeId>,
 }
 
 /// An assertion in the log, whether or not it still counts.
@@ -53,7 +55,14 @@ impl Survey {
         let (outline, mut surveyor) = (view.outline()?, Surveyor::new(user, selection));
         // Most of a log is first revisions, and where the outline shows that one is not selected, it is not read.
         let marks: Option<HashSet<_>> = match selection {
-            Selection::Episodes(ids) => Some(ids.iter().copied().map(Tag::mark_of).collect()),
+            Selection::Episodes(ids) => {
+                // An id may be one that its episode had in another store.
+                view.expect_keys(&mut ids.iter().map(|&id| Key::id(user, id)))?;
+                let latest = ids.iter().map(|&id| view.seq_of(&Key::id(user, id))).collect::<Result<HashSet<_>>>()?;
+                Some(
+                    outline.iter().filter(|(seq, _)| latest.contains(&Some(*seq))).map(|(_, tag)| tag.mark()).collect(),
+                )
+            }
             Selection::Session(name) => {
                 let is_in_session = Tag::in_session(name);
                 Some(outline.iter().filter(|&&(_, tag)| is_in_session(tag)).map(|(_, tag)| tag.mark()).collect())
@@ -63,6 +72,11 @@ impl Survey {
         let matters = |tag: Tag| !tag.is_first_revision() || marks.as_ref().is_none_or(|it| it.contains(&tag.mark()));
         view.read(outline.iter().filter(|&&(_, tag)| matters(tag)).map(|&(seq, _)| seq), |it| surveyor.take_in(it))?;
         Ok(Self { has_events: !outline.is_empty(), ..surveyor.finish()? })
+    }
+
+    /// The id that an episode goes by, given any that it has had.
+    pub fn present_id(&self, id: EpisodeId) -> EpisodeId {
+        self.present_ids.get(&id).copied().unwrap_or(id)
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
@@ -122,6 +136,12 @@ impl Entry<'_> {
         }
     }
 
+    /// Likewise.
+    pub fn claim(&self) -> Option<Claim> {
+        let Source::Extraction(Extraction { episode, .. }) = self.source else { return None };
+        Some(Claim { episode: *episode, key: claim_key(*episode, self.assertion), wing: self.assertion.wing.clone() })
+    }
+
     /// The episode that it rests on, unless that has expired.
     pub fn episode(&self) -> Option<EpisodeId> {
         match self.source {
@@ -149,17 +169,22 @@ struct Surveyor<'a> {
 
 impl<'a> Surveyor<'a> {
     fn new(user: &UserId, selection: &'a Selection) -> Self {
-        let (selected, timeline, has_events, notes, events, latest) = Default::default();
-        let survey = Survey { user: user.clone(), selected, timeline, has_events, notes, events, latest };
+        let (selected, timeline, has_events, notes, events, latest, present_ids) = Default::default();
+        let survey = Survey { user: user.clone(), selected, timeline, has_events, notes, events, latest, present_ids };
         Self { survey, selection, covers: selection.matcher(), graph: Graph::default(), eraser: Eraser::default() }
     }
 
     fn take_in(&mut self, record: Record) -> Result<()> {
         self.graph.apply(&record)?;
-        let (Survey { selected, events, latest, notes, .. }, seq) = (&mut self.survey, record.seq);
+        let (Survey { selected, events, latest, notes, present_ids, .. }, seq) = (&mut self.survey, record.seq);
         match record.event.change {
-            Change::Episode(it) if (self.covers)(&it) => drop(selected.insert(it.episode.id)),
-            Change::Episode(it) => drop(selected.remove(&it.episode.id)),
+            Change::Episode(it) => {
+                for &former in &it.descent.former_ids {
+                    selected.remove(&former);
+                    present_ids.insert(former, it.episode.id);
+                }
+                _ = if (self.covers)(&it) { selected.insert(it.episode.id) } else { selected.remove(&it.episode.id) };
+            }
             Change::Withdrawal(it) => drop(latest.remove(&it.episode)),
             Change::Extraction(it) if it.assertions.is_empty() => drop(latest.remove(&it.episode)),
             Change::Extraction(it) => {

@@ -21,7 +21,7 @@ pub struct ImportReport {
     /// Passages taken out of the results, because their file changed, is gone or is now ignored, and turns that were
     /// taken back.
     pub withdrawn: u64,
-    /// New facts from another tool's graph.
+    /// New facts from another tool's graph, and stated ones from a full export.
     pub facts: u64,
     /// Secrets replaced in what was written.
     pub redacted: u64,
@@ -92,6 +92,8 @@ pub enum Skip {
     Acknowledgement,
     /// A transcript's second record of one message, as in a fork's copy of its parent.
     Repeated,
+    /// A fact in a full export, which follows from the other lines and is worked out again.
+    Derived,
     /// A message on a branch that was edited away, rewound or regenerated.
     Abandoned,
     /// A transcript's half-written last line, which the next import reads.

@@ -134,22 +134,17 @@ mod tests {
                 ..Assertion::new(&name, &name, &name, recorded)
             };
             let change = match kind {
-                0 => Change::Episode(Revision { episode, replaces: Some(Seq(seq - 1)), embedding, source: Some(name.into()) }),
+                0 => Change::Episode(Revision { replaces: Some(Seq(seq - 1)), ..Revision::new(episode, embedding, Some(name.into())) }),
                 1 => Change::Extraction(Extraction {
-                    user,
-                    episode: episode.id,
-                    source: Seq(seq - 1),
-                    said: recorded,
-                    extractor: name.clone(),
-                    assertions: vec![assertion],
                     passed_over: [(name.clone(), 2)].into(),
-                    rejected: [(name, 1)].into(),
+                    rejected: [(name.clone(), 1)].into(),
                     is_kept: seq % 2 == 0,
+                    ..Extraction::new(Seq(seq - 1), &episode, name, vec![assertion])
                 }),
-                2 => Change::Statement(Statement { user, assertion, origin: Origin::Imported { from: name }, key: None, source: None }),
+                2 => Change::Statement(Statement::new(user, assertion, Origin::Imported { from: name })),
                 _ => Change::Alias(Alias { user, name, entity: None }),
             };
-            Record { seq: Seq(seq), event: Event { recorded, change } }
+            Record { seq: Seq(seq), event: Event::new(recorded, change) }
         }
     }
 

@@ -27,7 +27,7 @@ pub(crate) fn copy(source: &dyn View, target: &dyn Log, mut reached: impl FnMut(
             let mut bytes = 0;
             last = transaction.last()?;
             source.scan(last.next(), &mut |seq, event| {
-                transaction.store(seq, event, &Entry::of(&codec::decode(seq, event)?.event.change))?;
+                transaction.store(seq, event, &Entry::of(&codec::decode(seq, event)?.event))?;
                 (last, bytes) = (seq, bytes + event.len());
                 Ok(bytes < COMMIT_BYTES)
             })?;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use annals_schemas::{Change, EpisodeId, Revision, UserId};
+use annals_schemas::{Change, EpisodeId, Event, Revision, UserId};
 use serde::{Deserialize, Serialize};
 
 use super::Key;
@@ -13,7 +13,7 @@ use crate::digest::Digest;
 pub(crate) struct Owner(pub u64);
 
 impl Owner {
-    /// Has every tombstone, and the erasures that name no user.
+    /// Has every tombstone and notice, and the erasures that name no user.
     pub const STORE: Self = Self(0);
 
     /// The one that is displayed as `name`.
@@ -25,6 +25,7 @@ impl Owner {
     pub fn all_of(change: &Change) -> Vec<Self> {
         match change {
             Change::Erasure(it) if it.user == UserId::default() => vec![Self::STORE],
+            Change::Erasure(it) if it.keys.notice.is_some() => vec![Self::STORE, (&it.user).into()],
             Change::Tombstone(it) => vec![Self::STORE, (&it.user).into()],
             change => vec![change.user().into()],
         }
@@ -111,7 +112,8 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    pub fn of(change: &Change) -> Self {
-        Self { keys: Key::all_of(change), owners: Owner::all_of(change), tag: Tag::of(change) }
+    pub fn of(event: &Event) -> Self {
+        let change = &event.change;
+        Self { keys: Key::all_of(event), owners: Owner::all_of(change), tag: Tag::of(change) }
     }
 }

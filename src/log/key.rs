@@ -1,4 +1,6 @@
-use annals_schemas::{Change, Episode, EpisodeId, ErasedKeys, Mark, Revision, Seq, UserId};
+use std::collections::BTreeSet;
+
+use annals_schemas::{Change, Episode, EpisodeId, ErasedKeys, Event, EventId, ItemName, Mark, Revision, Seq, UserId};
 
 /// A name under which the log finds an event. It is written in the event's own transaction, which is what makes
 /// writes idempotent.
@@ -84,6 +86,11 @@ impl Key {
         Self::new(user, b's', key.as_bytes())
     }
 
+    /// Finds a statement, alias, pin, note or kept extraction that has come from another store.
+    pub fn arrived(user: &UserId, id: EventId) -> Self {
+        Self::new(user, b'a', id.to_string().as_bytes())
+    }
+
     /// Is erased with a session, so that its later turns are known to be unwanted too.
     pub fn session(user: &UserId, session: &str) -> Self {
         Self::new(user, b'c', session.as_bytes())
@@ -129,19 +136,41 @@ impl Key {
         Self([b"\0e", hash.as_bytes()].concat())
     }
 
+    /// Finds the latest event with a notice.
+    pub fn notice() -> Self {
+        Self::erased("notice")
+    }
+
+    /// Finds the latest whose notice, for the user whose name has the hash `owner`, has this name.
+    pub fn noticed(owner: &str, name: &ItemName) -> Self {
+        Self::erased(&format!("{owner}{}", name.0))
+    }
+
     /// What stands for this key once it is erased. The recipe is part of the store's format.
     pub fn hash(&self, salt: &str) -> String {
         blake3::keyed_hash(blake3::hash(salt.as_bytes()).as_bytes(), &self.0).to_hex()[..32].to_owned()
     }
 
-    pub fn all_of(change: &Change) -> Vec<Self> {
+    pub fn all_of(Event { id, arrival, change, .. }: &Event) -> Vec<Self> {
+        let is_single = match change {
+            Change::Episode(_) | Change::Withdrawal(_) => false,
+            Change::Extraction(it) => it.is_kept,
+            _ => true,
+        };
+        let mut keys = Self::of_change(change);
+        keys.extend(id.filter(|_| is_single && arrival.is_some()).map(|id| Self::arrived(change.user(), id)));
+        keys
+    }
+
+    fn of_change(change: &Change) -> Vec<Self> {
         let user = change.user();
         match change {
-            Change::Episode(Revision { episode, source, .. }) => {
-                let own = [Self::episode(user, &episode.key), Self::id(user, episode.id)];
+            Change::Episode(Revision { episode, source, descent, .. }) => {
+                let ids = descent.former_ids.iter().chain([&episode.id]).map(|&id| Self::id(user, id));
+                let own = ids.chain([Self::episode(user, &episode.key)]);
                 let of_row = Self::row(episode).into_iter().chain(Self::place(episode, source.as_deref()));
                 let of_expiry = episode.expires.into_iter().flat_map(|_| [Self::expiring(user), Self::any_expiring()]);
-                own.into_iter().chain(of_row).chain(of_expiry).collect()
+                own.chain(of_row).chain(of_expiry).collect()
             }
             Change::Withdrawal(gone) => vec![Self::episode(user, &gone.key), Self::id(user, gone.episode)],
             Change::Extraction(extraction) => vec![Self::extraction(user, extraction.source)],
@@ -159,7 +188,11 @@ impl Key {
     }
 
     fn all_erased(keys: &ErasedKeys) -> impl Iterator<Item = Self> {
-        keys.hashes.iter().map(|hash| Self::erased(hash)).chain([Self::salt()])
+        let of_notice = keys.notice.iter().flat_map(|notice| {
+            let names = BTreeSet::from_iter(notice.names.values().flatten());
+            names.into_iter().map(|name| Self::noticed(&notice.owner, name)).chain([Self::notice()])
+        });
+        keys.hashes.iter().map(|hash| Self::erased(hash)).chain(of_notice).chain([Self::salt()])
     }
 
     pub fn as_bytes(&self) -> &[u8] {

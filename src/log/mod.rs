@@ -31,7 +31,7 @@ pub(crate) use dry_run::DryRun;
 pub(crate) use edits::edits;
 #[cfg(test)]
 pub(crate) use embedded::Sizes;
-pub(crate) use embedded::{EmbeddedLog, IncomingLog, files_with_events, remove_stray_logs};
+pub(crate) use embedded::{EmbeddedLog, IncomingLog, catching_panics, files_with_events, remove_stray_logs};
 pub(crate) use empty::Empty;
 pub(crate) use entry::{Entry, Owner, Tag};
 pub(crate) use key::{Key, RowKey, bare_words};
@@ -307,11 +307,16 @@ pub(crate) trait Transaction: View {
         self.last().map(Seq::next)
     }
 
+    /// The number of an owner's newest event, or of any that was written after it.
+    fn last_of(&self, _owner: Owner) -> Result<Seq> {
+        self.last()
+    }
+
     /// Stores an encoded event, whose number is past its owners' last. The backend [links](codec::linked) it.
     fn store(&mut self, seq: Seq, bytes: &[u8], entry: &Entry) -> Result<()>;
 
     /// Adds a record under its own number.
     fn put(&mut self, record: &Record) -> Result<()> {
-        self.store(record.seq, &codec::encode(record)?, &Entry::of(&record.event.change))
+        self.store(record.seq, &codec::encode(record)?, &Entry::of(&record.event))
     }
 }

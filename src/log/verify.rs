@@ -13,7 +13,7 @@ pub(crate) fn verify(log: &dyn Log) -> Result<()> {
     let view = log.read()?;
     let (mut filed, mut outlines) = (Vec::new(), HashMap::<Owner, u64>::default());
     view.scan(Seq::default(), &mut |seq, bytes| {
-        let Entry { keys, owners, tag } = Entry::of(&codec::decode(seq, bytes)?.event.change);
+        let Entry { keys, owners, tag } = Entry::of(&codec::decode(seq, bytes)?.event);
         for owner in owners {
             let hash = outlines.entry(owner).or_default();
             *hash = with_event(*hash, (seq, tag));

@@ -15,6 +15,7 @@ use crate::projection::{ProjectionFiles, folders};
 use crate::recall::Associations;
 use crate::salvage::{Salvaged, salvage};
 use crate::store::{Census, DEFAULT_EMBEDDING_MODEL, FEW_USERS, Store};
+use crate::sync::SyncTarget;
 
 const MULTILINGUAL_EMBEDDING_MODEL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 /// It is suggested once more than one episode in so many is not in English.
@@ -46,6 +47,9 @@ pub struct Status {
     pub consolidation: ConsolidationStatus,
     /// What a `forget` has yet to clear, if it failed, was killed or is under way.
     pub unfinished_forgetting: Option<UnfinishedForgetting>,
+    /// The targets that it syncs with.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sync: Vec<SyncTarget>,
     /// Each projection.
     pub projections: Vec<ProjectionStatus>,
     /// The log's backend, then the vector index's.
@@ -134,6 +138,7 @@ fn status(store: &Store, rereads: bool) -> Result<Status> {
             census.sum(|it| it.unread(store.settings.consolidation.roles(), rereads)),
         )?,
         unfinished_forgetting: UnfinishedForgetting::of(&parts::scrubbed(store))?,
+        sync: super::sync::targets(store)?,
         projections: projections(store, &census, events)?,
         backends: backends::statuses(store, episodes.saturating_sub(pending_embeddings), pending_embeddings)?,
     })

@@ -31,6 +31,7 @@ mod sessions;
 #[cfg(unix)]
 mod simulation;
 pub(crate) mod snapshot;
+mod sync;
 pub(crate) mod tokens;
 pub(crate) mod update;
 pub(crate) mod wings;
@@ -49,6 +50,7 @@ use parking_lot::Mutex;
 use crate::erasure::SCRATCH_FOLDER;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::Store;
+use crate::sync::SyncKey;
 
 /// A store of memories in a folder. Clones are cheap, and share its open files and loaded models.
 ///
@@ -70,11 +72,12 @@ pub struct Memory {
     extractor: Option<Arc<dyn Extractor>>,
     /// Those that are in use, by their number of threads.
     local_extractors: Arc<Mutex<HashMap<NonZeroUsize, Weak<LocalExtractor>>>>,
+    sync_keys: Arc<[SyncKey]>,
 }
 
 impl Memory {
     fn of(store: Store, extractor: Option<Arc<dyn Extractor>>) -> Self {
-        Self { store: Arc::new(store), extractor, local_extractors: Default::default() }
+        Self { store: Arc::new(store), extractor, local_extractors: Default::default(), sync_keys: Arc::default() }
     }
 
     /// The store's folder.

@@ -15,6 +15,7 @@ use crate::error::{IoContext, Result};
 use crate::progress::{Progress, Reporter, Unit};
 use crate::settings::{self, Override, Settings};
 use crate::store::{CheckedLog, Store};
+use crate::sync::SyncKey;
 
 /// How to open a [`Memory`].
 ///
@@ -30,6 +31,7 @@ pub struct Options {
     overrides: Vec<Override>,
     model_cache: Option<PathBuf>,
     hub_token: Option<String>,
+    sync_keys: Vec<SyncKey>,
     progress: Reporter,
     clock: Clock,
     extractor: Option<Arc<dyn Extractor>>,
@@ -68,6 +70,12 @@ impl Options {
     /// The Hugging Face token to download with, unless `HF_TOKEN` is set.
     pub fn hub_token(self, token: impl Into<String>) -> Self {
         Self { hub_token: Some(token.into()), ..self }
+    }
+
+    /// Adds a key to [sync](Memory::sync) with, beside any in `ANNALS_SYNC_KEY`.
+    pub fn sync_key(mut self, key: SyncKey) -> Self {
+        self.sync_keys.push(key);
+        self
     }
 
     /// Calls `listener`, on any thread, as downloads and other long jobs advance.
@@ -110,7 +118,8 @@ impl Options {
         let folder = std::path::absolute(&folder).at("open the store", folder.as_ref())?;
         unblock(move || {
             let (settings, extractor) = (self.settings(&folder)?, self.extractor.clone());
-            Ok(Memory::of(self.open_store(&folder, settings, CheckedLog::open)?, extractor))
+            let sync_keys = self.sync_keys.clone().into();
+            Ok(Memory { sync_keys, ..Memory::of(self.open_store(&folder, settings, CheckedLog::open)?, extractor) })
         })
         .await
     }

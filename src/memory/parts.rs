@@ -7,6 +7,7 @@ use crate::import::ImportTarget;
 use crate::recall::Recall;
 use crate::snapshot::Snapshots;
 use crate::store::Store;
+use crate::sync::{Membership, SyncKey, SyncParts};
 
 pub(super) fn recall<'a>(store: &'a Store, user: &'a UserId) -> Recall<'a> {
     let Store { indexes, models, embeddings, remote, settings, clock, .. } = store;
@@ -30,7 +31,14 @@ pub(super) fn scrubbed(store: &Store) -> ScrubbedParts<'_> {
 }
 
 pub(super) fn retaining(store: &Store) -> Retaining<'_> {
-    Retaining { log: &*store.log, indexes: &store.indexes, settings: &store.settings, now: store.clock.now() }
+    let Store { folder, log, indexes, settings, clock, .. } = store;
+    let is_shared = |user: &UserId| Ok(Membership::all(folder)?.iter().any(|it| it.follows_retention_of(user)));
+    Retaining { log: &**log, indexes, settings, now: clock.now(), is_shared: Box::new(is_shared) }
+}
+
+pub(super) fn sync<'a>(store: &'a Store, keys: &'a [SyncKey]) -> SyncParts<'a> {
+    let Store { descriptor, writer, models, progress, .. } = store;
+    SyncParts { store: scrubbed(store), descriptor, writer, models, progress, keys }
 }
 
 /// For a user who is being served, and whose indexes stay open.

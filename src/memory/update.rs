@@ -1,12 +1,15 @@
 //! Changing one episode, and reading what it was before.
 
-use annals_schemas::{Change, Episode, EpisodeId, Seq, Time, UserId};
+use std::collections::BTreeMap;
+
+use annals_schemas::{Change, Episode, EpisodeId, Revision, Seq, Time, UserId};
 use serde::Serialize;
 
 use super::UserMemory;
 use super::episodes::check_expiry;
 use super::relabel::Labels;
 use crate::error::Result;
+use crate::items::chain;
 use crate::log;
 use crate::store::{Effect, Selection, Store, Write, no_episode};
 
@@ -100,20 +103,19 @@ impl UserMemory {
     pub async fn history(&self, id: EpisodeId) -> Result<Vec<Version>> {
         self.blocking(move |store, user| {
             log::across_erasures(|| {
-                let (mut next, mut versions) = (Some(latest(store, user, id)?.0), Vec::new());
-                let view = store.log.read()?;
-                while let Some(record) = next.take().map(|seq| view.get(seq)).transpose()?.flatten() {
-                    match record.event.change {
-                        Change::Episode(revision) => {
-                            next = revision.replaces;
-                            versions.push(Version { episode: revision.episode, recorded: record.event.recorded });
-                        }
-                        Change::Withdrawal(withdrawal) => next = Some(withdrawal.replaces),
-                        _ => {}
+                let (seq, view) = (latest(store, user, id)?.0, store.log.read()?);
+                let mut versions = BTreeMap::new();
+                // A merge may write a revision again, or one that lost after the one that won.
+                for record in chain(&*view, seq) {
+                    let record = record?;
+                    let (event, recorded) = (record.id(), record.event.first_recorded());
+                    if let Change::Episode(Revision { episode, .. }) = record.event.change {
+                        versions.entry(event).or_insert((record.seq == seq, Version { episode, recorded }));
                     }
                 }
-                versions.reverse();
-                Ok(versions)
+                let mut versions = Vec::from_iter(versions.into_values());
+                versions.sort_by_key(|&(is_present, _)| is_present);
+                Ok(versions.into_iter().map(|(_, version)| version).collect())
             })
         })
         .await

@@ -9,6 +9,7 @@ use super::Memory;
 use super::forget::Retained;
 use super::indexer::Indexer;
 use super::snapshot::Scheduled;
+use super::sync::Syncer;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A store's running background workers. Dropping this cancels them, and loses nothing: their queue is the log.
@@ -47,6 +48,9 @@ impl Memory {
             workers.start(snapshotter, &Wake::default());
         }
         workers.start(Purger(Retained(self.clone())), &Wake::default());
+        if self.store.settings.sync.background {
+            workers.start(Syncer(self.clone()), &Wake::default());
+        }
         if self.store.settings.consolidation.background {
             workers.start(self.background_consolidator(), &self.store.writer.written);
         }

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use annals_facts::LocalExtractor;
-use annals_schemas::{Change, Record, Revision, Role, Seq, ShortId};
+use annals_schemas::{Change, EventId, Record, Revision, Role, Seq, ShortId};
 use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
 
@@ -16,7 +16,8 @@ use super::seq_map::SeqMap;
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 
-/// An episode's index among its user's rows. Rows are in the order in which the episodes were first written.
+/// An episode's index among its user's rows. Rows are in the order in which the episodes were first written, in
+/// any store. So whatever goes by rows comes out the same in all stores that have the same episodes.
 pub(crate) type RowId = u32;
 
 #[derive(Default)]
@@ -44,6 +45,8 @@ pub(crate) struct Catalog {
     speakers: HashMap<Digest, u32>,
     /// For each event that wrote or withdrew an episode.
     row_refs: SeqMap<RowRef>,
+    /// The earliest birth of the rows that have come from another store, and are not yet in their places.
+    displaced: Option<EventId>,
 }
 
 /// Where an event's episode is in the catalog. It repeats what scoring a posting needs of the row, because rows
@@ -73,8 +76,9 @@ impl RowRef {
 #[derive(Clone, Copy)]
 pub(crate) struct Row {
     pub seq: Seq,
-    /// The event that first wrote it, by which the rows are in order.
+    /// The event that first wrote it here, and the first in any store, by which the rows are in order.
     pub first: Seq,
+    pub born: EventId,
     pub short_id: ShortId,
     /// Microseconds since 1970.
     pub time: i64,
@@ -203,6 +207,31 @@ impl Catalog {
         }
     }
 
+    /// Puts the rows from `first` on in the order of their births.
+    fn reorder(&mut self, first: usize) {
+        let mut order = Vec::from_iter(first..self.rows.len());
+        order.sort_by_key(|&old| self.rows[old].born);
+        let mut new_ids = vec![0; order.len()];
+        order.iter().zip(first as RowId..).for_each(|(old, new)| new_ids[old - first] = new);
+        let renumber = |id: &mut RowId| *id = (*id as usize).checked_sub(first).map_or(*id, |old| new_ids[old]);
+
+        let moved = Vec::from_iter(order.into_iter().map(|old| self.rows[old]));
+        for (id, row) in (first..).zip(&moved) {
+            (self.rows[id], self.times[id], self.is_foreign[id]) = (*row, row.time, row.cues.is_foreign());
+        }
+        for session in BTreeSet::from_iter(moved.iter().filter_map(|row| row.session)) {
+            let turns = &mut self.sessions[session as usize].turns;
+            turns.iter_mut().for_each(renumber);
+            turns.sort_unstable();
+        }
+        self.row_refs.iter_mut().for_each(|place| renumber(&mut place.row));
+        self.by_expiry.clear();
+        for (mut id, expiry) in std::mem::take(&mut self.expiries) {
+            renumber(&mut id);
+            self.set_expiry(id, Some(expiry));
+        }
+    }
+
     fn retire(&mut self, id: RowId) {
         let row = &mut self.rows[id as usize];
         if !std::mem::take(&mut row.is_live) {
@@ -227,6 +256,8 @@ const EXTRACTED: u8 = 2;
 /// The entry goes on with the latest event of each forgotten episode.
 const FORGOTTEN: u8 = 3;
 const EXTRACTED_BY_SUPERSEDED: u8 = 4;
+/// Written, with a birth that another store gave it.
+const ARRIVED: u8 = 5;
 
 /// The start of every entry: what happened, and to which earlier event (0 for none).
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -240,6 +271,7 @@ struct Entry {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 struct Labels {
+    born: [u64; 2],
     time: i64,
     session: Digest,
     wing: Digest,
@@ -258,7 +290,7 @@ struct Labels {
 
 impl Fold for Catalog {
     const NAME: &str = "catalog";
-    const VERSION: u32 = 9;
+    const VERSION: u32 = 10;
 
     fn encode(record: &Record, entry: &mut Vec<u8>) -> Result<()> {
         let change = &record.event.change;
@@ -266,11 +298,12 @@ impl Fold for Catalog {
             entry.extend(bytemuck::bytes_of(&Entry { kind, target: target.0 }));
         };
         match change {
-            Change::Episode(Revision { episode, replaces, embedding, .. }) => {
-                push(WRITTEN, replaces.unwrap_or_default());
+            Change::Episode(Revision { episode, replaces, embedding, descent, .. }) => {
+                push(if descent.born.is_some() { ARRIVED } else { WRITTEN }, replaces.unwrap_or_default());
                 let fields = episode.metadata.iter().map(|(name, value)| name.len() + value.to_string().len());
                 let other_bytes: usize = fields.chain(embedding.iter().map(|it| size_of_val(it.vector()))).sum();
                 entry.extend(bytemuck::bytes_of(&Labels {
+                    born: descent.born.unwrap_or_else(|| record.id()).into(),
                     other_bytes: other_bytes as u32,
                     time: episode.time.unix_micros(),
                     session: Digest::of_optional(episode.session.as_ref()),
@@ -305,7 +338,7 @@ impl Fold for Catalog {
         let (Entry { kind, target }, rest) = split(entry)?;
         let earlier = (target > 0).then(|| self.row_at(Seq(target))).flatten();
         let place = match (kind, earlier) {
-            (WRITTEN, _) => {
+            (WRITTEN | ARRIVED, _) => {
                 let (labels, expiry) = split::<Labels>(rest)?;
                 let Labels { time, session, wing, room, branch, speaker, bytes, cues, role, edited, .. } = labels;
                 self.revisions += 1;
@@ -313,10 +346,16 @@ impl Fold for Catalog {
                 let role = *Role::ALL.get(usize::from(role)).ok_or_else(|| Error::damaged("a role is unknown"))?;
                 let session = (session != Digest::NONE).then(|| self.open_session(session));
                 let id = earlier.inspect(|&id| self.retire(id)).unwrap_or(self.rows.len() as RowId);
-                let extracted = Seq::default();
+                let (extracted, known) = (Seq::default(), earlier.map(|id| self.rows[id as usize].born));
+                let born = known.filter(|_| kind == WRITTEN).unwrap_or(labels.born.into());
+                let is_in_place = known.map_or(self.rows.last().is_none_or(|last| last.born < born), |it| it == born);
+                if kind == ARRIVED && !is_in_place {
+                    self.displaced = self.displaced.into_iter().chain(known).chain([born]).min();
+                }
                 let row = Row {
                     seq,
                     first: earlier.map_or(seq, |id| self.rows[id as usize].first),
+                    born,
                     short_id: ShortId(labels.short_id),
                     time,
                     wing,
@@ -361,6 +400,12 @@ impl Fold for Catalog {
         };
         self.row_refs.push(seq, place);
         Ok(())
+    }
+
+    fn settle(&mut self) {
+        if let Some(earliest) = self.displaced.take() {
+            self.reorder(self.rows.iter().position(|row| row.born >= earliest).unwrap_or_default());
+        }
     }
 
     fn bytes(&self) -> usize {

@@ -24,6 +24,9 @@ pub(crate) trait Fold: Default + Send + Sync {
     fn absorb(&mut self, seq: Seq, entry: &[u8]) -> Result<()>;
 
     /// As for a [`Projection`].
+    fn settle(&mut self) {}
+
+    /// Likewise.
     fn bytes(&self) -> usize;
 }
 
@@ -101,7 +104,12 @@ impl<F: Fold> Projection for F {
                 for_each_entry(entries, |seq, entry| if seq > applied { self.absorb(seq, entry) } else { Ok(()) })?;
             }
         }
+        Fold::settle(self);
         Ok(checkpoint)
+    }
+
+    fn settle(&mut self) {
+        Fold::settle(self);
     }
 
     fn bytes(&self) -> usize {

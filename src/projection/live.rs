@@ -111,6 +111,7 @@ impl<P: Projection> Live<P> {
                 continue;
             }
             tail.records.iter().try_for_each(|record| state.projection.apply(record))?;
+            state.projection.settle();
             (state.applied, state.tail_bytes) = (tail.end, state.tail_bytes + tail.bytes);
             if tail.end.seq() >= view.last()? {
                 return Ok(());

@@ -65,6 +65,9 @@ pub(crate) trait Projection: Default + Send + Sync {
     /// Takes in the next event, in memory only.
     fn apply(&mut self, record: &Record) -> Result<()>;
 
+    /// Makes it ready to answer, after any number of calls to [`apply`](Self::apply).
+    fn settle(&mut self) {}
+
     /// About how much memory it takes, without the files that it maps.
     fn bytes(&self) -> usize;
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::filter::Filter;
 use crate::error::Result;
-use crate::projection::catalog::RowId;
+use crate::projection::catalog::{Catalog, RowId};
 use crate::recall::Recall;
 
 /// Which page is wanted of the episodes that pass a filter.
@@ -73,8 +73,7 @@ pub(crate) fn list(parts: &Recall, listing: Listing) -> Result<Page> {
     let catalog = parts.indexes.catalog()?;
     let catalog = &*catalog;
     let row_filter = filter.for_rows(catalog, &*parts.indexes.keywords()?)?;
-    // A cursor is where a page begins, or just after where it ends: an event's number, which no erasure changes.
-    let place = cursor.map(|cursor| catalog.rows.partition_point(|row| row.first < Seq(cursor)));
+    let place = cursor.map(|cursor| place_of(catalog, cursor, is_oldest_first));
     let rows: &mut dyn Iterator<Item = usize> = if is_oldest_first {
         &mut (place.unwrap_or(0)..catalog.rows.len())
     } else {
@@ -83,7 +82,20 @@ pub(crate) fn list(parts: &Recall, listing: Listing) -> Result<Page> {
     let mut rows = rows.filter(|&row| row_filter.admits(row as RowId)).map(|row| &catalog.rows[row]);
     let mut page: Vec<_> = rows.by_ref().take(limit).collect();
     let next = rows.next().map(|row| row.first.0 + u64::from(!is_oldest_first));
-    page.sort_unstable_by_key(|row| row.first);
+    if !is_oldest_first {
+        page.reverse();
+    }
     let episodes = parts.indexes.episodes(page.iter().map(|row| row.seq))?;
     Ok(Page { episodes: episodes.into_iter().map(|(_, episode)| episode).collect(), next })
+}
+
+/// A cursor is where a page begins, or just after where it ends: an event's number, which no erasure changes.
+fn place_of(catalog: &Catalog, cursor: u64, is_oldest_first: bool) -> usize {
+    let named = cursor.checked_sub((!is_oldest_first).into()).and_then(|first| catalog.row_ever_of(Seq(first)));
+    match named {
+        Some(row) => row as usize + usize::from(!is_oldest_first),
+        // Its episode has been erased. The rows around it are nearly always in the order of the log.
+        None if is_oldest_first => catalog.rows.iter().take_while(|row| row.first.0 < cursor).count(),
+        None => catalog.rows.iter().rposition(|row| row.first.0 < cursor).map_or(0, |last| last + 1),
+    }
 }

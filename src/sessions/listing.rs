@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use annals_schemas::{Invalid, Seq, Time};
+use annals_schemas::{EventId, Invalid, Time};
 use foldhash::HashSet;
 use serde::Serialize;
 
@@ -112,7 +112,7 @@ pub struct SessionPage {
 }
 
 /// A session's place in a listing: the time of its last episode that fits, and the event that first wrote that.
-type Place = (i64, Seq);
+type Place = (i64, EventId);
 
 pub(crate) fn list(indexes: &UserIndexes, clock: &Clock, mut query: SessionQuery) -> Result<SessionPage> {
     [query.since, query.until] = [query.since, query.until].map(|time| time.map(|it| clock.local(it)));
@@ -137,7 +137,7 @@ pub(crate) fn list(indexes: &UserIndexes, clock: &Clock, mut query: SessionQuery
     };
     let placed = sessions.iter().filter_map(|session| {
         let rows = session.turns.iter().map(|&id| (id, &catalog.rows[id as usize]));
-        Some((rows.filter(fits).map(|(_, row)| (row.time, row.first)).max()?, session))
+        Some((rows.filter(fits).map(|(_, row)| (row.time, row.born)).max()?, session))
     });
     let mut placed: Vec<_> = placed.filter(|(place, _)| cursor.is_none_or(|cursor| *place <= cursor)).collect();
     placed.sort_unstable_by_key(|&(place, _)| Reverse(place));
@@ -150,7 +150,7 @@ pub(crate) fn list(indexes: &UserIndexes, clock: &Clock, mut query: SessionQuery
             continue;
         };
         if page.sessions.len() == query.limit.unwrap_or(SessionQuery::DEFAULT_LIMIT) {
-            page.next = Some(format!("{}_{time}", first.0));
+            page.next = Some(format!("{first}_{time}"));
             break;
         }
         page.sessions.push(digest);
@@ -159,8 +159,7 @@ pub(crate) fn list(indexes: &UserIndexes, clock: &Clock, mut query: SessionQuery
 }
 
 fn read_cursor(cursor: &str) -> Result<Place, Invalid> {
-    let place =
-        cursor.trim().split_once('_').and_then(|(first, time)| Some((time.parse().ok()?, Seq(first.parse().ok()?))));
+    let place = cursor.trim().split_once('_').and_then(|(first, time)| Some((time.parse().ok()?, first.parse().ok()?)));
     place.ok_or_else(|| Invalid::new("cursor", "it is not the `next` of a page of sessions"))
 }
 

@@ -30,7 +30,7 @@ const PLAIN: [&str; 11] = [
     "redact",
     "time_zone",
 ];
-const TABLES: [&str; 3] = ["consolidation", "retention", "snapshots"];
+const TABLES: [&str; 4] = ["consolidation", "retention", "snapshots", "sync"];
 const HURRIED_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Deserialize)]
@@ -59,6 +59,7 @@ pub(crate) struct Settings {
     pub consolidation: annals_facts::Settings,
     pub retention: annals_workers::Retention,
     pub snapshots: annals_workers::Schedule,
+    pub sync: SyncSchedule,
     /// See [`Options::hurried`](crate::Options::hurried).
     #[serde(skip)]
     pub is_hurried: bool,
@@ -84,9 +85,25 @@ impl Default for Settings {
             consolidation: Default::default(),
             retention: Default::default(),
             snapshots: Default::default(),
+            sync: Default::default(),
             is_hurried: false,
             is_migrating: false,
         }
+    }
+}
+
+/// The `[sync]` table.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SyncSchedule {
+    /// Whether the workers sync with the targets that the store has joined.
+    pub background: bool,
+    pub interval_minutes: NonZeroU16,
+}
+
+impl Default for SyncSchedule {
+    fn default() -> Self {
+        Self { background: true, interval_minutes: const { NonZeroU16::new(5).expect("it is not zero") } }
     }
 }
 
@@ -109,7 +126,7 @@ impl Override {
         let name = variable.strip_prefix(PREFIX).filter(|_| !value.is_empty())?.to_ascii_lowercase();
         let name = match name.split_once('_') {
             // Credentials are read where they are used, so that they never pass through settings or their errors.
-            _ if name.ends_with("_api_key") => return None,
+            _ if name.ends_with("_api_key") || name == "sync_key" => return None,
             Some((table, key)) if TABLES.contains(&table) => format!("{table}.{key}"),
             _ if PLAIN.contains(&name.as_str()) => name,
             _ => return None,
@@ -133,7 +150,6 @@ impl Settings {
 }
 
 /// A variable that may hold credentials. It is read where it is used, so that it passes through no settings.
-#[cfg(any(feature = "chroma", feature = "postgres", feature = "qdrant", feature = "remote-embedder"))]
 pub(crate) fn secret(variable: &str) -> Option<String> {
     std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

@@ -18,6 +18,7 @@ const CREDENTIALS: &[&str] = &[
     "cohere_api_key",
     "cohere_url",
     "embedding_api_key",
+    "sync_key",
     "postgres_url",
     "chroma_url",
     "chroma_api_key",

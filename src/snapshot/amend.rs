@@ -89,13 +89,13 @@ impl<'a> Amendment<'a> {
         let of_store = store.outline_from(known.next(), usize::MAX)?.into_iter().map(|(seq, _)| seq);
         let mut erasure: Option<(_, ErasedKeys)> = None;
         for seq in BTreeSet::from_iter(of_store.chain(self.rewrite.events().filter(|&seq| seq > known))) {
-            if let Some(Event { recorded, change: Change::Erasure(it) }) = self.log.get(seq)?.map(|it| it.event) {
-                let empty = ErasedKeys { salt: it.keys.salt, hashes: Vec::new() };
+            if let Some(Event { recorded, change: Change::Erasure(it), .. }) = self.log.get(seq)?.map(|it| it.event) {
+                let empty = ErasedKeys { salt: it.keys.salt, hashes: Vec::new(), notice: None };
                 erasure.get_or_insert((recorded, empty)).1.hashes.extend(it.keys.hashes);
             }
         }
         let user = UserId::default();
-        Ok(erasure.map(|(recorded, keys)| Event { recorded, change: Change::Erasure(Erasure { user, keys }) }))
+        Ok(erasure.map(|(recorded, keys)| Event::new(recorded, Change::Erasure(Erasure { user, keys }))))
     }
 
     /// The facts that the rewritten users are left with, as of the snapshot's end.

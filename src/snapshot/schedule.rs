@@ -23,7 +23,7 @@ use crate::store::UsedTarget;
 /// How many folders deep in the store a snapshot is looked for.
 const SEARCH_DEPTH: usize = 5;
 /// Folders that grow with the number of users, and are not looked in.
-const DERIVED: [&str; 6] = [CHECKPOINTS, EMBEDDINGS, PROJECTIONS, "locks", "log.archive", "tokens"];
+const DERIVED: [&str; 7] = [CHECKPOINTS, EMBEDDINGS, PROJECTIONS, "locks", "log.archive", "sync", "tokens"];
 
 /// The scheduled snapshots, oldest first. One from the future was taken under a wrong clock, and counts as old.
 pub(crate) fn list(store: &Snapshots) -> Result<Vec<Archived>> {

@@ -85,7 +85,7 @@ impl Survivors {
         // A store that is restored from the snapshot must not import again what was forgotten.
         let first_gone = edits.iter().filter(|(_, edit)| edit.is_none()).map(|(&seq, _)| seq).min();
         if let Some((seq, salt)) = first_gone.zip(salt) {
-            let keys = ErasedKeys { salt, hashes: hashes_erased_after(log, end)? };
+            let keys = ErasedKeys { salt, hashes: hashes_erased_after(log, end)?, notice: None };
             edits.insert(seq, Some(Change::Erasure(Erasure { user: UserId::default(), keys })));
         }
         Ok(Self { edits, revisions })

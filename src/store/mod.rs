@@ -47,7 +47,7 @@ pub use selection::Selection;
 pub(crate) use selection::no_episode;
 pub(crate) use unread::{ConsolidationTurn, Scope, Unread};
 pub(crate) use user_indexes::UserIndexes;
-pub(crate) use write::{Effect, IfForgotten, NewTombstone, Write};
+pub(crate) use write::{Carrier, Claim, Effect, IfForgotten, NewTombstone, Write};
 pub(crate) use writer::Writer;
 
 /// The parts, wired together. Each depends only on those above it.

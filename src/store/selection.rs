@@ -56,7 +56,7 @@ impl Selection {
         match self {
             Self::Episodes(ids) => {
                 let ids: HashSet<_> = ids.iter().collect();
-                Box::new(move |it| ids.contains(&it.episode.id))
+                Box::new(move |it| it.descent.former_ids.iter().chain([&it.episode.id]).any(|id| ids.contains(id)))
             }
             Self::Session(name) => Box::new(move |it| is_of_session(&it.episode, name)),
             Self::Wing(name) => Box::new(move |it| is_in_wing(it.episode.wing.as_deref(), name)),

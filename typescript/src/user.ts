@@ -13,6 +13,8 @@ export type Message = WireMessage & { parts?: WireMessage["content"] };
 /** A line of an export. Its names are those that `annals import` reads. */
 export type Exported = api.Episode & { embedding?: number[]; embedding_model?: string };
 
+type Line = { type: "episode" | "kept" | "statement" | "alias" | "pin" | "project" | "fact"; [field: string]: unknown };
+
 /** Which episodes to forget: exactly one of these, or an agent and a run. */
 export type Selection = Omit<Fields<"forget">, "fact" | "withEpisodes" | "dryRun">;
 
@@ -127,8 +129,13 @@ export class UserMemory {
   }
 
   /** Every episode, as the server sends it. If it is cut short, the loop throws. */
-  export(options?: Options<"export">): AsyncGenerator<Exported, void> {
+  export(options?: Omit<Options<"export">, "all">): AsyncGenerator<Exported, void> {
     return this.#remote.lines("export", this.id, { ...options }) as AsyncGenerator<Exported, void>;
+  }
+
+  /** The whole memory, with its facts, corrections and aliases, as lines that `annals import` takes back. */
+  exportAll(options?: Pick<Options<"export">, "signal">): AsyncGenerator<Line, void> {
+    return this.#remote.lines("export", this.id, { ...options, all: true }) as AsyncGenerator<Line, void>;
   }
 
   // Facts

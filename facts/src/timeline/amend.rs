@@ -21,7 +21,8 @@ impl Timeline {
     /// timeline must be made anew instead: names have new meanings, or that is the cheaper way.
     #[must_use]
     pub fn amend(&mut self, user: &UserId, live: &mut LiveAssertions) -> bool {
-        if live.changes.are_of_names || live.changes.added.len() > MOST_CLAIMS {
+        let has_stray_pin = live.changes.pinned.iter().any(|&id| self.place_of(id).is_none());
+        if live.changes.are_of_names || has_stray_pin || live.changes.added.len() > MOST_CLAIMS {
             return false;
         }
         let Changes { added, removed, pinned, .. } = take(&mut live.changes);

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use annals_schemas::{Ending, Fact, FactId, Stance, UserId};
+use annals_schemas::{Ending, EventId, Fact, FactId, Stance, UserId};
 use foldhash::{HashMap, HashSet};
 
 use super::claims::{Claim, Topic, id_begun_by};
@@ -25,10 +25,11 @@ impl Timeline {
         timeline
     }
 
-    /// Adds what comes of `claims`, which are in the order of the log.
+    /// Adds what comes of `claims`.
     ///
     /// A rule by which one claim bears on another needs a tie in [`super::ties`], so that they always come together.
     pub(super) fn add_facts(&mut self, user: &UserId, live: &LiveAssertions, mut claims: Vec<Claim>) {
+        claims.sort_by_key(|claim| claim.group.id);
         let links = links::links(&claims);
         links::merge_repeats(&mut claims, &links);
         let by_id: HashMap<_, _> = claims.iter().map(|claim| (claim.id(), claim)).collect();
@@ -67,7 +68,7 @@ impl Timeline {
         self.add_spans(user, &spans, &live.pins);
     }
 
-    fn add_spans(&mut self, user: &UserId, spans: &[Span], pins: &HashMap<FactId, bool>) {
+    fn add_spans(&mut self, user: &UserId, spans: &[Span], pins: &HashMap<FactId, (EventId, bool)>) {
         let mut ids: Vec<_> = spans.iter().map(|span| id_begun_by(user, first_to_arrive(span).assertion)).collect();
         // A person's ending may overrule the very claim that a fact was named after.
         let mut taken: HashSet<_> = ids.iter().copied().collect();
@@ -95,7 +96,9 @@ impl Timeline {
             let replaced_by = span.ended_by.and_then(successor).filter(|&it| it != id);
             let serials = [first_serial + index, latest[&(&span.first().topic, span.first().aim())]];
             let mut edge = edge(span, id, replaced_by, serials);
-            edge.fact.pinned = pins.get(&id).copied();
+            // Another store may have named the fact after another of its claims, and pinned it under that name.
+            let names = span.support.iter().filter(|_| !pins.is_empty()).map(|it| id_begun_by(user, it.assertion));
+            edge.fact.pinned = names.chain([id]).filter_map(|id| pins.get(&id)).max().map(|&(_, is_pinned)| is_pinned);
             edge
         }));
     }
@@ -114,8 +117,8 @@ fn with<'a>(mut topics: Topics<'a>, endings: &'a [Claim<'a>]) -> Topics<'a> {
 fn edge(span: &Span, id: FactId, replaced_by: Option<FactId>, [serial, latest]: [Serial; 2]) -> Edge {
     // An episode may assert a value twice, and is still one piece of evidence.
     let mut support = span.support.clone();
-    support.sort_by_key(|claim| (claim.group.evidence.said, claim.group.source));
-    support.dedup_by_key(|claim| claim.group.source);
+    support.sort_by_key(|claim| (claim.group.evidence.said, claim.group.source_id));
+    support.dedup_by_key(|claim| claim.group.event);
 
     // Of sentences that repeat one another, the fullest stands for all.
     let fullest = span.support.iter().rev().max_by_key(|claim| claim.assertion.text.as_ref().map(String::len));

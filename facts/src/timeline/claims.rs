@@ -1,7 +1,9 @@
 //! Assertions as the rules see them, and the order in which those take them.
 
+use std::fmt::Display;
+
 use annals_schemas::name::normal;
-use annals_schemas::{Assertion, EpisodeId, Evidence, FactId, Origin, Seq, Stance, Time, UserId};
+use annals_schemas::{Assertion, EpisodeId, EventId, Evidence, FactId, Origin, Seq, Stance, Time, UserId};
 
 use super::names::Aliases;
 
@@ -9,10 +11,13 @@ use super::names::Aliases;
 pub(super) struct AssertionGroup {
     /// The extraction or statement.
     pub event: Seq,
+    /// Its id. Only ids put groups in order, since sequence numbers differ from store to store.
+    pub id: EventId,
     /// The revision that was read, or the statement's own event.
     pub source: Seq,
+    pub source_id: EventId,
     /// The event that first told of it. Reading an episode again does not move this.
-    pub arrived: Seq,
+    pub arrived: EventId,
     /// Without the quote and confidence, which are each assertion's own.
     pub evidence: Evidence,
     pub assertions: Vec<Assertion>,
@@ -46,7 +51,7 @@ impl AssertionGroup {
     pub fn key_of(&self, assertion: &Assertion) -> ClaimKey {
         match self.episode {
             Some(episode) => claim_key(episode, assertion),
-            None => hash(&format!("{}\0{}", self.evidence.recorded.unix_micros(), normal(&assertion.sentence()))),
+            None => statement_key(self.evidence.recorded, assertion),
         }
     }
 }
@@ -55,8 +60,13 @@ impl AssertionGroup {
 pub(crate) type ClaimKey = String;
 
 /// The key of an assertion that was read in `episode`. The recipe is part of the store's format.
-pub(crate) fn claim_key(episode: EpisodeId, assertion: &Assertion) -> ClaimKey {
-    hash(&format!("{episode}\0{}", normal(&assertion.sentence())))
+pub fn claim_key(episode: EpisodeId, assertion: &Assertion) -> ClaimKey {
+    key(episode, assertion)
+}
+
+/// That of an assertion that was stated, and first `recorded` then.
+pub fn statement_key(recorded: Time, assertion: &Assertion) -> ClaimKey {
+    key(recorded.unix_micros(), assertion)
 }
 
 /// The id of a fact whose first claim to arrive is `assertion`. The recipe is part of the store's format.
@@ -71,8 +81,9 @@ pub fn id_begun_by(user: &UserId, assertion: &Assertion) -> FactId {
     keeps_id.unwrap_or_else(|| FactId::from(u64::from_le_bytes(hash.as_bytes().as_chunks().0[0])))
 }
 
-fn hash(text: &str) -> ClaimKey {
-    blake3::hash(text.as_bytes()).to_hex()[..24].to_owned()
+fn key(occasion: impl Display, assertion: &Assertion) -> ClaimKey {
+    let hash = || blake3::hash(format!("{occasion}\0{}", normal(&assertion.sentence())).as_bytes());
+    assertion.keeps_key.clone().unwrap_or_else(|| hash().to_hex()[..24].to_owned())
 }
 
 /// The slots that differ by qualifier alone. Or else one sentence, which stands in place of the predicate.
@@ -105,7 +116,7 @@ pub(super) struct Claim<'a> {
 
 /// A claim's place among all: by valid time, and within that as said, but with a person's word last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Order(Time, bool, Seq, usize);
+pub(super) struct Order(Time, bool, EventId, usize);
 
 impl<'a> Claim<'a> {
     /// This claim as the end of `other`, at `time`.
@@ -119,7 +130,7 @@ impl<'a> Claim<'a> {
     }
 
     pub fn order(&self) -> Order {
-        Order(self.time, self.is_a_persons(), self.group.source, self.index)
+        Order(self.time, self.is_a_persons(), self.group.source_id, self.index)
     }
 
     /// The slot within the topic, and the value.
@@ -148,7 +159,8 @@ impl<'a> Claim<'a> {
     /// Whether this was written or said before a person made `correction`, however late a model read it.
     pub fn predates(&self, correction: &Claim) -> bool {
         let (this, correction) = (self.group, correction.group);
-        this.source < correction.source || (!self.is_a_persons() && this.evidence.said <= correction.evidence.recorded)
+        this.source_id < correction.source_id
+            || (!self.is_a_persons() && this.evidence.said <= correction.evidence.recorded)
     }
 
     pub fn evidence(&self) -> Evidence {

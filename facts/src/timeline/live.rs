@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use annals_schemas::{Change, EpisodeId, Event, Evidence, FactId, Origin, Seq};
+use annals_schemas::{Change, EpisodeId, Event, EventId, Evidence, FactId, Origin, Seq};
 use foldhash::HashMap;
 
 use super::claims::AssertionGroup;
@@ -19,16 +19,19 @@ enum GroupKey {
     Unkeyed(Seq),
 }
 
-/// What is left standing of one user's events, which are taken in the log's order.
+/// What is left standing of one user's events.
+///
+/// An episode's are taken in the log's order. Statements, aliases and pins count in the order of their ids, however they came.
 #[derive(Default)]
 pub struct LiveAssertions {
     /// By their events.
     pub(super) groups: BTreeMap<Seq, Arc<AssertionGroup>>,
     events: HashMap<GroupKey, Seq>,
-    stated_aliases: Aliases,
+    /// Each name, and the entity that it was tied to or none.
+    stated_aliases: BTreeMap<EventId, (String, Option<String>)>,
     /// How many assertions introduce each relation by each name.
     introductions: BTreeMap<(String, String), usize>,
-    pub(super) pins: HashMap<FactId, bool>,
+    pub(super) pins: HashMap<FactId, (EventId, bool)>,
     pub(super) changes: Changes,
     /// Among the claims as they were before the `changes`. They are found when a timeline is first amended.
     pub(super) ties: Option<Ties>,
@@ -47,32 +50,49 @@ pub(super) struct Changes {
 
 impl LiveAssertions {
     /// Takes in the next event.
-    pub fn take_in(&mut self, seq: Seq, Event { recorded, change }: Event) {
-        let (from, source, evidence, assertions) = match change {
+    pub fn take_in(&mut self, seq: Seq, event: Event) {
+        let (id, recorded, is_of_format_1) = (event.id_at(seq), event.first_recorded(), event.id.is_none());
+        let (from, (source, source_id), first_read, evidence, assertions) = match event.change {
             Change::Extraction(it) => {
+                let source = (it.source, it.source_id(recorded));
                 let origin = if it.is_kept { Origin::Kept } else { Origin::Extracted { by: it.extractor } };
                 let mut evidence = Evidence::new(origin, it.said, recorded);
                 evidence.episode = (!it.is_kept).then_some(it.episode);
-                (GroupKey::Episode(it.episode), it.source, evidence, it.assertions)
+                (GroupKey::Episode(it.episode), source, it.first_read, evidence, it.assertions)
             }
             Change::Statement(it) => {
                 let evidence = Evidence::new(it.origin, it.assertion.time, recorded);
-                (it.key.map_or(GroupKey::Unkeyed(seq), GroupKey::Keyed), seq, evidence, vec![it.assertion])
+                (it.key.map_or(GroupKey::Unkeyed(seq), GroupKey::Keyed), (seq, id), None, evidence, vec![it.assertion])
             }
             Change::Alias(it) => {
                 self.changes.are_of_names = true;
-                return self.stated_aliases.set(it.name, it.entity);
+                return self.stated_aliases.extend([(id, (it.name, it.entity))]);
             }
             Change::Pin(it) => {
                 self.changes.pinned.push(it.fact);
-                return self.pins.extend([(it.fact, it.is_pinned)]);
+                let latest = self.pins.entry(it.fact).or_default();
+                *latest = (id, it.is_pinned).max(*latest);
+                return;
             }
             _ => return,
         };
         let episode = if let GroupKey::Episode(id) = from { Some(id) } else { None };
+        let rival = self.events.get(&from).map(|event| &self.groups[event]);
+        if evidence.episode.is_none() && rival.is_some_and(|it| it.evidence.episode.is_none() && it.id > id) {
+            return;
+        }
+        let arrived = first_read.or(rival.filter(|_| is_of_format_1).map(|it| it.arrived)).unwrap_or(id);
         let earlier = self.events.insert(from, seq);
-        let arrived = earlier.map_or(seq, |event| self.groups[&event].arrived);
-        self.add(Arc::new(AssertionGroup { event: seq, source, arrived, evidence, assertions, episode }));
+        self.add(Arc::new(AssertionGroup {
+            event: seq,
+            id,
+            source,
+            source_id,
+            arrived,
+            evidence,
+            assertions,
+            episode,
+        }));
         if let Some(event) = earlier {
             self.remove(event);
         }
@@ -87,7 +107,8 @@ impl LiveAssertions {
 
     /// Those that were stated, and those that introductions imply.
     pub(super) fn aliases(&self) -> Aliases {
-        let mut aliases = self.stated_aliases.clone();
+        let mut aliases = Aliases::default();
+        self.stated_aliases.values().cloned().for_each(|(name, entity)| aliases.set(name, entity));
         aliases.add_implied(self.introductions.keys().map(|(relation, name)| (relation, name)));
         aliases
     }

@@ -16,8 +16,7 @@ mod tests;
 mod ties;
 mod walk;
 
-pub(crate) use claims::claim_key;
-pub use claims::{AssertionId, id_begun_by};
+pub use claims::{AssertionId, claim_key, id_begun_by, statement_key};
 pub(crate) use graph::Occasion;
 pub use graph::{Edge, EntityId, Grounds, Serial, Timeline};
 pub use links::restates;

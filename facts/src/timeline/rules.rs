@@ -28,7 +28,7 @@ pub(super) fn survivors<'a>(mut claims: Vec<&'a Claim<'a>>) -> Vec<&'a Claim<'a>
     claims.sort_unstable_by_key(|claim| claim.order());
     let is_a_correction = |claim: &&Claim| claim.is_a_persons() && claim.stance != Stance::Holds;
     let mut corrections: Vec<_> = claims.iter().copied().filter(is_a_correction).collect();
-    corrections.sort_unstable_by_key(|correction| correction.group.source);
+    corrections.sort_unstable_by_key(|correction| correction.group.source_id);
     for correction in corrections {
         let is_contested = |claim: &Claim| {
             claim.aim() == correction.aim() && claim.stance == Stance::Holds && claim.predates(correction)

@@ -1,8 +1,8 @@
 //! An amended timeline against one that is made anew from the same events.
 
 use annals_schemas::{
-    Alias, Assertion, Change, EpisodeId, Event, Extraction, FactId, FactKind, Link, Origin, Pin, Relation, Seq, Stance,
-    Statement, Time, UserId,
+    Alias, Assertion, Change, EpisodeId, Event, EventId, Extraction, FactId, FactKind, Link, Origin, Pin, Relation,
+    Seq, Stance, Statement, Time, UserId,
 };
 
 use super::*;
@@ -12,7 +12,7 @@ fn day(number: usize) -> Time {
 }
 
 fn statement(assertion: Assertion, origin: Origin, key: Option<String>) -> Change {
-    Change::Statement(Statement { user: UserId::default(), assertion, origin, key, source: None })
+    Change::Statement(Statement { key, ..Statement::new(UserId::default(), assertion, origin) })
 }
 
 /// Seeded events that collide often: few days, names, slots and values.
@@ -104,8 +104,19 @@ impl Teller {
                 }
                 let (source, said, is_kept) = (Seq(number as u64 + 1), day(number % 11), self.one_in(10));
                 let (extractor, rejected, passed_over) = Default::default();
-                let it =
-                    Extraction { user, episode, source, said, extractor, assertions, rejected, passed_over, is_kept };
+                let it = Extraction {
+                    user,
+                    episode,
+                    source,
+                    source_id: Some(EventId::new(0, source, 0)),
+                    first_read: None,
+                    said,
+                    extractor,
+                    assertions,
+                    rejected,
+                    passed_over,
+                    is_kept,
+                };
                 Change::Extraction(it)
             }
         })
@@ -142,7 +153,7 @@ fn an_amended_timeline_is_the_one_that_all_the_events_give() {
             let (next, recorded) = (teller.next(&timeline), day(4 + step / 2));
             for live in [&mut live, &mut reference] {
                 match next.clone() {
-                    Ok(change) => live.take_in(Seq(100 + step as u64), Event { recorded, change }),
+                    Ok(change) => live.take_in(Seq(100 + step as u64), Event::new(recorded, change)),
                     Err(episode) => live.drop_episode(episode),
                 }
             }
@@ -169,7 +180,7 @@ fn a_new_fact_remakes_only_those_that_it_bears_on() {
         let assertion =
             Assertion { exclusive: predicate == "in", ..Assertion::new("user", predicate, object, day(on)) };
         seq += 1;
-        live.take_in(Seq(seq), Event { recorded: day(9), change: statement(assertion, Origin::Stated, None) });
+        live.take_in(Seq(seq), Event::new(day(9), statement(assertion, Origin::Stated, None)));
     };
     (0..1000).for_each(|number| state(&mut live, "likes", &format!("thing {number}"), 5));
     state(&mut live, "in", "Oslo", 5);

@@ -221,9 +221,11 @@ mod tests {
         let chunk = |span, vector| EmbeddingRow { episode: episode.id, seq: Seq(7), span, vector };
         assert_lossless(&[chunk(0..4, vec![-127, 0]), chunk(4..7, vec![127, 1])]);
 
-        let change =
-            Change::Episode(Revision { episode, replaces: Some(Seq(2)), embedding, source: Some("/a".into()) });
-        assert_lossless(&[Record { seq: Seq(7), event: Event { recorded, change } }]);
+        let change = Change::Episode(Revision {
+            replaces: Some(Seq(2)),
+            ..Revision::new(episode, embedding, Some("/a".into()))
+        });
+        assert_lossless(&[Record { seq: Seq(7), event: Event::new(recorded, change) }]);
     }
 
     #[test]

@@ -26,14 +26,13 @@ pub(super) fn rewrite(session: &Session, old: &dyn StoreView, edits: Edits) -> R
     }
     let mut replacements = Vec::new();
     for (seq, change) in edits.into_iter().filter_map(|(seq, change)| Some((seq, change?))) {
-        let recorded = old.get(seq)?.map(|record| record.event.recorded);
-        replacements.extend(recorded.map(|recorded| Record { seq, event: Event { recorded, change } }));
+        replacements.extend(old.get(seq)?.map(|old| Record { seq, event: Event { change, ..old.event } }));
     }
     // The outline holds no text and no name.
     session.query("DELETE FROM annals_outline WHERE seq = ANY($1)", &[&touched])?;
     let mut rows = Rows::default();
     for record in replacements {
-        rows.push(record.seq, codec::encode(&record)?, &Entry::of(&record.event.change));
+        rows.push(record.seq, codec::encode(&record)?, &Entry::of(&record.event));
         if rows.is_full() {
             rows.send(session, COPY)?;
         }

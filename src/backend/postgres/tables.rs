@@ -110,7 +110,7 @@ fn upgrade(session: &Session) -> Result<()> {
             }
             for row in page {
                 last = Seq(row.get::<_, i64>(0).cast_unsigned());
-                rows.push_to_outline(last, &Entry::of(&codec::decode(last, row.get(1))?.event.change));
+                rows.push_to_outline(last, &Entry::of(&codec::decode(last, row.get(1))?.event));
             }
             rows.send(session, "")?;
         }

@@ -10,7 +10,7 @@ use super::head::Head;
 use super::numbering::Numbers;
 use super::reader::{Reader, hash};
 use crate::error::Result;
-use crate::log::{Entry, Key, Lineage, Position, Transaction, View, Visitor};
+use crate::log::{Entry, Key, Lineage, Owner, Position, StoreView, Transaction, View, Visitor};
 
 /// Bytes of events in one statement.
 const SEND_BYTES: usize = 4 << 20;
@@ -134,6 +134,10 @@ impl View for Writer<'_> {
 impl Transaction for Writer<'_> {
     fn next_seq(&mut self, more: usize) -> Result<Seq> {
         self.numbers.next(self.sent.sql, more)
+    }
+
+    fn last_of(&self, owner: Owner) -> Result<Seq> {
+        Ok(self.sent.again().extent(owner)?.last)
     }
 
     fn store(&mut self, seq: Seq, bytes: &[u8], entry: &Entry) -> Result<()> {

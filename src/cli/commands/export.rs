@@ -5,19 +5,24 @@ use anyhow::Result;
 use crate::cli::app::App;
 use crate::cli::output::InertJson;
 
-/// Print a user's episodes as JSON lines, which `import` reads
+/// Print a user's episodes, or with --all their whole memory, as JSON lines, which `import` reads
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  annals export --user ana > ana.jsonl")]
+#[command(after_help = "Examples:\n  annals export --user ana > ana.jsonl\n  annals export --all > memory.jsonl")]
 pub struct Export {
     /// Include each episode's vector
     #[arg(long)]
     embeddings: bool,
+    /// Facts, corrections, aliases and pins too
+    #[arg(long, conflicts_with = "embeddings")]
+    all: bool,
 }
 
 impl Export {
     pub async fn run(self, app: &App) -> Result<()> {
         let user = app.user().await?;
-        if self.embeddings {
+        if self.all {
+            user.export_all(Pipe).await?
+        } else if self.embeddings {
             user.export_with_embeddings(Pipe).await?
         } else {
             user.export(Pipe).await?

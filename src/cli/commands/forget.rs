@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use clap::ArgGroup;
 
 use super::facts::line;
+use super::sync::note_unsent_erasure;
 use crate::cli::app::App;
 use crate::cli::diagnostics::{note, note_no_store, note_unknown_wing};
 use crate::cli::output::{self, Inert, count};
@@ -83,21 +84,30 @@ impl Forget {
             }
         }
         if let Some(id) = self.fact {
-            return self.forget_fact(app, &user, user.fact_id(id).await?).await;
+            self.forget_fact(app, &user, user.fact_id(id).await?).await?;
+        } else {
+            self.forget_episodes(app, &user).await?;
         }
+        if !self.dry_run {
+            note_unsent_erasure(&memory).await;
+        }
+        Ok(())
+    }
+
+    async fn forget_episodes(&self, app: &App, user: &UserMemory) -> Result<()> {
         let selection = self.selection(user.episode_ids(self.episode.iter().copied()).await?);
-        note_kept_facts(&user, &selection).await;
+        note_kept_facts(user, &selection).await;
         let report = async |verb, forgotten| {
             if forgotten == Forgotten::default() {
-                note_unknown_wing(&user, self.wing.as_deref()).await?;
-                note_unknown(&user, &selection);
+                note_unknown_wing(user, self.wing.as_deref()).await?;
+                note_unknown(user, &selection);
             }
             report(app, verb, forgotten)
         };
         if self.dry_run || !self.yes {
             let plan = user.preview_forget(selection.clone()).await?;
             if !app.globals.json || !self.dry_run {
-                show_samples(&user, &selection).await?;
+                show_samples(user, &selection).await?;
             }
             if self.dry_run {
                 return report("Would forget", plan).await;

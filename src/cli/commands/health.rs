@@ -45,6 +45,10 @@ impl Status {
                 writeln!(out, "Forgetting     {BAD}unfinished{BAD:#} in the {}", unfinished.parts.join(", "))?;
                 unfinished.last_error.iter().try_for_each(|error| writeln!(out, "{:14} {}", "", Inert(error)))?;
             }
+            for target in &status.sync {
+                write!(out, "Sync           ")?;
+                super::sync::write_target(out, target)?;
+            }
             hooks.show(out)
         })
     }

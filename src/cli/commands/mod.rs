@@ -20,6 +20,7 @@ mod relabel;
 mod search;
 mod sessions;
 mod snapshot;
+mod sync;
 mod update;
 
 use std::path::PathBuf;
@@ -64,6 +65,7 @@ pub enum Command {
     Reclaim(reclaim::Reclaim),
     Snapshot(snapshot::Snapshot),
     Restore(snapshot::Restore),
+    Sync(sync::Sync),
     Consolidate(consolidate::Consolidate),
     Setup(crate::cli::setup::Setup),
     Capture(capture::Capture),
@@ -123,6 +125,7 @@ impl Command {
             Self::Reclaim(command) => command.run(&app).await,
             Self::Snapshot(command) => command.run(&app).await,
             Self::Restore(command) => command.run(&app).await,
+            Self::Sync(command) => command.run(&app).await,
             Self::Consolidate(command) => command.run(&app).await,
             Self::Setup(command) => command.run(&app),
             Self::Mcp(command) => command.run(&app).await,

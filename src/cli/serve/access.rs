@@ -106,6 +106,10 @@ impl Reader {
         if with_embeddings { user.export_with_embeddings(output).await } else { user.export(output).await }
     }
 
+    pub async fn export_all(&self, output: impl Write + Send + 'static) -> Stored<usize> {
+        self.0.user.export_all(output).await
+    }
+
     pub async fn current_facts(&self) -> Stored<Vec<Fact>> {
         self.0.user.facts(FactQuery::default()).await
     }

@@ -1,5 +1,6 @@
 //! The JSON formats: one reader each, which turns records into episodes, and the choice among them.
 
+mod annals;
 mod backlog;
 mod blocks;
 mod chatgpt;
@@ -40,6 +41,7 @@ impl Format {
     pub(super) fn of(record: &Value, is_named: bool) -> Option<Self> {
         let is_episode = episodes::recognises(record);
         let tests = [
+            (Self::Annals, annals::recognises(record)),
             (Self::ChatGpt, chatgpt::recognises(record)),
             (Self::ClaudeAi, claude_ai::recognises(record)),
             (Self::Gemini, gemini::recognises(record)),
@@ -56,6 +58,7 @@ impl Format {
     pub(super) fn reader(self, path: &Path) -> Option<Box<dyn Reader>> {
         Some(match self {
             Self::Episodes => Box::<episodes::Episodes>::default(),
+            Self::Annals => Box::new(annals::Annals),
             Self::Messages => Box::<messages::Messages>::default(),
             Self::ClaudeCode => Box::new(claude_code::ClaudeCode::at(path)),
             Self::Codex => Box::new(codex::Codex::at(path)),

@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 pub enum Format {
     /// Episodes as `export` writes them.
     Episodes,
+    /// A whole memory, as `export --all` writes it.
+    Annals,
     /// Lists of `{role, content}` messages.
     Messages,
     /// A Claude Code session.
@@ -39,6 +41,7 @@ impl Format {
     /// Every format.
     pub const ALL: &[Self] = &[
         Self::Episodes,
+        Self::Annals,
         Self::Messages,
         Self::ClaudeCode,
         Self::Codex,
@@ -54,6 +57,7 @@ impl Format {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Episodes => "episodes",
+            Self::Annals => "annals",
             Self::Messages => "messages",
             Self::ClaudeCode => "claude-code",
             Self::Codex => "codex",

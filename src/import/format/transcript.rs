@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use annals_schemas::item::Item;
 use annals_schemas::{NewEpisode, Role, Time};
 use serde::Deserialize;
 use serde_json::Value;
@@ -23,6 +24,8 @@ const MAX_UNDATED: usize = 1000;
 pub(in crate::import) struct Transcript {
     pub thread: Thread,
     pub tally: Tally,
+    /// What a full export gives in the place of turns.
+    pub items: Vec<Item>,
     /// The line of the record being read.
     pub line: u64,
     /// Whether the file's earlier part was left to an earlier import.
@@ -54,6 +57,7 @@ impl Transcript {
         Self {
             thread,
             tally,
+            items: Vec::new(),
             line,
             is_resumed,
             reaches_back,

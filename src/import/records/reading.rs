@@ -51,6 +51,8 @@ impl Reading {
             Err(cause) if is_new => sink.problem(&source.shown, Some(record.line), cause, &mut self.transcript.tally),
             read => self.transcript.tally.skip(Skip::Invalid, read.is_err().into()),
         }
+        let Transcript { items, tally, .. } = &mut self.transcript;
+        items.drain(..).try_for_each(|item| sink.item(item, tally))?;
         let complete = self.transcript.release(self.reader.held_back());
         self.write(complete, source, sink)?;
         let is_settled = self.format.is_appended_to() && self.reader.is_settled() && self.transcript.is_dated();

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use annals_schemas::item::Item;
 use annals_schemas::limits::{MAX_KEY_BYTES, check_line};
 use annals_schemas::{Assertion, Episode, EpisodeId, Invalid, NewEpisode, Origin, Seq, Stance, Statement, Time, name};
 
@@ -22,7 +23,7 @@ use super::{Format, ImportOptions, ImportProblem, ImportReport};
 use crate::error::Result;
 use crate::log::{Key, RowKey};
 use crate::progress::Unit;
-use crate::store::{Draft, Effect, IfForgotten, SharedKey, Write};
+use crate::store::{Carrier, Draft, Effect, IfForgotten, SharedKey, Write};
 
 /// A commit is made at either size: large enough to hide its cost, and small enough that other writers barely wait.
 const BATCH_WRITES: usize = 8192;
@@ -205,6 +206,15 @@ impl<'a> Sink<'a> {
         check_line("key", &draft.episode.key, MAX_KEY_BYTES).map(|()| draft)
     }
 
+    /// Merges an item of a full export with what the store has.
+    pub fn item(&mut self, item: Item, tally: &mut Tally) -> Result<()> {
+        tally.episodes += u64::from(matches!(item, Item::Episode(_)));
+        if !self.report.users.contains(item.user()) {
+            self.report.users.insert(item.user().clone());
+        }
+        self.push(Write::Item(item, Carrier::Import(self.if_forgotten())))
+    }
+
     /// Erases keys under which nothing is stored.
     pub fn erase(&mut self, keys: Vec<Key>) -> Result<()> {
         if keys.is_empty() { Ok(()) } else { self.push(Write::Erase(keys)) }
@@ -216,7 +226,8 @@ impl<'a> Sink<'a> {
 
     pub fn fact(&mut self, key: String, assertion: Assertion, from: Format) -> Result<()> {
         let (user, origin) = (self.options.user.clone(), Origin::Imported { from: from.to_string() });
-        let statement = Statement { user, assertion, origin, key: Some(key), source: self.source.clone() };
+        let statement =
+            Statement { key: Some(key), source: self.source.clone(), ..Statement::new(user, assertion, origin) };
         self.push(Write::Statement(statement, self.if_forgotten()))
     }
 
@@ -275,7 +286,7 @@ impl<'a> Sink<'a> {
                 (Counter::Episodes, Effect::Added) => report.added += 1,
                 (Counter::Episodes, Effect::Updated) => report.updated += 1,
                 (Counter::Episodes, Effect::Unchanged) => report.duplicates += 1,
-                (_, Effect::Unchanged) | (Counter::None, _) => {}
+                (_, Effect::Unchanged | Effect::Waits) | (Counter::None, _) => {}
                 (Counter::Withdrawn, _) => report.withdrawn += 1,
                 (Counter::Facts, _) => report.facts += 1,
             }
@@ -326,7 +337,8 @@ fn source_of(write: &Write) -> Option<Arc<str>> {
 impl Counter {
     fn of(write: &Write) -> Self {
         match write {
-            Write::Episode(..) => Self::Episodes,
+            Write::Episode(..) | Write::Item(Item::Episode(_), _) => Self::Episodes,
+            Write::Item(Item::Statement(it), _) if it.change.assertion.stance == Stance::Holds => Self::Facts,
             Write::Withdraw { .. } => Self::Withdrawn,
             Write::Statement(statement, _) if statement.assertion.stance == Stance::Holds => Self::Facts,
             _ => Self::None,

@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::log::damaged_log;
 
 /// Runs `work`, which uses redb. redb trusts its pages, and may panic on one that is damaged.
-pub(super) fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(damaged_log("a page of its file makes no sense")))
 }

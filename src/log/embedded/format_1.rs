@@ -36,7 +36,7 @@ impl StandIn {
             History::new(view.lineage()).write(&transaction).in_log(path)?;
             let mut outline = transaction.open_table(OUTLINE).in_log(path)?;
             view.scan(reached.seq().next(), &mut |seq, bytes| {
-                let entry = Entry::of(&codec::decode(seq, bytes)?.event.change);
+                let entry = Entry::of(&codec::decode(seq, bytes)?.event);
                 tables::add_to_outline(&mut outline, seq, &entry).in_log(path).map(|()| true)
             })?;
             drop(outline);

@@ -31,7 +31,8 @@ use crate::disk;
 use crate::error::{Error, Result};
 use crate::lock::Lock;
 use archive::{Archive, Archived};
-use errors::{InLog, catching_panics};
+use errors::InLog;
+pub(crate) use errors::catching_panics;
 use file::LogFile;
 use format_1::{StandIn, is_of_format_1};
 pub(crate) use incoming::{IncomingLog, remove_stray_logs};
@@ -200,7 +201,7 @@ impl EmbeddedLog {
                     if edits.contains_key(&seq) {
                         edited(record, &mut edits).map_or(Ok(()), |record| new.put(&record))?;
                     } else {
-                        new.store(seq, bytes, &Entry::of(&record.event.change))?;
+                        new.store(seq, bytes, &Entry::of(&record.event))?;
                     }
                     Ok(true)
                 })

@@ -26,8 +26,8 @@ fn append(log: &EmbeddedLog, count: usize, random: &mut Rng) -> Vec<Record> {
             let (seq, recorded) = (transaction.next_seq(0)?, Time::now());
             let new = NewEpisode::new(format!("mark{seq}q")).key(random.u8(..5).to_string());
             let (episode, embedding) = new.complete(user(random.choice(USERS).unwrap()), recorded)?;
-            let change = Change::Episode(Revision { episode, replaces: None, embedding, source: None });
-            records.push(Record { seq, event: Event { recorded, change } });
+            let change = Change::Episode(Revision::new(episode, embedding, None));
+            records.push(Record { seq, event: Event::new(recorded, change) });
             transaction.put(&records[records.len() - 1])?;
         }
         Ok(Verdict::Commit)
@@ -43,7 +43,7 @@ fn all(view: &dyn View) -> Result<Vec<Record>> {
 
 /// Removes these events. The last of the log is never removed, but becomes an erasure.
 fn erase(log: &EmbeddedLog, seqs: &[Seq], model: &mut BTreeMap<Seq, Record>) {
-    let keys = ErasedKeys { salt: String::new(), hashes: Vec::new() };
+    let keys = ErasedKeys { salt: String::new(), hashes: Vec::new(), notice: None };
     let mut edits: Edits = seqs.iter().map(|&seq| (seq, None)).collect();
     edits.insert(*model.keys().last().unwrap(), Some(Change::Erasure(Erasure { user: UserId::default(), keys })));
     log.rewrite(&mut |_| Ok(edits.clone())).unwrap();
@@ -73,7 +73,7 @@ fn an_archived_log_is_what_was_written_less_what_was_erased() {
             for name in USERS.map(user) {
                 let own = Vec::from_iter(model.values().filter(|it| *it.event.change.user() == name).cloned());
                 assert_eq!(all(&UserView::of(&*view, &name).unwrap()).unwrap(), own);
-                let has_key = |it: &&Record| Key::all_of(&it.event.change).contains(&Key::episode(&name, "0"));
+                let has_key = |it: &&Record| Key::all_of(&it.event).contains(&Key::episode(&name, "0"));
                 assert_eq!(view.seq_of(&Key::episode(&name, "0")).unwrap(), own.iter().rfind(has_key).map(|it| it.seq));
             }
         }

@@ -236,8 +236,7 @@ fn now_after<'a>(store: &Store, facts: impl IntoIterator<Item = &'a Fact>) -> Ti
 }
 
 fn state(store: &Store, user: &UserId, assertions: impl IntoIterator<Item = Assertion>) -> Result<()> {
-    let statement =
-        |assertion| Statement { user: user.clone(), assertion, origin: Origin::Stated, key: None, source: None };
+    let statement = |assertion| Statement::new(user.clone(), assertion, Origin::Stated);
     let writes = assertions.into_iter().map(|it| Write::Statement(statement(it), IfForgotten::Write));
     store.writer.write(writes.collect()).map(drop)
 }

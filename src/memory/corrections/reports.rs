@@ -35,8 +35,7 @@ impl UserMemory {
             }
             drop(timeline);
             let origin = Origin::Reported { citing: words.as_deref().and_then(citation) };
-            let report =
-                Statement { user: user.clone(), assertion: assertion.clone(), origin, key: None, source: None };
+            let report = Statement::new(user.clone(), assertion.clone(), origin);
             store.writer.write(vec![Write::Statement(report, IfForgotten::Write)])?;
             bear_out(store, user, latest_turns(store, user, assertion.wing.as_deref())?)?;
             as_stated(store, user, &assertion)

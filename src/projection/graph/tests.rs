@@ -52,6 +52,7 @@ struct Story {
 struct Said {
     episode: EpisodeId,
     source: Seq,
+    written: Time,
     time: Time,
 }
 
@@ -62,20 +63,27 @@ impl Story {
     }
 
     fn log(&mut self, change: Change) {
-        let record = Record { seq: self.next(), event: Event { recorded: day(TODAY + self.days_passed), change } };
+        let record = Record { seq: self.next(), event: Event::new(day(TODAY + self.days_passed), change) };
         self.graph.apply(&record).unwrap();
     }
 
     fn episode(&mut self, on: i64) -> Said {
-        Said { episode: EpisodeId::generate(), source: self.next(), time: day(on) }
+        Said {
+            episode: EpisodeId::generate(),
+            source: self.next(),
+            written: day(TODAY + self.days_passed),
+            time: day(on),
+        }
     }
 
-    fn extract(&mut self, Said { episode, source, time: said }: Said, assertions: Vec<Assertion>) {
+    fn extract(&mut self, Said { episode, source, written, time: said }: Said, assertions: Vec<Assertion>) {
         let (user, extractor, rejected) = (UserId::default(), "model".into(), Default::default());
         self.log(Change::Extraction(Extraction {
             user,
             episode,
             source,
+            source_id: Some(annals_schemas::EventId::new(written.unix_micros(), source, 0)),
+            first_read: None,
             said,
             extractor,
             assertions,
@@ -97,13 +105,7 @@ impl Story {
 
     fn state(&mut self, on: i64, line: &str) {
         let assertion = assertion(line, day(on));
-        self.log(Change::Statement(Statement {
-            user: UserId::default(),
-            assertion,
-            origin: Origin::Stated,
-            key: None,
-            source: None,
-        }));
+        self.log(Change::Statement(Statement::new(UserId::default(), assertion, Origin::Stated)));
     }
 
     fn withdraw(&mut self, Said { episode, source, .. }: Said) {
@@ -250,7 +252,7 @@ fn an_ending_that_format_1_kept_as_a_statement_is_as_loose_as_it_was() {
     let mut story = Story::default();
     for (on, line) in [(1, "+I owns Honda Civic"), (2, "-I owns Civic")] {
         let (user, assertion) = (UserId::default(), assertion(line, day(on)));
-        story.log(Change::Statement(Statement { user, assertion, origin: Origin::Kept, key: None, source: None }));
+        story.log(Change::Statement(Statement::new(user, assertion, Origin::Kept)));
     }
     assert_eq!(story.spans(), ["Honda Civic 1..2"]);
 }
@@ -418,7 +420,7 @@ proptest! {
         story.state(3, "!I in Oslo");
         let before = (story.spans(), story.ids());
 
-        let (user, keys) = (UserId::default(), ErasedKeys { salt: String::new(), hashes: Vec::new() });
+        let (user, keys) = (UserId::default(), ErasedKeys { salt: String::new(), hashes: Vec::new(), notice: None });
         let (events, kept_kinds, edited, shortened) = Default::default();
         story.log(Change::Tombstone(Tombstone { user, is_whole_user: false, episodes, events, kept, kept_kinds, edited, shortened, keys }));
         prop_assert_eq!((story.spans(), story.ids()), before);

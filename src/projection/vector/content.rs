@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use annals_schemas::{Episode, Revision, Role};
+use annals_schemas::{Embedding, Episode, Revision, Role};
 
 use crate::digest::Digest;
 
@@ -33,9 +33,14 @@ impl Content {
 
     /// The name under which a revision's vectors are kept. Revisions with the same content share them.
     pub fn digest(revision: &Revision) -> Digest {
-        let Self { text, prefix_bytes } = Self::of(&revision.episode);
+        Self::digest_with(&revision.episode, revision.embedding.as_ref())
+    }
+
+    /// The same from an episode, and the vector that its writer supplied.
+    pub fn digest_with(episode: &Episode, supplied: Option<&Embedding>) -> Digest {
+        let Self { text, prefix_bytes } = Self::of(episode);
         let mut identity = [&prefix_bytes.to_le_bytes()[..], &text.len().to_le_bytes(), text.as_bytes()].concat();
-        if let Some(supplied) = &revision.embedding {
+        if let Some(supplied) = supplied {
             identity.extend_from_slice(bytemuck::cast_slice(supplied.vector()));
             identity.extend(supplied.model().as_bytes());
         }

@@ -3,9 +3,10 @@
 //! They are derived, but dear, so they outlive the projections: a rebuild finds them here.
 
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::entry::for_each_entry;
 use crate::digest::Digest;
@@ -32,6 +33,18 @@ pub(crate) struct EmbeddingFile {
     length_file: PathBuf,
     lock: PathBuf,
     undivided: Option<Box<Self>>,
+}
+
+/// Some of a file's entries.
+pub(crate) struct Entries {
+    frames: Frames,
+    spans: HashMap<Digest, Range<usize>>,
+}
+
+impl Entries {
+    pub fn get(&self, content: Digest) -> Option<&[u8]> {
+        self.frames.bytes().get(self.spans.get(&content)?.clone())
+    }
 }
 
 impl EmbeddingFile {
@@ -154,6 +167,19 @@ impl EmbeddingFile {
             for_each_entry(frames.payload(&frame?)?, |content, _| _ = contents.insert(content))?;
         }
         Ok(contents)
+    }
+
+    /// The entries that have been added since the file had `length` bytes; all that are intact, if it has been replaced.
+    pub fn entries_after(&self, length: u64) -> Result<Entries> {
+        let (frames, mut spans) = (Frames::map(&self.path)?, HashMap::default());
+        let goes_on =
+            length as usize == frames.bytes().len() || frames.from(length as usize).next().is_some_and(|it| it.is_ok());
+        for frame in frames.from(if goes_on { length as usize } else { 0 }).flatten() {
+            let Ok(payload) = frames.payload(&frame) else { continue };
+            let start = frame.span.start;
+            for_each_entry(payload, |content, span| _ = spans.insert(content, start + span.start..start + span.end))?;
+        }
+        Ok(Entries { frames, spans })
     }
 
     pub fn verify(&self) -> Result<()> {

@@ -25,7 +25,7 @@ pub(crate) use content::Content;
 pub(crate) use embeddings::Embeddings;
 use embeddings::{Growth, Scanner};
 pub(crate) use entry::{Chunk, decode, encode};
-pub(crate) use file::{EmbeddingFile, FOLDER as EMBEDDINGS};
+pub(crate) use file::{EmbeddingFile, Entries, FOLDER as EMBEDDINGS};
 pub(crate) use quantized::Quantized;
 use signs::Signs;
 

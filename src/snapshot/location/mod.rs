@@ -25,7 +25,7 @@ pub(super) fn named(name: &Path, origin: &Path) -> Result<Box<dyn Location>> {
     match name.to_str().and_then(|name| name.split_once("://")) {
         None => Ok(Box::new(Folder(origin.join(name)))),
         #[cfg(feature = "s3")]
-        Some((scheme, path)) if scheme.eq_ignore_ascii_case("s3") => Ok(Box::new(s3::Prefix::connect(path)?)),
+        Some((scheme, path)) if scheme.eq_ignore_ascii_case("s3") => Ok(Box::new(crate::s3::Prefix::connect(path)?)),
         Some((scheme, _)) => {
             let s3 = if cfg!(feature = "s3") { "" } else { " in a build with the `s3` feature" };
             Err(Error::new(ErrorKind::Invalid, format!("snapshots cannot be kept at a URL that begins {scheme}://"))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use annals_schemas::{Embedding, Episode, Invalid, NewEpisode, Revision, Time, UserId};
+use annals_schemas::{Descent, Embedding, Episode, Invalid, NewEpisode, Revision, Time, UserId};
 
 use crate::clock::Clock;
 
@@ -88,7 +88,7 @@ impl Draft {
         let Self { episode, embedding, source, .. } = self;
         let mut episode = episode.clone();
         episode.time = self.local_time;
-        Revision { episode, replaces: None, embedding: embedding.clone(), source: source.clone() }
+        Revision::new(episode, embedding.clone(), source.clone())
     }
 
     /// `old` with the text and all else that was given.
@@ -127,12 +127,16 @@ impl Draft {
             // A vector stands for one text.
             embedding: pick(is_rewritten || self.embedding.is_some(), &self.embedding, &old.embedding),
             source: pick(self.source.is_some() && has_moved, &self.source, &old.source),
+            descent: Descent {
+                is_remote: old.descent.is_remote && !(is_rewritten && self.source.is_some()),
+                ..old.descent.clone()
+            },
         }
     }
 
     /// Whether `old` came from another file, which no longer holds it.
     pub(super) fn has_left(&self, old: &Revision) -> bool {
-        let other = old.source.as_deref().filter(|_| old.source != self.source);
+        let other = old.source.as_deref().filter(|_| old.source != self.source && !old.descent.is_remote);
         self.has_left.as_ref().zip(other).is_some_and(|(has_left, file)| has_left(file))
     }
 

@@ -42,8 +42,11 @@ impl Recorder<'_> {
                 (Revision { replaces: Some(seq), ..revision }, Effect::Added)
             }
             _ => {
+                let Some(life) = self.life_for(draft, &key, if_forgotten)? else {
+                    return Ok(Outcome::of(Effect::Forgotten));
+                };
                 let mut revision = draft.revision();
-                revision.episode.key = key;
+                (revision.episode.key, revision.descent.life) = (key, life);
                 (revision, Effect::Added)
             }
         };

@@ -1,9 +1,11 @@
 //! Deciding, inside a transaction, what event each write comes to.
 
+mod arrivals;
 mod draft;
 mod episodes;
 mod facts;
 mod identity;
+mod notices;
 mod projects;
 mod recorder;
 mod rows;
@@ -35,6 +37,8 @@ impl Recorder<'_> {
                 self.trace(&tombstone.user, &tombstone.episodes).and_then(|_| self.tombstone(tombstone))
             }
             Write::Erase(keys) => self.erase(keys),
+            Write::Item(item, carrier) => return self.item(item, carrier),
+            Write::Notice { notice, via } => self.notice(notice, via),
         };
         effect.map(Outcome::of)
     }

@@ -1,6 +1,6 @@
 //! Recording that something is forgotten.
 
-use annals_schemas::{Change, EpisodeId, ErasedKeys, Seq, Tombstone};
+use annals_schemas::{Change, Episode, EpisodeId, ErasedKeys, Revision, Seq, Tombstone};
 
 use super::Recorder;
 use crate::error::Result;
@@ -21,15 +21,17 @@ impl Recorder<'_> {
             readings,
             shortened,
             is_reclaiming,
+            ..
         } = tombstone;
         let (mut episodes, mut keys) = (Vec::<(EpisodeId, Seq)>::new(), Vec::new());
         for &id in ids {
-            let (seq, key) = match self.find(&Key::id(user, id))? {
-                Some((seq, Change::Episode(it))) if !is_reclaiming => (seq, it.episode.key),
-                Some((seq, Change::Withdrawal(it))) => (seq, it.key),
+            let (seq, last) = match self.find(&Key::id(user, id))? {
+                Some((seq, Change::Episode(it))) if !is_reclaiming => (seq, Some(it)),
+                Some((seq, Change::Withdrawal(it))) => (seq, self.transaction.revision(it.replaces)?),
                 _ => continue,
             };
-            episodes.push((id, seq));
+            let Some(Revision { episode: Episode { key, .. }, descent, .. }) = last else { continue };
+            episodes.extend(descent.former_ids.into_iter().chain([id]).map(|id| (id, seq)));
             keys.push(Key::episode(user, &key));
             keys.extend(is_reclaiming.then(|| Key::reclaimed(user, &key)));
         }
@@ -38,8 +40,7 @@ impl Recorder<'_> {
                 keys.extend(it.key.map(|key| Key::statement(user, &key)));
             }
         }
-        let salt = self.salt()?.map_or_else(|| uuid::Uuid::new_v4().simple().to_string(), str::to_owned);
-        self.salt = Some(Some(salt.clone()));
+        let (salt, notice) = (self.salt_to_erase()?, self.notice_of(tombstone)?);
         let mut hashes: Vec<_> = keys.iter().map(|key| key.hash(&salt)).collect();
         hashes.extend(readings.iter().map(|reading| reading.hash(&salt)));
         hashes.extend(is_whole_user.then(|| user_hash(user, &salt)));
@@ -52,7 +53,7 @@ impl Recorder<'_> {
             kept_kinds: kept_kinds.clone(),
             edited: readings.chunk_by(|a, b| a.episode == b.episode).map(|same| same[0].episode).collect(),
             shortened: shortened.clone(),
-            keys: ErasedKeys { salt, hashes },
+            keys: ErasedKeys { salt, hashes, notice },
         };
         self.push(Change::Tombstone(tombstone), Effect::Added)
     }

@@ -8,6 +8,7 @@ use annals_schemas::{Change, Episode, EpisodeId, ErasedKeys, Erasure, Revision, 
 
 use super::Recorder;
 use crate::error::Result;
+use crate::items::chain;
 use crate::log::{Key, RowKey, View};
 use crate::sentences::sentence_bounds;
 use crate::store::write::Effect;
@@ -115,17 +116,12 @@ impl Recorder<'_> {
             traces.extend(row_traces(&as_written, true));
         }
         // An older copy of the file has the row's earlier text.
-        let mut change = Some(Change::Episode(last.clone()));
-        while let Some(it) = change {
-            let earlier = match it {
-                Change::Episode(Revision { episode, replaces, .. }) => {
-                    traces.extend(sentences(&episode.text).map(|(_, it)| Key::sentence(user, key, it)));
-                    replaces
-                }
-                Change::Withdrawal(gone) => Some(gone.replaces),
-                _ => None,
-            };
-            change = earlier.map(|seq| self.transaction.get(seq)).transpose()?.flatten().map(|it| it.event.change);
+        let mut note = |text: &str| traces.extend(sentences(text).map(|(_, it)| Key::sentence(user, key, it)));
+        note(text);
+        for record in last.replaces.into_iter().flat_map(|seq| chain(&*self.transaction, seq)) {
+            if let Change::Episode(earlier) = record?.event.change {
+                note(&earlier.episode.text);
+            }
         }
         Ok(traces)
     }
@@ -135,14 +131,13 @@ impl Recorder<'_> {
         if keys.is_empty() {
             return Ok(Effect::Unchanged);
         }
-        let salt = self.salt()?.map_or_else(|| uuid::Uuid::new_v4().simple().to_string(), str::to_owned);
-        self.salt = Some(Some(salt.clone()));
+        let salt = self.salt_to_erase()?;
         // Sorted, so that they do not tell the order of the sentences.
         let mut hashes: Vec<_> = keys.iter().map(|key| key.hash(&salt)).collect();
         hashes.sort_unstable();
         hashes.dedup();
         self.push(
-            Change::Erasure(Erasure { user: UserId::default(), keys: ErasedKeys { salt, hashes } }),
+            Change::Erasure(Erasure { user: UserId::default(), keys: ErasedKeys { salt, hashes, notice: None } }),
             Effect::Added,
         )
     }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use annals::Episode;
+use annals::{Episode, Invalid};
 use axum::body::{Body, Bytes};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
@@ -28,12 +28,19 @@ pub struct Export {
     /// Include each episode's `embedding` and `embedding_model`
     #[serde(default)]
     embeddings: bool,
+    /// Give the whole memory: each line then has a `type`, and is an episode, a statement, an alias, a pin or a fact
+    #[serde(default)]
+    all: bool,
 }
 
-pub async fn export(reader: Reader, Export { embeddings }: Export) -> Result<Lines> {
+pub async fn export(reader: Reader, Export { embeddings, all }: Export) -> Result<Lines> {
+    if all && embeddings {
+        return Err(annals::Error::from(Invalid::new("embeddings", "they cannot be had with `all`")).into());
+    }
     let (sender, mut rest) = mpsc::channel(CHUNKS_AHEAD);
     tokio::spawn(async move {
-        let written = reader.export(Pipe(sender.clone()), embeddings).await;
+        let output = Pipe(sender.clone());
+        let written = if all { reader.export_all(output).await } else { reader.export(output, embeddings).await };
         drop(reader);
         sender.send(written.map(|_| None)).await.ok();
     });

@@ -39,7 +39,12 @@ pub fn build(admission: Arc<Admission>) -> (Router, Value) {
             "Count the user's memories, and say how far the indexes and workers are",
             status::status,
         )
-        .own(Lane::Export, "export", "Stream every episode as JSON lines, which `annals import` reads", export::export)
+        .own(
+            Lane::Export,
+            "export",
+            "Stream every episode, or the whole memory, as JSON lines, which `annals import` reads",
+            export::export,
+        )
         .own(Lane::Read, "token/list", "List the user's tokens", tokens::list)
         .own(Lane::Job, "token/create", "Make a token for the user, and give it this once", tokens::create)
         .own(Lane::Job, "token/revoke", "Make one of the user's tokens useless, at once", tokens::revoke);

@@ -58,7 +58,7 @@ impl Archive {
                 (events, bytes) = Default::default();
             }
             source.scan(reached.next(), &mut |seq, event| {
-                changes.filed.push((seq, Entry::of(&codec::decode(seq, event)?.event.change)));
+                changes.filed.push((seq, Entry::of(&codec::decode(seq, event)?.event)));
                 changes.end = Some(Position::of(source.lineage(), seq, event));
                 events.push((seq, event.to_vec()));
                 (reached, bytes) = (seq, bytes + event.len());
@@ -98,9 +98,9 @@ impl Archive {
             for (seq, mut bytes) in old {
                 if edits.contains_key(&seq) {
                     let record = codec::decode(seq, &bytes)?;
-                    changes.unfiled.push((seq, Entry::of(&record.event.change)));
+                    changes.unfiled.push((seq, Entry::of(&record.event)));
                     let Some(record) = edited(record, &mut edits) else { continue };
-                    changes.filed.push((seq, Entry::of(&record.event.change)));
+                    changes.filed.push((seq, Entry::of(&record.event)));
                     bytes = codec::encode(&record)?;
                 }
                 new.push((seq, codec::linked(seq, &bytes, std::mem::replace(&mut previous, seq))?.into_owned()));

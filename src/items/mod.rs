@@ -1,0 +1,11 @@
+//! A user's memory as [items](annals_schemas::item): reading them from a log, merging them, and what notices take of them.
+//!
+//! Stores agree because merging is commutative, associative and idempotent, and a notice wins over what it names.
+
+mod chain;
+mod merge;
+mod names;
+
+pub(crate) use chain::{chain, counting_extraction, episode_item, single_item};
+pub(crate) use merge::{fingerprint, is_same_state, merged, rename};
+pub(crate) use names::{IsNamed, Names, Struck, member_key, member_of, names_in, strike, wing_hash};
