@@ -4,7 +4,9 @@
 import argparse
 import itertools
 import json
+import shutil
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from corpus import NOW, Corpus, Shape
-from programs import REAL, ROOT, Bench, run
+from programs import REAL, ROOT, Bench, Run, run
 from run import LARGE, ROUNDS, WARM_UP, crowded, latency, recall_of_exact
 from server import Client, serving
 
@@ -158,9 +160,53 @@ def vast(bench: Bench, shape: Shape) -> Rows:
         yield f"Memory without mapped files, after each 2,500 searches: {each}", f"{' / '.join(megabytes)} MB"
 
 
+def sync(bench: Bench) -> Rows:
+    """Whole processes, through a folder. The stores of the two sizes take turns."""
+    folder, shapes = bench.scratch(), (Shape(10_000), REAL)
+    key = {"ANNALS_SYNC_KEY": json.loads(bench.annals(folder, "sync", "--new-key").output)["key"]}
+
+    def synced(shape: Shape, machine: str) -> Run:
+        target = folder / f"target-{shape.episodes}"
+        return bench.annals(folder / f"{machine}-{shape.episodes}", "sync", target, variables=key)
+
+    for shape in shapes:
+        shutil.copytree(embedded(bench, shape), folder / f"laptop-{shape.episodes}")
+        sent, received = synced(shape, "laptop"), synced(shape, "desktop")
+        megabytes = json.loads(sent.output)["bytes_written"] / 1e6
+        yield (
+            f"First sync, sending / receiving: {shape}",
+            f"{sent.wall:.1f} / {received.wall:.1f} s, {megabytes:.0f} MB",
+        )
+
+    times = defaultdict[tuple[str, Shape], list[float]](list)
+    for question, shape in itertools.product(bench.corpus.questions[:21], shapes):
+        laptop = folder / f"laptop-{shape.episodes}"
+        bench.annals(laptop, "add", "--user", "u0", question)
+        # A search embeds it, so that its vector goes too.
+        bench.search(laptop, ["u0"], [question])
+        for name, machine in (("send one episode", "laptop"), ("receive it", "desktop"), ("nothing new", "laptop")):
+            times[name, shape].append(synced(shape, machine).wall * 1e3)
+    for (name, shape), own in times.items():
+        yield f"Sync, p50, {name}: {shape}", f"{np.median(own):.0f} ms"
+
+    for shape in shapes:
+        bench.annals(folder / f"laptop-{shape.episodes}", "forget", "--user", "u0", "--session", "s7", "--yes")
+        sent, received = synced(shape, "laptop"), synced(shape, "desktop")
+        yield f"Sync after a forget, there / elsewhere: {shape}", f"{sent.wall:.2f} / {received.wall:.2f} s"
+
+
+def embedded(bench: Bench, shape: Shape) -> Path:
+    """A store whose vectors were computed, and so are not in its log."""
+
+    def fill(folder: Path) -> None:
+        bench.annals(folder, "import", "-", feed=bench.corpus.json_lines(shape))
+
+    return bench.store(shape) if shape == REAL else bench.kept(f"annals-{shape.episodes}-embedded", fill)
+
+
 def main() -> None:
     compared: dict[str, Callable[[Bench], Rows]] = {it.__name__: it for it in (forget, neighbours, cold, search, small)}
-    parts = compared | {"snapshots": snapshots, "peers": peers}
+    parts = compared | {"snapshots": snapshots, "sync": sync, "peers": peers}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a LongMemEval file, plain or gzipped")
     parser.add_argument("binary", type=Path, help="a release build of annals")

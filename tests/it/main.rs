@@ -41,5 +41,6 @@ mod spelling;
 mod standing;
 mod story;
 mod support;
+mod sync;
 mod tenants;
 mod time_zone;

@@ -115,6 +115,27 @@ fn a_bad_url_or_variable_is_refused_before_any_request() {
 
 #[test]
 #[ignore = "needs an S3 server: source .ci/seaweedfs.sh"]
+fn stores_sync_and_forget_through_s3() {
+    let (server, key, (bucket, path)) = (Server::real(), annals::SyncKey::generate().reveal(), fresh_path());
+    let [laptop, desktop, newcomer] = [(); 3].map(|()| Scratch::with_variables(vec![("ANNALS_SYNC_KEY", key.clone())]));
+    let sync = |store: &Scratch, slash: &str| -> serde_json::Value {
+        let output = server.run(store, &["sync", "--json", &format!("s3://{bucket}/{path}{slash}")]);
+        serde_json::from_str(&succeeded(output)).unwrap()
+    };
+    laptop.text(&["add", "One.", "--session=one"]);
+    laptop.text(&["add", "Two."]);
+    assert_eq!((&sync(&laptop, "")["sent"], &sync(&desktop, "/")["received"]), (&json!(2), &json!(2)));
+    assert_eq!(sync(&desktop, "")["files_read"], 0);
+
+    desktop.text(&["forget", "--session=one", "--yes"]);
+    assert_eq!(sync(&desktop, "")["files_rewritten"], 1);
+    let first = sync(&newcomer, "");
+    assert_eq!((&first["received"], &first["left_out"]), (&json!(1), &json!(0)));
+    assert_eq!(sync(&laptop, "")["forgotten"]["episodes"], 1);
+}
+
+#[test]
+#[ignore = "needs an S3 server: source .ci/seaweedfs.sh"]
 fn a_store_goes_to_s3_in_parts_and_comes_back() {
     let (server, old, new) = (Server::real(), Scratch::new(), Scratch::new());
     let (bucket, path) = fresh_path();

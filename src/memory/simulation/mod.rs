@@ -6,6 +6,7 @@
 mod disk;
 mod files;
 mod model;
+mod sync;
 mod upgrade;
 mod work;
 
