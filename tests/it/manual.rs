@@ -10,7 +10,7 @@
 //! ~ START -> FILE TEXT  It needs a server, a data set or a build, and the file that has this text covers it
 //! + COMMAND        Runs a command that is not on the page
 //! > TEXT, ! TEXT   The last output has, or lacks, this text
-//! = SHOWN -> REGEX What the pattern finds in the last output stands in for what the page shows
+//! = SHOWN -> REGEX What the pattern finds in the last output stands in for what the page shows, or for a `$VARIABLE`
 //! ```
 
 use std::collections::VecDeque;
@@ -77,6 +77,7 @@ impl Reader {
             .env("HOME", self.home.path(""))
             .env("XDG_CACHE_HOME", cache)
             .env("no_proxy", "127.0.0.1");
+        shell.envs(self.stand_ins.iter().filter_map(|(shown, own)| Some((shown.strip_prefix('$')?, own))));
         shell.env("FIXTURES", root().join("fixtures")).current_dir(self.home.path("")).stdin(Stdio::null());
         shell.args(["-c", &format!("exec 2>&1\n{line}")]);
         shell

@@ -506,7 +506,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Stream every episode as JSON lines, which `annals import` reads */
+        /** Stream every episode, or the whole memory, as JSON lines, which `annals import` reads */
         post: operations["export"];
         delete?: never;
         options?: never;
@@ -1418,6 +1418,11 @@ export interface components {
              * @default false
              */
             embeddings?: boolean;
+            /**
+             * @description Give the whole memory: each line then has a `type`, and is an episode, a statement, an alias, a pin or a fact
+             * @default false
+             */
+            all?: boolean;
             /** @description If given, the user whom the request acts for */
             user?: string | null;
         };

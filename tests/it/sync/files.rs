@@ -23,7 +23,7 @@ fn a_wrong_key_reads_and_writes_nothing() {
     for (key, cause) in [(&*other, "wrong key"), ("", "is not set"), (&target.key[..40], "mistyped or cut short")] {
         let stranger = target.machine_with(&[("ANNALS_SYNC_KEY", key)]);
         let member = laptop.command(&["sync", &laptop.target]).env("ANNALS_SYNC_KEY", key).output().unwrap();
-        for stderr in [stranger.failure(2, &["sync", &stranger.target]), String::from_utf8(member.stderr).unwrap()] {
+        for stderr in [stranger.failure(1, &["sync", &stranger.target]), String::from_utf8(member.stderr).unwrap()] {
             assert!(stderr.contains(cause) && !stderr.contains(&target.key[20..40]), "{stderr}");
         }
         assert!(!stranger.store().exists());
@@ -85,7 +85,7 @@ fn a_target_that_is_unplugged_is_not_made_again() {
     fs::rename(target.path(), target.scratch.path("elsewhere")).unwrap();
     assert!(laptop.failure(1, &["sync", &laptop.target]).contains("is not there"));
     assert!(!target.path().exists());
-    assert!(laptop.failure(2, &["sync", "https://ana:secret@example.com/"]).contains("begins https://"));
+    assert!(laptop.failure(1, &["sync", "https://ana:secret@example.com/"]).contains("begins https://"));
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn a_copied_store_syncs_nothing_until_it_is_joined() {
     copy_folder(&laptop.store(), &copy.store());
     copy.add(&["Four."]);
     for place in [&*copy.target, &format!("{}-2", copy.target)] {
-        assert!(copy.failure(2, &["sync", place]).contains("sync --join"));
+        assert!(copy.failure(1, &["sync", place]).contains("sync --join"));
     }
     assert_eq!(target.files().len(), 3);
     assert_eq!(copy.sync_with(&["--join"])["sent"], 1);

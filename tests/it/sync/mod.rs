@@ -224,8 +224,8 @@ fn one_user_is_synced_alone_and_the_store_remembers_that() {
     laptop.sync_with(&["--user=ana"]);
     laptop.add(&["Ben's other note.", "--user=ben"]);
     assert_eq!(laptop.json(&["sync"])["targets"][0]["sent"], 0);
-    assert!(laptop.failure(2, &["sync", &laptop.target, "--user=ben"]).contains("syncs the user ana"));
-    assert!(desktop.failure(2, &["sync", &desktop.target]).contains("a target for one user"));
+    assert!(laptop.failure(1, &["sync", &laptop.target, "--user=ben"]).contains("syncs the user ana"));
+    assert!(desktop.failure(1, &["sync", &desktop.target]).contains("a target for one user"));
     assert_eq!(desktop.sync_with(&["--user=ana"])["received"], 1);
     assert!(!target.plain_text().contains("Ben"));
 
@@ -241,7 +241,9 @@ fn what_comes_from_one_target_goes_on_to_another() {
     let relay = || {
         laptop.sync();
         desktop.sync();
-        [&desktop, &server].map(|machine| machine.text(&["sync", &stick]));
+        for machine in [&desktop, &server] {
+            machine.text(&["sync", &stick]);
+        }
     };
     let id = laptop.add(&["The safe is behind the quokka."]);
     relay();

@@ -16,7 +16,7 @@ fn only_the_wing_leaves_and_nobody_joins_with_more() {
     let private = ana.add(&["My quokka is ill.", "--key=diary"]);
     ana.text(&["fact", "add", "I", "allergic_to", "wombats"]);
     ana.text(&["alias", "add", "Q", "quokka"]);
-    assert!(ana.failure(2, &["sync", &ana.target, "--wing=billing"]).contains("--as NAME"));
+    assert!(ana.failure(1, &["sync", &ana.target, "--wing=billing"]).contains("--as NAME"));
     assert_eq!(ana.sync_with(&["--wing=billing", "--as=Ana"])["sent"], 1);
     ana.text(&["forget", &private, "--yes"]);
     assert_eq!(ana.sync()["files_written"], 0);
@@ -24,7 +24,7 @@ fn only_the_wing_leaves_and_nobody_joins_with_more() {
 
     let careless = target.machine();
     careless.add(&["All my secrets."]);
-    assert!(careless.failure(2, &["sync", &careless.target]).contains("--wing \"billing\" --as NAME"));
+    assert!(careless.failure(1, &["sync", &careless.target]).contains("--wing \"billing\" --as NAME"));
     assert_eq!(target.files().len(), 1);
 }
 
@@ -82,11 +82,13 @@ fn an_episode_that_leaves_the_wing_is_withdrawn_from_the_others_alone() {
     exchange(&[&laptop, &desktop, &ben]);
     assert_eq!(laptop.sight(), desktop.sight());
 
-    laptop.text(&["relabel", "--episode", &id, "--wing=diary"]);
+    laptop.text(&["relabel", &id, "--wing=diary"]);
     laptop.text(&["update", &id, "A private quokka."]);
     laptop.text(&["sync", &own]);
     exchange(&[&laptop, &desktop, &ben]);
-    [&desktop, &laptop].map(|machine| machine.text(&["sync", &own]));
+    for machine in [&desktop, &laptop] {
+        machine.text(&["sync", &own]);
+    }
     assert!(ben.texts().is_empty() && !target.plain_text().contains("quokka"));
     assert_eq!([laptop.texts(), desktop.texts()], [["A private quokka."]; 2]);
 }
