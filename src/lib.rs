@@ -17,7 +17,8 @@
 //! | Move it to a server | [`Options::migrate`], [`backend`] |
 //!
 //! The default features build the `annals` binary too, so a program should set `default-features = false`. It may
-//! then ask for `postgres`, `pgvector`, `chroma`, `qdrant`, `remote-embedder`, `s3`, `cuda` or `metal`.
+//! then ask for `postgres`, `pgvector`, `chroma`, `pinecone`, `qdrant`, `weaviate`, `remote-embedder`, `s3`, `cuda` or
+//! `metal`.
 
 // The front ends name the library as any other program would.
 #[cfg(feature = "cli")]

@@ -93,7 +93,7 @@ pub(crate) fn migrate(store: &Store, backend: Option<&str>, vectors: Option<&str
     let is_kept = |old: &Remote| new_remote.as_ref().is_some_and(|new| new.is(old));
     if let Some(old) = old_remote.filter(|old| !is_kept(old)) {
         // Other hosts may go on with the old log, and so with its index.
-        if is_log_left || old.call(|index| index.reset(1)).is_err() {
+        if is_log_left || old.abandon().is_err() {
             done.left_behind.push(format!("the collection {} of {}", old.collection, old.placement));
         }
     }

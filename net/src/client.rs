@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use ureq::http::{self, Method, Uri};
+use ureq::http::{self, HeaderMap, Method, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
@@ -131,7 +131,8 @@ impl Client {
         let words = without_credentials(&String::from_utf8_lossy(&body), &self.credentials);
         let reason = match (status.as_u16(), words.trim()) {
             // A server may quote a part of the key that it refuses.
-            (401 | 403, _) => "check the credentials".into(),
+            (401, _) => "check the credentials".into(),
+            (403, _) => "check the credentials, their permissions and any quota".into(),
             (_, "") => "it gave no reason".into(),
             (_, words) => words[..words.floor_char_boundary(EXCERPT_BYTES)].replace(char::is_control, " "),
         };
@@ -181,19 +182,28 @@ impl Request<'_> {
         Self { timeout: self.timeout * BULK_FACTOR, patience: Patience::LONG, ..self }
     }
 
-    /// Sends `body`, if the method takes one, and reads the answer. The time-out is for a whole attempt.
+    /// Sends `body`, if the method takes one, and reads the answer, of which an empty one is `null`. The time-out is for
+    /// a whole attempt.
     pub fn json<T: DeserializeOwned>(self, body: &impl Serialize) -> Result<T, Error> {
+        self.json_with_headers(body).map(|(reply, _)| reply)
+    }
+
+    /// Like [`json`](Self::json), and gives the answer's headers too.
+    pub fn json_with_headers<T: DeserializeOwned>(self, body: &impl Serialize) -> Result<(T, HeaderMap), Error> {
         let client = self.client;
         let body = matches!(self.method, Method::POST | Method::PUT).then(|| serde_json::to_vec(body));
         let body = body.transpose().map_err(|cause| client.unreachable(cause))?.unwrap_or_default();
         let url = self.url.parse().map_err(|cause| client.unreachable(http::Error::from(cause)))?;
-        let reply = self.retrying(|| match self.send(&url, Some(&body))? {
+        let (reply, headers) = self.retrying(|| match self.send(&url, Some(&body))? {
             response if response.status().is_success() => {
-                response.into_body().into_with_config().limit(REPLY_BYTES).read_to_vec().map_err(|it| self.failure(it))
+                let (head, body) = response.into_parts();
+                let reply = body.into_with_config().limit(REPLY_BYTES).read_to_vec().map_err(|it| self.failure(it))?;
+                Ok((reply, head.headers))
             }
             response => Err(client.refusal(response)),
         })?;
-        serde_json::from_slice(&reply).map_err(|source| Error::Garbled { server: client.server(), source })
+        let reply = serde_json::from_slice(if reply.is_empty() { b"null" } else { &reply });
+        Ok((reply.map_err(|source| Error::Garbled { server: client.server(), source })?, headers))
     }
 
     /// Gives the answer to be read. The time-out is for each silence, since a download may need an hour.

@@ -10,5 +10,5 @@ mod retry;
 pub use client::{BULK_FACTOR, Client, Redirects, Request, Response};
 pub use error::{BadUrl, Error, without_credentials};
 pub use proxy::{is_loopback, proxy_for};
-pub use retry::{Patience, backoff};
-pub use ureq::http::{Method, Uri};
+pub use retry::{Patience, backoff, wait_until};
+pub use ureq::http::{HeaderMap, Method, Uri};

@@ -1,7 +1,7 @@
 //! When to try again.
 
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{mem, thread};
 
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
@@ -15,6 +15,23 @@ const NOTICEABLE: Duration = Duration::from_secs(5);
 /// The pause after a failure that follows `failures` others: from a quarter of a second, doubling, to five minutes.
 pub fn backoff(failures: u32) -> Duration {
     Duration::from_millis(250).saturating_mul(2_u32.saturating_pow(failures)).min(Duration::from_secs(300))
+}
+
+/// Asks `is_done` until it says so or `limit` has passed, and at least once. It asks less often as time goes by, so
+/// that neither a short wait is drawn out nor a long one comes near a rate limit.
+pub fn wait_until<E>(limit: Duration, mut is_done: impl FnMut() -> Result<bool, E>) -> Result<bool, E> {
+    let (started, mut has_warned) = (Instant::now(), false);
+    while !is_done()? {
+        let elapsed = started.elapsed();
+        if elapsed >= limit {
+            return Ok(false);
+        }
+        if elapsed >= NOTICEABLE && !mem::replace(&mut has_warned, true) {
+            tracing::warn!("waiting up to {} s for a server to catch up with its writes", limit.as_secs());
+        }
+        thread::sleep((elapsed / 4).clamp(Duration::from_millis(25), Duration::from_secs(1)));
+    }
+    Ok(true)
 }
 
 /// For how long after the first attempt another may begin.

@@ -1,5 +1,7 @@
 //! The contract of a vector index.
 
+use std::time::Duration;
+
 use serde::Serialize;
 
 /// Why a call to an index failed. Its text is shown and kept, so it must hold no credentials.
@@ -11,9 +13,9 @@ pub type IndexResult<T> = Result<T, IndexError>;
 /// One store's vectors, in a database that finds the nearest.
 ///
 /// An index is disposable, and Annals keeps it level with the log: it repeats whatever a failure interrupts, and
-/// refills an index that is lost. So a write need only be safe to repeat, and be durable and searchable on return.
-/// Calls come from threads that may block, and each should give up after a few seconds. One writer calls at a time,
-/// beside any number of searches.
+/// refills an index that is lost. So a write need only be safe to repeat, and be durable and searchable on return, or
+/// else [settle](Self::settle) later. Calls come from threads that may block, and each should give up after a few
+/// seconds. One writer calls at a time, beside any number of searches.
 ///
 /// An index is given no text, and no names: only vectors, numbers and digests.
 pub trait VectorIndex: Send + Sync + 'static {
@@ -33,7 +35,8 @@ pub trait VectorIndex: Send + Sync + 'static {
 
     /// The `limit` points nearest to `vector` by cosine, of those that `filter` admits, in any order.
     ///
-    /// They may be approximate, but there should be fewer only if the filter admits fewer.
+    /// They may be approximate, but there should be fewer only if the filter admits fewer. An index that cannot yet
+    /// search all that came before a [`position`](Self::position) that it gave finds none, and the host compares them all.
     fn search(&self, vector: &[f32], filter: &Filter, limit: usize) -> IndexResult<Vec<Neighbour>>;
 
     /// What the index holds. It is asked only of one that has a position.
@@ -44,6 +47,15 @@ pub trait VectorIndex: Send + Sync + 'static {
 
     /// Keeps a short text that says how far the points have come. It must be lost whenever they are.
     fn set_position(&self, position: &str) -> IndexResult<()>;
+
+    /// For an index whose reads lag behind its writes: waits up to `patience` for them to show every write so far,
+    /// by any process, and says whether they do. From then on it must give no earlier position.
+    ///
+    /// A writer calls it before it trusts the position, before it removes points that it has just added, and before it
+    /// reports anything as forgotten.
+    fn settle(&self, _patience: Duration) -> IndexResult<bool> {
+        Ok(true)
+    }
 }
 
 /// The vector of one episode, or of one part of a long one.
@@ -109,15 +121,6 @@ impl Filter {
             && (self.roles.is_empty() || self.roles.contains(&payload.role))
             && (self.since.unwrap_or(i64::MIN)..=self.until.unwrap_or(i64::MAX)).contains(&payload.time)
     }
-
-    /// Each field of the payload that must have one value, by name.
-    #[cfg(any(feature = "chroma", feature = "qdrant"))]
-    pub(super) fn names(&self) -> impl Iterator<Item = (&'static str, &String)> {
-        let names = [("wing", &self.wing), ("room", &self.room), ("session", &self.session)];
-        [("user", &self.user)]
-            .into_iter()
-            .chain(names.into_iter().filter_map(|(key, name)| Some((key, name.as_ref()?))))
-    }
 }
 
 /// A point that a search found.
@@ -141,13 +144,20 @@ impl Neighbour {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
-    /// How many points, exactly.
+    /// How many points.
     pub points: u64,
+    /// Whether that may be an earlier count, even of an index that has settled.
+    pub may_lag: bool,
 }
 
 impl Stats {
-    /// Those of an index with this many points.
+    /// Those of an index with exactly this many points.
     pub fn new(points: u64) -> Self {
-        Self { points }
+        Self { points, may_lag: false }
+    }
+
+    /// Those of an index that has this many points, or lately had.
+    pub fn lagging(points: u64) -> Self {
+        Self { points, may_lag: true }
     }
 }

@@ -3,17 +3,15 @@
 //! The settings `backend` and `vectors` choose among [`LOGS`] and [`VECTOR_INDEXES`]. For any other vector database,
 //! implement [`VectorIndex`] and pass it to [`Options::vector_index`](crate::Options::vector_index).
 
-#[cfg(feature = "chroma")]
-mod chroma;
 #[cfg(feature = "remote-embedder")]
 pub(crate) mod embedder;
+#[cfg(feature = "_http-index")]
+mod http;
 mod index;
 #[cfg(feature = "pgvector")]
 mod pgvector;
 #[cfg(feature = "postgres")]
 mod postgres;
-#[cfg(feature = "qdrant")]
-mod qdrant;
 mod select;
 
 pub use index::{Filter, IndexError, IndexResult, Neighbour, Payload, Point, Stats, VectorIndex};
@@ -21,18 +19,10 @@ pub(crate) use select::{Backends, LOG_FILE, OwnIndex, Placement};
 pub use select::{LOGS, VECTOR_INDEXES};
 
 /// A server's address. It may hold credentials, so it comes from the environment and passes through no settings.
-#[cfg(any(feature = "chroma", feature = "postgres", feature = "qdrant"))]
+#[cfg(any(feature = "_http-index", feature = "postgres"))]
 fn address(variable: &str) -> crate::Result<String> {
     crate::settings::secret(variable).ok_or_else(|| {
         crate::Error::new(crate::ErrorKind::Invalid, format!("{variable} is not set"))
             .with_hint("set it to the server's URL; a store never keeps one, since it may hold credentials")
-    })
-}
-
-/// A client for the server whose address is in `variable`.
-#[cfg(any(feature = "chroma", feature = "qdrant"))]
-fn client(name: &'static str, variable: &str, timeout: std::time::Duration) -> crate::Result<annals_net::Client> {
-    annals_net::Client::new(name, &address(variable)?, timeout).map_err(|cause| {
-        crate::Error::new(crate::ErrorKind::Invalid, format!("{variable} is not a server's URL: {cause}"))
     })
 }

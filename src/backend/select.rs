@@ -8,6 +8,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::VectorIndex;
+#[cfg(feature = "_http-index")]
+use super::http;
 #[cfg(feature = "postgres")]
 use super::postgres::{Database, PostgresLog};
 use crate::error::{Error, ErrorKind, Result};
@@ -32,6 +34,10 @@ pub const VECTOR_INDEXES: &[&str] = &[
     "qdrant",
     #[cfg(feature = "chroma")]
     "chroma",
+    #[cfg(feature = "pinecone")]
+    "pinecone",
+    #[cfg(feature = "weaviate")]
+    "weaviate",
 ];
 
 /// Where a log or a vector index is. The default is the store's folder.
@@ -72,7 +78,6 @@ pub(crate) type OwnIndex = (String, Arc<dyn VectorIndex>);
 /// Makes backends. None of them connects until it is used.
 #[derive(Clone)]
 pub(crate) struct Backends {
-    #[cfg_attr(not(any(feature = "chroma", feature = "postgres", feature = "qdrant")), expect(dead_code))]
     pub timeout: Duration,
     pub own_index: Option<OwnIndex>,
 }
@@ -102,7 +107,7 @@ impl Backends {
 
     /// The index whose points are in `collection`, a name of small letters, digits and underscores. The embedded one is
     /// a projection, and so none.
-    #[cfg_attr(not(any(feature = "chroma", feature = "pgvector", feature = "qdrant")), expect(unused_variables))]
+    #[cfg_attr(not(any(feature = "_http-index", feature = "pgvector")), expect(unused_variables))]
     pub fn index(&self, name: &str, collection: &str) -> Result<(Placement, Option<Arc<dyn VectorIndex>>)> {
         let (target, index): (Option<String>, Arc<dyn VectorIndex>) = match (name, &self.own_index) {
             (EMBEDDED, _) => return Ok((Placement::default(), None)),
@@ -114,15 +119,13 @@ impl Backends {
                 (Some(database.target.to_string()), Arc::new(super::pgvector::Pgvector::new(database, collection)))
             }
             #[cfg(feature = "qdrant")]
-            ("qdrant", _) => {
-                let index = super::qdrant::Qdrant::new(collection, self.timeout)?;
-                (Some(index.target().to_owned()), Arc::new(index))
-            }
+            ("qdrant", _) => http::open::<http::qdrant::Qdrant>(collection, self.timeout)?,
             #[cfg(feature = "chroma")]
-            ("chroma", _) => {
-                let index = super::chroma::Chroma::new(collection, self.timeout)?;
-                (Some(index.target()), Arc::new(index))
-            }
+            ("chroma", _) => http::open::<http::chroma::Chroma>(collection, self.timeout)?,
+            #[cfg(feature = "pinecone")]
+            ("pinecone", _) => http::open::<http::pinecone::Pinecone>(collection, self.timeout)?,
+            #[cfg(feature = "weaviate")]
+            ("weaviate", _) => http::open::<http::weaviate::Weaviate>(collection, self.timeout)?,
             _ => return Err(unknown("vector index", name, VECTOR_INDEXES)),
         };
         Ok((Placement::new(name, target.as_deref()), Some(index)))

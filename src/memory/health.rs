@@ -175,7 +175,7 @@ fn verify(store: &Store) -> Result<Verification> {
         }
         checks.push(check("embeddings", store.embeddings.verify())?);
         if let Some(remote) = store.remote.current()? {
-            checks.push(check("remote", store.remote.verify(&remote))?);
+            checks.push(check("remote", store.remote.verify(&remote).map(drop))?);
         }
         checks.extend(Some(check("census", store.census.verify())?).filter(|check| check.damage.is_some()));
     }

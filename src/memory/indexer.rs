@@ -66,7 +66,7 @@ impl Work {
         let has_more = self.to_level.queue.len() > 0;
         // Backing off for want of a model would hold up the projections.
         let has_embedded = self.embed(store).or_else(|error| if has_more { Ok(false) } else { Err(error) })?;
-        match store.remote.feed_step() {
+        match store.remote.feed_step(!has_more && !has_embedded) {
             // Searches and `status` tell of it, and backing off would hold up the rest.
             Err(error) if error.kind() == ErrorKind::Unavailable => Ok(has_more || has_embedded),
             has_fed => Ok(has_fed? || has_more || has_embedded),

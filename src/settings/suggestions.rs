@@ -24,8 +24,12 @@ const CREDENTIALS: &[&str] = &[
     "chroma_api_key",
     "chroma_tenant",
     "chroma_database",
+    "pinecone_url",
+    "pinecone_api_key",
     "qdrant_url",
     "qdrant_api_key",
+    "weaviate_url",
+    "weaviate_api_key",
 ];
 
 /// Gives `error` a hint, if its cause is an unknown setting or choice that is close to a real one.

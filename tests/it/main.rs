@@ -2,7 +2,15 @@
 
 #![expect(clippy::unwrap_used, reason = "a helper that panics fails its test, which is the point")]
 
-#[cfg(all(unix, feature = "chroma", feature = "pgvector", feature = "qdrant", feature = "remote-embedder"))]
+#[cfg(all(
+    unix,
+    feature = "chroma",
+    feature = "pgvector",
+    feature = "pinecone",
+    feature = "qdrant",
+    feature = "remote-embedder",
+    feature = "weaviate"
+))]
 mod backends;
 mod clients;
 mod completions;

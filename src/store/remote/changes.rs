@@ -80,6 +80,14 @@ impl Changes {
         }
     }
 
+    pub fn deletes_any(&self) -> bool {
+        !self.deleted.is_empty()
+    }
+
+    pub fn writes_any(&self) -> bool {
+        !(self.written.is_empty() && self.relabelled.is_empty())
+    }
+
     pub fn send(&self, remote: &Remote) -> Result<()> {
         self.deleted.chunks(A_CALL).try_for_each(|episodes| remote.call(|index| index.delete(episodes)))?;
         self.written.chunks(A_CALL).try_for_each(|points| remote.call(|index| index.upsert(points)))?;

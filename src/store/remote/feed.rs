@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use annals_schemas::{Change, Record, Seq};
+use annals_schemas::{Change, Record};
 
 use super::Remote;
 use super::changes::{Changes, Stored};
@@ -41,33 +42,42 @@ pub(super) struct Feeder<'a> {
     position: IndexPosition,
     /// The user whose episode stopped the last step for want of a vector, and whether it has long waited for one.
     held_back_by: Option<(Owner, bool)>,
+    /// Whether the index may not yet see points that this feeder sent, so that a removal could miss them.
+    has_points_in_flight: bool,
     _turn: Turn,
 }
 
 impl<'a> Feeder<'a> {
-    /// Waits for the turn. None if the store has never had a vector.
+    /// Waits for the turn, and for the index to settle. None if the store has never had a vector.
     pub fn in_turn(source: &'a FeedSource, remote: &'a Remote) -> Result<Option<Self>> {
-        Self::start(source, remote, Turn::take(&source.folder, &*source.log, JOB)?)
+        let turn = Turn::take(&source.folder, &*source.log, JOB)?;
+        Self::start(source, remote, turn, || remote.settle().map(|()| true))
     }
 
-    /// None, too, if another has the turn.
-    pub fn if_free(source: &'a FeedSource, remote: &'a Remote) -> Result<Option<Self>> {
-        Turn::try_take(&source.folder, &*source.log, JOB)?.map_or(Ok(None), |turn| Self::start(source, remote, turn))
+    /// None, too, if another has the turn, or the index does not settle within `patience`.
+    pub fn if_free(source: &'a FeedSource, remote: &'a Remote, patience: Duration) -> Result<Option<Self>> {
+        let Some(turn) = Turn::try_take(&source.folder, &*source.log, JOB)? else { return Ok(None) };
+        Self::start(source, remote, turn, || remote.call(|index| index.settle(patience)))
     }
 
-    /// Empties an index whose position is missing or no longer true.
-    fn start(source: &'a FeedSource, remote: &'a Remote, turn: Turn) -> Result<Option<Self>> {
+    /// Empties an index whose position is missing or no longer true. Only one that has settled gives its latest.
+    fn start(
+        source: &'a FeedSource,
+        remote: &'a Remote,
+        turn: Turn,
+        settle: impl FnOnce() -> Result<bool>,
+    ) -> Result<Option<Self>> {
         let Some(model) = source.descriptor.read()?.embedding else { return Ok(None) };
+        if !settle()? {
+            return Ok(None);
+        }
         let position =
             IndexPosition::of(remote, &*source.log, &model)?.map_or_else(|| empty(source, remote, &model), Ok)?;
-        Ok(Some(Self { source, remote, model, position, held_back_by: None, _turn: turn }))
-    }
-
-    pub fn through(&self) -> Seq {
-        self.position.seq
+        Ok(Some(Self { source, remote, model, position, held_back_by: None, has_points_in_flight: false, _turn: turn }))
     }
 
     pub fn reset(&mut self) -> Result<()> {
+        self.await_points()?;
         empty(self.source, self.remote, &self.model).map(|position| self.position = position)
     }
 
@@ -134,6 +144,7 @@ impl<'a> Feeder<'a> {
     }
 
     /// Deletes what tombstones name, ahead of the events before them, which may wait long for their vectors.
+    /// Returns once the index shows it.
     pub fn purge(&mut self) -> Result<()> {
         self.source.log.settle()?;
         log::across_erasures(|| {
@@ -151,7 +162,8 @@ impl<'a> Feeder<'a> {
             let mut position = self.position.at(self.position.seq, &*view)?;
             position.purged = view.last()?;
             self.commit(&changes, position)
-        })
+        })?;
+        self.remote.settle()
     }
 
     fn vectors_for(&self, records: &[Record]) -> Result<Stored> {
@@ -168,7 +180,19 @@ impl<'a> Feeder<'a> {
         Ok(stored)
     }
 
+    fn await_points(&mut self) -> Result<()> {
+        if self.has_points_in_flight {
+            self.remote.settle()?;
+            self.has_points_in_flight = false;
+        }
+        Ok(())
+    }
+
     fn commit(&mut self, changes: &Changes, position: IndexPosition) -> Result<()> {
+        if changes.deletes_any() {
+            self.await_points()?;
+        }
+        self.has_points_in_flight |= changes.writes_any();
         changes.send(self.remote)?;
         if position != self.position {
             position.save(self.remote)?;

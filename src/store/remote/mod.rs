@@ -8,7 +8,9 @@ mod position;
 mod server;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use annals_net::wait_until;
 use annals_schemas::Seq;
 use parking_lot::Mutex;
 use uuid::Uuid;
@@ -24,6 +26,9 @@ use feed::Feeder;
 use position::IndexPosition;
 pub(crate) use server::Remote;
 
+/// How often an index is asked whether it has been lost, while it is level and nobody searches. Some charge by the request.
+const IDLE_CHECK: Duration = Duration::from_secs(60);
+
 /// What an index finds, and how much of the log it speaks for.
 pub(crate) struct Shortlist {
     pub neighbours: Vec<Neighbour>,
@@ -38,6 +43,8 @@ impl Shortlist {
 /// How far an index has come.
 pub(crate) struct Extent {
     pub points: u64,
+    /// Whether that may be an earlier count.
+    may_lag: bool,
     pub through: Seq,
 }
 
@@ -45,12 +52,14 @@ pub(crate) struct Extent {
 pub(crate) struct RemoteIndex {
     source: FeedSource,
     last: Mutex<Option<Arc<Remote>>>,
+    /// When a worker last found the index level, and at what position.
+    found_level: Mutex<Option<(Instant, IndexPosition)>>,
     is_hurried: bool,
 }
 
 impl RemoteIndex {
     pub(super) fn new(source: FeedSource, is_hurried: bool) -> Self {
-        Self { source, last: Mutex::default(), is_hurried }
+        Self { source, last: Mutex::default(), found_level: Mutex::default(), is_hurried }
     }
 
     /// The store's vector index, unless it is the embedded one.
@@ -89,6 +98,7 @@ impl RemoteIndex {
             collection,
             index,
             folder: self.source.folder.clone(),
+            timeout: descriptor.backends.timeout,
             resting: Mutex::default(),
         };
         Ok(index.transpose().map(remote))
@@ -96,15 +106,16 @@ impl RemoteIndex {
 
     /// The revisions nearest to `query`. On the way, it brings the index a little nearer to the log, if it is behind.
     pub fn shortlist(&self, remote: &Remote, space: &Space, query: &Quantized, filter: &Filter) -> Result<Shortlist> {
-        let mut through = IndexPosition::of(remote, &*self.source.log, &space.record)?
-            .map(|position| position.seq)
-            .unwrap_or_default();
+        // It is what the index says, and not what it was sent, since its reads may lag.
+        let ask =
+            || IndexPosition::of(remote, &*self.source.log, &space.record).map(|it| it.map_or(Seq(0), |it| it.seq));
+        let mut through = ask()?;
         if through < self.source.log.read()?.last()?
             && !self.is_hurried
-            && let Some(mut feeder) = Feeder::if_free(&self.source, remote)?
+            && let Some(mut feeder) = Feeder::if_free(&self.source, remote, Duration::ZERO)?
         {
             feeder.step(feed::EVENTS_A_SEARCH)?;
-            through = feeder.through();
+            through = ask()?;
         }
         let search = |index: &dyn VectorIndex| index.search(&query.unit(), filter, Shortlist::LENGTH);
         Ok(Shortlist { neighbours: if through.0 > 0 { remote.call(search)? } else { Vec::new() }, through })
@@ -115,18 +126,40 @@ impl RemoteIndex {
             Some(model) => IndexPosition::of(remote, &*self.source.log, &model)?,
             None => remote.call(|index| index.position()).map(|_| None)?,
         };
-        let points = position.as_ref().map(|_| remote.call(|index| index.stats())).transpose()?;
+        let stats = position.as_ref().map(|_| remote.call(|index| index.stats())).transpose()?;
         Ok(Extent {
-            points: points.map_or(0, |stats| stats.points),
+            points: stats.map_or(0, |stats| stats.points),
+            may_lag: stats.is_some_and(|stats| stats.may_lag),
             through: position.map(|it| it.seq).unwrap_or_default(),
         })
     }
 
-    /// Takes one step towards the log, unless another process is at it, and says whether there was one to take.
-    pub fn feed_step(&self) -> Result<bool> {
+    /// Takes one step towards the log, unless another process is at it, and says whether there was one to take. Only
+    /// a caller that `is_idle` waits for an index to settle.
+    pub fn feed_step(&self, is_idle: bool) -> Result<bool> {
         let Some(remote) = self.current()? else { return Ok(false) };
-        Feeder::if_free(&self.source, &remote)?
+        if self.is_level(&remote)? {
+            return Ok(false);
+        }
+        Feeder::if_free(&self.source, &remote, if is_idle { remote.timeout } else { Duration::ZERO })?
             .map_or(Ok(false), |mut feeder| Ok(feeder.step(usize::MAX)? || feeder.embed_abandoned()?))
+    }
+
+    /// Whether the index has nothing to take in, or lately had not. It writes nothing, as settling may.
+    fn is_level(&self, remote: &Remote) -> Result<bool> {
+        let Some(model) = self.source.descriptor.read()?.embedding else { return Ok(true) };
+        let is_level = |position: &IndexPosition| position.is_level_with(&*self.source.log.read()?);
+        let mut found = self.found_level.lock();
+        if let Some((_, position)) = found.as_ref().filter(|(time, _)| time.elapsed() < IDLE_CHECK)
+            && is_level(position)?
+        {
+            return Ok(true);
+        }
+        *found = match IndexPosition::of(remote, &*self.source.log, &model)? {
+            Some(position) if is_level(&position)? => Some((Instant::now(), position)),
+            _ => None,
+        };
+        Ok(found.is_some())
     }
 
     /// Runs `work` with the turn at the store's remote index, if it has one and any vectors.
@@ -160,26 +193,31 @@ impl RemoteIndex {
             }
             self.verify(remote)
         };
-        fill(false).or_else(|error| if error.kind() == ErrorKind::Damaged { fill(true) } else { Err(error) })?;
-        Ok(self.extent(remote)?.points)
+        fill(false).or_else(|error| if error.kind() == ErrorKind::Damaged { fill(true) } else { Err(error) })
     }
 
-    /// Checks that a remote index which is level with the log has as many points as it should.
-    pub fn verify(&self, remote: &Remote) -> Result<()> {
-        let Some(model) = self.source.descriptor.read()?.embedding else { return Ok(()) };
+    /// Checks that a remote index which is level with the log has as many points as it should, and gives how many.
+    pub fn verify(&self, remote: &Remote) -> Result<u64> {
+        let Some(model) = self.source.descriptor.read()?.embedding else { return Ok(0) };
         let _turn = Turn::take(&self.source.folder, &*self.source.log, feed::JOB)?;
-        let Extent { points, through } = self.extent(remote)?;
-        let mut expected = (0, 0);
+        remote.settle()?;
+        let Extent { mut points, may_lag, through } = self.extent(remote)?;
+        let (mut backlog, mut expected) = (0, 0);
         for own in self.source.log.read()?.owners()?.into_iter().map(|it| self.source.embeddings.in_passing(it)) {
             own.fetch_all()?;
             let vectors = own.vectors(&model)?;
-            expected = (expected.0 + vectors.backlog().len(), expected.1 + vectors.chunk_count());
+            (backlog, expected) = (backlog + vectors.backlog().len(), expected + vectors.chunk_count());
         }
-        match expected {
-            (0, expected) if points != expected && through == self.source.log.read()?.last()? => {
-                Err(Error::damaged(format!("it holds {points} vectors, and the log gives {expected}")))
-            }
-            _ => Ok(()),
+        if backlog > 0 || points == expected || through != self.source.log.read()?.last()? {
+            return Ok(points);
         }
+        let count_again = || {
+            points = remote.call(|index| index.stats())?.points;
+            Ok::<_, Error>(points == expected)
+        };
+        if may_lag && wait_until(remote.patience(), count_again)? {
+            return Ok(points);
+        }
+        Err(Error::damaged(format!("it holds {points} vectors, and the log gives {expected}")))
     }
 }

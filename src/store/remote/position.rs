@@ -58,6 +58,11 @@ impl IndexPosition {
         Ok(Self { lineage: view.lineage(), seq, checksum, purged: self.purged.max(seq), ..self.clone() })
     }
 
+    /// Whether `view` has nothing more for the index.
+    pub fn is_level_with(&self, view: &dyn View) -> Result<bool> {
+        Ok(self.lineage == view.lineage() && self.seq >= view.last()?)
+    }
+
     pub fn save(&self, remote: &Remote) -> Result<()> {
         remote.call(|index| index.set_position(&serde_json::to_string(self)?))
     }

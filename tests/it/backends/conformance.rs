@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::servers::{Postgres, Service, Variables};
-use super::{PASSWORD, backends, found, import, ready_episodes, some_file_holds};
-use crate::support::{Scratch, column, succeeded};
+use super::servers::{Index, PINECONE, Postgres, QDRANT, Service, Variables, WEAVIATE};
+use super::{PASSWORD, backends, counts, found, import, near, ready_episodes, search, some_file_holds};
+use crate::support::{Scratch, column};
 
 fn host(backend: &str, vectors: &str, mut variables: Variables) -> Scratch {
     variables.extend([("ANNALS_BACKEND", backend.into()), ("ANNALS_VECTORS", vectors.into())]);
@@ -25,23 +25,6 @@ fn diary() -> Vec<Value> {
         .into_iter()
         .chain([json!({ "user": "ben", "key": "bens", "text": "My cat is called Mog." })])
         .collect()
-}
-
-/// The keys that are found by meaning alone, and whether the index supplied them all.
-#[track_caller]
-fn search(host: &Scratch, query: &str, flags: &[&str]) -> (Vec<String>, bool) {
-    let mut command = host.command(&[&["--json", "search", query, "--mode", "vector"], flags].concat());
-    let output = command.env("ANNALS_LOG", "annals::recall=debug").output().unwrap();
-    let is_by_index = output.stderr.is_empty() && backends(host)[1]["lag"] == 0;
-    let results: Value = serde_json::from_str(&succeeded(output)).unwrap();
-    (column(&results["hits"], "key").into_iter().map(str::to_owned).collect(), is_by_index)
-}
-
-#[track_caller]
-fn near(host: &Scratch, query: &str, flags: &[&str]) -> Vec<String> {
-    let (keys, is_by_index) = search(host, query, flags);
-    assert!(is_by_index);
-    keys
 }
 
 fn conforms(host: &Scratch) {
@@ -65,11 +48,11 @@ fn conforms(host: &Scratch) {
     host.text(&["relabel", "--session", "a", "--wing", "farm"]);
     assert_eq!(near(host, "a young cat", &["--wing", "farm"]), ["cat", "dog"]);
     assert_eq!(near(host, "lunch", &["--wing", "home"]), ["soup", "long"]);
-    assert_eq!(backends(host)[1]["count"], 6);
+    counts(host, 6);
 
     host.text(&["fact", "add", "I", "likes", "cumin"]);
     assert_eq!(host.json(&["forget", "--session", "a", "--yes"])["episodes"], 2);
-    assert_eq!(backends(host)[1]["count"], 4);
+    counts(host, 4);
     assert_eq!(near(host, "a young cat", &[]).len(), 3);
     assert_eq!(import(host, &[], diary().into_iter().take(2))["added"], 0);
     assert_eq!(column(&host.json(&["facts"])["facts"], "object"), ["cumin"]);
@@ -114,7 +97,7 @@ fn outlasts<S>(host: &Scratch, server: &mut S, crash: fn(&mut S), resume: fn(&mu
 
     resume(server);
     assert_eq!(near(host, "central heating", &[])[0], "boiler");
-    assert_eq!(backends(host)[1]["count"], 5);
+    counts(host, 5);
     assert_eq!(host.json(&["verify"])["ok"], true);
 }
 
@@ -158,18 +141,36 @@ fn chroma() {
     fills_a_filtered_search(&crowd, 1100);
 }
 
-#[test]
-#[ignore = "needs Qdrant at ANNALS_TEST_QDRANT_URL, or its stand-in: source .ci/backends.sh"]
-fn qdrant() {
-    let (stand_in, variables) = Service::qdrant();
-    let [story, crowd] = [(); 2].map(|()| host("embedded", "qdrant", variables.clone()));
+fn conforms_or_its_stand_in_does(index: &Index) {
+    let (stand_in, variables) = Service::real_or_stand_in(index);
+    let [story, crowd] = [(); 2].map(|()| host("embedded", index.name, variables.clone()));
     conforms(&story);
+    let refusal = story.command(&["rebuild"]).env(index.key, "wrong-zq7").output().unwrap().stderr;
+    let refusal = String::from_utf8(refusal).unwrap();
     if let Some(mut server) = stand_in {
-        outlasts(&story, &mut server, Service::crash, Service::resume);
-        let refusal = story.command(&["rebuild"]).env("ANNALS_QDRANT_API_KEY", "wrong-zq7").output().unwrap().stderr;
-        let refusal = String::from_utf8(refusal).unwrap();
         assert!(refusal.contains("check the credentials") && !refusal.contains("zq7"), "{refusal}");
+        server.control(json!({}));
+        outlasts(&story, &mut server, Service::crash, Service::resume);
+        server.control(json!({}));
     } else {
         fills_a_filtered_search(&crowd, 1100);
     }
+}
+
+#[test]
+#[ignore = "needs Qdrant at ANNALS_TEST_QDRANT_URL, or its stand-in: source .ci/backends.sh"]
+fn qdrant() {
+    conforms_or_its_stand_in_does(&QDRANT);
+}
+
+#[test]
+#[ignore = "needs Pinecone at ANNALS_TEST_PINECONE_URL, or its stand-in: source .ci/backends.sh"]
+fn pinecone() {
+    conforms_or_its_stand_in_does(&PINECONE);
+}
+
+#[test]
+#[ignore = "needs Weaviate at ANNALS_TEST_WEAVIATE_URL, or its stand-in: source .ci/backends.sh"]
+fn weaviate() {
+    conforms_or_its_stand_in_does(&WEAVIATE);
 }

@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use super::servers::{Postgres, Service};
+use super::servers::{PINECONE, Postgres, Service, WEAVIATE};
 use super::{PASSWORD, backends, found, import, ready_episodes, some_file_holds};
 use crate::support::Scratch;
 
@@ -86,6 +86,21 @@ fn a_store_goes_round_the_backends_unchanged() {
     let stranger = Scratch::with_variables(postgres.variables());
     stranger.text(&["add", "Another store."]);
     assert!(stranger.failure(1, &["migrate", "--backend", "postgres"]).contains("already holds other memories"));
+}
+
+#[test]
+#[ignore = "needs the stand-ins for Pinecone and Weaviate: source .ci/backends.sh"]
+fn a_store_goes_through_pinecone_and_weaviate_and_leaves_them_empty() {
+    let [(pinecone, first), (weaviate, second)] = [PINECONE, WEAVIATE].map(|index| Service::stand_in(&index));
+    let host = Scratch::with_variables([first, second].concat());
+    fill(&host);
+    let before = answers(&host);
+    for (vectors, held) in [("pinecone", [2, 0]), ("weaviate", [0, 2]), ("embedded", [0, 0])] {
+        let done = migrate(&host, "embedded", vectors);
+        assert!(done["points"] == held[0] + held[1] && done["left_behind"] == json!([]), "{done}");
+        assert_eq!([&pinecone, &weaviate].map(|server| server.control(json!({}))["held"].take()), held);
+        assert!(answers(&host) == before && !some_file_holds(&host.store(), PASSWORD));
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use annals::backend::{Filter, IndexResult, Neighbour, Point, Stats, VectorIndex};
 use annals::{ErrorKind, Labels, Memory, Mode, NewEpisode, Query, Selection, UserMemory};
@@ -20,6 +21,8 @@ struct State {
     calls_left: Option<usize>,
     writes: Vec<&'static str>,
     ignores_filters: bool,
+    /// Whether it fails to settle while its latest write is a removal.
+    sits_on_deletions: bool,
 }
 
 impl InMemory {
@@ -79,6 +82,11 @@ impl VectorIndex for InMemory {
     fn set_position(&self, position: &str) -> IndexResult<()> {
         self.call(None).map(|mut state| state.position = Some(position.into()))
     }
+
+    fn settle(&self, _: Duration) -> IndexResult<bool> {
+        self.call(None)
+            .map(|state| !(state.sits_on_deletions && matches!(state.writes.last(), Some(&("delete" | "reset")))))
+    }
 }
 
 async fn open(scratch: &Scratch, index: &InMemory) -> (Memory, UserMemory) {
@@ -123,6 +131,36 @@ async fn it_is_sent_only_what_has_changed_and_is_not_trusted() {
     user.add("Another store.").await.unwrap();
     assert_eq!(stranger.index().await.unwrap_err().kind(), ErrorKind::BackendMismatch);
     assert_eq!(scratch.json(&["search", "oolong", "--user", "ana"])["notices"].as_array().unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn a_forget_fails_until_the_index_confirms_it() {
+    let (scratch, index) = (Scratch::new(), InMemory::default());
+    let (memory, ana) = open(&scratch, &index).await;
+    ana.add_all([note("bike", "My bicycle has a flat tyre."), note("tea", "I drink oolong.")]).await.unwrap();
+    memory.index().await.unwrap();
+    index.0.lock().sits_on_deletions = true;
+    let forget = || ana.forget(Selection::Session("bike".into()));
+    for _ in 0..2 {
+        assert!(forget().await.unwrap_err().to_string().contains("has not confirmed its writes"));
+        assert_eq!(nearest(&ana, "cycling").await, ["tea"]);
+    }
+    index.0.lock().sits_on_deletions = false;
+    forget().await.unwrap();
+    assert_eq!(index.writes(), ["reset", "upsert", "delete"]);
+
+    // One that was down has missed the deletion, and must confirm that it has been emptied.
+    let forget = || ana.forget(Selection::Session("tea".into()));
+    index.0.lock().calls_left = Some(0);
+    forget().await.unwrap_err();
+    *index.0.lock() = State { sits_on_deletions: true, ..State::default() };
+    let outcome = loop {
+        match forget().await.map_err(|error| error.to_string()) {
+            Err(resting) if resting.contains("it is down") => {}
+            outcome => break outcome,
+        }
+    };
+    assert!(outcome.unwrap_err().contains("has not confirmed its writes"));
 }
 
 #[tokio::test]

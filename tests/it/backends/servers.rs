@@ -1,4 +1,4 @@
-//! Real servers on loopback, each one test's own, so that it may stop them.
+//! Real servers and stand-ins on loopback, each one test's own, so that it may stop them.
 
 use std::fs::{self, File};
 use std::net::{TcpListener, TcpStream};
@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::Duration;
 use std::{env, iter, thread};
 
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::PASSWORD;
@@ -107,6 +108,23 @@ impl Drop for Postgres {
     }
 }
 
+/// A vector index that has a stand-in, with the variables for its address and its key.
+pub struct Index {
+    pub name: &'static str,
+    url: &'static str,
+    pub key: &'static str,
+}
+
+pub const PINECONE: Index = Index { name: "pinecone", url: "ANNALS_PINECONE_URL", key: "ANNALS_PINECONE_API_KEY" };
+pub const QDRANT: Index = Index { name: "qdrant", url: "ANNALS_QDRANT_URL", key: "ANNALS_QDRANT_API_KEY" };
+pub const WEAVIATE: Index = Index { name: "weaviate", url: "ANNALS_WEAVIATE_URL", key: "ANNALS_WEAVIATE_API_KEY" };
+
+impl Index {
+    fn variables(&self, url: String, key: String) -> Variables {
+        vec![(self.url, url), (self.key, key)]
+    }
+}
+
 /// A server that speaks HTTP.
 pub struct Service {
     command: Command,
@@ -125,16 +143,33 @@ impl Service {
     }
 
     /// The real one, if the environment names one, and otherwise a stand-in.
-    pub fn qdrant() -> (Option<Self>, Variables) {
-        let variables = |url, key| vec![("ANNALS_QDRANT_URL", url), ("ANNALS_QDRANT_API_KEY", key)];
-        if let Ok(url) = env::var("ANNALS_TEST_QDRANT_URL") {
-            return (None, variables(url, env::var("ANNALS_TEST_QDRANT_API_KEY").unwrap_or_default()));
+    pub fn real_or_stand_in(index: &Index) -> (Option<Self>, Variables) {
+        let for_tests = |variable: &str| env::var(variable.replacen("ANNALS_", "ANNALS_TEST_", 1));
+        match for_tests(index.url) {
+            Ok(url) => (None, index.variables(url, for_tests(index.key).unwrap_or_default())),
+            Err(_) => {
+                let (server, variables) = Self::stand_in(index);
+                (Some(server), variables)
+            }
         }
+    }
+
+    pub fn stand_in(index: &Index) -> (Self, Variables) {
         let mut command = Command::new(required("ANNALS_TEST_PYTHON"));
-        command.args(["-B", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/qdrant_stand_in.py"), PASSWORD]);
+        command.args(["-B", &format!("{}/tests/{}_stand_in.py", env!("CARGO_MANIFEST_DIR"), index.name), PASSWORD]);
         let server = Self::start(command);
-        let url = format!("http://127.0.0.1:{}", server.port);
-        (Some(server), variables(url, PASSWORD.into()))
+        let variables = index.variables(format!("http://127.0.0.1:{}", server.port), PASSWORD.into());
+        (server, variables)
+    }
+
+    /// Sets some of a stand-in's options, and gives its report. It must have found no fault with any request.
+    #[track_caller]
+    pub fn control(&self, options: Value) -> Value {
+        let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
+        let mut reply = agent.post(format!("http://127.0.0.1:{}/stand-in", self.port)).send_json(options).unwrap();
+        let report: Value = reply.body_mut().read_json().unwrap();
+        assert_eq!(report["faults"], json!([]));
+        report
     }
 
     /// The port is the command's last argument.

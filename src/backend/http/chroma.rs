@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use annals_net::{Client, Method, Request};
 use parking_lot::Mutex;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Filter, IndexResult, Neighbour, Payload, Point, Stats, VectorIndex};
+use super::condition::{Condition, conditions, in_mongo_syntax};
+use super::{Adapter, if_found};
+use crate::backend::{Filter, IndexResult, Neighbour, Payload, Point, Stats, VectorIndex};
 use crate::error::{Error, ErrorKind, Result};
 use crate::settings::secret;
 
@@ -20,7 +22,7 @@ const DEFAULT_DATABASE: &str = "tenants/default_tenant/databases/default_databas
 const CLOUD_RECORDS: usize = 300;
 const CLOUD_PREDICATES: usize = 8;
 
-pub(super) struct Chroma {
+pub(crate) struct Chroma {
     client: Client,
     /// The path of the tenant's database.
     database: String,
@@ -56,8 +58,8 @@ impl<'a> Records<'a> {
     }
 }
 
-impl Chroma {
-    pub fn new(collection: &str, timeout: Duration) -> Result<Self> {
+impl Adapter for Chroma {
+    fn new(collection: &str, timeout: Duration) -> Result<Self> {
         let key = secret(KEY_VARIABLE);
         // The cloud reads the first header, and a gateway before one's own server usually the second.
         let bearer = key.clone().filter(|_| secret(VARIABLE).is_some_and(|url| !url.contains('@')));
@@ -68,13 +70,15 @@ impl Chroma {
         Ok(Self { client, database, has_quotas: false.into(), name: collection.to_owned(), id: Mutex::default() })
     }
 
-    pub fn target(&self) -> String {
+    fn target(&self) -> String {
         match self.database.as_str() {
             DEFAULT_DATABASE => self.client.target().to_owned(),
             database => format!("{}/{database}", self.client.target()),
         }
     }
+}
 
+impl Chroma {
     fn request(&self, method: Method, path: &str) -> Request<'_> {
         self.client.request(method, &format!("/api/v2/{}/collections{path}", self.database))
     }
@@ -127,22 +131,13 @@ fn name_in(variable: &str, default: &str) -> Result<String> {
     Err(Error::new(ErrorKind::Invalid, format!("{variable} may hold only letters, digits, `-`, `_` and `.`")))
 }
 
-fn if_found<T: DeserializeOwned>(request: Request) -> IndexResult<Option<T>> {
-    match request.json(&()) {
-        Err(error) if error.status() == Some(404) => Ok(None),
-        answer => Ok(Some(answer?)),
-    }
-}
-
 fn condition(filter: &Filter, has_quotas: bool) -> Value {
-    let mut all: Vec<_> = filter.names().map(|(key, name)| json!({ key: { "$eq": name } })).collect();
-    all.extend(filter.since.map(|since| json!({ "time": { "$gte": since } })));
-    all.extend(filter.until.map(|until| json!({ "time": { "$lte": until } })));
+    let mut all = conditions(filter);
     // Each role may count as a comparison. The host applies every filter again, so this one can be left to it.
-    let has_room = !has_quotas || all.len() + filter.roles.len() <= CLOUD_PREDICATES;
-    all.extend((has_room && !filter.roles.is_empty()).then(|| json!({ "role": { "$in": filter.roles } })));
-    // Chroma refuses a conjunction of one.
-    if all.len() == 1 { all.remove(0) } else { json!({ "$and": all }) }
+    if has_quotas && all.len() - 1 + filter.roles.len() > CLOUD_PREDICATES {
+        all.retain(|condition| !matches!(condition, Condition::AnyOf(..)));
+    }
+    in_mongo_syntax(&all)
 }
 
 impl VectorIndex for Chroma {
@@ -166,7 +161,8 @@ impl VectorIndex for Chroma {
     }
 
     fn delete(&self, episodes: &[String]) -> IndexResult<()> {
-        let delete = |episodes| self.write("/delete", &json!({ "where": { "episode": { "$in": episodes } } }));
+        let delete =
+            |episodes| self.write("/delete", &json!({ "where": in_mongo_syntax(&[Condition::episodes(episodes)]) }));
         self.within_quotas(|has_quotas| {
             episodes.chunks(if has_quotas { CLOUD_PREDICATES } else { CLOUD_RECORDS }).try_for_each(delete)
         })

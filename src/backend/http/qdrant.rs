@@ -7,7 +7,9 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Filter, IndexResult, Neighbour, Point, Stats, VectorIndex};
+use super::Adapter;
+use super::condition::{Condition, conditions};
+use crate::backend::{Filter, IndexResult, Neighbour, Point, Stats, VectorIndex};
 use crate::error::Result;
 use crate::settings::secret;
 
@@ -16,7 +18,7 @@ const KEY_VARIABLE: &str = "ANNALS_QDRANT_API_KEY";
 /// The position is the payload of a point that has no vector and no user, so that it is lost with the others.
 const POSITION_ID: &str = "00000000-0000-0000-0000-000000000000";
 
-pub(super) struct Qdrant {
+pub(crate) struct Qdrant {
     client: Client,
     path: String,
 }
@@ -26,8 +28,8 @@ struct Reply<T> {
     result: T,
 }
 
-impl Qdrant {
-    pub fn new(collection: &str, timeout: Duration) -> Result<Self> {
+impl Adapter for Qdrant {
+    fn new(collection: &str, timeout: Duration) -> Result<Self> {
         let client = super::client("Qdrant", VARIABLE, timeout)?;
         Ok(Self {
             client: client.with_key("api-key", "", secret(KEY_VARIABLE)),
@@ -35,10 +37,12 @@ impl Qdrant {
         })
     }
 
-    pub fn target(&self) -> &str {
-        self.client.target()
+    fn target(&self) -> String {
+        self.client.target().to_owned()
     }
+}
 
+impl Qdrant {
     fn request(&self, method: Method, action: &str) -> Request<'_> {
         self.client.request(method, &format!("{}{action}", self.path))
     }
@@ -66,12 +70,14 @@ fn result_of<T: DeserializeOwned>(request: Request, body: &impl Serialize) -> In
     Ok(request.json::<Reply<T>>(body)?.result)
 }
 
-fn conditions(filter: &Filter) -> Vec<Value> {
-    let Filter { roles, since, until, .. } = filter;
-    let mut all: Vec<_> = filter.names().map(|(key, name)| json!({ "key": key, "match": { "value": name } })).collect();
-    all.extend((!roles.is_empty()).then(|| json!({ "key": "role", "match": { "any": roles } })));
-    all.extend(since.or(*until).map(|_| json!({ "key": "time", "range": { "gte": since, "lte": until } })));
-    all
+fn all_of<'a>(conditions: impl IntoIterator<Item = Condition<'a>>) -> Value {
+    let one = |condition| match condition {
+        Condition::Equal(key, name) => json!({ "key": key, "match": { "value": name } }),
+        Condition::AnyOf(key, names) => json!({ "key": key, "match": { "any": names } }),
+        Condition::AtLeast(key, bound) => json!({ "key": key, "range": { "gte": bound } }),
+        Condition::AtMost(key, bound) => json!({ "key": key, "range": { "lte": bound } }),
+    };
+    json!({ "must": Vec::from_iter(conditions.into_iter().map(one)) })
 }
 
 impl VectorIndex for Qdrant {
@@ -106,7 +112,7 @@ impl VectorIndex for Qdrant {
     }
 
     fn delete(&self, episodes: &[String]) -> IndexResult<()> {
-        let filter = json!({ "must": [{ "key": "episode", "match": { "any": episodes } }] });
+        let filter = all_of([Condition::episodes(episodes)]);
         self.write(Method::POST, "/points/delete", &json!({ "filter": filter }))
     }
 
@@ -125,7 +131,7 @@ impl VectorIndex for Qdrant {
             revision: u64,
         }
 
-        let filter = json!({ "must": conditions(filter) });
+        let filter = all_of(conditions(filter));
         let query = json!({ "query": vector, "filter": filter, "limit": limit, "with_payload": ["revision"] });
         let Found { points } = result_of(self.request(Method::POST, "/points/query"), &query)?;
         Ok(points.into_iter().map(|point| Neighbour::new(point.payload.revision, point.score)).collect())
