@@ -138,13 +138,22 @@ impl Recorder<'_> {
 
     /// The life of a new episode under `key`, unless it is to be skipped as forgotten, here or in another store.
     pub(super) fn life_for(&mut self, draft: &Draft, key: &str, rule: IfForgotten) -> Result<Option<u32>> {
-        let (user, may_skip) = (&draft.episode.user, rule == IfForgotten::Skip);
-        let own = self.next_life(user, key, |names| vec![names.episode()])?;
-        let Some(session) = draft.episode.session.as_deref().filter(|_| draft.source.is_some()) else {
-            return Ok(Some(own).filter(|&life| life == 0 || !may_skip));
+        let user = &draft.episode.user;
+        let session = draft.episode.session.as_deref().filter(|_| draft.source.is_some());
+        let of_session = |names: Names| Vec::from_iter(session.map(|session| names.session(session)));
+        let life = self.next_life(user, key, |names| [of_session(names), vec![names.episode()]].concat())?;
+        if life == 0 || rule == IfForgotten::Write {
+            return Ok(Some(life));
+        }
+        // What this store has erased itself, it has judged by the text too, and may have found to be another.
+        let is_key_barred = self.next_life(user, key, |names| vec![names.episode()])? > 0
+            && self.erased_at(&Key::episode(user, key))?.is_none();
+        let is_session_barred = match session {
+            Some(session) if self.next_life(user, key, of_session)? > 0 => {
+                self.erased_at(&Key::revived_session(user, session))?.is_none()
+            }
+            _ => false,
         };
-        let life = self.next_life(user, key, |names| vec![names.episode(), names.session(session)])?;
-        let is_forgotten = own > 0 || life > 0 && self.erased_at(&Key::revived_session(user, session))?.is_none();
-        Ok(Some(life).filter(|_| !(is_forgotten && may_skip)))
+        Ok(Some(life).filter(|_| !is_key_barred && !is_session_barred))
     }
 }
