@@ -14,7 +14,7 @@
 //! | Erase | [`UserMemory::forget`], [`UserMemory::forget_fact`] |
 //! | Keep it safe | [`Memory::snapshot`], [`Memory::restore`], [`Memory::verify`] |
 //! | Have it on other machines | [`Memory::sync`] |
-//! | Move it to a server | [`Options::migrate`], [`backend`] |
+//! | Move it to a server | [`Options::migrate`], [`backend`], [`Memory::confine_role`] |
 //!
 //! The default features build the `annals` binary too, so a program should set `default-features = false`. It may
 //! then ask for `postgres`, `pgvector`, `chroma`, `pinecone`, `qdrant`, `weaviate`, `remote-embedder`, `s3`, `cuda` or
@@ -73,6 +73,7 @@ pub use erasure::{Forgotten, ForgottenFact, Mentions, Reclaimed, UnfinishedForge
 pub use error::{Error, ErrorKind, Result};
 pub use import::project::{CaptureScope, NO_CAPTURE_FILE, Project};
 pub use import::{Format, ImportOptions, ImportProblem, ImportReport, ImportSource, Skip, own_words};
+pub use log::ConfinedRole;
 pub use memory::backends::BackendStatus;
 pub use memory::consolidation::{Consolidated, ConsolidationStatus};
 pub use memory::episodes::Added;

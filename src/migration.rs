@@ -49,6 +49,7 @@ pub(crate) fn discard_unreadable_descriptor(folder: &Path) -> Result<()> {
 /// Moves the log to `backend` and the index to `vectors`. One that is not named stays with the backend that it has,
 /// at the address that the environment gives. The caller keeps erasure from starting on this host.
 pub(crate) fn migrate(store: &Store, backend: Option<&str>, vectors: Option<&str>) -> Result<Migrated> {
+    store.log.check_unconfined("migrate the store")?;
     let old = store.descriptor.recorded()?.unwrap_or_else(|| Descriptor::of_log(store.descriptor.placement.clone()));
     let log = store.descriptor.backends.log(backend.unwrap_or(&store.descriptor.placement.backend), &store.folder)?.0;
     let vectors = store.descriptor.backends.index(vectors.unwrap_or(&old.vectors.backend), "")?.0;
@@ -65,6 +66,12 @@ pub(crate) fn migrate(store: &Store, backend: Option<&str>, vectors: Option<&str
     let old_remote = store.remote.at(old.vectors, &store.descriptor.placement)?;
     let new_remote = store.remote.at(vectors.clone(), &log)?;
     // What can be refused is refused first, and not after hours of embedding.
+    if let Some(shared) = destination.as_ref().map_or(&*store.log, |it| it.log()).shared()
+        && shared.confined_to()?.is_none()
+        && !shared.confined_roles()?.is_empty()
+    {
+        vectors.check_confinable()?;
+    }
     if let Some(remote) = &new_remote {
         remote.call(|index| index.position())?;
     }

@@ -1,6 +1,8 @@
 //! A vector index in PostgreSQL, through pgvector 0.8 or later.
+//!
+//! A confined role sees and writes only its user's points. It has a position of its own, since it sees only their events.
 
-use super::postgres::{Database, Params, Sql};
+use super::postgres::{Database, Params, Sql, enforce_on_indexes};
 use super::{Filter, IndexResult, Neighbour, Payload, Point, Stats, VectorIndex};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -54,6 +56,26 @@ impl Pgvector {
         self.write(sql, params)
     }
 
+    /// Runs statements that empty or replace the tables, and in the same transaction closes any new one to confined roles.
+    fn remake(&self, sql: &str) -> IndexResult<()> {
+        Ok(self.database.retrying(|mut session| {
+            session.begin()?;
+            session.execute(sql)?;
+            if session.confined_to()?.is_none() {
+                enforce_on_indexes(&session)?;
+            }
+            session.commit()
+        })?)
+    }
+
+    /// The table that has this role's position, its key, and that key's value.
+    fn positions(&self) -> Result<(String, &'static str, &'static str)> {
+        Ok(match self.database.confined_to()? {
+            Some(_) => (format!("{}_confined", self.table), "owner", "annals_owner()"),
+            None => (format!("{}_position", self.table), "is_only", "true"),
+        })
+    }
+
     /// The schema that has pgvector's types and operators, which need not be on the search path.
     fn extension(&self) -> Result<String> {
         let sql = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'";
@@ -78,17 +100,25 @@ fn literal(vector: &[f32]) -> String {
 
 impl VectorIndex for Pgvector {
     fn reset(&self, dimensions: usize) -> IndexResult<()> {
+        let table = &self.table;
+        if self.database.confined_to()?.is_some() {
+            // Other hosts count on the user's points, so only those of erased events go.
+            return self.remake(&format!(
+                "DELETE FROM {table} WHERE NOT EXISTS (SELECT FROM annals_events WHERE seq = revision);
+                DELETE FROM {table}_confined"
+            ));
+        }
         self.database.retrying(|session| session.execute("CREATE EXTENSION IF NOT EXISTS vector"))?;
-        let (table, extension) = (&self.table, self.extension()?);
+        let extension = self.extension()?;
         // Tables that will do are emptied and kept, with whatever has been granted on them or built over them.
         let fits = "SELECT FROM pg_attribute WHERE attrelid = to_regclass($1) AND attname = 'embedding'
             AND atttypmod = $2::bigint AND to_regclass($1 || '_position') IS NOT NULL";
         if !self.database.query(fits, &[table, &(dimensions as i64)])?.is_empty() {
-            return self.write(&format!("TRUNCATE {table}, {table}_position"), &[]);
+            return self.remake(&format!("TRUNCATE {table}, {table}_position; DROP TABLE IF EXISTS {table}_confined"));
         }
         // The planner's statistics would keep samples of the vectors, which a deletion cannot reach.
         let sql = format!(
-            r#"DROP TABLE IF EXISTS {table}, {table}_position;
+            r#"DROP TABLE IF EXISTS {table}, {table}_position, {table}_confined;
             CREATE TABLE {table}_position (is_only boolean PRIMARY KEY DEFAULT true, position text NOT NULL);
             CREATE TABLE {table} (
                 id uuid PRIMARY KEY, revision bigint NOT NULL, episode text COLLATE "C" NOT NULL,
@@ -101,13 +131,14 @@ impl VectorIndex for Pgvector {
             CREATE INDEX ON {table} (owner, session);
             CREATE INDEX ON {table} USING hnsw (embedding {extension}.halfvec_cosine_ops)"#
         );
-        Ok(self.database.retrying(|session| session.execute(&sql))?)
+        self.remake(&sql)
     }
 
     fn upsert(&self, points: &[Point]) -> IndexResult<()> {
         let sql = format!(
             "INSERT INTO {} SELECT id::uuid, revision, episode, owner, wing, room, session, role, time, embedding::{}.halfvec
-            FROM {GIVEN} ON CONFLICT (id) DO UPDATE SET embedding = excluded.embedding, {NEW_PAYLOAD}
+            FROM {GIVEN} ON CONFLICT (id) DO UPDATE
+            SET (embedding, owner, episode) = (excluded.embedding, excluded.owner, excluded.episode), {NEW_PAYLOAD}
             (excluded.revision, excluded.wing, excluded.room, excluded.session, excluded.role, excluded.time)",
             self.table,
             self.extension()?
@@ -162,19 +193,18 @@ impl VectorIndex for Pgvector {
     }
 
     fn position(&self) -> IndexResult<Option<String>> {
-        let exists = "SELECT WHERE to_regclass($1) IS NOT NULL AND to_regclass($1 || '_position') IS NOT NULL";
-        if self.database.query(exists, &[&self.table])?.is_empty() {
+        let (positions, key, own) = self.positions()?;
+        let exists = "SELECT WHERE to_regclass($1) IS NOT NULL AND to_regclass($2) IS NOT NULL";
+        if self.database.query(exists, &[&self.table, &positions])?.is_empty() {
             return Ok(None);
         }
-        let rows = self.database.query(&format!("SELECT position FROM {}_position WHERE is_only", self.table), &[])?;
+        let rows = self.database.query(&format!("SELECT position FROM {positions} WHERE {key} = {own}"), &[])?;
         Ok(rows.first().map(|row| row.get(0)))
     }
 
     fn set_position(&self, position: &str) -> IndexResult<()> {
-        let sql = format!(
-            "INSERT INTO {}_position (position) VALUES ($1) ON CONFLICT (is_only) DO UPDATE SET position = $1",
-            self.table
-        );
+        let (positions, key, own) = self.positions()?;
+        let sql = format!("INSERT INTO {positions} VALUES ({own}, $1) ON CONFLICT ({key}) DO UPDATE SET position = $1");
         Ok(self.database.query(&sql, &[&position]).map(drop)?)
     }
 }

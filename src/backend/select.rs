@@ -57,6 +57,15 @@ impl Placement {
     pub fn is_embedded(&self) -> bool {
         self.backend == EMBEDDED
     }
+
+    /// Fails for a vector index that PostgreSQL could not keep a confined role out of.
+    pub fn check_confinable(&self) -> Result<()> {
+        if self.is_embedded() || self.backend == "pgvector" {
+            return Ok(());
+        }
+        let message = format!("PostgreSQL cannot confine a role within the vector index {self}");
+        Err(Error::new(ErrorKind::Invalid, message).with_hint("a store with confined roles uses embedded or pgvector"))
+    }
 }
 
 impl Default for Placement {

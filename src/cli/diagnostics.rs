@@ -46,6 +46,13 @@ pub async fn note_no_store(memory: &Memory) -> annals::Result<()> {
     Ok(())
 }
 
+/// Says so if a job that is for every user will cover only one.
+pub fn note_confined(memory: &Memory) {
+    if let Some(user) = memory.confined_to() {
+        note(format!("this PostgreSQL role is confined, so this covers only user {user}"));
+    }
+}
+
 /// An error, its causes and its hint, as one line.
 pub fn with_hint(error: &anyhow::Error) -> String {
     hint(error).map_or_else(|| describe(error), |hint| format!("{}; {hint}", describe(error)))

@@ -92,6 +92,8 @@ fn take(store: &ScrubbedParts, steps: &Steps, step: Step, request: Option<Reques
         }
         Step::Projections => store.indexes.scrub(&steps.owners(store)?),
         Step::Embeddings => store.embeddings.prune(&steps.owners(store)?),
+        // A confined role has none, and the store's are cleared by the hosts that can read them.
+        Step::Snapshots if store.log.confined_to()?.is_some() => Ok(()),
         Step::Snapshots => schedule::erase(&store.snapshots, request),
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use annals_schemas::Seq;
 use foldhash::HashMap;
 
-use super::{Entry, Key, Lineage, Transaction, View, Visitor};
+use super::{Entry, Key, Lineage, Owner, Transaction, View, Visitor};
 use crate::error::Result;
 
 pub(crate) struct DryRun {
@@ -47,6 +47,10 @@ impl View for DryRun {
 
     fn seq_of(&self, key: &Key) -> Result<Option<Seq>> {
         self.keys.get(key).map_or_else(|| self.view.seq_of(key), |&seq| Ok(Some(seq)))
+    }
+
+    fn seq_for(&self, key: &Key, owner: Owner) -> Result<Option<Seq>> {
+        self.keys.get(key).map_or_else(|| self.view.seq_for(key, owner), |&seq| Ok(Some(seq)))
     }
 
     fn expect_keys(&self, keys: &mut dyn Iterator<Item = Key>) -> Result<()> {

@@ -32,6 +32,14 @@ impl Owner {
     }
 }
 
+impl Key {
+    /// Whose it is, unless it is the whole store's.
+    pub fn owner(&self) -> Option<Owner> {
+        let name = self.as_bytes().split(|&byte| byte == 0).next().filter(|name| !name.is_empty())?;
+        Some(Owner(Digest::of_bytes(name).0))
+    }
+}
+
 impl From<&UserId> for Owner {
     fn from(user: &UserId) -> Self {
         Self(Digest::of(user).0)

@@ -13,6 +13,7 @@ mod entry;
 mod key;
 mod last_rewrite;
 mod position;
+mod roles;
 mod salvage;
 mod shared;
 mod tokens;
@@ -22,7 +23,7 @@ mod verify;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use annals_schemas::{Change, Record, Revision, Seq};
+use annals_schemas::{Change, Record, Revision, Seq, UserId};
 
 use crate::error::{Error, Result};
 pub(crate) use codec::damaged_log;
@@ -37,6 +38,8 @@ pub(crate) use entry::{Entry, Owner, Tag};
 pub(crate) use key::{Key, RowKey, bare_words};
 pub(crate) use last_rewrite::Rewrite;
 pub(crate) use position::{Lineage, Position};
+pub use roles::ConfinedRole;
+pub(crate) use roles::{Roles, confined, confined_to_another};
 pub(crate) use salvage::salvage;
 pub(crate) use shared::{Claims, Shared};
 pub(crate) use tokens::{SharedTokens, TokenRow, TokenState};
@@ -96,6 +99,16 @@ pub(crate) trait Log: Send + Sync {
     fn shared(&self) -> Option<&dyn Shared> {
         None
     }
+
+    /// The only user whose events this process sees, if its role on the server is confined.
+    fn confined_to(&self) -> Result<Option<&UserId>> {
+        self.shared().map_or(Ok(None), |shared| shared.confined_to())
+    }
+
+    /// Refuses a confined role `what` takes the whole store, such as "take a snapshot".
+    fn check_unconfined(&self, what: &str) -> Result<()> {
+        self.confined_to()?.map_or(Ok(()), |user| Err(confined(user, what)))
+    }
 }
 
 /// Whom a transaction must keep out. A backend may keep out more.
@@ -154,6 +167,16 @@ pub(crate) trait View {
 
     /// The latest event filed under `key`.
     fn seq_of(&self, key: &Key) -> Result<Option<Seq>>;
+
+    /// The same for a key that does not say whose it is. A role that is confined to anyone but `owner` has no say in it.
+    fn seq_for(&self, key: &Key, _owner: Owner) -> Result<Option<Seq>> {
+        self.seq_of(key)
+    }
+
+    /// The event that last erased `key`, in a log with this salt.
+    fn erased_at(&self, key: &Key, salt: &str) -> Result<Option<Seq>> {
+        self.seq_for(&Key::erased(&key.hash(salt)), key.owner().unwrap_or(Owner::STORE))
+    }
 
     /// Visits the first encoded event from `seq` on, if there is one.
     fn peek(&self, seq: Seq, visit: &mut dyn FnMut(Seq, &[u8]) -> Result<()>) -> Result<()> {

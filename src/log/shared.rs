@@ -5,7 +5,7 @@ use crate::digest::Digest;
 use crate::error::Result;
 
 /// The part of a store that is kept beside a shared log, because every host must agree on it or would pay for it again.
-pub(crate) trait Shared: super::SharedTokens {
+pub(crate) trait Shared: super::SharedTokens + super::Roles {
     /// The store's descriptor, if one has been written.
     fn record(&self) -> Result<Option<String>>;
 

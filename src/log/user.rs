@@ -99,6 +99,10 @@ impl<V: Deref<Target: StoreView>> View for UserView<V> {
         self.whole.seq_of(key)
     }
 
+    fn seq_for(&self, key: &Key, owner: Owner) -> Result<Option<Seq>> {
+        self.whole.seq_for(key, owner)
+    }
+
     fn peek(&self, seq: Seq, visit: &mut dyn FnMut(Seq, &[u8]) -> Result<()>) -> Result<()> {
         self.whole.peek(seq, visit)
     }

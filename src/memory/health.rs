@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use annals_schemas::UserId;
 use serde::Serialize;
 
 use super::backends::{self, BackendStatus};
@@ -29,6 +30,9 @@ pub struct Status {
     pub folder: PathBuf,
     /// The version of its format.
     pub format: u32,
+    /// The only user who is covered, if the process's role in PostgreSQL is [confined](Memory::confined_to).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confined_to: Option<UserId>,
     /// The number of the newest event.
     pub events: u64,
     /// How many users have episodes.
@@ -76,6 +80,9 @@ pub struct Verification {
     pub ok: bool,
     /// The log, then each part derived from it. If the log is damaged, the rest cannot be judged and are left out.
     pub checks: Vec<Check>,
+    /// The only user who is covered, if the process's role in PostgreSQL is [confined](Memory::confined_to).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confined_to: Option<UserId>,
 }
 
 /// The verdict on one part of a store.
@@ -125,6 +132,7 @@ fn status(store: &Store, rereads: bool) -> Result<Status> {
     Ok(Status {
         folder: store.folder.clone(),
         format: descriptor.format,
+        confined_to: store.confined_to.clone(),
         events,
         users: census.each(|it| it.episodes).len(),
         episodes,
@@ -179,5 +187,9 @@ fn verify(store: &Store) -> Result<Verification> {
         }
         checks.extend(Some(check("census", store.census.verify())?).filter(|check| check.damage.is_some()));
     }
-    Ok(Verification { ok: checks.iter().all(|check| check.damage.is_none()), checks })
+    Ok(Verification {
+        ok: checks.iter().all(|check| check.damage.is_none()),
+        checks,
+        confined_to: store.confined_to.clone(),
+    })
 }

@@ -58,6 +58,7 @@ impl Memory {
     pub async fn reembed(&self, model: impl Into<String>) -> Result<usize> {
         let model = model.into();
         self.blocking(move |store| {
+            store.log.check_unconfined("change the store's embedding model")?;
             let episodes = store.census.take()?.each(|it| it.episodes);
             store.embeddings.reembed(&model, &episodes).and_then(|embedded| store.remote.feed_all().map(|()| embedded))
         })

@@ -24,6 +24,7 @@ mod parts;
 mod projects;
 mod reclaim;
 pub(crate) mod relabel;
+mod roles;
 mod search;
 mod serving;
 mod sessions;
@@ -49,6 +50,7 @@ use parking_lot::Mutex;
 
 use crate::erasure::SCRATCH_FOLDER;
 use crate::error::{Error, ErrorKind, Result};
+use crate::log;
 use crate::store::Store;
 use crate::sync::SyncKey;
 
@@ -90,9 +92,12 @@ impl Memory {
         self.store.folder.join(SCRATCH_FOLDER)
     }
 
-    /// One user's memories. It fails only if `name` is not a valid name.
+    /// One user's memories. It fails only if `name` is not a valid name, or the process is [confined](Self::confined_to) to another.
     pub fn user(&self, name: impl AsRef<str>) -> Result<UserMemory> {
         let user: UserId = name.as_ref().parse()?;
+        if let Some(own) = self.confined_to().filter(|&own| *own != user) {
+            return Err(log::confined_to_another(own));
+        }
         self.store.indexes.serve((&user).into());
         Ok(UserMemory { memory: self.clone(), user, listener: None })
     }

@@ -35,7 +35,11 @@ impl Memory {
     /// ```
     pub async fn sync(&self, target: impl AsRef<Path>, options: SyncOptions) -> Result<Synced> {
         let (target, keys) = (target.as_ref().to_owned(), self.sync_keys.clone());
-        self.blocking(move |store| sync::sync(&parts::sync(store, &keys), &target, &options)).await
+        self.blocking(move |store| {
+            store.log.check_unconfined("sync")?;
+            sync::sync(&parts::sync(store, &keys), &target, &options)
+        })
+        .await
     }
 
     /// The targets that the store has joined.

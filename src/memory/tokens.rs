@@ -44,12 +44,12 @@ impl Tokens {
     /// What a token grants, unless it is unknown or revoked. It may have [expired](Grant::has_expired).
     pub async fn find(&self, secret: impl Into<String>) -> Result<Option<Grant>> {
         let secret = secret.into();
-        self.0.blocking(move |store| keeper(store).find(&secret)).await
+        self.0.blocking(move |store| keeper(store)?.find(&secret)).await
     }
 
     /// One user's tokens or else all, the oldest first.
     pub async fn list(&self, user: Option<UserId>) -> Result<Vec<Grant>> {
-        self.0.blocking(move |store| keeper(store).list(user.as_ref())).await
+        self.0.blocking(move |store| keeper(store)?.list(user.as_ref())).await
     }
 
     /// Makes a token useless, at once and durably. If a `user` is given, only theirs are found.
@@ -59,10 +59,10 @@ impl Tokens {
     }
 }
 
-fn keeper(store: &Store) -> Keeper<'_> {
-    Keeper::new(&store.folder, &*store.log)
+fn keeper(store: &Store) -> Result<Keeper<'_>> {
+    store.log.check_unconfined("use tokens").map(|()| Keeper::new(&store.folder, &*store.log))
 }
 
 fn changing(store: &Store) -> Result<Keeper<'_>> {
-    store.descriptor.check_account().map(|()| keeper(store))
+    store.descriptor.check_account().and_then(|()| keeper(store))
 }

@@ -34,6 +34,7 @@ impl Checked {
 
 /// Restores a full snapshot and its increments, which may be in any order, and gives how many events they held.
 pub(crate) fn restore(store: &Snapshots, snapshots: &[PathBuf]) -> Result<u64> {
+    store.log.check_unconfined("restore a snapshot")?;
     if !store.log.is_empty()? {
         return Err(occupied(store));
     }

@@ -162,6 +162,7 @@ fn in_turn(store: &Snapshots, work: impl FnOnce(&Archive) -> Result<()>) -> Resu
 }
 
 fn with_archive<T>(store: &Snapshots, target: &Path, work: impl FnOnce(&Archive) -> Result<T>) -> Result<T> {
+    store.log.check_unconfined("keep the store's snapshots")?;
     let (folder, log, home) = (store.folder, store.log, store.descriptor.home()?);
     let descriptor = store.descriptor.read()?;
     let (is_copy, restored_from) = (descriptor.is_copied_to(&home), descriptor.restored_from);

@@ -30,7 +30,7 @@ impl Survivors {
         let salt = log.find(&Key::salt())?.and_then(|it| Some(it.event.change.erased_keys()?.salt.clone()));
         let is_selected = request.map(|(user, selection)| (user, selection, selection.matcher()));
         let is_erased = |key: Key| -> Result<bool> {
-            Ok(salt.as_ref().map(|salt| log.seq_of(&Key::erased(&key.hash(salt)))).transpose()?.flatten().is_some())
+            Ok(salt.as_ref().map(|salt| log.erased_at(&key, salt)).transpose()?.flatten().is_some())
         };
         let (mut edits, mut has_diverged, last) = (Edits::new(), false, log.last()?);
         // For each episode: whether it goes, the events of it that the log lacks, and its latest revision.

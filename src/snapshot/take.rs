@@ -54,6 +54,7 @@ pub(crate) fn take(store: &Snapshots, target: &Path, options: &SnapshotOptions) 
 }
 
 pub(super) fn take_to(store: &Snapshots, target: &dyn Location, options: &SnapshotOptions) -> Result<Manifest> {
+    store.log.check_unconfined("take a snapshot")?;
     let base = options.base.as_deref().map(|base| location::named(base, Path::new(""))).transpose()?;
     store.log.settle()?;
     let view = store.log.read()?;

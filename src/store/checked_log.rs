@@ -14,7 +14,7 @@ use super::descriptor::{self, Descriptor, LOG, mismatch};
 use super::failures;
 use crate::backend::{Backends, LOG_FILE, Placement};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{Edits, Lineage, Log, Shared, StoreView, Transaction, Verdict, View, Writers};
+use crate::log::{Edits, Lineage, Log, Owner, Shared, StoreView, Transaction, Verdict, View, Writers};
 use crate::projection::folders;
 use crate::settings::Settings;
 
@@ -99,7 +99,15 @@ impl CheckedLog {
         if *self.approved.lock() == Some(seen) {
             return Ok(());
         }
-        match self.recorded()?.and_then(|recorded| recorded.id) {
+        let (recorded, confined_to) = (self.recorded()?, self.log.confined_to()?.map(Owner::from));
+        // Files that were derived from one part of the log, or scrubbed by it, say nothing of another.
+        if recorded.as_ref().is_some_and(|recorded| recorded.confined_to != confined_to) {
+            let message = format!("{} was used under a role that reaches other users", self.folder.display());
+            return Err(Error::new(ErrorKind::BackendMismatch, message).with_hint(
+                "each confined user needs a folder of their own, as do the other roles: name one with --store",
+            ));
+        }
+        match recorded.and_then(|recorded| recorded.id) {
             Some(recorded) if recorded != id => {
                 let message =
                     format!("backend mismatch: the database does not hold this store, which was in {}", self.placement);
@@ -110,7 +118,11 @@ impl CheckedLog {
             }
             None if self.log.shared().is_some() && view.is_empty()? => return Ok(()),
             None if self.log.shared().is_some() => Descriptor::revise(&self.folder, |recorded| {
-                Ok(recorded.unwrap_or(Descriptor { id: Some(id), ..Descriptor::of_log(self.placement.clone()) }))
+                Ok(recorded.unwrap_or(Descriptor {
+                    id: Some(id),
+                    confined_to,
+                    ..Descriptor::of_log(self.placement.clone())
+                }))
             })?,
             _ => {}
         }

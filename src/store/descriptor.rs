@@ -29,6 +29,9 @@ pub(crate) struct Descriptor {
     /// Which store a shared log was found to hold, so that a database that is emptied or replaced is noticed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<Uuid>,
+    /// The user whom the role was confined to that this folder was filled under.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confined_to: Option<Owner>,
     #[serde(default, skip_serializing_if = "Placement::is_embedded")]
     pub vectors: Placement,
     /// The model behind the store's vectors, from the first time that any were made.
@@ -94,6 +97,7 @@ impl Descriptor {
             format: FORMAT_VERSION,
             log,
             id: None,
+            confined_to: None,
             vectors: Placement::default(),
             embedding: None,
             home: Vec::new(),

@@ -23,6 +23,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use annals_infer::Hub;
+use annals_schemas::UserId;
 
 use crate::backend::Backends;
 use crate::clock::Clock;
@@ -57,6 +58,8 @@ pub(crate) struct Store {
     pub clock: Clock,
     pub progress: Reporter,
     pub log: Arc<dyn Log>,
+    /// The only user whom the log's server lets this process reach, if it confines its role.
+    pub confined_to: Option<UserId>,
     pub descriptor: Arc<DescriptorFile>,
     pub writer: Arc<Writer>,
     pub indexes: Arc<Indexes>,
@@ -133,6 +136,7 @@ impl Store {
             settings,
             clock,
             progress,
+            confined_to: log.confined_to()?.cloned(),
             log,
             descriptor,
             writer,

@@ -13,7 +13,7 @@ use super::record::Recorder;
 use super::write::{Outcome, Write};
 use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{DryRun, Log, Owner, Verdict, Writers};
+use crate::log::{self, DryRun, Log, Owner, Verdict, Writers};
 
 pub(crate) struct Writer {
     log: Arc<dyn Log>,
@@ -48,7 +48,15 @@ impl Writer {
 
     /// Records the writes in order, all or none, and returns once they are durable.
     pub fn write(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
+        self.check_in_reach(&writes)?;
         self.without_secrets(writes, |writes| self.commit_in_group(writes))
+    }
+
+    /// Refuses a confined role what its server would, and says why.
+    fn check_in_reach(&self, writes: &[Write]) -> Result<()> {
+        let Some(user) = self.log.confined_to()? else { return Ok(()) };
+        let is_own = writes.iter().flat_map(Write::owners).all(|owner| [Owner::STORE, user.into()].contains(&owner));
+        if is_own { Ok(()) } else { Err(log::confined_to_another(user)) }
     }
 
     fn lane_for(&self, writes: &[Write]) -> Arc<Lane> {
@@ -89,6 +97,7 @@ impl Writer {
 
     /// What [`write`](Self::write) would answer now. Nothing is changed or created.
     pub fn preview(&self, writes: Vec<Write>) -> Result<Vec<Outcome>> {
+        self.check_in_reach(&writes)?;
         self.without_secrets(writes, |writes| self.rehearse(writes))
     }
 

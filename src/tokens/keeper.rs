@@ -158,7 +158,9 @@ impl<'a> Keeper<'a> {
         let tokens = Vec::from_iter(tokens.into_iter().filter_map(keyed));
         view.expect_keys(&mut tokens.iter().map(|(key, _)| key.clone()))?;
         for (key, token) in tokens {
-            let is_void = view.find(&key)?.is_some_and(|erasure| token.grant.created <= erasure.event.recorded);
+            let erased = token.grant.user.as_ref().map_or(Ok(None), |user| view.seq_for(&key, user.into()))?;
+            let erasure = erased.map_or(Ok(None), |seq| view.get(seq))?;
+            let is_void = erasure.is_some_and(|erasure| token.grant.created <= erasure.event.recorded);
             void.extend(is_void.then_some(token));
         }
         Ok(void)

@@ -2,11 +2,12 @@
 
 use std::error::Error as _;
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use annals_net::{BULK_FACTOR, Patience};
+use annals_schemas::UserId;
 use annals_workers::with_causes;
 use deadpool_postgres::{Manager, Object, Pool, PoolError};
 use tokio::runtime::{Builder, Runtime};
@@ -18,6 +19,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::address::{Address, VARIABLE};
 use crate::backend;
 use crate::error::{Error, ErrorKind, Result};
+use crate::log::Owner;
 use crate::per_process::PerProcess;
 use crate::settings::secret;
 
@@ -32,6 +34,12 @@ const SESSION_SETTINGS: &str = "
     SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;
     SET enable_seqscan = off; SET jit = off";
 
+/// Whether the policy for confined roles applies to this one.
+const IS_CONFINED: &str = "
+    SELECT FROM pg_policy, unnest(polroles) AS role
+    WHERE polrelid = to_regclass(quote_ident(current_schema()) || '.annals_log') AND polname = 'annals_confined'
+    AND row_security_active(polrelid) AND pg_has_role(role, 'USAGE')";
+
 /// Drives every connection. It is not the program's runtime, which may have one thread, and that waiting for us.
 static RUNTIME: PerProcess<io::Result<Runtime>> = PerProcess::new(|| {
     Builder::new_multi_thread().worker_threads(1).thread_name("annals-postgres").enable_all().build()
@@ -42,6 +50,14 @@ pub(in crate::backend) type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
 /// Something that answers queries.
 pub(in crate::backend) trait Sql {
     fn query(&self, sql: &str, params: Params) -> Result<Vec<Row>>;
+
+    /// The user whom the role was confined to when it was first asked, if it was.
+    fn confined_to(&self) -> Result<Option<&UserId>>;
+
+    /// The same user, as the tables note who wrote a row.
+    fn author(&self) -> Result<Option<i64>> {
+        Ok(self.confined_to()?.map(|user| Owner::from(user).0.cast_signed()))
+    }
 }
 
 #[derive(Clone)]
@@ -52,6 +68,7 @@ pub(in crate::backend) struct Database {
     timeout: Duration,
     /// For how long a server that is away is waited for.
     patience: Duration,
+    confined_to: Arc<OnceLock<Option<UserId>>>,
 }
 
 impl Database {
@@ -63,7 +80,7 @@ impl Database {
         let pool = Pool::builder(Manager::new(address.config, tls)).max_size(CONNECTIONS).build();
         let pool = pool.map_err(|cause| failed(cause.to_string()))?;
         let runtime = RUNTIME.get().as_ref().map_err(|cause| failed(cause.to_string()))?;
-        Ok(Self { pool, runtime, target, timeout, patience })
+        Ok(Self { pool, runtime, target, timeout, patience, confined_to: Arc::default() })
     }
 
     /// Runs `work` on a connection, and again on another while the server is away.
@@ -85,6 +102,18 @@ impl Database {
             session.execute(SESSION_SETTINGS)?;
         }
         Ok(session)
+    }
+
+    /// Asks `sql`, the first time.
+    fn confinement(&self, sql: &impl Sql) -> Result<Option<&UserId>> {
+        if let Some(known) = self.confined_to.get() {
+            return Ok(known.as_ref());
+        }
+        let user = match sql.query(IS_CONFINED, &[])?.is_empty() {
+            true => None,
+            false => Some(sql.query("SELECT annals_user()", &[])?[0].get::<_, &str>(0).parse()?),
+        };
+        Ok(self.confined_to.get_or_init(|| user).as_ref())
     }
 
     fn wait<T>(&self, timeout: Duration, work: impl Future<Output = T>) -> Result<T> {
@@ -119,6 +148,10 @@ impl Database {
 impl Sql for Database {
     fn query(&self, sql: &str, params: Params) -> Result<Vec<Row>> {
         self.retrying(|session| session.query(sql, params))
+    }
+
+    fn confined_to(&self) -> Result<Option<&UserId>> {
+        self.confinement(self)
     }
 }
 
@@ -178,11 +211,19 @@ impl Sql for Session {
     fn query(&self, sql: &str, params: Params) -> Result<Vec<Row>> {
         self.wait(async { self.client().query(&self.client().prepare_cached(sql).await?, params).await })
     }
+
+    fn confined_to(&self) -> Result<Option<&UserId>> {
+        self.database.confinement(self)
+    }
 }
 
 impl<S: Sql> Sql for &S {
     fn query(&self, sql: &str, params: Params) -> Result<Vec<Row>> {
         S::query(self, sql, params)
+    }
+
+    fn confined_to(&self) -> Result<Option<&UserId>> {
+        S::confined_to(self)
     }
 }
 

@@ -2,11 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::database::{Database, Session, Sql};
+use super::database::{Database, Session};
 use super::head::Head;
 use super::numbering::{Frontier, skip_to};
 use super::reader::Reader;
-use super::rewrite::{rewrite, seeing_all, set_generations};
+use super::rewrite::{rewrite, set_generations};
+use super::scour::seeing_all;
+use super::statement::Statement;
 use super::tables::Tables;
 use super::writer::Writer;
 use crate::error::{Error, ErrorKind, Result};
@@ -14,9 +16,19 @@ use crate::log::{Destination, Edits, Empty, Log, Position, Shared, StoreView, Tr
 use crate::waiting::{PATIENCE, wait_for};
 
 /// The update changes nothing, and locks a row that is there.
-const LOCK_OWNERS: &str = "
-    INSERT INTO annals_owners (owner) SELECT unnest($1::bigint[])
-    ON CONFLICT (owner) DO UPDATE SET last = 0 WHERE false";
+pub(super) const LOCK_OWNERS: Statement = Statement {
+    function: "annals_lock_owners",
+    types: &["bigint[]"],
+    guarded: "PERFORM annals_require($1 <@ ARRAY[annals_owner(), 0]); {sql}",
+    sql: "INSERT INTO annals_owners (owner) SELECT unnest($1::bigint[])
+        ON CONFLICT (owner) DO UPDATE SET last = 0 WHERE false",
+};
+pub(super) const LOCK_ALL: Statement = Statement {
+    function: "annals_lock_all",
+    types: &[],
+    guarded: "{sql}",
+    sql: "LOCK annals_owners IN EXCLUSIVE MODE",
+};
 const EMPTY: &str = "
     TRUNCATE annals_events, annals_keys, annals_outline, annals_owners, annals_embeddings;
     ALTER SEQUENCE annals_seq RESTART";
@@ -60,11 +72,11 @@ impl PostgresLog {
         self.database.retrying(|mut session| {
             session.begin()?;
             match writers {
-                Writers::All => session.execute("LOCK annals_owners IN EXCLUSIVE MODE")?,
+                Writers::All => LOCK_ALL.run(&session, &[])?,
                 Writers::Of(owners) => {
-                    session.query(LOCK_OWNERS, &[&Vec::from_iter(owners.iter().map(|it| it.0.cast_signed()))])?;
+                    LOCK_OWNERS.run(&session, &[&Vec::from_iter(owners.iter().map(|it| it.0.cast_signed()))])?
                 }
-            }
+            };
             let head = self.usable(Head::read(&session)?)?;
             work(session, head)
         })
@@ -167,6 +179,7 @@ impl Destination for PostgresLog {
     }
 
     fn begin(&self, source: &dyn StoreView) -> Result<()> {
+        self.check_unconfined("take in another log")?;
         self.locked(Writers::All, |session, head| {
             if head.lineage != source.lineage() || !source.holds(&Reader::new(&session, head).head()?)? {
                 if head.is_published && !head.is_empty {
@@ -176,7 +189,7 @@ impl Destination for PostgresLog {
                     ));
                 }
                 session.execute(EMPTY)?;
-                set_generations(&session, source.rewritten_after(0)?.into_iter())?;
+                set_generations(&session, source.rewritten_after(0)?)?;
             }
             Head { lineage: source.lineage(), is_published: false, ..head }.write(&session)?;
             session.commit()

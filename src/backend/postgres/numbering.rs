@@ -7,6 +7,7 @@
 use annals_schemas::Seq;
 
 use super::database::{Session, Sql};
+use super::statement::Statement;
 use crate::error::Result;
 
 /// A lock's key has 23 bits that tell this store from those in other schemas, above 40 bits for the number.
@@ -16,13 +17,27 @@ macro_rules! with_store {
     };
 }
 
-const FIRST: &str = with_store!(
-    "gate AS MATERIALIZED (SELECT key, pg_advisory_lock_shared(key) FROM store),
-    taken AS MATERIALIZED (SELECT key, nextval('annals_seq') AS seq FROM gate),
-    shown AS MATERIALIZED (SELECT key, seq, pg_advisory_xact_lock_shared(key + seq) FROM taken)
-    SELECT seq, pg_advisory_unlock_shared(key) FROM shown"
-);
-const MORE: &str = "SELECT nextval('annals_seq') FROM generate_series(1, $1::bigint)";
+/// A confined role may store events only under the numbers that it was given, so that it takes nobody else's.
+const ALLOWING: &str =
+    "RETURN QUERY WITH given (seq) AS MATERIALIZED ({sql}) SELECT annals_allow(ARRAY(SELECT seq FROM given))";
+
+pub(super) const FIRST: Statement = Statement {
+    function: "annals_first_number",
+    types: &[],
+    guarded: ALLOWING,
+    sql: with_store!(
+        "gate AS MATERIALIZED (SELECT key, pg_advisory_lock_shared(key) FROM store),
+        taken AS MATERIALIZED (SELECT key, nextval('annals_seq') AS seq FROM gate),
+        shown AS MATERIALIZED (SELECT key, seq, pg_advisory_xact_lock_shared(key + seq) FROM taken)
+        SELECT seq, pg_advisory_unlock_shared(key) FROM shown"
+    ),
+};
+pub(super) const MORE: Statement = Statement {
+    function: "annals_more_numbers",
+    types: &["bigint"],
+    guarded: ALLOWING,
+    sql: "SELECT nextval('annals_seq') FROM generate_series(1, $1::bigint)",
+};
 const FRONTIER: &str = with_store!(
     "gate AS MATERIALIZED (SELECT key, pg_advisory_lock(key) FROM store),
     seen AS MATERIALIZED (SELECT key,
@@ -62,8 +77,8 @@ impl Numbers {
     pub fn next(&mut self, session: &Session, more: usize) -> Result<Seq> {
         if self.unused.is_empty() {
             let rows = match self.taken {
-                0 => session.query(FIRST, &[]),
-                taken => session.query(MORE, &[&(taken.min(more + 1) as i64)]),
+                0 => FIRST.run(session, &[]),
+                taken => MORE.run(session, &[&(taken.min(more + 1) as i64)]),
             }?;
             self.unused.extend(rows.iter().rev().map(|row| Seq(row.get::<_, i64>(0).cast_unsigned())));
             self.taken += rows.len();

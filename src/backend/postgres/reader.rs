@@ -1,34 +1,50 @@
 //! A view of the log that holds no transaction. Events are only ever added, except by erasure, so it is enough to stop at
 //! a number. That is chosen when it is first needed, and until then a lookup finds whatever has been committed.
 
+use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use annals_schemas::Seq;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use tokio_postgres::Row;
 
-use super::database::Sql;
+use super::database::{Params, Sql};
 use super::head::Head;
 use super::numbering::Frontier;
+use super::vouching::{self, LISTING};
 use crate::error::{Error, Result};
 use crate::log::{BATCH_BYTES, Extent, Key, Lineage, Owner, StoreView, Tag, View, Visitor, damaged_log};
 
 /// The events that the outline lists from `$1` through `$2`, as many as begin within `$3` bytes. A lost one is null.
 const PAGE: &str = "
-    SELECT seq, event, (SELECT generation FROM annals_log WHERE is_head) FROM (
-        SELECT seq, event, coalesce(sum(octet_length(event)) OVER (ORDER BY seq) - octet_length(event), 0) AS start
-        FROM (SELECT DISTINCT seq FROM annals_outline WHERE seq BETWEEN $1 AND $2 ORDER BY seq LIMIT 4096) AS next
+    SELECT seq, event, author, {listing}, (SELECT generation FROM annals_log WHERE is_head) FROM (
+        SELECT seq, event, author,
+            coalesce(sum(octet_length(event)) OVER (ORDER BY seq) - octet_length(event), 0) AS start
+        FROM (SELECT DISTINCT seq FROM {outline} WHERE seq BETWEEN $1 AND $2 ORDER BY seq LIMIT 4096) AS next
         LEFT JOIN annals_events USING (seq)
-    ) AS sized WHERE start < $3 ORDER BY seq";
+    ) AS found WHERE start < $3 ORDER BY seq";
 const FIRST: &str = "
-    SELECT seq, event FROM (SELECT seq FROM annals_outline WHERE seq BETWEEN $1 AND $2 ORDER BY seq LIMIT 1) AS next
+    SELECT seq, event, author, {listing}
+    FROM (SELECT seq FROM {outline} WHERE seq BETWEEN $1 AND $2 ORDER BY seq LIMIT 1) AS found
     LEFT JOIN annals_events USING (seq)";
-const LAST: &str = "SELECT coalesce(max(seq), 0) FROM annals_outline WHERE seq <= $1";
-const EVENTS: &str = "SELECT seq, event FROM annals_events WHERE seq = ANY($1) AND seq <= $2";
+const LAST: &str = "SELECT coalesce(max(seq), 0) FROM {outline} WHERE seq <= $1";
+const EVENTS: &str =
+    "SELECT seq, event, author, {listing} FROM annals_events AS found WHERE seq = ANY($1) AND seq <= $2";
+/// All that a confined role sees of the outline, in a form that is read without passing over other users' rows.
+const OWN_OUTLINE: &str = "(
+    SELECT seq FROM annals_outline WHERE owner = (SELECT annals_owner())
+    UNION ALL SELECT seq FROM annals_outline WHERE owner = 0) AS own";
+/// The latest event under each key, with its author. If `$3` is given, there is no other author.
 const KEYS: &str = "
-    SELECT (SELECT max(seq) FROM annals_keys WHERE hash = sought AND seq <= $2)
+    SELECT seq, author FROM unnest($1::bytea[]) WITH ORDINALITY AS keys (sought, place) LEFT JOIN LATERAL (
+        SELECT seq, author FROM annals_keys WHERE hash = sought AND seq <= $2 AND (author = $3) IS NOT FALSE
+        ORDER BY seq DESC LIMIT 1
+    ) AS latest ON true ORDER BY place";
+/// The same for a confined role, which can believe all that it sees.
+const OWN_KEYS: &str = "
+    SELECT greatest((SELECT max(seq) FROM annals_keys WHERE hash = sought AND seq <= $2), annals_erased(sought)), NULL::bigint
     FROM unnest($1::bytea[]) WITH ORDINALITY AS keys (sought, place) ORDER BY place";
 const EXTENT: &str = "
     SELECT (SELECT coalesce(max(seq), 0) FROM annals_outline WHERE owner = $1 AND seq <= $2), generation
@@ -41,18 +57,29 @@ pub(super) fn hash(key: &Key) -> Vec<u8> {
     blake3::hash(key.as_bytes()).as_bytes()[..16].to_vec()
 }
 
+/// An event under a key.
+#[derive(Clone, Copy)]
+pub(super) struct Filed {
+    seq: Seq,
+    /// The user whose confined role filed it, if one did.
+    author: Option<Owner>,
+}
+
 pub(super) struct Reader<S> {
     pub sql: S,
     head: Head,
     last: OnceCell<Seq>,
     /// What was last expected.
-    pub keys: RefCell<HashMap<Key, Option<Seq>>>,
+    pub keys: RefCell<HashMap<Key, Option<Filed>>>,
     events: RefCell<HashMap<Seq, Arc<[u8]>>>,
+    /// The keys of the event that was last held to them.
+    checked: RefCell<(Seq, HashSet<Key>)>,
 }
 
 impl<S: Sql> Reader<S> {
     pub fn new(sql: S, head: Head) -> Self {
-        Self { sql, head, last: OnceCell::new(), keys: RefCell::default(), events: RefCell::default() }
+        let (last, keys, events, checked) = Default::default();
+        Self { sql, head, last, keys, events, checked }
     }
 
     /// Another view of the same log, which has yet to choose where it stops.
@@ -60,10 +87,46 @@ impl<S: Sql> Reader<S> {
         Reader::new(&self.sql, self.head)
     }
 
-    fn look_up(&self, keys: &[Key]) -> Result<impl Iterator<Item = Option<Seq>> + use<S>> {
+    /// Runs a query that names `{outline}` or `{listing}`.
+    fn query(&self, sql: &str, params: Params) -> Result<Vec<Row>> {
+        let (outline, listing) = match self.sql.confined_to()? {
+            Some(_) => (OWN_OUTLINE, "NULL"),
+            None => ("annals_outline", LISTING),
+        };
+        self.sql.query(&sql.replace("{outline}", outline).replace("{listing}", listing), params)
+    }
+
+    fn look_up(&self, keys: &[Key], end: i64, owner: Option<Owner>) -> Result<Vec<Option<Filed>>> {
         let hashes = Vec::from_iter(keys.iter().map(hash));
-        let rows = if keys.is_empty() { Vec::new() } else { self.sql.query(KEYS, &[&hashes, &self.end()])? };
-        Ok(rows.into_iter().map(|row| row.get::<_, Option<i64>>(0).map(|seq| Seq(seq.cast_unsigned()))))
+        let rows = match self.sql.confined_to()? {
+            _ if keys.is_empty() => Vec::new(),
+            Some(_) => self.sql.query(OWN_KEYS, &[&hashes, &end])?,
+            None => self.sql.query(KEYS, &[&hashes, &end, &owner.map(|it| it.0.cast_signed())])?,
+        };
+        let optional = |row: &Row, column: usize| row.get::<_, Option<i64>>(column).map(i64::cast_unsigned);
+        let filed = |row| Some(Filed { seq: Seq(optional(row, 0)?), author: optional(row, 1).map(Owner) });
+        Ok(rows.iter().map(filed).collect())
+    }
+
+    /// What a confined role filed counts for its own user. Under a key that is no user's, it counts if the event bears it out.
+    fn latest(&self, key: &Key, owner: Option<Owner>) -> Result<Option<Seq>> {
+        let up_to = |end| self.look_up(std::slice::from_ref(key), end, owner).map(|filed| filed[0]);
+        let expected = self.keys.borrow().get(key).copied();
+        let mut latest = expected.map_or_else(|| up_to(self.end()), Ok)?;
+        while let Some(Filed { seq, author: Some(author) }) = latest
+            && !owner.map_or_else(|| self.has_key(seq, key), |owner| Ok(owner == author))?
+        {
+            latest = up_to(seq.0.cast_signed() - 1)?;
+        }
+        Ok(latest.map(|filed| filed.seq))
+    }
+
+    fn has_key(&self, seq: Seq, key: &Key) -> Result<bool> {
+        if self.checked.borrow().0 != seq {
+            let keys = self.get(seq)?.into_iter().flat_map(|record| Key::all_of(&record.event));
+            self.checked.replace((seq, keys.collect()));
+        }
+        Ok(self.checked.borrow().1.contains(key))
     }
 
     fn end(&self) -> i64 {
@@ -75,9 +138,8 @@ fn number(row: &Row, column: usize) -> u64 {
     row.get::<_, i64>(column).cast_unsigned()
 }
 
-fn event(row: &Row) -> Result<(Seq, &[u8])> {
-    let seq = Seq(number(row, 0));
-    Ok((seq, row.get::<_, Option<_>>(1).ok_or_else(|| damaged_log(format!("event {seq} is missing")))?))
+fn present(seq: Seq, bytes: Option<Cow<[u8]>>) -> Result<Cow<[u8]>> {
+    bytes.ok_or_else(|| damaged_log(format!("event {seq} is missing")))
 }
 
 impl<S: Sql> View for Reader<S> {
@@ -90,7 +152,7 @@ impl<S: Sql> View for Reader<S> {
             return Ok(last);
         }
         let settled = Frontier::read(&self.sql)?.settled.0.cast_signed();
-        let last = Seq(number(&self.sql.query(LAST, &[&settled])?[0], 0));
+        let last = Seq(number(&self.query(LAST, &[&settled])?[0], 0));
         self.keys.take();
         Ok(*self.last.get_or_init(|| last))
     }
@@ -102,15 +164,14 @@ impl<S: Sql> View for Reader<S> {
     fn scan(&self, first: Seq, visit: &mut Visitor) -> Result<()> {
         let (mut next, last) = (first.max(Seq(1)), self.last()?);
         while next <= last {
-            let page = self.sql.query(PAGE, &[&next.0.cast_signed(), &self.end(), &(BATCH_BYTES as i64)])?;
-            let Some(end) = page.last().filter(|row| number(row, 2) == self.lineage().generation) else {
+            let page = self.query(PAGE, &[&next.0.cast_signed(), &self.end(), &(BATCH_BYTES as i64)])?;
+            let Some(end) = page.last().filter(|row| number(row, 4) == self.lineage().generation) else {
                 let lost = || damaged_log(format!("event {last} is missing"));
                 return Err(if self.is_outdated()? { Error::outdated() } else { lost() });
             };
             next = Seq(number(end, 0)).next();
-            for row in &page {
-                let (seq, bytes) = event(row)?;
-                if !visit(seq, bytes)? {
+            for (seq, bytes) in vouching::events(&self.sql, &page)? {
+                if !visit(seq, &present(seq, bytes)?)? {
                     return Ok(());
                 }
             }
@@ -119,8 +180,11 @@ impl<S: Sql> View for Reader<S> {
     }
 
     fn seq_of(&self, key: &Key) -> Result<Option<Seq>> {
-        let expected = self.keys.borrow().get(key).copied();
-        expected.map_or_else(|| Ok(self.look_up(std::slice::from_ref(key))?.next().flatten()), Ok)
+        self.latest(key, key.owner())
+    }
+
+    fn seq_for(&self, key: &Key, owner: Owner) -> Result<Option<Seq>> {
+        self.latest(key, Some(owner))
     }
 
     fn peek(&self, seq: Seq, visit: &mut dyn FnMut(Seq, &[u8]) -> Result<()>) -> Result<()> {
@@ -128,23 +192,24 @@ impl<S: Sql> View for Reader<S> {
         match expected {
             Some(bytes) => visit(seq, &bytes),
             None => {
-                let rows = self.sql.query(FIRST, &[&seq.0.cast_signed(), &self.end()])?;
-                rows.iter().try_for_each(|row| event(row).and_then(|(seq, bytes)| visit(seq, bytes)))
+                let rows = self.query(FIRST, &[&seq.0.cast_signed(), &self.end()])?;
+                vouching::events(&self.sql, &rows)?.into_iter().try_for_each(|(seq, it)| visit(seq, &present(seq, it)?))
             }
         }
     }
 
     fn expect_keys(&self, keys: &mut dyn Iterator<Item = Key>) -> Result<()> {
         let keys: Vec<_> = keys.collect();
-        let seqs = self.look_up(&keys)?;
-        self.keys.replace(keys.into_iter().zip(seqs).collect());
+        let filed = self.look_up(&keys, self.end(), None)?;
+        self.keys.replace(keys.into_iter().zip(filed).collect());
         Ok(())
     }
 
     fn expect_events(&self, seqs: &mut dyn Iterator<Item = Seq>) -> Result<()> {
         let seqs = Vec::from_iter(seqs.map(|seq| seq.0.cast_signed()));
-        let rows = if seqs.is_empty() { Vec::new() } else { self.sql.query(EVENTS, &[&seqs, &self.end()])? };
-        let events = rows.iter().map(|row| event(row).map(|(seq, bytes)| (seq, bytes.into())));
+        let rows = if seqs.is_empty() { Vec::new() } else { self.query(EVENTS, &[&seqs, &self.end()])? };
+        let events =
+            vouching::events(&self.sql, &rows)?.into_iter().map(|(seq, it)| Ok((seq, present(seq, it)?.into())));
         self.events.replace(events.collect::<Result<_>>()?);
         Ok(())
     }
@@ -174,6 +239,9 @@ impl<S: Sql> StoreView for Reader<S> {
     }
 
     fn rewrite_note(&self) -> Result<Vec<u8>> {
+        if self.sql.confined_to()?.is_some() {
+            return Ok(Vec::new());
+        }
         let rows = self.sql.query("SELECT rewrite FROM annals_log WHERE is_head", &[])?;
         Ok(rows.first().and_then(|row| row.get(0)).unwrap_or_default())
     }

@@ -1,96 +1,78 @@
-//! Erasure. PostgreSQL keeps a deleted row in its table's file, so the rows that stay are copied aside, the table is
-//! truncated, which gives it new files, and they are copied back. It stays the same table, with its grants, policies
-//! and views.
+//! Erasure: deleting and replacing events, and then scouring their tables.
+
+use std::collections::BTreeMap;
 
 use annals_schemas::{Event, Record};
+use foldhash::HashMap;
 
-use super::database::{Params, Session, Sql};
+use super::database::{Session, Sql};
+use super::scour::scour;
+use super::statement::Statement;
 use super::writer::Rows;
 use crate::error::Result;
 use crate::log::{Edits, Entry, Owner, Rewrite, StoreView, codec};
 
-const COPY: &str = "_copy";
-
-/// Gives the owners in `$1` the generations in `$2`, and finds their last events anew.
-const GENERATIONS: &str = "
-    INSERT INTO annals_owners (owner, generation) SELECT * FROM unnest($1::bigint[], $2::bigint[])
-    ON CONFLICT (owner) DO UPDATE SET generation = excluded.generation,
-        last = (SELECT coalesce(max(seq), 0) FROM annals_outline WHERE owner = excluded.owner)";
+/// Deletes the events in `$1`, and starts the next generation for the owners in `$2`, with the note in `$3`.
+///
+/// A confined role leaves no note, since other users' files would be mended by it. The numbers are its to use again.
+pub(super) const ERASE: Statement = Statement {
+    function: "annals_erase",
+    types: &["bigint[]", "bigint[]", "bytea"],
+    guarded: "
+        LOCK annals_owners IN EXCLUSIVE MODE;
+        PERFORM annals_require($2 = ARRAY[annals_owner()] AND $3 IS NULL AND NOT EXISTS (
+            SELECT FROM unnest($1) AS seq WHERE seq = (SELECT salt FROM annals_log) OR NOT annals_shows(seq)));
+        PERFORM annals_allow($1);
+        {sql}",
+    sql: "
+        WITH touched AS (SELECT unnest($1::bigint[]) AS seq),
+        events AS (DELETE FROM annals_events WHERE seq = ANY($1)),
+        outline AS (DELETE FROM annals_outline WHERE seq = ANY($1)),
+        keys AS (DELETE FROM annals_keys WHERE (seq IN (TABLE touched)) IS TRUE),
+        head AS (UPDATE annals_log SET generation = generation + 1, rewrite = $3 WHERE is_head RETURNING generation)
+        UPDATE annals_owners SET generation = (TABLE head), last = (
+            SELECT coalesce(max(seq), 0) FROM annals_outline
+            WHERE owner = annals_owners.owner AND seq NOT IN (TABLE touched))
+        WHERE owner = ANY($2)",
+};
+const AUTHORS: &str = "SELECT seq, author FROM annals_events WHERE seq = ANY($1) AND author IS NOT NULL";
 
 /// Makes the edits, and starts the next generation. The session has the whole log to itself.
 pub(super) fn rewrite(session: &Session, old: &dyn StoreView, edits: Edits) -> Result<()> {
-    let rewrite = Rewrite::of(old, &edits)?;
+    let (rewrite, own) = (Rewrite::of(old, &edits)?, session.author()?);
     let touched = Vec::from_iter(edits.keys().map(|seq| seq.0.cast_signed()));
-    for table in ["annals_events", "annals_keys"] {
-        copy(session, table, "seq NOT IN (SELECT unnest($1::bigint[]))", &[&touched])?;
-    }
-    let mut replacements = Vec::new();
+    // What a confined role wrote is trusted no more for having been edited.
+    let authors: HashMap<i64, i64> =
+        session.query(AUTHORS, &[&touched])?.iter().map(|row| (row.get(0), row.get(1))).collect();
+    let mut replacements = BTreeMap::<_, Vec<_>>::new();
     for (seq, change) in edits.into_iter().filter_map(|(seq, change)| Some((seq, change?))) {
-        replacements.extend(old.get(seq)?.map(|old| Record { seq, event: Event { change, ..old.event } }));
+        let record = old.get(seq)?.map(|old| Record { seq, event: Event { change, ..old.event } });
+        replacements.entry(own.or(authors.get(&seq.0.cast_signed()).copied())).or_default().extend(record);
+    }
+    let owners = Vec::from_iter(rewrite.owners().map(|owner| owner.0.cast_signed()));
+    let note = own.is_none().then(|| rewrite.encode()).transpose()?;
+    // The events are a large set, which must be hashed and not searched for each key.
+    session.execute("SET LOCAL enable_seqscan = on; SET LOCAL work_mem = '256MB'")?;
+    ERASE.run(session, &[&touched, &owners, &note])?;
+    session.execute("SET LOCAL enable_seqscan = off")?;
+    for (author, records) in replacements {
+        let mut rows = Rows::default();
+        for record in records {
+            rows.push(record.seq, codec::encode(&record)?, &Entry::of(&record.event));
+            if rows.is_full() {
+                rows.send(session, author)?;
+            }
+        }
+        rows.send(session, author)?;
     }
     // The outline holds no text and no name.
-    session.query("DELETE FROM annals_outline WHERE seq = ANY($1)", &[&touched])?;
-    let mut rows = Rows::default();
-    for record in replacements {
-        rows.push(record.seq, codec::encode(&record)?, &Entry::of(&record.event));
-        if rows.is_full() {
-            rows.send(session, COPY)?;
-        }
-    }
-    rows.send(session, COPY)?;
-    let generation = old.lineage().generation + 1;
-    set_generations(session, rewrite.owners().map(|owner| (owner, generation)))?;
-    let sql = "UPDATE annals_log SET generation = $1, rewrite = $2 WHERE is_head";
-    session.query(sql, &[&generation.cast_signed(), &rewrite.encode()?])?;
-    copy_back(session, "annals_keys")?;
-    copy_back(session, "annals_events")
+    ["annals_keys", "annals_events"].into_iter().try_for_each(|table| scour(session, table))
 }
 
-pub(super) fn set_generations(session: &Session, generations: impl Iterator<Item = (Owner, u64)>) -> Result<()> {
+/// Gives the owners of an empty log their generations.
+pub(super) fn set_generations(session: &Session, generations: Vec<(Owner, u64)>) -> Result<()> {
     let (owners, generations): (Vec<_>, Vec<_>) =
-        generations.map(|(owner, generation)| (owner.0.cast_signed(), generation.cast_signed())).unzip();
-    session.query(GENERATIONS, &[&owners, &generations]).map(drop)
-}
-
-/// Runs `work`, which may erase from `tables`, with every row in sight. A row that a policy hid would not be copied.
-pub(super) fn seeing_all<T>(session: &Session, tables: &[&str], work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let forced = "SELECT name FROM unnest($1::text[]) AS name JOIN pg_class ON oid = name::regclass
-        WHERE relforcerowsecurity AND row_security_active(oid)";
-    let forced: Vec<String> = session.query(forced, &[&tables])?.iter().map(|row| row.get(0)).collect();
-    let set = |force| {
-        forced.iter().try_for_each(|table| session.execute(&format!("ALTER TABLE {table} {force} ROW LEVEL SECURITY")))
-    };
-    set("NO FORCE")?;
-    // If a policy still applies, as to a role that does not own the table, this makes that an error.
-    session.execute("SET LOCAL row_security = off; SET LOCAL statement_timeout = 0")?;
-    let outcome = work()?;
-    session.execute("SET LOCAL row_security = on")?;
-    set("FORCE").map(|()| outcome)
-}
-
-/// Copies the rows of `table` that meet a condition to a table beside it.
-pub(super) fn copy(session: &Session, table: &str, condition: &str, params: Params) -> Result<()> {
-    // The condition is a large set, which must be hashed and not searched for each row.
-    session.execute(&format!(
-        "SET LOCAL enable_seqscan = on; SET LOCAL work_mem = '256MB';
-        CREATE UNLOGGED TABLE {table}{COPY} (LIKE {table} INCLUDING ALL)"
-    ))?;
-    session.query(&insertion(session, table, &format!("{table}{COPY}"), condition)?, params)?;
-    session.execute("SET LOCAL enable_seqscan = off")
-}
-
-/// Leaves a table with only the rows of its copy. Readers wait from here to the commit.
-pub(super) fn copy_back(session: &Session, table: &str) -> Result<()> {
-    let refill = insertion(session, &format!("{table}{COPY}"), table, "true")?;
-    session.execute(&format!("TRUNCATE {table}; {refill}; DROP TABLE {table}{COPY}"))
-}
-
-/// A statement that copies rows, with any columns that an administrator has added.
-fn insertion(session: &Session, source: &str, target: &str, condition: &str) -> Result<String> {
-    let columns = "SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
-        WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''";
-    let columns: String = session.query(columns, &[&target])?[0].get(0);
-    Ok(format!(
-        "INSERT INTO {target} ({columns}) OVERRIDING SYSTEM VALUE SELECT {columns} FROM {source} WHERE {condition}"
-    ))
+        generations.into_iter().map(|(owner, generation)| (owner.0.cast_signed(), generation.cast_signed())).unzip();
+    let sql = "INSERT INTO annals_owners (owner, generation) SELECT * FROM unnest($1::bigint[], $2::bigint[])";
+    session.query(sql, &[&owners, &generations]).map(drop)
 }

@@ -4,7 +4,7 @@ use annals_schemas::Seq;
 
 use super::database::{Session, Sql};
 use super::numbering::skip_to;
-use super::rewrite::seeing_all;
+use super::scour::seeing_all;
 use super::writer::Rows;
 use crate::error::{Error, Result};
 use crate::log::{Entry, Lineage, codec};
@@ -13,6 +13,8 @@ use crate::log::{Entry, Lineage, codec};
 const CREATION_LOCK: &str = "SELECT pg_advisory_xact_lock(x'616e6e616c73'::bigint)";
 
 /// The planner's statistics would keep samples of the events, which erasure cannot reach, so none are gathered.
+///
+/// An `author` is the user whose confined role wrote the row, if one did. `salt` is the event that all such roles may read.
 const TABLES: &str = "
     CREATE TABLE annals_log (
         is_head boolean PRIMARY KEY DEFAULT true CHECK (is_head),
@@ -20,9 +22,10 @@ const TABLES: &str = "
         generation bigint NOT NULL,
         is_published boolean NOT NULL,
         record text,
-        rewrite bytea);
-    CREATE TABLE annals_events (seq bigint PRIMARY KEY, event bytea NOT NULL);
-    CREATE TABLE annals_keys (hash bytea, seq bigint, PRIMARY KEY (hash, seq));
+        rewrite bytea,
+        salt bigint);
+    CREATE TABLE annals_events (seq bigint PRIMARY KEY, event bytea NOT NULL, author bigint);
+    CREATE TABLE annals_keys (hash bytea, seq bigint, author bigint, PRIMARY KEY (hash, seq));
     CREATE TABLE annals_embeddings (
         model bigint, content bigint, entry bytea NOT NULL, owner bigint, PRIMARY KEY (model, owner, content));
     ALTER TABLE annals_events ALTER event SET STATISTICS 0;
@@ -40,7 +43,9 @@ const OWNERS: &str = "
 /// ones, with their policies and views, and whoever may use the events may use the new tables alike.
 const FROM_FORMAT_1: &str = "
     ALTER TABLE annals_log RENAME last TO last_of_format_1;
-    ALTER TABLE annals_log ADD rewrite bytea;
+    ALTER TABLE annals_log ADD rewrite bytea, ADD salt bigint;
+    ALTER TABLE annals_events ADD author bigint;
+    ALTER TABLE annals_keys ADD author bigint;
     ALTER TABLE annals_embeddings ADD owner bigint NOT NULL DEFAULT 0;
     DO $$ DECLARE it record; BEGIN
         FOR it IN SELECT conname FROM pg_constraint WHERE conrelid = 'annals_embeddings'::regclass AND contype = 'p' LOOP
@@ -112,7 +117,7 @@ fn upgrade(session: &Session) -> Result<()> {
                 last = Seq(row.get::<_, i64>(0).cast_unsigned());
                 rows.push_to_outline(last, &Entry::of(&codec::decode(last, row.get(1))?.event));
             }
-            rows.send(session, "")?;
+            rows.send(session, None)?;
         }
     })
 }

@@ -1,4 +1,6 @@
 //! Tokens in PostgreSQL. Their table is made for the first one, and no lock of the log's stands before it.
+//!
+//! A confined role finds none. It can only revoke its own user's, as forgetting that user must.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -7,14 +9,12 @@ use tokio_postgres::Row;
 
 use super::database::{Params, Sql};
 use super::log::PostgresLog;
-use super::rewrite;
+use super::scour::scour;
 use crate::error::Result;
 use crate::log::{SharedTokens, TokenRow, TokenState};
 
-const TABLE: &str = "annals_tokens";
-
 /// Two hosts that made it at once would collide. Statistics would keep users' names where erasure cannot reach.
-const CREATE: &str = "
+pub(super) const CREATE: &str = "
     SELECT pg_advisory_xact_lock(x'746f6b656e73'::bigint);
     CREATE TABLE IF NOT EXISTS annals_tokens (hash text PRIMARY KEY, owner text, granted text);
     CREATE INDEX IF NOT EXISTS annals_tokens_owner ON annals_tokens (owner);
@@ -31,7 +31,8 @@ impl PostgresLog {
     }
 
     fn query_tokens(&self, sql: &str, params: Params) -> Result<Vec<Row>> {
-        if self.has_token_table()? { self.database.query(sql, params) } else { Ok(Vec::new()) }
+        let is_in_reach = self.database.confined_to()?.is_none() && self.has_token_table()?;
+        if is_in_reach { self.database.query(sql, params) } else { Ok(Vec::new()) }
     }
 
     fn insert_tokens(&self, sql: &str, params: Params) -> Result<()> {
@@ -87,11 +88,10 @@ impl SharedTokens for PostgresLog {
         }
         self.database.retrying(|mut session| {
             session.begin()?;
-            session.execute("LOCK annals_tokens IN EXCLUSIVE MODE")?;
-            rewrite::seeing_all(&session, &[TABLE], || {
-                rewrite::copy(&session, TABLE, "true", &[])?;
-                rewrite::copy_back(&session, TABLE)
-            })?;
+            if session.confined_to()?.is_some() {
+                session.execute("SELECT annals_revoke_tokens()")?;
+            }
+            scour(&session, "annals_tokens")?;
             session.commit()
         })
     }

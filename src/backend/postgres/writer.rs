@@ -9,20 +9,37 @@ use super::database::{Session, Sql};
 use super::head::Head;
 use super::numbering::Numbers;
 use super::reader::{Reader, hash};
+use super::statement::Statement;
 use crate::error::Result;
 use crate::log::{Entry, Key, Lineage, Owner, Position, StoreView, Transaction, View, Visitor};
 
 /// Bytes of events in one statement.
 const SEND_BYTES: usize = 4 << 20;
 
-/// Events with their keys and their places in the outline, and each owner's last.
-const INSERT: &str = "
-    WITH events AS (INSERT INTO annals_events{suffix} SELECT * FROM unnest($1::bigint[], $2::bytea[])),
-    keys AS (INSERT INTO annals_keys{suffix} SELECT * FROM unnest($3::bytea[], $4::bigint[]) ON CONFLICT DO NOTHING),
-    listed AS (SELECT * FROM unnest($5::bigint[], $6::bigint[], $7::bigint[]) AS listed (owner, seq, tag)),
-    outline AS (INSERT INTO annals_outline SELECT * FROM listed)
-    INSERT INTO annals_owners (owner, last) SELECT owner, max(seq) FROM listed GROUP BY owner
-    ON CONFLICT (owner) DO UPDATE SET last = greatest(annals_owners.last, excluded.last)";
+/// Events with their keys and their places in the outline, and each owner's last. Their author is in `$8`.
+///
+/// A confined role files nothing but these events, and lists them for nobody but its user and the store.
+pub(super) const APPEND: Statement = Statement {
+    function: "annals_append",
+    types: &["bigint[]", "bytea[]", "bytea[]", "bigint[]", "bigint[]", "bigint[]", "bigint[]", "bigint"],
+    guarded: "
+        LOCK annals_owners IN ROW EXCLUSIVE MODE;
+        PERFORM annals_require($8 = annals_owner() AND $5 <@ ARRAY[$8, 0]
+            AND NOT EXISTS (SELECT unnest($4 || $6) EXCEPT SELECT unnest($1))
+            AND NOT EXISTS (SELECT unnest($1) EXCEPT SELECT unnest(numbers) FROM annals_roles
+                WHERE role = (SELECT annals_role()) AND xact = txid_current()));
+        {sql}",
+    sql: "
+        WITH events AS (
+            INSERT INTO annals_events (seq, event, author) SELECT *, $8::bigint FROM unnest($1::bigint[], $2::bytea[])),
+        keys AS (
+            INSERT INTO annals_keys (hash, seq, author) SELECT *, $8 FROM unnest($3::bytea[], $4::bigint[])
+            ON CONFLICT DO NOTHING),
+        listed AS (SELECT * FROM unnest($5::bigint[], $6::bigint[], $7::bigint[]) AS listed (owner, seq, tag)),
+        outline AS (INSERT INTO annals_outline SELECT * FROM listed)
+        INSERT INTO annals_owners (owner, last) SELECT owner, max(seq) FROM listed GROUP BY owner
+        ON CONFLICT (owner) DO UPDATE SET last = greatest(annals_owners.last, excluded.last)",
+};
 
 pub(super) struct Writer<'a> {
     /// The log with what has been sent.
@@ -59,15 +76,14 @@ impl Rows {
         self.bytes >= SEND_BYTES
     }
 
-    /// Empties itself into the tables. The names of those for events and keys end in `suffix`.
-    pub fn send(&mut self, session: &Session, suffix: &str) -> Result<()> {
+    /// Empties itself into the tables.
+    pub fn send(&mut self, session: &Session, author: Option<i64>) -> Result<()> {
         let Self { events, keys, outline, .. } = std::mem::take(self);
         let (seqs, events): (Vec<_>, Vec<_>) =
             events.into_iter().map(|(seq, event)| (seq.0.cast_signed(), event)).unzip();
         let (hashes, filed): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
         let (owners, listed, tags): (Vec<_>, Vec<_>, Vec<_>) = outline.into_iter().collect();
-        let sql = INSERT.replace("{suffix}", suffix);
-        session.query(&sql, &[&seqs, &events, &hashes, &filed, &owners, &listed, &tags]).map(drop)
+        APPEND.run(session, &[&seqs, &events, &hashes, &filed, &owners, &listed, &tags, &author]).map(drop)
     }
 }
 
@@ -78,7 +94,7 @@ impl<'a> Writer<'a> {
     }
 
     pub fn send(&mut self) -> Result<()> {
-        self.unsent.send(self.sent.sql, "")?;
+        self.unsent.send(self.sent.sql, self.sent.sql.author()?)?;
         let expected = self.sent.keys.get_mut();
         self.latest.drain().for_each(|(key, _)| _ = expected.remove(&key));
         Ok(())
@@ -113,6 +129,10 @@ impl View for Writer<'_> {
 
     fn seq_of(&self, key: &Key) -> Result<Option<Seq>> {
         self.latest.get(key).map_or_else(|| self.sent.seq_of(key), |&seq| Ok(Some(seq)))
+    }
+
+    fn seq_for(&self, key: &Key, owner: Owner) -> Result<Option<Seq>> {
+        self.latest.get(key).map_or_else(|| self.sent.seq_for(key, owner), |&seq| Ok(Some(seq)))
     }
 
     fn peek(&self, seq: Seq, visit: &mut dyn FnMut(Seq, &[u8]) -> Result<()>) -> Result<()> {

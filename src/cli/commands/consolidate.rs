@@ -7,6 +7,7 @@ use indicatif::HumanCount;
 use serde_json::json;
 
 use crate::cli::app::App;
+use crate::cli::diagnostics::note_confined;
 use crate::cli::output::{Inert, count};
 
 const RETRY: &str = "`annals consolidate --retry` asks again";
@@ -32,6 +33,9 @@ impl Consolidate {
             return explain(app, id).await;
         }
         let memory = app.memory().await?;
+        if app.globals.user.is_none() {
+            note_confined(&memory);
+        }
         let done = match app.globals.user.as_ref().map(|user| memory.user(user)).transpose()? {
             None if self.redo => memory.reconsolidate().await,
             None if self.retry => memory.retry_consolidation().await,

@@ -11,7 +11,7 @@ use clap::ArgGroup;
 use super::facts::line;
 use super::sync::note_unsent_erasure;
 use crate::cli::app::App;
-use crate::cli::diagnostics::{note, note_no_store, note_unknown_wing};
+use crate::cli::diagnostics::{note, note_confined, note_no_store, note_unknown_wing};
 use crate::cli::output::{self, Inert, count};
 
 /// How many episodes are shown before the question, and how much of each.
@@ -143,6 +143,7 @@ impl Forget {
 
     async fn forget_expired(&self, app: &App) -> Result<()> {
         let memory = app.memory().await?;
+        note_confined(&memory);
         if self.dry_run || !self.yes {
             let plan = memory.preview_forget_expired().await?;
             if self.dry_run {

@@ -7,8 +7,7 @@ use indicatif::HumanBytes;
 use serde::Serialize;
 
 use crate::cli::app::App;
-use crate::cli::diagnostics::note;
-use crate::cli::diagnostics::note_no_store;
+use crate::cli::diagnostics::{note, note_confined, note_no_store};
 use crate::cli::hook;
 use crate::cli::output::{BAD, GOOD, Inert, count};
 
@@ -31,6 +30,9 @@ impl Status {
         let status = status.await.inspect_err(|_| hooks.last_failure.iter().for_each(note))?;
         app.print(&Report { store: &status, hooks: &hooks }, |out| {
             writeln!(out, "Store          {} ({})", status.folder.display(), HumanBytes(status.bytes))?;
+            if let Some(user) = &status.confined_to {
+                writeln!(out, "Role           confined to user {}, who alone is counted", Inert(user.as_str()))?;
+            }
             writeln!(out, "Log            {}, format {}", count(status.events, "event"), status.format)?;
             writeln!(out, "Episodes       {} of {}", status.episodes, count(status.users, "user"))?;
             writeln!(out, "Embeddings     {}, {} to do", Inert(&status.embedding_model), status.pending_embeddings)?;
@@ -79,6 +81,7 @@ impl Verify {
     pub async fn run(self, app: &App) -> Result<()> {
         let memory = app.open().await?;
         note_no_store(&memory).await?;
+        note_confined(&memory);
         let verification = memory.verify().await?;
         app.print(&verification, |out| {
             verification.checks.iter().try_for_each(|check| match &check.damage {

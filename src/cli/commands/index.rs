@@ -2,6 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::cli::app::App;
+use crate::cli::diagnostics::note_confined;
 use crate::cli::output::count;
 
 /// Build every projection anew from the log, reusing stored embeddings
@@ -11,7 +12,9 @@ pub struct Rebuild {}
 
 impl Rebuild {
     pub async fn run(self, app: &App) -> Result<()> {
-        let embedded = app.memory().await?.rebuild().await?;
+        let memory = app.memory().await?;
+        note_confined(&memory);
+        let embedded = memory.rebuild().await?;
         app.print(&json!({ "embedded": embedded }), |out| {
             writeln!(out, "Rebuilt every projection, and embedded {}.", count(embedded, "episode"))
         })

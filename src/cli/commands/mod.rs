@@ -17,6 +17,7 @@ mod index;
 mod migrate;
 mod reclaim;
 mod relabel;
+mod role;
 mod search;
 mod sessions;
 mod snapshot;
@@ -83,6 +84,7 @@ pub enum Command {
     Rebuild(index::Rebuild),
     Reembed(index::Reembed),
     Migrate(migrate::Migrate),
+    Role(role::Role),
     Completions(completions::Completions),
 }
 
@@ -142,6 +144,7 @@ impl Command {
             Self::Rebuild(command) => command.run(&app).await,
             Self::Reembed(command) => command.run(&app).await,
             Self::Migrate(command) => command.run(&app).await,
+            Self::Role(command) => command.run(&app).await,
             Self::Completions(command) => command.run(&app, Cli::command()),
         }
     }

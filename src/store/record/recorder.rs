@@ -53,8 +53,8 @@ impl<'a> Recorder<'a> {
     }
 
     pub(super) fn erased_at(&mut self, key: &Key) -> Result<Option<Seq>> {
-        let Some(hash) = self.salt()?.map(|salt| key.hash(salt)) else { return Ok(None) };
-        self.transaction.seq_of(&Key::erased(&hash))
+        let Some(salt) = self.salt()?.map(str::to_owned) else { return Ok(None) };
+        self.transaction.erased_at(key, &salt)
     }
 
     pub(super) fn salt(&mut self) -> Result<Option<&str>> {

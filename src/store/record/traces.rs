@@ -161,7 +161,7 @@ impl<'a> Erased<'a> {
 
     /// The event that last erased `key`.
     pub fn at(&self, key: &Key) -> Result<Option<Seq>> {
-        self.salt.as_ref().map_or(Ok(None), |salt| self.log.seq_of(&Key::erased(&key.hash(salt))))
+        self.salt.as_ref().map_or(Ok(None), |salt| self.log.erased_at(key, salt))
     }
 
     /// Whether a user has ever been forgotten whole.

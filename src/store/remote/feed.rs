@@ -203,7 +203,11 @@ impl<'a> Feeder<'a> {
 }
 
 fn empty(source: &FeedSource, remote: &Remote, model: &ModelRecord) -> Result<IndexPosition> {
-    let position = IndexPosition::new(&*source.log.read()?, model)?;
+    let mut position = IndexPosition::new(&*source.log.read()?, model)?;
+    // A confined role's reset keeps the points of every event that is still in the log, hidden or not.
+    if source.log.confined_to()?.is_some() {
+        position.purged = Seq::default();
+    }
     remote.call(|index| index.reset(model.dimensions()))?;
     position.save(remote).map(|()| position)
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Remote;
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{Key, Lineage, Log, View};
+use crate::log::{Key, Lineage, Log, Owner, View};
 use crate::store::ModelRecord;
 
 /// Raised whenever an episode would be given another payload, so that every index is filled anew.
@@ -74,7 +74,8 @@ impl IndexPosition {
         if self.lineage == view.lineage() {
             return Ok(self.at(self.seq, view)? == *self);
         }
-        // Erasure takes away the tombstones that say what to delete, so the index must have had them all before.
-        Ok(view.seq_of(&Key::salt())? <= Some(self.purged))
+        // Erasure takes away the tombstones that say what to delete, so the index must have had them all before. A
+        // confined role sees to its own, under a position of its own.
+        Ok(view.seq_for(&Key::salt(), Owner::STORE)? <= Some(self.purged))
     }
 }

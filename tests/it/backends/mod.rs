@@ -8,6 +8,8 @@ mod migration;
 mod network;
 mod own_index;
 mod postgres;
+#[cfg(feature = "serve")]
+mod row_security;
 mod servers;
 #[cfg(feature = "serve")]
 mod tenants;

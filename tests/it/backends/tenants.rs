@@ -19,7 +19,7 @@ use super::{PASSWORD, found, import};
 use crate::serve::server::{Server, eventually};
 use crate::support::{Scratch, column, files_under, owner};
 
-fn texts(host: &Scratch, user: &str) -> Vec<String> {
+pub fn texts(host: &Scratch, user: &str) -> Vec<String> {
     let text = |line| serde_json::from_str::<Value>(line).unwrap()["text"].as_str().unwrap().to_owned();
     host.text(&["export", "--user", user]).lines().map(text).collect()
 }
@@ -145,7 +145,7 @@ fn three_servers_under_load_lose_nothing_when_one_is_killed() {
 }
 
 /// The tables as format 1 made them, with the store of `fixtures/format-1`.
-fn fill_as_format_1(postgres: &Postgres) {
+pub fn fill_as_format_1(postgres: &Postgres) {
     let hex = |bytes: &[u8]| format!("'\\x{}'", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>());
     let store = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/format-1/store");
     let log = redb::Database::builder().open_read_only(store.join("log.redb")).unwrap().begin_read().unwrap();
