@@ -44,6 +44,22 @@ impl Role {
             Self::Document => "document",
         }
     }
+
+    /// The role of a chat's message, by its own name or one that a model's API or a framework has for it.
+    ///
+    /// ```
+    /// # use annals_schemas::Role;
+    /// assert_eq!(Role::of_message("Human"), Ok(Role::User));
+    /// ```
+    pub fn of_message(name: &str) -> Result<Self, Invalid> {
+        match name.trim().to_lowercase().as_str() {
+            "human" => Ok(Self::User),
+            "ai" | "bot" | "model" => Ok(Self::Assistant),
+            "developer" => Ok(Self::System),
+            "function" => Ok(Self::Tool),
+            _ => name.parse(),
+        }
+    }
 }
 
 impl FromStr for Role {

@@ -100,8 +100,8 @@ pub async fn add(user: Caller, request: Add) -> Result<AddedMessages> {
     let mut episodes = Vec::new();
     for Message { role, r#type, content, name, id } in messages {
         let role = match (role, r#type) {
-            (Some(role), _) => role_named(&role)?,
-            (None, Some(kind)) => role_named(&kind).unwrap_or(Role::System),
+            (Some(role), _) => Role::of_message(&role)?,
+            (None, Some(kind)) => Role::of_message(&kind).unwrap_or(Role::System),
             (None, None) => return Err(Invalid::new("role", "a message has none").into()),
         };
         // Only an assistant may say nothing, as when it calls a tool. A user's words must be in some other field.
@@ -118,16 +118,6 @@ pub async fn add(user: Caller, request: Add) -> Result<AddedMessages> {
     }
     let episodes = Vec::from_iter(user.add_new(episodes).await?.into_iter().flatten());
     Ok(AddedMessages { skipped: count - episodes.len(), episodes })
-}
-
-fn role_named(name: &str) -> Result<Role, Invalid> {
-    match name.trim().to_lowercase().as_str() {
-        "human" => Ok(Role::User),
-        "ai" | "model" => Ok(Role::Assistant),
-        "developer" => Ok(Role::System),
-        "function" => Ok(Role::Tool),
-        _ => name.parse(),
-    }
 }
 
 impl Content {

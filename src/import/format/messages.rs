@@ -53,13 +53,7 @@ impl Reader for Messages {
 impl Messages {
     fn read_message(&mut self, mut message: Fields, out: &mut Transcript) -> Result<(), Invalid> {
         let role = message.name("role")?.ok_or_else(|| Invalid::new("role", "it is missing"))?;
-        let role = match role.trim().to_lowercase().as_str() {
-            "human" => Role::User,
-            "ai" | "bot" | "model" => Role::Assistant,
-            "developer" => Role::System,
-            "function" => Role::Tool,
-            _ => role.parse()?,
-        };
+        let role = Role::of_message(&role)?;
         let (body, calls) = (message.take("content"), message.take("tool_calls").unwrap_or_default());
         if body.is_none() && calls.is_null() {
             return Err(Invalid::new("content", "it is missing"));
