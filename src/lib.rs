@@ -72,7 +72,7 @@ pub use annals_schemas::{Ending, Evidence, Explanation, Fact, FactId, FactKind, 
 pub use erasure::{Forgotten, ForgottenFact, Mentions, Reclaimed, UnfinishedForgetting};
 pub use error::{Error, ErrorKind, Result};
 pub use import::project::{CaptureScope, NO_CAPTURE_FILE, Project};
-pub use import::{Format, ImportOptions, ImportProblem, ImportReport, ImportSource, Skip, own_words};
+pub use import::{Format, ImportOptions, ImportProblem, ImportReport, ImportSource, Skip, SkippedFile, own_words};
 pub use log::ConfinedRole;
 pub use memory::backends::BackendStatus;
 pub use memory::consolidation::{Consolidated, ConsolidationStatus};

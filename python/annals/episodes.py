@@ -126,6 +126,8 @@ class ImportReport:
     redacted: int
     skipped: dict[str, int]
     """What was left out, by the reason."""
+    skipped_files: list[dict[str, str]]
+    """The files that are encrypted or scanned, each with its `file` and `reason`."""
     files: int
     bytes_read: int
     users: list[str]

@@ -1,18 +1,16 @@
 //! Packed files, read in place: exports as they are downloaded, and the sessions that Codex has compressed.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
-use std::path::Path;
+use std::io::{self, BufReader, Read, Seek};
+use std::path::{Path, PathBuf};
 
 use zip::ZipArchive;
-use zip::result::ZipError;
 
 use super::input::{self, InputFile, Refusal, allowance};
-use super::records;
 use super::report::{Skip, Tally};
 use super::sink::Sink;
+use super::{records, rosters};
 
-pub(super) const MAGIC: &[u8] = b"PK\x03\x04";
 /// How many archives may lie one inside another. A large export has two.
 const MAX_DEPTH: usize = 3;
 
@@ -26,6 +24,19 @@ pub(super) fn read_compressed(source: &InputFile, sink: &mut Sink) -> Result<Tal
     Ok(records::read(input::decode(input::open(&source.path)?)?, source, sink)?.tally)
 }
 
+/// The names and indexes of an archive's files: by name, so that a channel's days are in order.
+fn entries(archive: &mut ZipArchive<impl Read + Seek>) -> Result<Vec<(String, usize)>, Refusal> {
+    let mut entries = Vec::new();
+    for index in 0..archive.len() {
+        let entry = archive.by_index_raw(index)?;
+        // Slack writes UTF-8 without saying so.
+        let name = str::from_utf8(entry.name_raw()).map(Into::into).or_else(|_| entry.name())?;
+        entries.extend(entry.is_file().then(|| (name.replace(char::is_control, " "), index)));
+    }
+    entries.sort();
+    Ok(entries)
+}
+
 struct Unzipping<'a, 's> {
     /// Entries can share their packed bytes, so the outermost archive has an allowance for all that it holds.
     left: u64,
@@ -37,17 +48,23 @@ impl Unzipping<'_, '_> {
     fn archive(&mut self, file: &File, source: &InputFile, place: &str, depth: usize) -> Result<Tally, Refusal> {
         let mut archive = ZipArchive::new(BufReader::new(file))?;
         let (mut tally, mut is_export) = (Tally::default(), false);
-        for index in 0..archive.len() {
-            let entry = archive.by_index(index)?;
-            let name = entry.name()?.replace(char::is_control, " ");
+        let entries = entries(&mut archive)?;
+        let shown = |name: &str| PathBuf::from(format!("{}/{name}", source.shown.display()));
+        for (name, index) in entries.iter().filter(|(name, _)| rosters::is_roster(Path::new(name))) {
+            let entry = archive.by_index(*index)?;
+            let size = entry.size().min(allowance(entry.compressed_size())).min(self.left / 2);
+            self.left -= size;
+            self.sink.rosters.learn(&shown(name), Ok(entry.take(size)));
+        }
+        for (name, index) in entries {
+            let (entry, shown) = (archive.by_index(index)?, shown(&name));
             let is_archive = input::has_extension(Path::new(&name), &["zip"]);
             if !is_archive && !input::has_extension(Path::new(&name), &["json", "jsonl"])
                 || name.starts_with("__MACOSX/")
             {
-                tally.skip(Skip::UnknownFormat, u64::from(entry.is_file()));
+                tally.add(&self.sink.skip_file(&shown, Skip::UnknownFormat));
                 continue;
             }
-            let shown = format!("{}/{name}", source.shown.display()).into();
             let inner = InputFile { shown, path: source.path.clone(), is_named: false, ..*source };
             let size = entry.size();
             let read = if size > allowance(entry.compressed_size()).min(self.left) {
@@ -58,7 +75,7 @@ impl Unzipping<'_, '_> {
                 self.entry(entry.take(size + 1), &inner, format!("{place}{name}"), is_archive.then_some(depth + 1))
             };
             is_export |= read.as_ref().map_or_else(|it| !it.is_unsuitable(), |it| *it != Tally::of(Skip::Empty));
-            tally.add(&read.or_else(|refusal| self.sink.refuse(&inner, refusal))?);
+            tally.add(&self.sink.settle(&inner, read)?);
         }
         match is_export {
             true => Ok(tally),
@@ -89,11 +106,5 @@ impl Unzipping<'_, '_> {
         let mut copy = tempfile::tempfile()?;
         io::copy(&mut bytes, &mut copy)?;
         self.archive(&copy, source, &format!("{name}/"), depth)
-    }
-}
-
-impl From<ZipError> for Refusal {
-    fn from(error: ZipError) -> Self {
-        Self::Unreadable(format!("cannot unzip it: {error}"))
     }
 }

@@ -30,6 +30,8 @@ pub(super) fn import(
     // A folder that was moved away and back, or ignored for a while, looks unchanged.
     let is_level = |entry: &Entry| known_files.as_ref().is_some_and(|it| it.has(&source.path, entry.tally.episodes));
     let known = known.filter(|entry| !entry.is_document || is_level(entry));
+    // The ledger has no names of what an archive held.
+    let known = known.filter(|_| !(sink.options.lists_skipped && source.has_extension(&["zip"])));
     let forgotten = known.as_ref().map_or(0, |entry| entry.forgotten);
     let resume = match known {
         Some(entry) if stamp.is_some() && entry.stamp == stamp => {
@@ -66,7 +68,11 @@ pub(super) fn import(
         {
             archive::read_compressed(source, sink)?.into()
         }
-        _ if head.starts_with(archive::MAGIC) && (source.is_named || source.has_extension(&["zip"])) => {
+        _ if let Some(format) = document::packed_format(&head, &file, source) => {
+            is_document = true;
+            read_document((format, &file), source, root, known_files, sink)?.into()
+        }
+        _ if head.starts_with(input::ZIP_MAGIC) && (source.is_named || source.has_extension(&["zip"])) => {
             archive::read(&file, source, sink)?.into()
         }
         // A database changes without its file changing, so it is never entered in the ledger.
@@ -84,7 +90,7 @@ pub(super) fn import(
             let text = input::decode(&file)?;
             is_document = !is_json(&text, source, sink.options.format);
             match is_document {
-                true => read_document(text, source, root, known_files, sink)?.into(),
+                true => read_document((Format::Text, &file), source, root, known_files, sink)?.into(),
                 false => {
                     known_files.as_mut().map_or(Ok(()), |known_files| known_files.withdraw(&source.path, sink))?;
                     records::read(text, source, sink)?
@@ -107,10 +113,11 @@ pub(super) fn import(
 /// Imports JSON that can be read only once.
 pub(super) fn import_stream(stream: impl Read, source: &InputFile, sink: &mut Sink) -> Result<Tally, Refusal> {
     let text = input::decode(stream)?;
-    if [archive::MAGIC, input::ZSTD_MAGIC].iter().any(|magic| text.head.starts_with(magic)) {
+    if document::is_pdf(&text.head) || [input::ZIP_MAGIC, input::ZSTD_MAGIC].iter().any(|it| text.head.starts_with(it))
+    {
         return Err(Refusal::unsuitable(
             Skip::UnknownFormat,
-            "a zip or zstd file cannot be read from a stream; name the file",
+            "a PDF, Word, zip or zstd file cannot be read from a stream; name the file",
         ));
     }
     Ok(records::read(text, source, sink)?.tally)
@@ -118,22 +125,22 @@ pub(super) fn import_stream(stream: impl Read, source: &InputFile, sink: &mut Si
 
 fn is_json(text: &Text<impl Read>, source: &InputFile, wanted: Option<Format>) -> bool {
     match wanted {
-        Some(Format::Text) => false,
+        Some(format) if format.is_of_documents() => false,
         Some(_) if source.is_named => true,
         _ => source.has_extension(&["json", "jsonl", "ndjson"]) || json::begins_with_object(&text.head),
     }
 }
 
 fn read_document(
-    text: Text<impl Read>,
+    (format, file): (Format, &File),
     source: &InputFile,
     root: &Path,
     known_files: &mut Option<KnownFiles>,
     sink: &mut Sink,
 ) -> Result<Tally, Refusal> {
-    want(Format::Text, sink)?;
+    want(format, sink)?;
     let known_files = KnownFiles::once(known_files, sink)?;
-    let read = document::read(text, source, root, known_files, sink);
+    let read = document::read((format, file), source, root, known_files, sink);
     // If it was text before, that text is gone.
     if matches!(&read, Err(Refusal::Unsuitable { reason, .. }) if *reason != Skip::Generated) {
         known_files.withdraw(&source.path, sink)?;

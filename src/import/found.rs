@@ -1,6 +1,6 @@
 //! What a reader hands on.
 
-use annals_schemas::{EpisodeId, NewEpisode, UserId};
+use annals_schemas::{EpisodeId, NewEpisode, Time, UserId};
 
 use super::project::Workplace;
 use crate::store::Given;
@@ -24,6 +24,17 @@ pub(super) struct Found {
     pub workplace: Option<Workplace>,
     /// Whether it was said in another folder than its workplace's, which may be another repository's.
     pub has_strayed: bool,
+}
+
+/// A document that an export holds, which is to be cut into passages.
+pub(super) struct Upload {
+    /// Its project's id, and name.
+    pub project: String,
+    pub wing: Option<String>,
+    /// Its path within the project, with slashes.
+    pub name: String,
+    pub text: String,
+    pub time: Option<Time>,
 }
 
 /// How far an episode's key tells it from every other.

@@ -8,6 +8,7 @@ use std::time::UNIX_EPOCH;
 
 use annals_schemas::Time;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use zip::result::ZipError;
 
 use super::Format;
 use super::report::Skip;
@@ -15,7 +16,8 @@ use crate::error::Error;
 
 /// Bytes from which a file's kind is told.
 const HEAD_BYTES: u64 = 8 << 10;
-const MAX_FILE_BYTES: u64 = 16 << 20;
+pub(super) const MAX_TEXT_BYTES: u64 = 16 << 20;
+pub(super) const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 pub(super) const ZSTD_MAGIC: &[u8] = b"\x28\xB5\x2F\xFD";
 /// How many times its packed size something may unpack to. Exports reach about ten.
 const MAX_RATIO: u64 = 250;
@@ -79,6 +81,14 @@ impl Refusal {
         Self::unsuitable(Skip::UnknownFormat, format!("its format is {found}, not {wanted}"))
     }
 
+    pub fn encrypted() -> Self {
+        Self::unsuitable(Skip::Encrypted, "it is encrypted; save a copy without the password")
+    }
+
+    pub fn scanned() -> Self {
+        Self::unsuitable(Skip::Scanned, "it has no text; if it is a scan, run OCR on it first")
+    }
+
     pub fn is_unsuitable(&self) -> bool {
         matches!(self, Self::Unsuitable { .. })
     }
@@ -87,6 +97,15 @@ impl Refusal {
 impl From<io::Error> for Refusal {
     fn from(error: io::Error) -> Self {
         Self::Unreadable(format!("cannot read it: {error}"))
+    }
+}
+
+impl From<ZipError> for Refusal {
+    fn from(error: ZipError) -> Self {
+        match error {
+            ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED) => Self::encrypted(),
+            _ => Self::Unreadable(format!("cannot unzip it: {error}")),
+        }
     }
 }
 
@@ -158,12 +177,15 @@ pub(super) fn whole(text: Text<impl Read>, source: &InputFile) -> Result<String,
         return Err(Refusal::unsuitable(Skip::Generated, "it is generated"));
     }
     if text.head.contains(&0) || text.head.starts_with(b"%PDF-") {
-        return Err(Refusal::unsuitable(Skip::Binary, "unknown format: it is not text, a zipped export or a palace"));
+        return Err(Refusal::unsuitable(
+            Skip::Binary,
+            "unknown format: it is not text, a PDF, a Word file, a zipped export or a palace",
+        ));
     }
     let mut bytes = Vec::new();
-    text.into_reader().take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        let cause = format!("it is larger than the limit of {} MiB for a text file", MAX_FILE_BYTES >> 20);
+    text.into_reader().take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_TEXT_BYTES {
+        let cause = format!("it is larger than the limit of {} MiB for a text file", MAX_TEXT_BYTES >> 20);
         return Err(Refusal::unsuitable(Skip::TooLarge, cause));
     }
     match std::str::from_utf8(&bytes) {

@@ -22,7 +22,7 @@ use crate::log::{Position, View};
 
 pub(super) const FOLDER: &str = "imports";
 /// Raised whenever a reader would make something else of the same file.
-const VERSION: &str = "3";
+const VERSION: &str = "4";
 /// How much of each end of a transcript's known part is compared before reading goes on.
 const PROOF_BYTES: u64 = 4 << 20;
 /// File times are coarser than the clock, so a file this fresh could change again and keep its stamp.

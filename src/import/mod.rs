@@ -23,6 +23,7 @@ pub(crate) mod project;
 mod recalled;
 mod records;
 mod report;
+mod rosters;
 mod sink;
 mod target;
 mod walk;
@@ -41,7 +42,7 @@ use input::{InputFile, Refusal};
 pub(crate) use ledger::clear_ledger;
 pub use options::{ImportOptions, ImportSource};
 use report::Tally;
-pub use report::{ImportProblem, ImportReport, Skip};
+pub use report::{ImportProblem, ImportReport, Skip, SkippedFile};
 use sink::Sink;
 pub(crate) use target::ImportTarget;
 
@@ -107,11 +108,15 @@ impl Importer<'_> {
     fn folder(&mut self, named: &Path, root: &Path) -> Result<()> {
         // A store that does not exist yet cannot be in the way.
         let mut listing = walk::list(named, root, disk::resolve(self.sink.target.folder).ok());
+        let mut tally = Tally::default();
         for cause in listing.failures.drain(..) {
-            self.sink.problem(named, None, cause, &mut listing.tally);
+            self.sink.problem(named, None, cause, &mut tally);
         }
-        self.sink.count(&listing.tally);
-        if self.sink.options.format.is_none_or(|format| format == Format::Text) {
+        for (file, reason) in listing.skipped.drain(..) {
+            tally.add(&self.sink.skip_file(&file, reason));
+        }
+        self.sink.count(&tally);
+        if self.sink.options.format.is_none_or(Format::is_of_documents) {
             KnownFiles::once(&mut self.known_files, &self.sink)?.walk(root, &listing, &self.sink)?;
         }
         // A session's own transcript says whether capture was on for its subagents and results.
@@ -152,7 +157,7 @@ impl Importer<'_> {
     /// Puts what became of a file in the report.
     fn settle(&mut self, source: &InputFile, read: Result<Tally, Refusal>) -> Result<()> {
         self.sink.report.files += u64::from(read.is_ok());
-        let tally = read.or_else(|refusal| self.sink.refuse(source, refusal))?;
+        let tally = self.sink.settle(source, read)?;
         self.sink.count(&tally);
         Ok(())
     }

@@ -43,6 +43,7 @@ pub struct ImportOptions {
     pub(super) instalment: Option<u64>,
     pub(super) is_dry_run: bool,
     pub(super) is_forced: bool,
+    pub(super) lists_skipped: bool,
 }
 
 impl ImportOptions {
@@ -75,6 +76,11 @@ impl ImportOptions {
     /// The next import goes on from there. Each file that is left counts as [`Skip::Postponed`](super::Skip::Postponed).
     pub fn instalment(self, bytes: u64) -> Self {
         Self { instalment: Some(bytes), ..self }
+    }
+
+    /// Names every file that gave nothing in [`skipped_files`](super::ImportReport::skipped_files).
+    pub fn list_skipped(self, lists_skipped: bool) -> Self {
+        Self { lists_skipped, ..self }
     }
 
     /// Reports what would be written, and writes nothing.

@@ -27,6 +27,9 @@ pub struct ImportReport {
     pub redacted: u64,
     /// What was left out, by reason.
     pub skipped: BTreeMap<Skip, u64>,
+    /// The files that are encrypted or scanned, and if [asked](super::ImportOptions::list_skipped) all others that gave
+    /// nothing, apart from those among the problems.
+    pub skipped_files: Vec<SkippedFile>,
     /// Files in a known format.
     pub files: u64,
     /// Bytes read from them. What an earlier import has read is not read again.
@@ -52,6 +55,17 @@ pub struct ImportProblem {
     pub cause: String,
 }
 
+/// A file or folder from which an import took nothing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SkippedFile {
+    /// The file, as a [problem](ImportProblem::file) would name it.
+    #[serde(serialize_with = "displayed")]
+    pub file: PathBuf,
+    /// Why it was skipped or, if it was read, why most of it was.
+    pub reason: Skip,
+}
+
 fn displayed<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&path.display())
 }
@@ -72,7 +86,7 @@ impl fmt::Display for ImportProblem {
 pub enum Skip {
     /// A record or file that was reported as a problem.
     Invalid,
-    /// A tool's own records: progress, token counts, titles, snapshots.
+    /// A tool's own records: progress, token counts, titles, snapshots, notices that someone joined.
     Bookkeeping,
     /// Text that a harness put into the conversation.
     Injected,
@@ -94,7 +108,7 @@ pub enum Skip {
     Repeated,
     /// A fact in a full export, which follows from the other lines and is worked out again.
     Derived,
-    /// A message on a branch that was edited away, rewound or regenerated.
+    /// A message that was deleted, or is on a branch that was edited away, rewound or regenerated.
     Abandoned,
     /// A transcript's half-written last line, which the next import reads.
     Unfinished,
@@ -108,11 +122,15 @@ pub enum Skip {
     Link,
     /// A file that is not text, or a device.
     Binary,
-    /// A text file that is neither UTF-8 nor UTF-16.
+    /// A PDF, Word or zip file that needs a password.
+    Encrypted,
+    /// A PDF with no text, or one of its pages or a Word file that has only pictures.
+    Scanned,
+    /// A text file that is neither UTF-8 nor UTF-16, or a PDF whose fonts do not say which letters they draw.
     UnknownEncoding,
     /// A JSON file, archive or database that holds no known format.
     UnknownFormat,
-    /// A text file past the size limit.
+    /// A document past the size limit.
     TooLarge,
 }
 

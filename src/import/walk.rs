@@ -1,12 +1,13 @@
 //! Lists the files of a folder as git would see them.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use ignore::{DirEntry, WalkBuilder};
 
 use super::input::InputFile;
-use super::report::{Skip, Tally};
+use super::report::Skip;
 
 #[derive(Default)]
 pub(super) struct Listing {
@@ -14,7 +15,8 @@ pub(super) struct Listing {
     pub files: Vec<InputFile>,
     /// Those that were gone through.
     pub folders: Vec<PathBuf>,
-    pub tally: Tally,
+    /// What was passed over, as the user would know it.
+    pub skipped: Vec<(PathBuf, Skip)>,
     /// Folders that could not be listed.
     pub failures: Vec<String>,
 }
@@ -26,8 +28,9 @@ pub(super) fn list(named: &Path, root: &Path, store: Option<PathBuf>) -> Listing
     walk.parents(is_in_project).require_git(is_in_project).git_global(false).sort_by_file_name(Ord::cmp);
     walk.filter_entry(move |entry| Some(entry.path()) != store.as_deref() && !is_installed(entry));
 
-    // The walker passes over what is ignored in silence, so that is counted as all entries less those it gave.
-    let (mut listing, mut present, mut given) = (Listing::default(), 0, 0);
+    // The walker passes over what is ignored in silence, so that is all entries less those it gave.
+    let (mut listing, mut ignored) = (Listing::default(), BTreeSet::new());
+    let shown = |path: &Path| named.join(path.strip_prefix(root).unwrap_or(path));
     for entry in walk.build() {
         let (metadata, entry) = match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
             Ok(found) => found,
@@ -36,18 +39,17 @@ pub(super) fn list(named: &Path, root: &Path, store: Option<PathBuf>) -> Listing
                 continue;
             }
         };
-        given += u64::from(entry.depth() > 0);
+        ignored.remove(entry.path());
         if metadata.is_dir() {
-            present += fs::read_dir(entry.path()).map_or(0, Iterator::count) as u64;
+            ignored.extend(fs::read_dir(entry.path()).into_iter().flatten().flatten().map(|inner| inner.path()));
             listing.folders.push(entry.into_path());
         } else if metadata.is_file() {
-            let shown = named.join(entry.path().strip_prefix(root).unwrap_or(entry.path()));
-            listing.files.push(InputFile::new(shown, entry.into_path(), false, &metadata));
+            listing.files.push(InputFile::new(shown(entry.path()), entry.into_path(), false, &metadata));
         } else {
-            listing.tally.skip(if metadata.is_symlink() { Skip::Link } else { Skip::Binary }, 1);
+            listing.skipped.push((shown(entry.path()), if metadata.is_symlink() { Skip::Link } else { Skip::Binary }));
         }
     }
-    listing.tally.skip(Skip::Ignored, present.saturating_sub(given));
+    listing.skipped.extend(ignored.iter().map(|path| (shown(path), Skip::Ignored)));
     listing
 }
 

@@ -1,13 +1,17 @@
 //! Importing, from files to the log. What each reader makes of its records is tested beside the readers.
 
 mod agents;
+mod documents;
+mod open_webui;
 mod packed;
 mod passages;
 mod recalled;
 mod reclaiming;
 mod rows;
+mod slack;
 mod subagents;
 mod taken_back;
+mod uploads;
 mod voices;
 
 use std::fs;

@@ -10,7 +10,7 @@ use crate::cli::app::App;
 use crate::cli::diagnostics::with_hint;
 use crate::cli::output::{Inert, count};
 
-/// Bring in transcripts, chat exports, episodes, a project's files or a MemPalace palace
+/// Bring in transcripts, chat exports, documents, a project's files, episodes or a MemPalace palace
 #[derive(clap::Args)]
 #[command(
     visible_alias = "mine",
@@ -36,6 +36,9 @@ pub struct Import {
     /// Read every file again, and bring back even what was forgotten
     #[arg(long)]
     force: bool,
+    /// Name each file that was skipped, with the reason
+    #[arg(long)]
+    list_skipped: bool,
     /// Return once everything is durable, without waiting for it to be embedded
     #[arg(long)]
     no_wait: bool,
@@ -48,6 +51,7 @@ fn formats() -> impl TypedValueParser<Value = Format> {
 impl Import {
     pub async fn run(self, app: &App) -> Result<()> {
         let mut options = ImportOptions::default().user(app.user_id()).dry_run(self.dry_run).force(self.force);
+        options = options.list_skipped(self.list_skipped);
         options = self.format.into_iter().fold(options, ImportOptions::format);
         options = self.wing.into_iter().fold(options, ImportOptions::wing);
         options = self.room.into_iter().fold(options, ImportOptions::room);
@@ -95,9 +99,13 @@ fn summarise(out: &mut dyn Write, report: &ImportReport, is_dry_run: bool) -> io
     for (number, what) in counts.into_iter().filter(|&(number, _)| number > 0) {
         writeln!(out, "{number:>8} {what}")?;
     }
-    let mut skipped = report.skipped.iter();
-    skipped
-        .try_for_each(|(reason, number)| writeln!(out, "{number:>8} skipped: {}", reason.to_string().replace('_', " ")))
+    for (&reason, number) in &report.skipped {
+        writeln!(out, "{number:>8} skipped: {}", reason.to_string().replace('_', " "))?;
+        for skipped in report.skipped_files.iter().filter(|it| it.reason == reason) {
+            writeln!(out, "{:>10} {}", "", Inert(&skipped.file.to_string_lossy()))?;
+        }
+    }
+    Ok(())
 }
 
 fn failure(report: &ImportReport) -> String {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use annals_schemas::{Change, Role, Seq, UserId};
 
 use super::folders::Folders;
+use super::kind::text_at;
 use crate::error::Result;
 use crate::import::ImportTarget;
 use crate::import::input::is_gone;
@@ -14,6 +15,9 @@ use crate::import::sink::Sink;
 use crate::import::walk::Listing;
 use crate::log;
 use crate::store::traces::{PassageKey, project_of, whereabouts};
+
+/// How the made-up path of a document in an export begins.
+pub(super) const UPLOADS: &str = "claude-ai:";
 
 /// One user's files that have live passages, as an import finds them and goes through them.
 pub(in crate::import) struct KnownFiles {
@@ -66,7 +70,9 @@ impl KnownFiles {
         let (log, mut files) = (target.log.read()?, BTreeMap::<_, File>::new());
         for read in log::revisions(&*log, &documents) {
             let (seq, revision) = read?;
-            if let Some((path, root)) = whereabouts(&revision).filter(|_| revision.episode.user == *user) {
+            if let Some((path, root)) = whereabouts(&revision).filter(|_| revision.episode.user == *user)
+                && !path.to_string_lossy().starts_with(UPLOADS)
+            {
                 let file = files.entry(path.to_owned()).or_default();
                 root.clone_into(&mut file.root);
                 file.keys.push(revision.episode.key);
@@ -98,8 +104,7 @@ impl KnownFiles {
             let moves = paths.iter().filter_map(|old| Some((old, root.join(old.strip_prefix(&old_root).ok()?))));
             let (mut has_any, mut has_all) = (false, self.under(root).next().is_none());
             for (old, new) in moves.clone() {
-                let text = self.seen.contains(&new).then(|| fs::read_to_string(new).ok()).flatten();
-                let Some(text) = text.map(|text| text.replace("\r\n", "\n")) else {
+                let Some(text) = self.seen.contains(&new).then(|| text_at(&new)).flatten() else {
                     has_all = false;
                     continue;
                 };

@@ -21,16 +21,27 @@ pub(super) struct Piece {
     pub stored: Option<usize>,
 }
 
-/// All the text, in order. Only the pieces that are `stored` passages, whole and unchanged, are marked as such.
-pub(super) fn cut(text: &str, is_markdown: bool, stored: &[&str]) -> Vec<Piece> {
+/// All the text, in order, in pieces that reach across none of the offsets `breaks`. Only those that are `stored`
+/// passages, whole and unchanged, are marked as such.
+pub(super) fn cut(text: &str, is_markdown: bool, breaks: &[usize], stored: &[&str]) -> Vec<Piece> {
+    let fresh = |range: Range<usize>| {
+        let bounds = Vec::from_iter([range.start].iter().chain(within(breaks, &range)).chain([&range.end]).copied());
+        Vec::from_iter(bounds.windows(2).flat_map(|ends| split(text, ends[0]..ends[1], is_markdown)))
+    };
     let (mut pieces, mut done) = (Vec::new(), 0);
-    for piece in unchanged(text, stored) {
-        pieces.extend(split(text, done..piece.range.start, is_markdown));
+    for piece in unchanged(text, stored).into_iter().filter(|piece| within(breaks, &piece.range).is_empty()) {
+        pieces.extend(fresh(done..piece.range.start));
         done = piece.range.end;
         pieces.push(piece);
     }
-    pieces.extend(split(text, done..text.len(), is_markdown));
+    pieces.extend(fresh(done..text.len()));
     pieces
+}
+
+/// Those of `breaks` that `range` reaches across.
+fn within<'a>(breaks: &'a [usize], range: &Range<usize>) -> &'a [usize] {
+    let later = &breaks[breaks.partition_point(|&at| at <= range.start)..];
+    &later[..later.partition_point(|&at| at < range.end)]
 }
 
 /// The places where stored passages still stand. One is looked for at the start of each line and after the one before.
@@ -92,14 +103,15 @@ impl Piece {
 }
 
 /// Joins a short addition to a short passage beside it, so that a file that grows by lines is not kept in lines.
-pub(super) fn join_short(text: &str, pieces: &mut Vec<Piece>) {
+pub(super) fn join_short(text: &str, breaks: &[usize], pieces: &mut Vec<Piece>) {
     let is_short = |piece: &Piece| text[piece.range.clone()].chars().count() < PASSAGE_CHARS.start;
     pieces.dedup_by(|next, piece| {
         let joins = piece.stored.is_some() != next.stored.is_some()
             && is_short(piece)
             && is_short(next)
             && text[piece.range.end..next.range.start].trim().is_empty()
-            && next.range.end - piece.range.start <= PASSAGE_CHARS.end;
+            && next.range.end - piece.range.start <= PASSAGE_CHARS.end
+            && within(breaks, &(piece.range.start..next.range.end)).is_empty();
         if joins {
             *piece = Piece { range: piece.range.start..next.range.end, stored: piece.stored.or(next.stored) };
         }
@@ -148,8 +160,8 @@ mod tests {
     const TEXT: &str = r"(\n|\n\n|# |    |```|- |é|[a-z. ]{1,90}){0,200}";
 
     fn passages<'a>(text: &'a str, is_markdown: bool, stored: &[&str]) -> Vec<&'a str> {
-        let mut pieces = cut(text, is_markdown, stored);
-        join_short(text, &mut pieces);
+        let mut pieces = cut(text, is_markdown, &[], stored);
+        join_short(text, &[], &mut pieces);
         pieces.into_iter().map(|piece| &text[piece.range]).collect()
     }
 

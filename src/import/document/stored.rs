@@ -10,7 +10,7 @@ use crate::log::{Key, View};
 use crate::store::traces::{Erased, PassageKey, sentences, whereabouts};
 
 pub(super) struct Stored {
-    /// The live ones, and the withdrawn ones that are coming back, in the order of their lines.
+    /// The live ones, and the withdrawn ones that are coming back, in the order of their lines or pages.
     pub passages: Vec<Revision>,
     /// The keys of passages that format 1 forgot, and so left no trace of their text.
     pub untraced: Vec<String>,
@@ -97,7 +97,7 @@ impl Stored {
                 stored.passages.push(it);
             }
         }
-        stored.passages.sort_by_key(|it| it.episode.metadata.get("line_start").and_then(|line| line.as_u64()));
+        stored.passages.sort_by_key(|it| ["line_start", "page"].map(|place| it.episode.metadata.get(place)?.as_u64()));
         Ok(stored)
     }
 

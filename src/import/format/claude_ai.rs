@@ -1,4 +1,4 @@
-//! Claude.ai's export: conversations with their `chat_messages`.
+//! Claude.ai's export: conversations with their `chat_messages`, and [projects](claude_projects).
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,17 +7,20 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::blocks::read_blocks;
-use super::{Reader, Transcript, content};
+use super::{Reader, Transcript, claude_projects, content};
 use crate::import::report::Skip;
 
 pub(super) fn recognises(record: &Value) -> bool {
-    record["chat_messages"].is_array()
+    record["chat_messages"].is_array() || claude_projects::recognises(record)
 }
 
 pub(super) struct ClaudeAi;
 
 impl Reader for ClaudeAi {
     fn read(&mut self, record: Value, out: &mut Transcript) -> Result<(), Invalid> {
+        if claude_projects::recognises(&record) {
+            return claude_projects::read(record, out);
+        }
         let Some(messages) = record["chat_messages"].as_array() else {
             return Err(Invalid::new("conversation", "it has no `chat_messages`"));
         };

@@ -6,6 +6,7 @@ mod blocks;
 mod chatgpt;
 mod claude_ai;
 mod claude_code;
+mod claude_projects;
 mod codex;
 mod content;
 mod edits;
@@ -16,9 +17,11 @@ mod injected;
 mod mem0;
 mod messages;
 mod name;
+mod open_webui;
 mod parent;
 mod reader;
 mod results;
+mod slack;
 mod thread;
 mod tools;
 mod transcript;
@@ -31,6 +34,7 @@ pub use injected::own_words;
 pub use name::Format;
 pub(super) use parent::first_folder;
 pub(super) use reader::Reader;
+pub(super) use slack::{Roster, Slack};
 pub(super) use thread::Thread;
 pub(super) use transcript::Transcript;
 
@@ -44,6 +48,8 @@ impl Format {
             (Self::Annals, annals::recognises(record)),
             (Self::ChatGpt, chatgpt::recognises(record)),
             (Self::ClaudeAi, claude_ai::recognises(record)),
+            (Self::Slack, slack::recognises(record)),
+            (Self::OpenWebUi, open_webui::recognises(record)),
             (Self::Gemini, gemini::recognises(record)),
             (Self::Codex, codex::recognises(record)),
             (Self::ClaudeCode, claude_code::recognises(record)),
@@ -66,7 +72,9 @@ impl Format {
             Self::ChatGpt => Box::new(chatgpt::ChatGpt),
             Self::ClaudeAi => Box::new(claude_ai::ClaudeAi),
             Self::Mem0 => Box::new(mem0::Mem0),
-            Self::Text | Self::MemPalace => return None,
+            Self::Slack => Box::<Slack>::default(),
+            Self::OpenWebUi => Box::<open_webui::OpenWebUi>::default(),
+            Self::Text | Self::Pdf | Self::Docx | Self::MemPalace => return None,
         })
     }
 }

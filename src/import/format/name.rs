@@ -26,7 +26,7 @@ pub enum Format {
     /// A ChatGPT export.
     #[serde(rename = "chatgpt")]
     ChatGpt,
-    /// A Claude.ai export.
+    /// A Claude.ai export: its conversations and its projects.
     ClaudeAi,
     /// Code, Markdown or plain text.
     Text,
@@ -35,6 +35,15 @@ pub enum Format {
     MemPalace,
     /// Memories from Mem0.
     Mem0,
+    /// A Slack export.
+    Slack,
+    /// An Open WebUI export.
+    #[serde(rename = "open-webui")]
+    OpenWebUi,
+    /// A PDF.
+    Pdf,
+    /// A Word file.
+    Docx,
 }
 
 impl Format {
@@ -51,6 +60,10 @@ impl Format {
         Self::Text,
         Self::MemPalace,
         Self::Mem0,
+        Self::Slack,
+        Self::OpenWebUi,
+        Self::Pdf,
+        Self::Docx,
     ];
 
     /// The format's name, as JSON, `--format` and an episode's `source` spell it.
@@ -67,6 +80,10 @@ impl Format {
             Self::Text => "text",
             Self::MemPalace => "mempalace",
             Self::Mem0 => "mem0",
+            Self::Slack => "slack",
+            Self::OpenWebUi => "open-webui",
+            Self::Pdf => "pdf",
+            Self::Docx => "docx",
         }
     }
 
@@ -78,6 +95,11 @@ impl Format {
     /// Whether it is a coding agent's own record of a session.
     pub(in crate::import) fn is_an_agents(self) -> bool {
         matches!(self, Self::ClaudeCode | Self::Codex | Self::Gemini)
+    }
+
+    /// Whether each of its files is one document, which is cut into passages.
+    pub(in crate::import) fn is_of_documents(self) -> bool {
+        matches!(self, Self::Text | Self::Pdf | Self::Docx)
     }
 
     /// Whether it is no one tool's, so that a record may look like another format and still be meant as this one.

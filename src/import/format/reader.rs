@@ -24,6 +24,9 @@ pub(in crate::import) trait Reader {
         self.held_back() == 0
     }
 
+    /// Hands on what it has kept to itself, since the file is at its end.
+    fn finish(&mut self, _out: &mut Transcript) {}
+
     /// Takes back the turns that the records so far show to be gone, though none of them says so.
     fn take_back(&self, _out: &mut Transcript) {}
 }

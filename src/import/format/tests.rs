@@ -12,7 +12,7 @@ use crate::import::found::Found;
 use crate::import::json::{self, LineOffset, Record};
 use crate::import::report::Tally;
 
-const SAMPLES: [(&str, Format); 8] = [
+const SAMPLES: [(&str, Format); 10] = [
     ("claude-code/session.jsonl", Format::ClaudeCode),
     ("codex/session.jsonl", Format::Codex),
     ("gemini/session.json", Format::Gemini),
@@ -21,6 +21,8 @@ const SAMPLES: [(&str, Format); 8] = [
     ("claude-ai.json", Format::ClaudeAi),
     ("messages.jsonl", Format::Messages),
     ("episodes.jsonl", Format::Episodes),
+    ("slack/orchard/2026-03-02.json", Format::Slack),
+    ("open-webui.json", Format::OpenWebUi),
 ];
 
 fn sample(name: &str) -> Vec<Value> {
@@ -45,6 +47,7 @@ fn read(format: Format, records: Vec<Value>) -> (Vec<NewEpisode>, Tally, Vec<Inv
         faults.extend(reader.read(record, &mut out).err());
         found.extend(out.release(reader.held_back()));
     }
+    reader.finish(&mut out);
     reader.take_back(&mut out);
     found.extend(out.finish());
     let placed = |mut found: Found| {
@@ -192,7 +195,9 @@ fn keys_are_stable() {
             "chatgpt:lisbon:g",
             "claude-ai:bread:2",
             "messages:b72399f7870d70849edbe97a77148118",
-            "episodes:f0d65ad9110782eac8da99d188a6b8e1#1"
+            "episodes:f0d65ad9110782eac8da99d188a6b8e1#1",
+            "slack::1772446080.000100",
+            "open-webui:glaze:e"
         ]
     );
 }
@@ -204,6 +209,7 @@ fn other_json_is_no_format() {
     for record in others {
         assert_eq!(Format::of(&record, true), None, "{record}");
     }
+    assert_eq!(Format::of(&json!({"id": "C1", "created": 1, "text": "No channel"}), true), Some(Format::Episodes));
     let labelled = json!({"text": "Great film", "label": 1});
     assert_eq!((Format::of(&labelled, true), Format::of(&labelled, false)), (Some(Format::Episodes), None));
 }

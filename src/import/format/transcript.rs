@@ -12,7 +12,7 @@ use super::backlog::{Backlog, TurnName};
 use super::thread::Thread;
 use super::{Format, injected};
 use crate::import::fingerprint::Fingerprint;
-use crate::import::found::{Found, Naming};
+use crate::import::found::{Found, Naming, Upload};
 use crate::import::recalled;
 use crate::import::report::{Skip, Tally};
 use crate::store::Given;
@@ -26,6 +26,8 @@ pub(in crate::import) struct Transcript {
     pub tally: Tally,
     /// What a full export gives in the place of turns.
     pub items: Vec<Item>,
+    /// The documents that the latest record held.
+    pub uploads: Vec<Upload>,
     /// The line of the record being read.
     pub line: u64,
     /// Whether the file's earlier part was left to an earlier import.
@@ -58,6 +60,7 @@ impl Transcript {
             thread,
             tally,
             items: Vec::new(),
+            uploads: Vec::new(),
             line,
             is_resumed,
             reaches_back,
@@ -189,7 +192,12 @@ impl Transcript {
     }
 
     /// Adds what is worth remembering of a turn.
-    pub(super) fn keep(&mut self, Turn { key, role, text }: Turn) -> Option<&mut NewEpisode> {
+    pub(super) fn keep(&mut self, turn: Turn) -> Option<&mut NewEpisode> {
+        self.keep_found(turn).map(|found| &mut found.episode)
+    }
+
+    /// The same, for a reader that has its own say in what a turn changes.
+    pub(super) fn keep_found(&mut self, Turn { key, role, text }: Turn) -> Option<&mut Found> {
         let Some(text) = self.worth_keeping(role, text).filter(|_| !self.is_leaving_out) else {
             self.leave_out(key);
             return None;
@@ -218,7 +226,7 @@ impl Transcript {
             found.given = Given { role: true, only_that_it_was_said: self.format == Format::Codex, ..Given::default() };
         }
         self.add(found);
-        self.latest(1).next()
+        self.backlog.latest().next()
     }
 
     pub(super) fn leave_out(&mut self, key: String) {

@@ -68,8 +68,8 @@ pub(super) fn resume(
     point: ResumePoint,
     sink: &mut Sink,
 ) -> Result<Resumed, Refusal> {
-    let place = point.place;
-    let mut pass = Pass { reading: Some(Reading::new(point.format, source, Some(point))?), ..Pass::new(source, sink) };
+    let (place, reading) = (point.place, Reading::new(point.format, source, Some(point), sink)?);
+    let mut pass = Pass { reading: Some(reading), ..Pass::new(source, sink) };
     json::read_lines(input, place, |record| pass.take(record))?;
     match pass.reading.as_ref().is_some_and(|it| it.transcript.reaches_back) && pass.refusal.is_none() {
         true => Ok(Resumed::ReachesBack(pass.reached)),
@@ -154,7 +154,7 @@ impl<'a, 's> Pass<'a, 's> {
     }
 
     fn start(&mut self, format: Format) -> Result<(), Refusal> {
-        let reading = self.reading.insert(Reading::new(format, self.source, None)?);
+        let reading = self.reading.insert(Reading::new(format, self.source, None, self.sink)?);
         Ok(self
             .probed
             .drain(..)

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use annals_schemas::{Change, UserId};
 
 use crate::error::Result;
+use crate::import::document;
 use crate::import::fingerprint::Fingerprint;
 use crate::import::format::{Format, Reader, Thread, Transcript};
 use crate::import::found::{Found, Naming};
@@ -29,10 +30,19 @@ pub(super) struct Reading {
 
 impl Reading {
     /// Begins at `point`, or else at the start of the file.
-    pub fn new(format: Format, source: &InputFile, point: Option<ResumePoint>) -> Result<Self, Refusal> {
+    pub fn new(
+        format: Format,
+        source: &InputFile,
+        point: Option<ResumePoint>,
+        sink: &mut Sink,
+    ) -> Result<Self, Refusal> {
         let not_json =
             || Refusal::unsuitable(Skip::UnknownFormat, format!("the format {format} cannot be read from it"));
-        let reader = format.reader(&source.path).ok_or_else(not_json)?;
+        let reader: Box<dyn Reader> = match format {
+            Format::Slack if sink.entry.is_empty() => Box::new(sink.rosters.reader(&source.path, true)),
+            Format::Slack => Box::new(sink.rosters.reader(&source.shown, false)),
+            _ => format.reader(&source.path).ok_or_else(not_json)?,
+        };
         let (thread, tally): (Thread, Tally) = point.clone().map(|it| (it.thread, it.tally)).unwrap_or_default();
         let mut transcript = Transcript::new(format, source.modified, thread, tally);
         transcript.is_resumed = point.is_some();
@@ -53,6 +63,7 @@ impl Reading {
         }
         let Transcript { items, tally, .. } = &mut self.transcript;
         items.drain(..).try_for_each(|item| sink.item(item, tally))?;
+        self.write_uploads(source, sink)?;
         let complete = self.transcript.release(self.reader.held_back());
         self.write(complete, source, sink)?;
         let is_settled = self.format.is_appended_to() && self.reader.is_settled() && self.transcript.is_dated();
@@ -76,6 +87,7 @@ impl Reading {
     }
 
     pub fn finish(&mut self, source: &InputFile, sink: &mut Sink) -> Result<()> {
+        self.reader.finish(&mut self.transcript);
         self.reader.take_back(&mut self.transcript);
         self.withdraw(sink)?;
         let rest = self.transcript.finish();
@@ -109,12 +121,26 @@ impl Reading {
         log.expect_keys(&mut unwanted.iter().map(|turn| key_of(&turn.key)))?;
         for turn in unwanted {
             let change = log.find(&key_of(&turn.key))?.map(|record| record.event.change);
-            if matches!(change, Some(Change::Episode(it)) if it.episode.session == turn.session) {
+            // Slack lends nothing, and does not say in which thread a deleted message was.
+            let is_own = |session: &Option<String>| *session == turn.session || self.format == Format::Slack;
+            if matches!(change, Some(Change::Episode(it)) if is_own(&it.episode.session)) {
                 stored.push(turn.key);
             }
         }
         drop(log);
         stored.into_iter().try_for_each(|key| sink.withdraw(key))
+    }
+
+    fn write_uploads(&mut self, source: &InputFile, sink: &mut Sink) -> Result<()> {
+        let uploads = std::mem::take(&mut self.transcript.uploads);
+        // They are compared with what is in the log, and another export may have had them a moment ago.
+        if !uploads.is_empty() {
+            sink.commit()?;
+        }
+        for upload in uploads {
+            self.transcript.tally.add(&document::read_upload(upload, source, sink)?);
+        }
+        Ok(())
     }
 
     /// Turns are written after the point has passed them, so its tally has to catch up.

@@ -19,7 +19,8 @@ use super::ledger::{Entry, Ledger};
 use super::privacy::Conversations;
 use super::project::{Noting, Projects};
 use super::report::{MAX_PROBLEMS, Skip, Tally};
-use super::{Format, ImportOptions, ImportProblem, ImportReport};
+use super::rosters::Rosters;
+use super::{Format, ImportOptions, ImportProblem, ImportReport, SkippedFile};
 use crate::error::Result;
 use crate::log::{Key, RowKey};
 use crate::progress::Unit;
@@ -54,6 +55,7 @@ pub(super) struct Sink<'a> {
     pub options: &'a ImportOptions,
     pub ledger: Ledger,
     pub projects: Projects<'a>,
+    pub rosters: Rosters,
     pub report: ImportReport,
     /// Bytes to be gone through in all, and how many have been.
     pub total: u64,
@@ -85,6 +87,7 @@ impl<'a> Sink<'a> {
             target,
             options,
             ledger: Ledger::new(target.folder, options),
+            rosters: Rosters::default(),
             report: ImportReport::default(),
             total: 0,
             done: 0,
@@ -239,16 +242,40 @@ impl<'a> Sink<'a> {
         }
     }
 
-    /// Counts or reports a file that was turned down. Only the store's own failure is an error.
-    pub fn refuse(&mut self, source: &InputFile, refusal: Refusal) -> Result<Tally> {
+    /// Counts or reports a file that was turned down, and names one that gave nothing. Only the store's own failure is
+    /// an error.
+    pub fn settle(&mut self, source: &InputFile, read: Result<Tally, Refusal>) -> Result<Tally> {
+        let (line, cause) = match read {
+            Ok(tally) => {
+                let commonest = tally.skipped.iter().max_by_key(|&(_, count)| count).map(|(&reason, _)| reason);
+                if let Some(reason) = commonest.filter(|&it| tally.episodes == 0 && it != Skip::Invalid) {
+                    self.name_skipped(&source.shown, reason);
+                }
+                return Ok(tally);
+            }
+            Err(Refusal::Store(error)) => return Err(error),
+            Err(Refusal::Unsuitable { reason, .. }) if !source.is_named => {
+                return Ok(self.skip_file(&source.shown, reason));
+            }
+            Err(Refusal::Unsuitable { line, cause, .. }) => (line, cause),
+            Err(Refusal::Unreadable(cause)) => (None, cause),
+        };
         let mut tally = Tally::default();
-        match refusal {
-            Refusal::Store(error) => return Err(error),
-            Refusal::Unsuitable { reason, .. } if !source.is_named => tally.skip(reason, 1),
-            Refusal::Unsuitable { line, cause, .. } => self.problem(&source.shown, line, cause, &mut tally),
-            Refusal::Unreadable(cause) => self.problem(&source.shown, None, cause, &mut tally),
-        }
+        self.problem(&source.shown, line, cause, &mut tally);
         Ok(tally)
+    }
+
+    /// The tally of a file that is skipped whole.
+    pub fn skip_file(&mut self, file: &Path, reason: Skip) -> Tally {
+        self.name_skipped(file, reason);
+        Tally::of(reason)
+    }
+
+    /// A file that its owner would take for readable is named unasked.
+    fn name_skipped(&mut self, file: &Path, reason: Skip) {
+        if self.options.lists_skipped || matches!(reason, Skip::Encrypted | Skip::Scanned) {
+            self.report.skipped_files.push(SkippedFile { file: file.to_owned(), reason });
+        }
     }
 
     /// Adds what was skipped to the report.
