@@ -100,6 +100,7 @@ fn a_later_export_edits_and_deletes_and_an_earlier_one_undoes_nothing() {
         said(3, "Tpyo", json!({})),
         said(5, "Typo", json!({"subtype": "message_changed", "original_ts": stamp(3)})),
         said(4, "Typp", json!({"subtype": "message_changed", "original_ts": stamp(3)})),
+        said(7, "", json!({"subtype": "message_changed", "original_ts": stamp(3), "text": null})),
         said(6, "Ten crates.", json!({})),
     ]);
     let second = json!([

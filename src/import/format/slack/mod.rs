@@ -75,14 +75,17 @@ impl Reader for Slack {
         // Exports and the events API name the message that was changed in different ways.
         let names = ["/original_ts", "/deleted_ts", "/message/ts", "/original/ts", "/previous_message/ts"];
         let changed = || Stamp::of(names.iter().find_map(|name| record.pointer(name)).unwrap_or(&record["ts"]));
+        let new = record.get("message").unwrap_or(&record);
         match subtype {
             "" | "bot_message" | "slackbot_response" | "me_message" | "thread_broadcast" | "reply_broadcast"
             | "file_share" | "file_comment" | "channel_topic" | "channel_purpose" | "group_topic" | "group_purpose" => {
                 let message = self.message(&record, out)?;
                 self.hold(stamp, Some(message), out);
             }
-            "message_changed" => {
-                let message = self.message(record.get("message").unwrap_or(&record), out)?;
+            "message_changed" if new["subtype"] == "tombstone" => self.hold(changed()?.unwrap_or(stamp), None, out),
+            // A record without a text tells of some other change, such as a link's preview.
+            "message_changed" if new["text"].is_string() => {
+                let message = self.message(new, out)?;
                 self.hold(changed()?.unwrap_or(stamp), Some(Message { edited: Some(stamp), ..message }), out);
             }
             "message_deleted" => self.hold(changed()?.unwrap_or(stamp), None, out),
