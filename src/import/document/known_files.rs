@@ -53,6 +53,8 @@ struct File {
     seqs: Vec<Seq>,
     /// Whether its passages have yet to be told of its new place.
     has_moved: bool,
+    /// Whether another machine imported it, so that its not being here says nothing.
+    is_remote: bool,
 }
 
 impl KnownFiles {
@@ -75,6 +77,7 @@ impl KnownFiles {
             {
                 let file = files.entry(path.to_owned()).or_default();
                 root.clone_into(&mut file.root);
+                file.is_remote = revision.descent.is_remote && (file.is_remote || file.keys.is_empty());
                 file.keys.push(revision.episode.key);
                 file.seqs.push(seq);
             }
@@ -99,7 +102,8 @@ impl KnownFiles {
         self.seen.extend(listing.files.iter().map(|source| source.path.clone()));
 
         let mut projects = BTreeMap::<_, Vec<_>>::new();
-        self.files.iter().for_each(|(path, file)| projects.entry(file.root.clone()).or_default().push(path.clone()));
+        let own = self.files.iter().filter(|(_, file)| !file.is_remote);
+        own.for_each(|(path, file)| projects.entry(file.root.clone()).or_default().push(path.clone()));
         for (old_root, paths) in projects.into_iter().filter(|(old_root, _)| is_gone(old_root)) {
             let moves = paths.iter().filter_map(|old| Some((old, root.join(old.strip_prefix(&old_root).ok()?))));
             let (mut has_any, mut has_all) = (false, self.under(root).next().is_none());
@@ -117,7 +121,7 @@ impl KnownFiles {
                 moves.for_each(|(old, new)| self.relocate(old, new, root));
             }
         }
-        let missing = self.under(root).map(|(path, _)| path).filter(|path| !self.seen.contains(*path) && is_gone(path));
+        let missing = self.unseen(root).map(|(path, _)| path).filter(|path| is_gone(path));
         self.missing = missing.map(|path| Ok((path.clone(), self.texts(path, sink)?))).collect::<Result<_>>()?;
         self.past = Past::default();
         Ok(())
@@ -176,7 +180,7 @@ impl KnownFiles {
 
     /// Withdraws the passages of the files that have left the walked folders, or are now ignored there.
     pub fn withdraw_the_rest(&mut self, sink: &mut Sink) -> Result<()> {
-        let unseen = self.roots.iter().flat_map(|root| self.under(root)).filter(|(path, _)| !self.seen.contains(*path));
+        let unseen = self.roots.iter().flat_map(|root| self.unseen(root));
         let left = unseen.filter(|(path, file)| is_gone(path) || self.is_left_out(path, file));
         let left: Vec<_> = left.map(|(path, _)| path.clone()).collect();
         left.iter().try_for_each(|path| self.withdraw(path, sink))
@@ -190,6 +194,11 @@ impl KnownFiles {
             self.folders.contains(&file.root) || self.roots.iter().any(|root| root.starts_with(&file.root));
         let nearest = path.ancestors().find(|folder| self.folders.contains(*folder));
         !is_hidden && was_walked && nearest.is_some_and(|folder| fs::read_dir(folder).is_ok())
+    }
+
+    /// This machine's files under `root` that the import has not come to.
+    fn unseen<'a>(&'a self, root: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a File)> {
+        self.under(root).filter(|(path, file)| !file.is_remote && !self.seen.contains(*path))
     }
 
     fn under<'a>(&'a self, root: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a File)> {
