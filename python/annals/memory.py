@@ -126,11 +126,12 @@ class Memory:
         format: str | None = None,
         force: bool = False,
         dry_run: bool = False,
+        list_skipped: bool = False,
     ) -> ImportReport:
         """Imports files and folders, for `user` unless a record names its own. Bad records are counted in `failed`."""
         user = self._local.default_user() if user is None else user
         report = self._local.with_engine(
-            lambda engine: engine.import_(_paths(sources), user, wing, room, format, force, dry_run)
+            lambda engine: engine.import_(_paths(sources), user, wing, room, format, force, dry_run, list_skipped)
         )
         return decode(ImportReport, json.loads(report))
 

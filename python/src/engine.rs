@@ -116,8 +116,10 @@ impl Engine {
         format: Option<&str>,
         force: bool,
         dry_run: bool,
+        list_skipped: bool,
     ) -> Result<Json> {
-        let options = ImportOptions::default().user(user.parse()?).force(force).dry_run(dry_run);
+        let options =
+            ImportOptions::default().user(user.parse()?).force(force).dry_run(dry_run).list_skipped(list_skipped);
         let options = room.into_iter().fold(wing.into_iter().fold(options, ImportOptions::wing), ImportOptions::room);
         let options = format.map(str::parse).transpose()?.into_iter().fold(options, ImportOptions::format);
         self.wait(py, async |memory| json(memory.import(sources, options).await?))

@@ -73,12 +73,13 @@ pub fn with_notices(block: String, instead: &str, notices: impl IntoIterator<Ite
 
 /// An episode's labels, with the part of its text that is shown.
 pub fn episode(user: &UserMemory, episode: &Episode, text: &str) -> Value {
-    let path = episode.metadata.get("path").and_then(Value::as_str).map(|path| clipped(path, DETAIL_BYTES));
-    let line = episode.metadata.get("line_start").filter(|line| line.is_u64());
+    let label = |name| episode.metadata.get(name).and_then(Value::as_str).map(|text| clipped(text, DETAIL_BYTES));
+    let number = |name| episode.metadata.get(name).filter(|number| number.is_u64());
     let Episode { id, time, role, speaker, wing, room, session, .. } = episode;
     json!({
         "id": id, "time": to_the_minute(user.local_time(*time)), "role": role, "speaker": speaker, "wing": wing,
-        "room": room, "session": session, "path": path, "line": line, "text": text,
+        "room": room, "session": session, "path": label("path"), "line": number("line_start"),
+        "page": number("page"), "heading": label("heading"), "text": text,
     })
 }
 
