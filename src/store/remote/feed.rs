@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use annals_schemas::{Change, Record};
+use annals_schemas::{Change, Record, Seq};
 
 use super::Remote;
 use super::changes::{Changes, Stored};
