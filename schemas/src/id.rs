@@ -224,9 +224,12 @@ impl TryFrom<String> for Id {
 pub struct EventId([u64; 2]);
 
 impl EventId {
+    /// Time goes on from any id, so none may be near the end of the range.
+    const LAST_MICROS: i64 = i64::MAX / 2;
+
     /// The id with these parts.
     pub fn new(micros: i64, seq: Seq, random: u32) -> Self {
-        Self([micros.max(0).cast_unsigned(), seq.0 << 24 | u64::from(random & 0xff_ffff)])
+        Self([micros.clamp(0, Self::LAST_MICROS).cast_unsigned(), seq.0 << 24 | u64::from(random & 0xff_ffff)])
     }
 
     /// Its microsecond.
@@ -262,8 +265,8 @@ impl FromStr for EventId {
     type Err = Invalid;
 
     fn from_str(id: &str) -> Result<Self, Invalid> {
-        // Time goes on from any id, so none may be near the end of the range.
-        let bits = u128::from_str_radix(id, 16).ok().filter(|bits| id.len() == 32 && bits.leading_zeros() > 1);
+        let bits =
+            u128::from_str_radix(id, 16).ok().filter(|bits| id.len() == 32 && bits >> 64 <= Self::LAST_MICROS as u128);
         let bits = bits.ok_or_else(|| Invalid::new("event id", format!("{} is not one", excerpt(id))))?;
         Ok(Self([(bits >> 64) as u64, bits as u64]))
     }

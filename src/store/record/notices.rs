@@ -106,8 +106,11 @@ impl Recorder<'_> {
 
     /// Records another store's notice, unless it has no new name. It bars what it names, and erases nothing yet.
     pub(super) fn notice(&mut self, notice: &Notice, via: &str) -> Result<Effect> {
+        let owner = Owner::parse(&notice.owner).unwrap_or(Owner::STORE);
         let mut keys = notice.names.values().flatten().map(|name| Key::noticed(&notice.owner, name));
-        if keys.try_fold(true, |has_all, key| self.transaction.seq_of(&key).map(|it| has_all && it.is_some()))? {
+        if keys
+            .try_fold(true, |has_all, key| self.transaction.seq_for(&key, owner).map(|it| has_all && it.is_some()))?
+        {
             return Ok(Effect::Unchanged);
         }
         let notice = Some(Notice { kept: Vec::new(), ..notice.clone() });

@@ -81,9 +81,8 @@ impl<'a> Recorder<'a> {
 
     /// What tells whether a notice of this user's has a name.
     pub(super) fn notices(&mut self, user: &UserId) -> Result<impl FnMut(ItemName) -> Result<bool> + use<'_, 'a>> {
-        let owner = self.has_notices()?.then(|| Owner::from(user).to_string());
-        let log = &*self.transaction;
-        Ok(move |name| owner.as_ref().map_or(Ok(false), |it| Ok(log.seq_of(&Key::noticed(it, &name))?.is_some())))
+        let (has_any, owner, log) = (self.has_notices()?, Owner::from(user), &*self.transaction);
+        Ok(move |name| Ok(has_any && log.seq_for(&Key::noticed(&owner.to_string(), &name), owner)?.is_some()))
     }
 
     pub(super) fn find(&self, key: &Key) -> Result<Option<(Seq, Change)>> {
