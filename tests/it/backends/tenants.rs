@@ -210,3 +210,32 @@ fn tables_of_format_1_are_upgraded_by_the_first_host_to_meet_them() {
     assert_eq!(texts(&host, "ben"), ["Chess on Friday?"]);
     assert_eq!(host.json(&["verify"])["ok"], true);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL: source .ci/backends.sh"]
+fn a_shared_log_syncs_with_a_folder() {
+    let postgres = Postgres::start();
+    let ([host], laptop, key) = (hosts(&postgres), Scratch::new(), annals::SyncKey::generate().reveal());
+    let target = laptop.path("target");
+    let exchange = || {
+        for store in [&host, &laptop, &host] {
+            let output = store.command(&["sync", target.to_str().unwrap()]).env("ANNALS_SYNC_KEY", &key).output();
+            crate::support::succeeded(output.unwrap());
+        }
+    };
+    for (store, text) in [(&host, "Herons."), (&laptop, "Storks.")] {
+        store.text(&["add", text, "--key=bird"]);
+        store.text(&["add", text, "--session", text]);
+        store.text(&["fact", "add", "I", "likes", text]);
+    }
+    exchange();
+    assert_eq!(host.text(&["export", "--all"]).lines().count(), 3 + 2 + 2);
+    for args in [&["export"][..], &["facts", "--json"]] {
+        assert_eq!(host.text(args), laptop.text(args));
+    }
+    host.text(&["forget", "--session=Storks.", "--yes"]);
+    laptop.text(&["forget", "--session=Herons.", "--yes"]);
+    exchange();
+    assert_eq!([&host, &laptop].map(|store| store.text(&["export"]).lines().count()), [1, 1]);
+    host.text(&["verify"]);
+}
