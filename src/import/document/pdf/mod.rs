@@ -27,6 +27,8 @@ use content::{Interpreter, Page};
 pub(super) const MAGIC: &[u8] = b"%PDF-";
 /// The file is held in memory while it is read.
 const MAX_FILE_BYTES: u64 = 256 << 20;
+/// A picture with no more text than this is a scan, with a scanner's stamp.
+const STAMP_BYTES: usize = 40;
 /// How long one page may take. Most take milliseconds.
 const PATIENCE: Duration = Duration::from_secs(60);
 /// The parser recurses as deep as objects nest.
@@ -48,10 +50,11 @@ pub(super) fn read(file: &File) -> Result<Body, Refusal> {
     let mut body = Body::new(Format::Pdf, String::new());
     let (mut pictures, mut known, mut unknown) = (0, 0, 0);
     let take = |page: Page| {
-        pictures += u64::from(page.has_picture && page.text.is_empty());
+        pictures += u64::from(page.has_picture && page.text.len() <= STAMP_BYTES);
         (known, unknown) = (known + page.known, unknown + page.unknown);
-        body.begin(Place::Page(body.sections.len() + 1));
-        body.push(&page.text, "\n\n")
+        let number = body.sections.len() + 1;
+        body.begin(Place::Page(number));
+        body.push(without_page_number(&page.text, number), "\n\n")
     };
     apart(PATIENCE, move |send| read_pages(bytes, send), take)?;
     if unknown > known {
@@ -63,6 +66,13 @@ pub(super) fn read(file: &File) -> Result<Body, Refusal> {
     }
     body.tally.skip(Skip::Scanned, pictures);
     Ok(body)
+}
+
+/// Front matter may go uncounted, so a last line that is any number up to the page's own is taken for that.
+fn without_page_number(text: &str, page: usize) -> &str {
+    let numbered =
+        text.trim_end().rsplit_once('\n').filter(|(_, last)| last.trim().parse().is_ok_and(|it: usize| it <= page));
+    numbered.map_or(text, |(rest, _)| rest.trim_end())
 }
 
 fn is_cut_short(bytes: &[u8]) -> bool {
