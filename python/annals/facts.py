@@ -32,6 +32,8 @@ class Evidence:
     recorded: datetime
     origin: Origin
     confidence: float
+    member: str | None = None
+    """The other member of a shared wing whose word it is."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -137,6 +137,16 @@ impl Episode {
         self.wing.as_deref().is_some_and(|own| crate::name::same(own, name))
     }
 
+    /// For a passage of a PDF or a Word file, its path with its page or heading.
+    #[doc(hidden)]
+    pub fn place_in_file(&self) -> Option<String> {
+        let field = |name| self.metadata.get(name).filter(|_| self.role == Role::Document);
+        let page = field("page").and_then(|page| page.as_u64()).map(|page| format!("page {page}"));
+        let within = page.or_else(|| Some(field("heading")?.as_str()?.to_owned()))?;
+        let place = format!("{}, {within}", field("path")?.as_str()?);
+        Some(place[..place.floor_char_boundary(MAX_NAME_BYTES)].to_owned())
+    }
+
     /// Checks the episode against the [`limits`].
     #[doc(hidden)]
     pub fn validate(&self) -> Result<(), Invalid> {

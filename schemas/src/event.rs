@@ -179,7 +179,7 @@ impl Revision {
     }
 }
 
-/// Where an episode comes from. It is empty unless the episode has been in another store, or was once forgotten.
+/// Where an episode comes from. It is empty unless the episode has been revised, was in another store, or was once forgotten.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Descent {
@@ -195,6 +195,24 @@ pub struct Descent {
     /// Whether its source is a file on another machine, which this one cannot see move or go.
     #[serde(skip_serializing_if = "is_default")]
     pub is_remote: bool,
+    /// When each of its parts was last set, if it has been revised.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed: Option<Changed>,
+}
+
+/// The events that last set the parts of an episode, which two stores may change apart. All zeros stands for an import.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Changed {
+    /// Its text, with who said that, when and in which session.
+    pub words: EventId,
+    /// Its wing.
+    pub wing: EventId,
+    /// Its room.
+    pub room: EventId,
+    /// Its metadata.
+    pub metadata: EventId,
+    /// Its expiry.
+    pub expires: EventId,
 }
 
 /// Takes an episode out of every result, as when its file is deleted. Writing its key again brings it back.
@@ -285,12 +303,15 @@ pub struct Statement {
     /// As for an [episode](Descent::life).
     #[serde(default, skip_serializing_if = "is_default")]
     pub life: u32,
+    /// The claims that it only says are right, as links name them. A notice that names them all takes it too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub confirms: Vec<String>,
 }
 
 impl Statement {
     /// One with no key and no source.
     pub fn new(user: UserId, assertion: Assertion, origin: Origin) -> Self {
-        Self { user, assertion, origin, key: None, source: None, life: 0 }
+        Self { user, assertion, origin, key: None, source: None, life: 0, confirms: Vec::new() }
     }
 }
 

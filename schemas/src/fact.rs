@@ -79,6 +79,11 @@ impl Fact {
         self.wing.as_deref().is_some_and(|own| same(own, name))
     }
 
+    /// The member of a shared wing who last asserted it, if the user never has.
+    pub fn member(&self) -> Option<&str> {
+        self.evidence.iter().try_fold("", |_, evidence| evidence.member.as_deref()).filter(|name| !name.is_empty())
+    }
+
     /// Whether it had begun by `time`, and not ended.
     pub fn holds_at(&self, time: Time) -> bool {
         self.valid_from <= time && self.valid_to.is_none_or(|end| time < end)
@@ -114,13 +119,16 @@ pub struct Evidence {
     pub origin: Origin,
     /// From 0 to 1.
     pub confidence: f32,
+    /// The other member of a shared wing whose word it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub member: Option<String>,
 }
 
 impl Evidence {
     /// Evidence with no episode or quote, and full confidence.
     #[doc(hidden)]
     pub fn new(origin: Origin, said: Time, recorded: Time) -> Self {
-        Self { episode: None, draws_on: Vec::new(), quote: None, said, recorded, origin, confidence: 1.0 }
+        Self { episode: None, draws_on: Vec::new(), quote: None, said, recorded, origin, confidence: 1.0, member: None }
     }
 }
 

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::is_default;
 use crate::{
-    Alias, Assertion, Embedding, Episode, EpisodeId, EventId, Extraction, Invalid, Pin, ProjectNote, Record, Statement,
-    Time, UserId,
+    Alias, Assertion, Changed, Embedding, Episode, EpisodeId, EventId, Extraction, Invalid, Pin, ProjectNote, Record,
+    Statement, Time, UserId,
 };
 
 /// One thing that a user's memory holds.
@@ -145,6 +145,9 @@ pub struct Version {
     /// Whether it is as that file first gave it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_as_imported: bool,
+    /// When each of its parts was last set, if it has been revised.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed: Option<Changed>,
     /// A vector that its writer supplied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub embedding: Option<Embedding>,

@@ -25,7 +25,8 @@ pub use assertion::{Assertion, Link, Origin, Relation, Stance};
 pub use episode::{Embedding, Episode, Metadata, NewEpisode, Role};
 pub use erasure::{ErasedKeys, Erasure, ItemName, Notice, Reason, Tombstone};
 pub use event::{
-    Alias, Arrival, Change, Descent, Event, Extraction, FORMAT_VERSION, Pin, Record, Revision, Statement, Withdrawal,
+    Alias, Arrival, Change, Changed, Descent, Event, Extraction, FORMAT_VERSION, Pin, Record, Revision, Statement,
+    Withdrawal,
 };
 pub use fact::{Ending, Evidence, Explanation, Fact};
 pub use id::{EpisodeId, EventId, FactId, Id, Seq, ShortId, UserId};

@@ -65,6 +65,7 @@ pub fn heading(out: &mut dyn Write, user: &UserMemory, episode: &Episode) -> io:
     if !place.is_empty() {
         write!(out, "  {}", Inert(&place))?;
     }
+    episode.place_in_file().iter().try_for_each(|place| write!(out, "  {}", Inert(place)))?;
     if let Some(session) = &episode.session {
         write!(out, "  {FAINT}session {}{FAINT:#}", Inert(session))?;
     }

@@ -55,11 +55,12 @@ pub(crate) fn episode_item(log: &dyn View, seq: Seq) -> Result<Option<EpisodeIte
     Ok(Some(EpisodeItem { version, withdrawn, reading, born, life: descent.life, former_ids: descent.former_ids }))
 }
 
-fn version(record: Record) -> Option<Version> {
+/// The revision that an event is, if it is one.
+pub(crate) fn version(record: Record) -> Option<Version> {
     let (event, Event { arrival, change, .. }) = (Written::from(&record), record.event);
-    let Change::Episode(Revision { episode, replaces, embedding, source, .. }) = change else { return None };
+    let Change::Episode(Revision { episode, replaces, embedding, source, descent }) = change else { return None };
     let is_as_imported = arrival.map_or(replaces.is_none() && source.is_some(), |arrival| arrival.is_as_imported);
-    Some(Version { episode, source, is_as_imported, embedding, event })
+    Some(Version { episode, source, is_as_imported, changed: descent.changed, embedding, event })
 }
 
 fn reading(extraction: Record, read: Record, latest: Seq) -> Option<Reading> {

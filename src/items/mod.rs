@@ -5,7 +5,9 @@
 mod chain;
 mod merge;
 mod names;
+mod parts;
 
-pub(crate) use chain::{chain, counting_extraction, episode_item, single_item};
+pub(crate) use chain::{chain, counting_extraction, episode_item, single_item, version};
 pub(crate) use merge::{fingerprint, is_same_state, merged, rename};
-pub(crate) use names::{IsNamed, Names, Struck, member_key, member_of, names_in, strike, wing_hash};
+pub(crate) use names::{IsNamed, MEMBER, Names, Struck, member_key, member_of, names_in, strike, wing_hash};
+pub(crate) use parts::{changed_by, with_later_parts};

@@ -9,16 +9,19 @@ use crate::error::Result;
 use crate::tombstone::{ERASED_TEXT, Reading};
 
 /// What the key of another member's episode or statement begins with, so that it is never taken for one's own.
-const MEMBER: &str = "@member:";
+const MEMBER_KEY: &str = "@member:";
+
+/// The field of the metadata that names the other member whose episode it is.
+pub(crate) const MEMBER: &str = "member";
 
 /// The key under which a store keeps what another `member` of a shared wing has under `key`. A name has no colon.
 pub(crate) fn member_key(member: &str, key: &str) -> String {
-    format!("{MEMBER}{}:{key}", name::normal(member))
+    format!("{MEMBER_KEY}{}:{key}", name::normal(member))
 }
 
 /// The other member whose key this is, and the key as they have it.
 pub(crate) fn member_of(key: &str) -> Option<(&str, &str)> {
-    key.strip_prefix(MEMBER)?.split_once(':')
+    key.strip_prefix(MEMBER_KEY)?.split_once(':')
 }
 
 /// What a notice files names under.
@@ -158,7 +161,10 @@ pub(crate) fn strike(item: &mut Item, is_named: &mut IsNamed) -> Result<Struck> 
         }
         Item::Statement(it) => {
             let of_key = it.change.key.as_deref().map(|key| Names::of(key, it.change.life).statement());
-            is_named(event(it))? || of_key.map_or(Ok(false), is_named)?
+            let mut confirmed = it.change.confirms.iter().map(|key| Names::by(it.member.as_deref()).claim(key));
+            let is_needless =
+                confirmed.try_fold(!it.change.confirms.is_empty(), |all, name| is_named(name).map(|it| all & it))?;
+            is_needless || is_named(event(it))? || of_key.map_or(Ok(false), is_named)?
         }
         Item::Alias(it) => is_named(event(it))?,
         Item::Pin(it) => is_named(event(it))?,

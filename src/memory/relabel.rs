@@ -2,12 +2,14 @@
 
 use annals_schemas::Episode;
 use annals_schemas::limits::check_name;
+use annals_schemas::name;
 use serde_json::Value;
 
 use super::{UserMemory, parts};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::import::project::{FORMER_WINGS, Noting, Projects};
 use crate::store::{Effect, Selection, Write};
+use crate::sync::Membership;
 
 /// Episodes that are relabelled in one transaction.
 const RELABEL_BATCH: usize = 4096;
@@ -78,10 +80,23 @@ impl Labels {
 impl UserMemory {
     /// Changes the wing, room or metadata of episodes, by new events, and gives how many changed.
     ///
-    /// When a whole wing is moved to another, its [project](Self::project) goes with it.
+    /// When a whole wing is moved to another, its [project](Self::project) goes with it. A wing that is [shared](crate::SyncOptions::wing)
+    /// is not moved, since that would take its episodes from the other members.
     pub async fn relabel(&self, selection: Selection, labels: Labels) -> Result<usize> {
         self.blocking(move |store, user| {
             let (selection, mut changed) = (selection.in_zone(&store.clock), 0);
+            if let (Selection::Wing(from), Some(to)) = (&selection, &labels.wing)
+                && to.as_ref().is_none_or(|to| !name::same(from, to))
+                && let Some(shared) = Membership::all(&store.folder)?.iter().find(|it| it.shares_wing(user, from))
+            {
+                let message = format!(
+                    "the wing {from:?} is shared through {}, and would be taken from its other members",
+                    shared.target
+                );
+                return Err(Error::new(ErrorKind::Invalid, message).with_hint(
+                    "`annals sync --leave` that target first; to withdraw some episodes, name them or their session",
+                ));
+            }
             for seqs in store.indexes.select(user, &selection)?.chunks(RELABEL_BATCH) {
                 let relabel = |(seq, episode)| Ok(Write::Relabel { seq, episode: labels.applied_to(episode)? });
                 let writes = store

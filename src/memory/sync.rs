@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use super::{Memory, parts};
 use crate::error::Result;
 use crate::store::Store;
-use crate::sync::{self, Membership, SyncKey, SyncOptions, SyncTarget, Synced};
+use crate::sync::{self, Membership, SyncOptions, SyncTarget, Synced};
 
 impl Memory {
     /// Sends what is new to `target`, a folder or an `s3://` URL, and takes in what other machines have put there.
@@ -58,7 +58,7 @@ pub(super) fn targets(store: &Store) -> Result<Vec<SyncTarget>> {
     Membership::all(&store.folder)?.into_iter().map(|membership| membership.status(&*store.log.read()?)).collect()
 }
 
-/// Syncs with each target that the store has joined, if this process has any key.
+/// Syncs with each target that the store has joined.
 pub(super) struct Syncer(pub Memory);
 
 #[async_trait]
@@ -73,9 +73,6 @@ impl Worker for Syncer {
 
     /// A target that is unplugged is no failure of the store's. `status` shows why each last failed.
     async fn step(&mut self) -> Result<Step, BoxError> {
-        if self.0.sync_keys.is_empty() && SyncKey::in_environment().is_ok_and(|keys| keys.is_empty()) {
-            return Ok(Step::Idle);
-        }
         for SyncTarget { target, last_error, .. } in self.0.sync_targets().await.map_err(|error| error.explain())? {
             let trouble = match self.0.sync(&target, SyncOptions::default()).await {
                 Ok(synced) => synced.problems.first().map(ToString::to_string),

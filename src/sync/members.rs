@@ -1,14 +1,13 @@
 //! A shared wing: what a member gives it, and how that reads to the others.
 
 use annals_facts::timeline::{claim_key, statement_key};
-use annals_schemas::item::{EpisodeItem, Item, Single};
-use annals_schemas::{Assertion, FactKind, Metadata, Noted, Role, name};
+use annals_schemas::item::{EpisodeItem, Item, Single, Version};
+use annals_schemas::{Assertion, Metadata, Noted, Role, name};
 
-use crate::items::{member_key, member_of};
+use crate::items::{MEMBER, member_key, member_of};
+use crate::redact::private;
 use crate::tombstone::ERASED_TEXT;
 
-/// The field of the metadata that names the other member whose episode it is.
-const MEMBER: &str = "member";
 /// What stands for the path of a file, which is nobody else's business.
 const SOURCE: &str = "shared";
 
@@ -18,6 +17,13 @@ pub(super) fn for_wing(mut item: Item, wing: &str, was_in_wing: bool) -> Option<
     let is_shared = match &mut item {
         Item::Episode(it) => {
             it.reading.take_if(|reading| reading.of.as_ref().is_some_and(|of| !of.episode.is_in_wing(wing)));
+            // Format 1 stored private spans.
+            let hide = |it: &mut Version| {
+                private::hide(&mut it.episode.text) + private::edit_fields(&mut it.episode.metadata, &mut private::hide)
+            };
+            if it.versions_mut().map(hide).sum::<usize>() > 0 {
+                (it.reading, it.version.embedding) = (None, None);
+            }
             it.versions_mut().flat_map(|version| &mut version.source).for_each(|path| *path = SOURCE.into());
             if it.withdrawn.is_some() || !it.version.episode.is_in_wing(wing) {
                 take_back(it, wing);
@@ -51,8 +57,8 @@ fn take_back(item: &mut EpisodeItem, wing: &str) {
 /// Another `member`'s item. It is under keys of their own, they speak and are spoken of by name, and its facts are the wing's.
 pub(super) fn from_member(mut item: Item, member: &str, wing: &str) -> Option<Item> {
     let retell_all = |assertions: &mut Vec<Assertion>, episode| {
-        // How somebody wants their own agent to behave is no rule of the project's.
-        assertions.retain(|it| it.wing.is_some() || !matches!(it.kind, FactKind::Instruction | FactKind::Decision));
+        // What is read of a member's own life is no fact of the project's, and their corrections of it are not shared.
+        assertions.retain(|it| it.wing.is_some());
         assertions.iter_mut().for_each(|it| retell(claim_key(episode, it), it, member, wing));
     };
     match &mut item {
@@ -82,22 +88,26 @@ pub(super) fn from_member(mut item: Item, member: &str, wing: &str) -> Option<It
 
 /// Puts a member's name in the place of "user" in an assertion that links know by `key`.
 fn retell(key: String, assertion: &mut Assertion, member: &str, wing: &str) {
-    let Assertion { subject, object, text, entities, introduces, .. } = assertion;
+    let Assertion { subject, object, text, entities, introduces, quote, .. } = assertion;
+    let is_own_word = quote.as_ref().is_none_or(|quote| name::fold(quote).contains(Assertion::USER));
+    let by_name = |text: &str| by_name(text, member, is_own_word);
     for words in [subject, object].into_iter().chain(text).chain(entities) {
-        *words = by_name(words, member);
+        *words = by_name(words);
     }
-    *introduces = introduces.iter().map(|(relation, name)| (by_name(relation, member), name.clone())).collect();
+    *introduces = introduces.iter().map(|(relation, name)| (by_name(relation), name.clone())).collect();
     (assertion.wing, assertion.keeps_key, assertion.keeps_id) = (Some(wing.to_owned()), Some(key), None);
 }
 
-/// "user" stands for the speaker where it opens a text, or is a possessive without an article. "The user table" stays.
-fn by_name(text: &str, member: &str) -> String {
+/// "user" stands for the speaker, unless it may be their own word. Then it does only where it opens the text, or is a
+/// possessive without an article, and "the user table" stays.
+fn by_name(text: &str, member: &str, is_own_word: bool) -> String {
     let (mut retold, mut before) = (Vec::new(), None::<&str>);
     for word in text.split(' ') {
         let has_article =
             before.is_some_and(|it| ["the", "a", "each", "every", "any", "per"].contains(&&*it.to_lowercase()));
         retold.push(match word.strip_prefix(Assertion::USER) {
             Some("") if before.is_none() => member.to_owned(),
+            Some(rest) if !is_own_word && !rest.starts_with(char::is_alphanumeric) => format!("{member}{rest}"),
             Some(rest) if rest.starts_with("'s") && !has_article => format!("{member}{rest}"),
             _ => word.to_owned(),
         });
@@ -118,7 +128,8 @@ mod tests {
             ("Log each user's id in users", "Log each user's id in users"),
             ("username is set", "username is set"),
         ] {
-            assert_eq!(by_name(text, "Ben"), retold);
+            assert_eq!(by_name(text, "Ben", true), retold);
         }
+        assert_eq!(by_name("Always answer user in French", "Ben", false), "Always answer Ben in French");
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use annals_schemas::{Seq, Time, UserId};
+use annals_schemas::{Seq, Time, UserId, name};
 use serde::{Deserialize, Serialize};
 
 use super::SyncTarget;
@@ -101,6 +101,10 @@ impl Membership {
     /// Whether what retention erases of `user`'s is to reach this target.
     pub fn follows_retention_of(&self, user: &UserId) -> bool {
         self.shares_retention && self.scope.has_user(user)
+    }
+
+    pub fn shares_wing(&self, user: &UserId, wing: &str) -> bool {
+        self.scope.has_user(user) && self.scope.wing().is_some_and(|shared| name::same(shared, wing))
     }
 
     pub fn status(self, log: &dyn View) -> Result<SyncTarget> {

@@ -1692,6 +1692,8 @@ export interface components {
              * @description From 0 to 1.
              */
             confidence: number;
+            /** @description The other member of a shared wing whose word it is. */
+            member?: string | null;
         };
         /** @description Who stands behind an assertion. */
         Origin: {

@@ -52,7 +52,7 @@ impl LiveAssertions {
     /// Takes in the next event.
     pub fn take_in(&mut self, seq: Seq, event: Event) {
         let (id, recorded, is_of_format_1) = (event.id_at(seq), event.first_recorded(), event.id.is_none());
-        let (from, (source, source_id), first_read, evidence, assertions) = match event.change {
+        let (from, (source, source_id), first_read, mut evidence, assertions) = match event.change {
             Change::Extraction(it) => {
                 let source = (it.source, it.source_id(recorded));
                 let origin = if it.is_kept { Origin::Kept } else { Origin::Extracted { by: it.extractor } };
@@ -76,6 +76,7 @@ impl LiveAssertions {
             }
             _ => return,
         };
+        evidence.member = event.arrival.and_then(|arrival| arrival.member);
         let episode = if let GroupKey::Episode(id) = from { Some(id) } else { None };
         let rival = self.events.get(&from).map(|event| &self.groups[event]);
         if evidence.episode.is_none() && rival.is_some_and(|it| it.evidence.episode.is_none() && it.id > id) {

@@ -97,7 +97,7 @@ fn explain(out: &mut dyn Write, user: &UserMemory, explanation: &Explanation) ->
             Origin::Kept => "kept when retention erased its episode".to_owned(),
             Origin::Imported { from } => format!("imported from {from}"),
             Origin::Reported { .. } => "an agent's word".to_owned(),
-            _ => "stated by a person".to_owned(),
+            _ => format!("stated by {}", evidence.member.as_deref().unwrap_or("a person")),
         };
         writeln!(out, "  {FAINT}{}, recorded {}{FAINT:#}", Inert(&origin), user.local_time(evidence.recorded).date())
     };
@@ -144,6 +144,7 @@ pub fn line(out: &mut dyn Write, fact: &Fact) -> io::Result<()> {
     fact.pinned
         .iter()
         .try_for_each(|&it| write!(out, "  {FAINT}{}{FAINT:#}", if it { "pinned" } else { "unpinned" }))?;
+    fact.member().iter().try_for_each(|member| write!(out, "  {FAINT}from {}{FAINT:#}", Inert(member)))?;
     fact.wing.iter().try_for_each(|wing| write!(out, "  {FAINT}in {}{FAINT:#}", Inert(wing)))?;
     writeln!(out)
 }

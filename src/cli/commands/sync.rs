@@ -139,6 +139,10 @@ pub fn write_target(out: &mut dyn Write, target: &SyncTarget) -> io::Result<()> 
 /// After a `forget`, says where it has yet to reach.
 pub async fn note_unsent_erasure(memory: &Memory) {
     for target in memory.sync_targets().await.unwrap_or_default().iter().filter(|it| it.has_unsent_erasure) {
-        note(format!("the next `annals sync` carries this to {}, and so to its other machines", Inert(&target.target)));
+        let what = if target.wing.is_some() { "any of this that you had shared" } else { "this" };
+        note(format!(
+            "the next `annals sync` carries {what} to {}, and so to its other machines",
+            Inert(&target.target)
+        ));
     }
 }

@@ -41,8 +41,10 @@ impl UserMemory {
             }
             let last_said = fact.evidence.iter().map(|evidence| evidence.said).fold(fact.valid_from, Time::max);
             let confirmation = Assertion { lapses: fact.valid_to, ..fact.assertion(Stance::Holds, last_said) };
+            let confirms = timeline.links_replacing(id).map(|link| link.claim).collect();
+            let statement = Statement { confirms, ..Statement::new(user.clone(), confirmation, Origin::Stated) };
             drop(timeline);
-            state(store, user, [confirmation])?;
+            store.writer.write(vec![Write::Statement(statement, IfForgotten::Write)])?;
             store.indexes.timeline(user)?.fact(id).cloned().ok_or_else(|| no_such_fact(user, id))
         })
         .await

@@ -31,7 +31,8 @@ pub(super) fn episode(excerpt: &Excerpt, said: Said) -> String {
         Said::Later => format!("- {id}"),
         Said::Next => format!("  {id}"),
     };
-    format!("{start} {speaker}{}: {}\n", marks(excerpt), quoted(&excerpt.passage))
+    let place = episode.place_in_file().map(|place| format!(" {}", quoted(&place))).unwrap_or_default();
+    format!("{start} {speaker}{place}{}: {}\n", marks(excerpt), quoted(&excerpt.passage))
 }
 
 /// An indented line, with `label` in place of the speaker.
@@ -58,16 +59,21 @@ pub(super) fn fact(fact: &Fact, replaced: Option<&Fact>) -> String {
     };
     let before = replaced.map(|old| format!(", in place of {} from {}", quoted(&old.text), old.valid_from.date()));
     format!(
-        "- {} {} {when} {}{}\n",
+        "- {} {}{} {when} {}{}\n",
         fact.id.short(),
         quoted(&fact.text),
+        whose(fact),
         fact.valid_from.date(),
         before.unwrap_or_default()
     )
 }
 
 pub(super) fn standing(fact: &Fact) -> String {
-    format!("- {} {}\n", fact.id.short(), quoted(&fact.text))
+    format!("- {} {}{}\n", fact.id.short(), quoted(&fact.text), whose(fact))
+}
+
+fn whose(fact: &Fact) -> String {
+    fact.member().map(|member| format!(" [from a colleague, {}]", quoted(member))).unwrap_or_default()
 }
 
 /// The longest `passage`, given its most bytes, that costs at most `most` when it is quoted.

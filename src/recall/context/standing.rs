@@ -233,6 +233,10 @@ fn claim(fact: &Fact, judged: Option<[f32; 2]>, query: &ContextQuery) -> Option<
 fn is_the_users(scope: &Scope, edge: &Edge, names: &[Digest]) -> bool {
     let is_about_them = edge.fact.subject.split(['\'', '’']).next() == Some(Assertion::USER);
     let vouches = |it: &Evidence| match it.origin {
+        // Of a colleague's facts, only the project's rules stand.
+        _ if it.member.is_some() => {
+            it.origin == Origin::Stated && edge.fact.kind == FactKind::Instruction && scope.query.only_wing().is_some()
+        }
         Origin::Stated => true,
         Origin::Reported { .. } => false,
         _ => it.episode.is_none() && is_about_them,

@@ -8,7 +8,9 @@ use annals_schemas::{
 use super::Recorder;
 use super::recorder::Way;
 use crate::error::Result;
-use crate::items::{Names, Struck, chain, episode_item, is_same_state, member_of, merged, rename, strike};
+use crate::items::{
+    MEMBER, Names, Struck, chain, episode_item, is_same_state, member_of, merged, rename, strike, with_later_parts,
+};
 use crate::log::{Key, Owner};
 use crate::store::write::{Carrier, Effect, IfForgotten, Outcome};
 
@@ -128,7 +130,8 @@ impl Recorder<'_> {
 
     fn arrived_episode(&mut self, mut theirs: EpisodeItem, way: Way, is_forced: bool) -> Result<Effect> {
         let (user, key) = (theirs.version.episode.user.clone(), theirs.version.episode.key.clone());
-        let way = Way { member: member_of(&key).map(|(member, _)| member), ..way };
+        let named = theirs.version.episode.metadata.get(MEMBER).and_then(|name| name.as_str()).map(str::to_owned);
+        let way = Way { member: member_of(&key).map(|(member, _)| named.as_deref().unwrap_or(member)), ..way };
         self.avoid_taken_ids(&mut theirs)?;
         let Some(ours) = self.stored(&user, &key)? else {
             let is_a_copy = theirs.version.is_as_imported && theirs.life == 0;
@@ -153,17 +156,31 @@ impl Recorder<'_> {
         if !ours.is_remote && merged.version.episode.text == ours.item.version.episode.text {
             merged.version.source = ours.item.version.source.clone().or(merged.version.source);
         }
+        let other = if merged.version.event == theirs.version.event { &ours.item } else { &theirs };
+        let are_live = merged.withdrawn.is_none() && other.withdrawn.is_none();
+        let both = are_live.then(|| with_later_parts(&merged.version, &other.version)).flatten();
+
+        let mut effect = Effect::Updated;
         if self.is_new_to_history(&theirs, &merged, ours.seq)? {
             let mut lost = EpisodeItem { version: theirs.version, reading: None, withdrawn: None, ..merged.clone() };
             rename(&mut lost, merged.version.episode.id);
             self.restate(&lost, Some(&ours), way)?;
-            let ours = Stored { item: lost, seq: self.last, ..ours };
-            return self.restate(&merged, Some(&ours), way).map(|()| Effect::Updated);
+            self.restate(&merged, Some(&Stored { item: lost, seq: self.last, ..ours }), way)?;
+        } else if is_same_state(&merged, &ours.item) {
+            effect = Effect::Unchanged;
+        } else {
+            self.restate(&merged, Some(&ours), way)?;
         }
-        if is_same_state(&merged, &ours.item) {
+        both.map_or(Ok(effect), |both| self.combine(both))
+    }
+
+    /// Writes what two edits come to together. That is an edit of this store's own, which the others then take.
+    fn combine(&mut self, Version { episode, embedding, changed, .. }: Version) -> Result<Effect> {
+        let Some((seq, Change::Episode(old))) = self.find(&Key::id(&episode.user, episode.id))? else {
             return Ok(Effect::Unchanged);
-        }
-        self.restate(&merged, Some(&ours), way).map(|()| Effect::Updated)
+        };
+        let (is_rewritten, descent) = (episode.text != old.episode.text, Descent { changed, ..old.descent.clone() });
+        self.replace(seq, &old, Revision { episode, embedding, descent, ..old.clone() }, is_rewritten)
     }
 
     /// Two keys share an id only where one store has another's episode by two ways, as an import and from a shared wing.
@@ -198,8 +215,8 @@ impl Recorder<'_> {
     /// Writes the events that take an episode from what is `stored` to `item`.
     fn restate(&mut self, item: &EpisodeItem, stored: Option<&Stored>, way: Way) -> Result<()> {
         let (episode, is_remote) = (&item.version.episode, stored.map_or(way.via.is_some(), |it| it.is_remote));
-        let descent =
-            Descent { life: item.life, born: Some(item.born), former_ids: item.former_ids.clone(), is_remote };
+        let (born, former_ids) = (Some(item.born), item.former_ids.clone());
+        let descent = Descent { life: item.life, born, former_ids, is_remote, changed: None };
         let mut latest = stored.map(|it| it.seq);
         let withdrawal = |id, replaces| {
             Change::Withdrawal(Withdrawal {
@@ -227,8 +244,9 @@ impl Recorder<'_> {
         let read = reading.map(|reading| (reading.of.as_ref().unwrap_or(&item.version), Some(reading)));
         for (version, reading) in read.into_iter().chain([(&item.version, None)]) {
             if written.replace(version.event.id) != Some(version.event.id) {
-                let Version { episode, source, embedding, is_as_imported, event } = version.clone();
-                let revision = Revision { episode, replaces: latest, embedding, source, descent: descent.clone() };
+                let Version { episode, source, embedding, is_as_imported, changed, event } = version.clone();
+                let descent = Descent { changed, ..descent.clone() };
+                let revision = Revision { episode, replaces: latest, embedding, source, descent };
                 self.push_arrived(Change::Episode(revision), Some(event), Way { is_as_imported, ..way })?;
                 latest = Some(self.last);
             }

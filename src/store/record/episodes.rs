@@ -68,7 +68,7 @@ impl Recorder<'_> {
 
     /// Replaces `old`, which is at `seq`. What was read from it holds if only its metadata or its expiry changes. It goes
     /// at once with its role, or if it `was_wrong`.
-    fn replace(&mut self, mut seq: Seq, old: &Revision, new: Revision, was_wrong: bool) -> Result<Effect> {
+    pub(super) fn replace(&mut self, mut seq: Seq, old: &Revision, new: Revision, was_wrong: bool) -> Result<Effect> {
         let Episode { user, key, role, .. } = &old.episode;
         let extraction = match self.find(&Key::extraction(user, seq))? {
             Some((_, Change::Extraction(extraction))) => Some(extraction),

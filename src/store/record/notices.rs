@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use annals_facts::timeline::statement_key;
 use annals_schemas::{Change, EpisodeId, ErasedKeys, Erasure, ItemName, Noted, Notice, Reason, Seq, UserId};
 
 use super::Recorder;
@@ -98,6 +99,7 @@ impl Recorder<'_> {
         let wing = [wing_hash(wing)];
         filing.add(names, &wing, names.event(record.id()));
         if let Change::Statement(it) = &record.event.change {
+            filing.add(names, &wing, names.claim(&statement_key(record.event.first_recorded(), &it.assertion)));
             let lives = it.key.iter().flat_map(|key| Names::of(key, it.life).lives());
             lives.for_each(|names| filing.add(names, &wing, names.statement()));
         }

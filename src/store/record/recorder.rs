@@ -5,6 +5,7 @@ use annals_schemas::{Arrival, Change, Event, EventId, ItemName, Record, Revision
 use foldhash::HashSet;
 
 use crate::error::Result;
+use crate::items::{chain, changed_by, version};
 use crate::log::{Key, Owner, Transaction};
 use crate::store::write::{Effect, IfForgotten, Write};
 
@@ -90,12 +91,25 @@ impl<'a> Recorder<'a> {
     }
 
     /// Writes an event of this store's own.
-    pub(super) fn push(&mut self, change: Change, effect: Effect) -> Result<Effect> {
+    pub(super) fn push(&mut self, mut change: Change, effect: Effect) -> Result<Effect> {
         self.advance(&change)?;
         // A new episode's id is random enough, and there are many of those.
         let is_new = matches!(change, Change::Episode(Revision { replaces: None, .. }));
         let id = (!is_new || self.clock != self.now.unix_micros()).then(|| self.new_id());
+        if let (Change::Episode(revision), Some(id)) = (&mut change, id) {
+            self.note_changes(revision, id)?;
+        }
         self.put(Event { id, ..Event::new(self.now, change) }).map(|()| effect)
+    }
+
+    /// Notes which parts the event `id` changes, unless the revision is a merge, and knows.
+    fn note_changes(&self, new: &mut Revision, id: EventId) -> Result<()> {
+        let earlier = new.replaces.into_iter().flat_map(|seq| chain(&*self.transaction, seq));
+        let old = earlier.filter_map(|record| record.map(version).transpose()).next().transpose()?;
+        if let Some(old) = old.filter(|old| old.changed == new.descent.changed) {
+            new.descent.changed = Some(changed_by(id, &old, &new.episode));
+        }
+        Ok(())
     }
 
     /// Writes an event that another store `wrote`, or else one that this store needs only to take in the next.

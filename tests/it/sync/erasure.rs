@@ -54,6 +54,7 @@ fn a_fact_goes_everywhere_with_its_corrections_and_a_user_with_their_name() {
     laptop.add(&["Note.", "--user=zebedee"]);
     laptop.text(&["alias", "add", "NYC", "New York", "--user=zebedee"]);
     exchange(&[&laptop, &desktop]);
+    desktop.text(&["fact", "confirm", &id]);
     desktop.text(&["fact", "end", &id]);
     laptop.text(&["forget", "--fact", &id, "--yes"]);
     laptop.text(&["forget", "--all", "--user=zebedee", "--yes"]);

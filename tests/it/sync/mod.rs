@@ -284,3 +284,19 @@ async fn the_workers_sync_with_the_targets_that_were_joined() {
     }
     assert_eq!(desktop.user("ana").unwrap().episode(id).await.unwrap().text, "Sent by nobody.");
 }
+
+#[test]
+fn changes_to_different_parts_of_an_episode_both_stand() {
+    let target = Target::new();
+    let [laptop, desktop] = [(); 2].map(|()| target.machine());
+    let id = laptop.add(&["Meet on Monday.", "--wing=billing"]);
+    exchange(&[&laptop, &desktop]);
+    laptop.text(&["update", &id, "Meet on Tuesday."]);
+    laptop.text(&["relabel", &id, "--wing=diary"]);
+    desktop.text(&["relabel", &id, "--room=meetings"]);
+    exchange(&[&laptop, &desktop]);
+    exchange(&[&laptop, &desktop]);
+    let episode = desktop.json(&["log"])["episodes"][0].clone();
+    assert_eq!([&episode["text"], &episode["wing"], &episode["room"]], ["Meet on Tuesday.", "diary", "meetings"]);
+    assert_eq!((laptop.sight(), &laptop.sync()["sent"]), (desktop.sight(), &json!(0)));
+}

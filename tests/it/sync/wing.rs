@@ -35,19 +35,25 @@ fn members_keep_their_names_and_their_keys() {
     ben.sync_with(&["--wing=billing"]);
     ana.add(&["I live in Leeds.", "--wing=billing", "--key=hello"]);
     ana.text(&["fact", "add", "I", "uses", "Vim", "--wing=billing"]);
-    ben.add(&["I live in York.", "--wing=billing", "--key=hello", "--wait"]);
+    ana.text(&["fact", "say", "Never deploy on Fridays", "--kind=instruction", "--wing=billing"]);
+    ben.add(&["I am allergic to cats. We use Stripe.", "--wing=billing", "--key=hello", "--wait"]);
     exchange(&[&ana, &ben]);
 
     let episodes = ana.json(&["log"])["episodes"].clone();
     assert_eq!([&episodes[0]["speaker"], &episodes[1]["speaker"]], [&Value::Null, &json!("ben")]);
-    assert_eq!(ana.facts(), ["user uses Vim", "ben lives in York"]);
-    assert_eq!(ben.facts(), ["Ana uses Vim", "user lives in York"]);
+    assert_eq!(ana.facts(), ["user uses Vim", "Never deploy on Fridays", "billing uses Stripe"]);
+    assert_eq!(ben.facts()[0], "Ana uses Vim");
     assert_eq!(ben.sync()["members"], json!(["Ana", "ben"]));
+    let rule = r#""Never deploy on Fridays" [from a colleague, "Ana"]"#;
+    assert!(ben.text(&["context", "--wing=billing"]).contains(rule));
 
-    // His fact is worded otherwise for her, and still goes when he forgets it.
-    ben.text(&["forget", "--fact", ben.json(&["facts"])["facts"][1]["id"].as_str().unwrap(), "--yes"]);
+    let id =
+        ben.json(&["facts"])["facts"].as_array().unwrap().iter().find(|it| it["object"] == "Stripe").unwrap()["id"]
+            .clone();
+    ben.text(&["forget", "--fact", id.as_str().unwrap(), "--yes"]);
     exchange(&[&ben, &ana]);
-    assert_eq!(ana.facts(), ["user uses Vim"]);
+    assert_eq!(ana.facts(), ["user uses Vim", "Never deploy on Fridays"]);
+    assert!(ana.failure(1, &["relabel", "--in-wing=billing", "--wing=invoices"]).contains("is shared through"));
 }
 
 #[test]

@@ -44,9 +44,7 @@ impl Model {
     pub fn episodes(&self) -> BTreeMap<&Key, BTreeSet<&str>> {
         let mut episodes = BTreeMap::<_, BTreeSet<_>>::new();
         for write in self.writes.iter().filter(|write| self.is_alive(&write.key, write.life)) {
-            // A text that was written twice, as by relabelling, may have been seen only the first time.
-            let is_once = self.writes.iter().filter(|other| other.mark == write.mark).count() == 1;
-            if !(is_once && self.writes.iter().any(|later| later.saw.contains(&write.mark))) {
+            if !self.writes.iter().any(|later| later.saw.contains(&write.mark)) {
                 episodes.entry(&write.key).or_default().insert(&*write.mark);
             }
         }

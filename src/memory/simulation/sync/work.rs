@@ -34,7 +34,7 @@ impl World {
             20..26 => self.import(at, name, &episodes).await,
             26..30 if let Some(episode) = any => {
                 let labels = Labels::default().wing(self.random.choice(["attic", "cellar"]).unwrap());
-                self.edit(name, &user, episode, labels).await;
+                user.update(episode.id, Update::default().labels(labels)).await.unwrap();
             }
             30..38 => drop(user.memory.consolidate().await.unwrap()),
             38..46 if let Some(episode) = any => {
@@ -112,15 +112,6 @@ impl World {
         }
         let saw = shown.into_iter().flat_map(|episode| files::marks_in(episode.text.as_bytes()));
         self.model.write(&key, life, &note.mark, saw.collect());
-    }
-
-    /// New labels are a write of the same text, which may win over another machine's new text.
-    async fn edit(&mut self, name: &'static str, user: &UserMemory, episode: &Episode, labels: Labels) {
-        let (mark, life) = (files::marks_in(episode.text.as_bytes()).pop_first().unwrap(), self.life_of(episode));
-        self.story.push(format!("  relabels {mark}"));
-        if user.update(episode.id, Update::default().labels(labels)).await.unwrap() != *episode {
-            self.model.write(&(name, episode.key.clone()), life, &mark, BTreeSet::new());
-        }
     }
 
     /// Imports the start of the transcript. It never brings back a turn that any machine has forgotten.
