@@ -135,7 +135,8 @@ export class UserMemory {
 
   /** The whole memory, with its facts, corrections and aliases, as lines that `annals import` takes back. */
   exportAll(options?: Pick<Options<"export">, "signal">): AsyncGenerator<Line, void> {
-    return this.#remote.lines("export", this.id, { ...options, all: true }) as AsyncGenerator<Line, void>;
+    const request = { ...options, all: true };
+    return this.#remote.lines("export", this.id, request) as AsyncGenerator<Line, void>;
   }
 
   // Facts

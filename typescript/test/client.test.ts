@@ -138,6 +138,9 @@ test("an export gives every line whole, and may be left early", async () => {
   const lines: Exported[] = [];
   for await (const line of gus.export()) lines.push(line);
   assert.deepEqual(texts(lines), all);
+  const types: string[] = [];
+  for await (const line of gus.exportAll()) types.push(line.type);
+  assert.deepEqual(types.slice(0, 3), ["episode", "episode", "episode"]);
 
   // The server runs four exports of a user at once, so these must let go.
   for (let round = 0; round < 6; round++) for await (const _ of gus.export()) break;
