@@ -123,7 +123,7 @@ def set_up_agents_and_run_their_hooks(annals: Annals) -> None:
     }
     for client, file in [("claude-code", Path("claude/settings.json")), ("codex", Path("codex/hooks.json"))]:
         annals("setup", client)
-        assert "already set up" in annals("setup", client)
+        assert json.loads(annals("--json", "setup", client))["changes"] == []
         line = json.loads(file.read_bytes())["hooks"]["Stop"][0]["hooks"][0]["command"]
         Path(f"{client}.jsonl").write_text(json.dumps(records[client]) + "\n")
         run(annals.shell(client, line), json.dumps({"hook_event_name": "Stop", "transcript_path": f"{client}.jsonl"}))

@@ -75,7 +75,7 @@ fn what_is_there_stays_and_removal_restores_it_to_the_byte() {
     let shown = succeeded(setup(&annals, &["claude-code"]));
     assert!(shown.contains("SessionStart") && shown.contains("mcpServers") && !shown.contains("hush"), "{shown}");
     assert_eq!(parse(&read(&annals, SETTINGS))["hooks"]["Stop"][0], theirs);
-    assert_eq!(succeeded(setup(&annals, &["claude-code"])), "Claude Code is already set up.\n");
+    assert_eq!(succeeded(setup(&annals, &["claude-code"])), "", "nothing is left to change");
     succeeded(setup(&annals, &["claude-code", "--user", "ben"]));
     let changed = read(&annals, SETTINGS);
     assert_eq!((changed.matches(" hook ").count(), changed.matches("--user=ben").count()), (6, 6));
@@ -153,7 +153,7 @@ fn codex_keeps_its_comments_and_is_told_the_names_of_variables_alone() {
         }
         assert!(!read(&annals, CODEX).contains("hush"));
         assert_eq!(read(&annals, CODEX_HOOKS).matches("--client codex").count(), 6);
-        assert_eq!(succeeded(setup(&annals, &["codex"])), "Codex is already set up.\n");
+        assert_eq!(succeeded(setup(&annals, &["codex"])), "", "nothing is left to change");
 
         succeeded(setup(&annals, &["codex", "--remove"]));
         assert_eq!((read(&annals, CODEX), parse(&read(&annals, CODEX_HOOKS))), (settings.to_owned(), json!({})));
@@ -185,7 +185,7 @@ fn gemini_keeps_its_comments_and_what_was_added_to_the_server() {
     assert_eq!(written.matches("--client gemini").count(), 5);
     assert!(written.contains(r#""ANNALS_LLM_API_KEY": "$ANNALS_LLM_API_KEY""#) && !written.contains("hush"));
     annals.file(GEMINI, written.replace("$ANNALS_LLM_API_KEY", "$MY_KEY").replace("30000", "9000"));
-    assert_eq!(succeeded(gemini.output().unwrap()), "Gemini CLI is already set up.\n");
+    assert_eq!(succeeded(gemini.output().unwrap()), "", "nothing is left to change");
     succeeded(setup(&annals, &["gemini", "--remove"]));
     assert_eq!(read(&annals, GEMINI), settings);
 
@@ -236,7 +236,7 @@ fn a_second_run_keeps_the_flags_that_are_there_unless_others_are_given() {
         };
         again(&["--store", "/work/ana's store", "--user", "ana"]);
         annals.file(servers, read(&annals, servers).replace(r#""--user=ana""#, r#""--user=ana", "--wing", "shop""#));
-        assert!(again(&[]).ends_with("is already set up.\n"), "{client}");
+        assert_eq!(again(&[]), "", "{client} has nothing left to change");
 
         annals.file(hooks, read(&annals, hooks).replacen(" hook ", " hook --budget 500 ", 1));
         again(&["--user", "ben"]);

@@ -12,6 +12,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use crate::cli::app::App;
+use crate::cli::diagnostics::note;
 use crate::cli::hook::Client;
 use crate::cli::mcp::SERVER_NAME;
 use crate::cli::output::Inert;
@@ -78,10 +79,13 @@ impl Setup {
         let (name, import) = (client.name(), import.for_shell(Shell::NATIVE)?);
         let changes: Vec<_> =
             edits.iter().map(|it| json!({"file": it.path.to_string_lossy(), "diff": it.diff()})).collect();
+        if edits.is_empty() && !self.remove {
+            note(format!("{name} is already set up"));
+        }
         app.print(&json!({"changes": changes, "written": is_written}), |out| {
             edits.iter().try_for_each(|edit| edit.show(out))?;
             match (edits.is_empty(), self.dry_run, self.remove) {
-                (true, _, false) => writeln!(out, "{name} is already set up."),
+                (true, _, false) => Ok(()),
                 (true, _, true) => writeln!(out, "{name}'s settings do not mention Annals."),
                 (_, true, _) => writeln!(out, "Nothing was written."),
                 (_, _, true) => writeln!(out, "Removed Annals from {name}. The memories are still in the store."),
