@@ -1,4 +1,4 @@
-//! The BERT encoder, behind both the embedder and the reranker.
+//! The BERT encoder, behind the embedder, the reranker and the recogniser.
 
 use candle_core::Tensor;
 
@@ -78,6 +78,12 @@ impl Bert {
 
     /// One row for each sequence, computed on the calling thread.
     pub(super) fn forward(&self, batch: &[Sequence], pooling: Pooling) -> candle_core::Result<Tensor> {
+        let (states, lengths) = self.encode(batch, pooling == Pooling::First)?;
+        pool(&states, &lengths, pooling)
+    }
+
+    /// A row for each token, or for each sequence's first alone, and how many of the rows are each sequence's.
+    pub(super) fn encode(&self, batch: &[Sequence], only_first: bool) -> candle_core::Result<(Tensor, Vec<usize>)> {
         let mut lengths: Vec<_> = batch.iter().map(Sequence::len).collect();
         let words = self.words.lookup(batch.iter().flat_map(|sequence| &sequence.ids).copied())?;
         let types = self.types.lookup(batch.iter().flat_map(|sequence| &sequence.type_ids).copied())?;
@@ -86,16 +92,16 @@ impl Bert {
 
         for (index, block) in self.blocks.iter().enumerate() {
             let mut attended = self.attention.forward(&block.qkv.forward(&states)?, &lengths)?;
-            if pooling == Pooling::First && index + 1 == self.blocks.len() {
+            if only_first && index + 1 == self.blocks.len() {
                 // Nothing reads the other tokens from here on.
-                states = pool(&states, &lengths, pooling)?;
-                attended = pool(&attended, &lengths, pooling)?;
+                states = pool(&states, &lengths, Pooling::First)?;
+                attended = pool(&attended, &lengths, Pooling::First)?;
                 lengths.fill(1);
             }
             states = block.attention_norm.forward(&layers::add(&states, &block.mix.forward(&attended)?)?)?;
             states = block.output_norm.forward(&layers::add(&states, &block.feed_forward.forward(&states)?)?)?;
         }
-        pool(&states, &lengths, pooling)
+        Ok((states, lengths))
     }
 }
 

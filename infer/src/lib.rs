@@ -1,4 +1,4 @@
-//! The models of Annals: an embedder, a reranker and T5, with the downloads and the kernels that they share.
+//! The models of Annals: an embedder, a reranker, a recogniser of names and T5, with the downloads and the kernels that they share.
 //!
 //! Everything here blocks. Weights are quantised to eight bits on first use and mapped from disk afterwards. This
 //! crate is internal: depend on `annals`.
@@ -14,6 +14,7 @@ mod hub;
 mod kernels;
 mod layers;
 mod packed;
+mod recogniser;
 mod reranker;
 mod sentence_transformers;
 mod t5;
@@ -26,5 +27,6 @@ pub use embedder::{Chunk, Embedder, LocalEmbedder, normalise};
 pub use error::{ModelError, Result};
 pub use hub::Hub;
 pub use kernels::{Dot, map_file, prefetch};
+pub use recogniser::{NameChance, Recogniser};
 pub use reranker::Reranker;
 pub use t5::{Choice, Question, T5};

@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
-use tokenizers::Encoding;
-use tokenizers::normalizers::{self, Lowercase};
+use tokenizers::models::wordpiece::WordPiece;
+use tokenizers::normalizers::{self, BertNormalizer, Lowercase};
+use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
+use tokenizers::processors::bert::BertProcessing;
+use tokenizers::{Encoding, Model};
 
 use crate::error::{ModelError, Result};
 use crate::hub::ModelFiles;
@@ -53,6 +56,22 @@ impl Tokenizer {
             let found = "a tokenizer that adds no markers".into();
             return Err(ModelError::unsupported(files.name, found, "a post-processor in tokenizer.json"));
         }
+        Ok(Self { model: files.name.into(), inner, markers })
+    }
+
+    /// BERT's own, for a model that is published with only its vocabulary.
+    pub(super) fn of_vocabulary(files: &ModelFiles, is_lowercased: bool) -> Result<Self> {
+        let path = files.path("vocab.txt")?;
+        let damaged = |cause| ModelError::damaged(files.name, &path, cause);
+        let pieces = WordPiece::from_file(&path.to_string_lossy()).build().map_err(damaged)?;
+        let marker = |name: &str| match pieces.token_to_id(name) {
+            Some(id) => Ok((name.to_owned(), id)),
+            None => Err(damaged(format!("it lacks {name}").into())),
+        };
+        let (first, last) = (marker("[CLS]")?, marker("[SEP]")?);
+        let (markers, mut inner) = (vec![first.1, last.1], tokenizers::Tokenizer::new(pieces));
+        inner.with_normalizer(Some(BertNormalizer::new(true, true, None, is_lowercased))).map_err(damaged)?;
+        inner.with_pre_tokenizer(Some(BertPreTokenizer)).with_post_processor(Some(BertProcessing::new(last, first)));
         Ok(Self { model: files.name.into(), inner, markers })
     }
 

@@ -18,10 +18,11 @@ pub(super) use self::settings::WEIGHTS;
 use super::error::{ModelError, Result};
 
 /// The default models, at the commits that Annals' own weights and thresholds were fitted to.
-const PINNED: [(&str, &str); 3] = [
+const PINNED: [(&str, &str); 4] = [
     ("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"),
     ("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a"),
     ("google/flan-t5-base", "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"),
+    ("dslim/bert-base-NER-uncased", "301540b48433e31000058882c971ddd7bc726547"),
 ];
 
 fn pinned_commit(name: &str) -> Option<&'static str> {
