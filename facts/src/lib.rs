@@ -4,6 +4,7 @@
 //! and `grounding` keeps what the message bears out: [`read`] takes an episode through all four. [`Known`] links the
 //! result to the user's other facts, and [`timeline`] works out when each held.
 //! What is said to a coding agent is also read a whole `remark` at a time, for instructions and decisions.
+//! [`pseudonyms`] take people out of facts that are to outlive their episodes.
 //! This crate is internal: depend on `annals`.
 
 mod abridge;
@@ -17,6 +18,7 @@ mod linking;
 mod local;
 mod message;
 mod pattern;
+pub mod pseudonyms;
 mod reading;
 mod remark;
 mod resolve;

@@ -51,8 +51,12 @@ pub(crate) fn mentions(words: &[Word], owners: &str) -> Vec<Mention> {
     (0..words.len()).filter(|&at| words[at].is(owners)).filter_map(|at| mention_at(words, at)).collect()
 }
 
+/// Whether a word says what someone is to another.
+pub(crate) fn is_relation(word: &Word) -> bool {
+    [WOMEN, MEN, ONLY, MANY, GROUPS].iter().any(|list| word.is(list))
+}
+
 fn mention_at(words: &[Word], start: usize) -> Option<Mention> {
-    let is_relation = |word: &Word| [WOMEN, MEN, ONLY, MANY, GROUPS].iter().any(|list| word.is(list));
     let phrase = words[start + 1..].iter().take(MAX_DESCRIBING + 1);
     let phrase = phrase.take_while(|word| is_relation(word) || matches!(word.tag, Tag::Adjective | Tag::Noun));
     let end = start + 2 + phrase.enumerate().filter(|(_, word)| is_relation(word)).last()?.0;

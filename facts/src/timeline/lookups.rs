@@ -21,6 +21,11 @@ impl Timeline {
         self.edges().map(|edge| (&edge.fact, &edge.grounds))
     }
 
+    /// What links call each claim that is evidence for a fact.
+    pub fn claim_keys(&self) -> impl Iterator<Item = &str> {
+        self.edges().flat_map(|edge| &edge.occasions).map(|occasion| occasion.key.as_str())
+    }
+
     /// The fact with this id, ended or not.
     pub fn fact(&self, id: FactId) -> Option<&Fact> {
         self.edge(id).map(|edge| &edge.fact)

@@ -116,6 +116,7 @@ impl Teller {
                     rejected,
                     passed_over,
                     is_kept,
+                    is_pseudonymised: false,
                 };
                 Change::Extraction(it)
             }

@@ -1,0 +1,152 @@
+//! Addresses, contact details and identifiers, known by their shape or by the words before them.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::pseudonym::PseudonymKind::{self, Address, Email, Id, Link, Number, Person};
+use crate::pattern::pattern;
+
+/// The fewest digits of a number that is taken for somebody's with no word to say so.
+const FEWEST_DIGITS: usize = 7;
+
+/// A part of a text that a pseudonym is to replace.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Found {
+    pub span: Range<usize>,
+    pub kind: PseudonymKind,
+}
+
+macro_rules! unit {
+    () => {
+        r"(?:(?i:flat|apartment|apt\.?|suite|unit|floor) ?#?|#)\d+[A-Za-z]?\b"
+    };
+}
+macro_rules! postcode {
+    () => {
+        r"(?i:[a-z]{1,2}\d[a-z\d]? \d[abd-hjlnp-uw-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d)\b"
+    };
+}
+macro_rules! month {
+    () => {
+        r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+    };
+}
+
+// In each, the detail is the group that matches, or else the whole.
+static EMAIL: LazyLock<Regex> = pattern!(
+    r"[\w.+%-]+@[\w-]+(?:\.[\w-]+)*\.\p{L}{2,}",
+    r"|(?i)\b[\w.+-]+(?: dot \w+)* [\[(]?at[\])]? [\w-]+(?: [\[(]?dot[\])]? \w+)+",
+);
+static LINK: LazyLock<Regex> = pattern!(
+    r#"(?i:\b(?:[a-z][a-z+]*://|www\.)|\b(?:[a-z\d-]+\.)+[a-z]{2,4}/)[^\s"<>]*[\w/]"#,
+    r"|\B(@\w(?:[\w.-]*\w)?)(?:$|[^\w/])",
+    r"|(?i)\b(?:user ?name|handle|login|gamertag|screen name)(?: on \w+)?(?: is| was|:) +(\w(?:[\w.#-]*\w)?)",
+);
+static HOME_FOLDER: LazyLock<Regex> = pattern!(r"(?:/home/|[/\\]Users[/\\])([\w.-]*\w)");
+static STREET: LazyLock<Regex> = pattern!(
+    r"(?:\b",
+    unit!(),
+    r",? )?\b(?:",
+    r"\d{1,5}[A-Za-z]?,? (?:(?:\p{Lu}[\w'’.-]*|\d+(?:st|nd|rd|th)) ){1,4}",
+    r"(?i:street|st|road|rd|avenue|ave|boulevard|blvd|lane|ln|drive|dr|court|ct|way|place|pl|square|sq|terrace|close|crescent|",
+    r"gardens|grove|row|mews|parkway|pkwy|highway|hwy|circle|trail|hill|walk|quay|wharf|parade|alley|plaza|loop|rise|view)",
+    r"|\d{1,5}[a-z]? (?:[\w'’-]+ ){1,2}(?i:street|st|road|rd|avenue|ave|boulevard|blvd|lane|ln|terrace|crescent|mews)",
+    r"|(?:(?:\p{Lu}[\w'’-]*|\d+(?:st|nd|rd|th)) ){1,2}(?:Street|St|Road|Rd|Avenue|Ave|Boulevard|Blvd|Lane|Crescent|Terrace|Mews)",
+    r"|(?:\d{1,4},? )?(?:(?i:rue|rua|calle|avenida|carrer|piazza|viale|ulica|travessa)|Via|Avenue|Boulevard|Plaza)",
+    r" (?:(?:d[aeiou]s?|del|della|l[ae]s?) |[dl]['’])*\p{Lu}[\w'’-]*(?: (?:d[aeiou]s? )?\p{Lu}[\w'’-]*){0,2}(?:,? \d{1,4}[A-Za-z]?)?",
+    r"|(?:\p{Lu}[\w-]+ Stra(?:ß|ss)e|[\w-]+(?i:stra(?:ß|ss)e|str\.|gasse|weg|platz|allee|straat|laan|gracht|gatan|vägen|vej|gade|veien))",
+    r" \d{1,4}[a-z]?",
+    r"|(?i:p\.? ?o\.? box) \d+",
+    r")\b(?: [NS][EW]\b)?(?:\.?,? ",
+    unit!(),
+    r")?",
+);
+static POSTCODE: LazyLock<Regex> = pattern!(
+    r"\b",
+    postcode!(),
+    r"|\b(?i:flat|apartment|apt\.?|suite) #?\d+[A-Za-z]?\b",
+    r"|(?:\b[A-Z]{2}|, \p{Lu}\w+(?: \p{Lu}\w+)?),? (\d{5}(?:-\d{4})?)\b|\d, (\d{4,5}(?:-\d{3})?) \p{Lu}",
+    r"|(?i)\b(?:zip|zip ?code|post(?:al)? ?code)(?: is| was|:)? +(\d[\d-]+\d)",
+    r"|-?\b\d{1,2}\.\d{3,}°? ?[NS]?,? ?-?\d{1,3}\.\d{3,}",
+);
+static BIRTH: LazyLock<Regex> = pattern!(
+    r"(?i)\b(?:born|birthday|birthdate|date of birth|dob)\b(?: in \p{L}+)?(?: is| was|:)?(?: on)?(?: the)? +(",
+    r"\d{1,4}[-./]\d{1,2}[-./]\d{1,4}|(?:\d{1,2}(?:st|nd|rd|th)? (?:of )?",
+    month!(),
+    "|",
+    month!(),
+    r" (?:the )?\d{1,2}(?:st|nd|rd|th)?\b)(?:,? \d{4})?)",
+);
+static SHAPED_CODE: LazyLock<Regex> = pattern!(
+    r"\b[A-Z]{2}\d{2}(?: ?[A-Z\d]{4}){3,7}(?: ?[A-Z\d]{1,3})?\b", // IBAN
+    r"|\b[A-Z]{2} \d\d \d\d \d\d [A-D]\b|\b[A-Z]{2}\d\d [A-Z]{3}\b", // British insurance numbers and plates
+    r"|(?i)\b[\da-f]{1,4}(?::{1,2}[\da-f]{1,4}){3,7}\b|\b\d{1,3}(?:\.\d{1,3}){3}\b", // IPv6, MAC and IPv4
+);
+static NAMED_CODE: LazyLock<Regex> = pattern!(
+    r"(?i:\b(?:(?:account|policy|member(?:ship)?|customer|employee|student|patient|booking|confirmation|reference|order|",
+    r"ticket|case|claim|invoice|card|badge|serial|tracking|flyer|insurance|tax|security|routing|registration|licen[cs]e|",
+    r"sort|door|gate|phone|room|record)(?: (?:number|no\.?|id|code|ref(?:erence)?)\b| ?#)|",
+    r"(?:id|pin|ssn|nhs|mrn|vin|passport|plate|extension|ext\.?|booking|reference|policy|badge)\b(?: number| no\.)?|end(?:s|ing)(?: in| with)?)",
+    r"(?: is| was|:)?) ?#?((?:[A-Z]{1,4} )?[A-Za-z\d-]*\d[A-Za-z\d/-]*(?: [A-Z\d]{2,}\b)*)",
+);
+static WORD: LazyLock<Regex> = pattern!(r"[A-Za-z\d]+(?:-[A-Za-z\d]+)*");
+static DIGITS: LazyLock<Regex> = pattern!(r"(?:\+ ?\(?|\(|\b)\d+(?:(?:[ .-]| ?\(|\)[ .-]?)\d+)*\b");
+/// Dates, spans of years, decimals, versions and round amounts.
+static NOT_A_NUMBER: LazyLock<Regex> = pattern!(
+    r"^\(?(?:(?:\d{4}-\d\d(?:-\d\d)?|\d\d?[.-]\d\d?[.-]\d{4}|(?:19|20)\d\d)[ (-]*)+(?: \d{1,2})?$",
+    r"|^\(?(?:\d+\.\d+|\d{1,4}(?:\.\d\d?){2}|\d{1,3} ?0{3} ?0{3}|\d+00-\d+00)$",
+);
+/// Amounts with their units, and times.
+static NOT_A_CODE: LazyLock<Regex> = pattern!(r"^\d+(?:-\d+)?(?:-?[a-z]+)+$|^\d{4}-\d\d-\d\d|^\d+x\d+$");
+static YEAR: LazyLock<Regex> = pattern!(r"^(?:19|20)\d\d(?:-\d\d){0,2}$");
+
+/// The details in a text, which may overlap.
+pub(super) fn find(text: &str) -> Vec<Found> {
+    let shapes = [
+        (&EMAIL, Email),
+        (&LINK, Link),
+        (&HOME_FOLDER, Person),
+        (&STREET, Address),
+        (&POSTCODE, Address),
+        (&BIRTH, Id),
+    ];
+    let shaped = shapes.into_iter().flat_map(|(shape, kind)| spans(shape, text).map(move |span| Found { span, kind }));
+    let part = |span: &Range<usize>| &text[span.clone()];
+    let is_money = |span: &Range<usize>| text[..span.start].ends_with(['$', '£', '€']);
+    let codes = (spans(&SHAPED_CODE, text))
+        .chain(spans(&NAMED_CODE, text).filter(|span| span.len() > 2 && !YEAR.is_match(part(span))))
+        .chain(spans(&WORD, text).filter(|span| is_code(part(span))))
+        .chain(spans(&DIGITS, text).filter(|span| is_number(part(span)) && !is_money(span)));
+    shaped.chain(codes.map(|span| Found { kind: kind_of_code(part(&span)), span })).collect()
+}
+
+/// What a value that stands alone is: a detail if it has the shape of one or a digit, and else a name.
+pub fn kind_of(value: &str) -> PseudonymKind {
+    let by_shape = find(value).into_iter().rev().max_by_key(|found| found.span.len()).map(|found| found.kind);
+    by_shape.unwrap_or_else(|| if value.contains(char::is_numeric) { kind_of_code(value) } else { Person })
+}
+
+pub(super) fn kind_of_code(code: &str) -> PseudonymKind {
+    if code.contains(char::is_alphabetic) { Id } else { Number }
+}
+
+fn spans<'a>(shape: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+    shape.captures_iter(text).filter_map(|groups| Some(groups.iter().flatten().last()?.range()))
+}
+
+fn digits(text: &str) -> usize {
+    text.chars().filter(|c| c.is_numeric()).count()
+}
+
+fn is_number(text: &str) -> bool {
+    digits(text) >= FEWEST_DIGITS && !NOT_A_NUMBER.is_match(text)
+}
+
+/// `X1234567` and `7GH4K2` are codes; `RTX4090`, `1080p` and `COVID-19` are not.
+fn is_code(word: &str) -> bool {
+    let is_a_turn = |pair: &&[u8]| !pair.contains(&b'-') && pair[0].is_ascii_digit() != pair[1].is_ascii_digit();
+    let is_mixed = word.len() >= 6 && word.as_bytes().windows(2).filter(is_a_turn).count() >= 3;
+    word.contains(char::is_alphabetic) && (digits(word) >= 5 || is_mixed) && !NOT_A_CODE.is_match(word)
+}

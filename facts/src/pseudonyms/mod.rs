@@ -1,0 +1,14 @@
+//! Pseudonyms for the people in facts, and for their addresses, contact details and identifiers.
+//!
+//! `details` are found by their shape and `names` by a model, and a [`Mask`] puts a `pseudonym` in the place of each.
+
+mod details;
+mod mask;
+mod names;
+mod pseudonym;
+#[cfg(test)]
+mod tests;
+
+pub use details::kind_of;
+pub use mask::Mask;
+pub use pseudonym::{PseudonymKind, Pseudonyms, pseudonyms_in};
