@@ -12,6 +12,7 @@
 //! | Have facts extracted | [`Memory::start_workers`], [`Memory::consolidate`] or [`UserMemory::learn`] |
 //! | Read and correct facts | [`UserMemory::facts`], [`UserMemory::why`], [`UserMemory::add_fact`] |
 //! | Erase | [`UserMemory::forget`], [`UserMemory::forget_fact`] |
+//! | Keep or share facts without names | [`SnapshotOptions::pseudonymise`], [`UserMemory::pseudonym`] |
 //! | Keep it safe | [`Memory::snapshot`], [`Memory::restore`], [`Memory::verify`] |
 //! | Have it on other machines | [`Memory::sync`] |
 //! | Move it to a server | [`Options::migrate`], [`backend`], [`Memory::confine_role`] |
@@ -45,6 +46,7 @@ mod migration;
 mod per_process;
 mod progress;
 mod projection;
+mod pseudonyms;
 mod recall;
 mod redact;
 #[cfg(feature = "s3")]
@@ -62,6 +64,7 @@ mod tokens;
 mod tombstone;
 mod waiting;
 
+pub use annals_facts::pseudonyms::PseudonymKind;
 pub use annals_facts::timeline::to_dot;
 pub use annals_facts::{ClauseOutcome, ExtractError, Extractor, Message, NoAnswer, Pair, Proposal, Usage, Verdict};
 pub use annals_schemas::{

@@ -24,6 +24,8 @@ pub enum Unit {
     Episodes,
     /// Events of the log.
     Events,
+    /// Facts.
+    Facts,
     /// Files.
     Files,
 }

@@ -13,8 +13,8 @@ use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::log::{self, Key, Verdict, View, Writers};
 use crate::projection::folders;
 use crate::projection::vector::EmbeddingFile;
-use crate::settings;
 use crate::store::Store;
+use crate::{pseudonyms, settings};
 
 /// What a salvage saved, and what it could not.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -44,16 +44,11 @@ pub(crate) fn salvage(store: &Store, new: &Store) -> Result<Salvaged> {
     let intact = log::salvage(files.iter().flatten().map(|file| &file[..]));
 
     let embedding = store.descriptor.read()?.embedding;
-    if let Some(model) = &embedding {
-        let undivided = |store: &Store| EmbeddingFile::undivided(&store.folder, model.digest());
-        undivided(store).copy_to(&undivided(new))?;
-        for owner in EmbeddingFile::owners(&store.folder, model.digest())? {
-            model.file(&store.folder, owner).copy_to(&model.file(&new.folder, owner))?;
-        }
-    }
     new.descriptor.update(|descriptor| descriptor.embedding.clone_from(&embedding))?;
-    if let Some(settings) = disk::read_if_present(&store.folder.join(settings::FILE))? {
-        disk::replace(&new.folder.join(settings::FILE), &settings)?;
+    for name in [settings::FILE, pseudonyms::KEY_FILE] {
+        if let Some(contents) = disk::read_if_present(&store.folder.join(name))? {
+            disk::replace(&new.folder.join(name), &contents)?;
+        }
     }
     new.log.write(Writers::All, &mut |transaction| {
         for record in intact.records() {
@@ -61,6 +56,14 @@ pub(crate) fn salvage(store: &Store, new: &Store) -> Result<Salvaged> {
         }
         Ok(Verdict::Commit)
     })?;
+    // A folder that has these and no log would pass for one whose log is lost.
+    if let Some(model) = &embedding {
+        let undivided = |store: &Store| EmbeddingFile::undivided(&store.folder, model.digest());
+        undivided(store).copy_to(&undivided(new))?;
+        for owner in EmbeddingFile::owners(&store.folder, model.digest())? {
+            model.file(&store.folder, owner).copy_to(&model.file(&new.folder, owner))?;
+        }
+    }
     new.indexes.commit()?;
     new.embeddings.prune(&new.embeddings.owners()?)?;
     Ok(Salvaged { events: intact.records().len(), lost: intact.losses(folders::furthest(&store.folder)?) })

@@ -2,7 +2,9 @@
 
 use annals_facts::english::content_stems;
 use annals_schemas::name::{normal, same};
-use annals_schemas::{Assertion, Change, EpisodeId, FactKind, Metadata, Revision, Seq, Tombstone, UserId};
+use annals_schemas::{
+    Assertion, Change, EpisodeId, Extraction, FactKind, Metadata, Revision, Rewording, Seq, Tombstone, UserId,
+};
 use foldhash::{HashMap, HashSet};
 
 /// What a superseded revision says once its text is erased. It stays, because later events name it.
@@ -19,6 +21,8 @@ pub(crate) struct Eraser {
     edited: HashSet<EpisodeId>,
     /// The two revisions between which each shortened episode has nothing left.
     shortened: HashMap<EpisodeId, (Seq, Seq)>,
+    /// By extraction, in the order of their tombstones.
+    reworded: HashMap<Seq, Vec<Rewording>>,
     salt: String,
     hashes: HashSet<String>,
 }
@@ -33,6 +37,7 @@ impl Eraser {
             ends.1 = ends.1.max(later);
         }
         self.kept.extend(tombstone.kept.iter().map(|&extraction| ((extraction, seq), tombstone.kept_kinds.clone())));
+        tombstone.reworded.iter().for_each(|it| self.reworded.entry(it.extraction).or_default().push(it.clone()));
         if !tombstone.edited.is_empty() {
             self.edited.extend(&tombstone.edited);
             self.salt.clone_from(&tombstone.keys.salt);
@@ -59,14 +64,15 @@ impl Eraser {
             (episode.text, episode.metadata, *embedding) = (ERASED_TEXT.to_owned(), Metadata::new(), None);
         }
         if let Change::Extraction(extraction) = &mut change {
-            let episode = extraction.episode;
             if let Some(kinds) = kept_kinds {
                 extraction.is_kept = true;
                 extraction.assertions.retain(|it| it.kind.is_attribute() || kinds.contains(&it.kind));
                 extraction.assertions.iter_mut().for_each(|it| (it.quote, it.draws_on) = (None, Vec::new()));
             }
-            if self.edited.contains(&episode) {
-                extraction.assertions.retain(|it| !self.hashes.contains(&Reading::of(episode, it).hash(&self.salt)));
+            self.take_readings(extraction);
+            for rewording in self.reworded.get(&seq).filter(|_| extraction.is_kept).into_iter().flatten() {
+                reword(extraction, rewording);
+                self.take_readings(extraction);
             }
             // Any other extraction stays though it is empty, since it says that its episode was read.
             if extraction.is_kept && extraction.assertions.is_empty() {
@@ -76,12 +82,29 @@ impl Eraser {
         Some(change)
     }
 
+    fn take_readings(&self, Extraction { episode, assertions, .. }: &mut Extraction) {
+        if self.edited.contains(episode) {
+            assertions.retain(|it| !self.hashes.contains(&Reading::of(*episode, it).hash(&self.salt)));
+        }
+    }
+
     /// Whether [`apply`](Self::apply) may change the event at `seq`, which concerns `episode`.
     pub fn reaches(&self, seq: Seq, episode: Option<EpisodeId>) -> bool {
         let is_named =
             |id| self.episodes.contains_key(&id) || self.edited.contains(&id) || self.shortened.contains_key(&id);
-        self.events.contains(&seq) || episode.is_some_and(is_named)
+        self.events.contains(&seq) || self.reworded.contains_key(&seq) || episode.is_some_and(is_named)
     }
+}
+
+fn reword(extraction: &mut Extraction, rewording: &Rewording) {
+    let present = HashSet::from_iter(extraction.assertions.iter().map(|it| rewording_key(extraction.episode, it)));
+    let replacing = rewording.assertions.iter().filter(|(old, _)| present.contains(old));
+    (extraction.assertions, extraction.is_pseudonymised) = (replacing.map(|(_, new)| new.clone()).collect(), true);
+}
+
+/// What a [`Rewording`] calls the assertion that it replaces. It is in no file once the scrub is done.
+pub(crate) fn rewording_key(episode: EpisodeId, assertion: &Assertion) -> String {
+    Reading::of(episode, assertion).hash("")
 }
 
 /// An assertion as read in one episode, in a form that reading the episode again would give again.

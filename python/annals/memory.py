@@ -135,9 +135,14 @@ class Memory:
         )
         return decode(ImportReport, json.loads(report))
 
-    def snapshot(self, target: StrPath, *, user: str | None = None, base: StrPath | None = None) -> Snapshot:
-        """Writes the store, one user's part or what came after `base`, as Parquet, to a new folder or an `s3://` URL."""
-        self._local.with_engine(lambda engine: engine.snapshot(target, user, base))
+    def snapshot(
+        self, target: StrPath, *, user: str | None = None, base: StrPath | None = None, pseudonymise: bool = False
+    ) -> Snapshot:
+        """Writes the store, one user's part or what came after `base`, as Parquet, to a new folder or an `s3://` URL.
+
+        With `pseudonymise` it has only the facts, with pseudonyms for people and their details.
+        """
+        self._local.with_engine(lambda engine: engine.snapshot(target, user, base, pseudonymise))
         return Snapshot(target)
 
     def restore(self, snapshots: StrPath | Iterable[StrPath]) -> dict[str, int]:

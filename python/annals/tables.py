@@ -52,7 +52,10 @@ class Snapshot:
             raise NotFoundError(
                 f"there is no snapshot in the folder {self.location}", "copy one in S3 to a folder first"
             )
-        with Path(self.location, f"{table}.parquet").open("rb") as file:
+        path = Path(self.location, f"{table}.parquet")
+        if not path.is_file():
+            raise NotFoundError(f"{path} is not there", 'a pseudonymised snapshot has only the table "facts"')
+        with path.open("rb") as file:
             return _pyarrow().parquet.ParquetFile(file).read()
 
     def to_pandas(self, table: Table = "episodes") -> "pandas.DataFrame":

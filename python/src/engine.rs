@@ -125,8 +125,16 @@ impl Engine {
         self.wait(py, async |memory| json(memory.import(sources, options).await?))
     }
 
-    fn snapshot(&self, py: Python, target: PathBuf, user: Option<&str>, base: Option<PathBuf>) -> Result<()> {
-        let options = base.into_iter().fold(SnapshotOptions::default(), SnapshotOptions::base);
+    fn snapshot(
+        &self,
+        py: Python,
+        target: PathBuf,
+        user: Option<&str>,
+        base: Option<PathBuf>,
+        pseudonymise: bool,
+    ) -> Result<()> {
+        let options =
+            base.into_iter().fold(SnapshotOptions::default().pseudonymise(pseudonymise), SnapshotOptions::base);
         let options = user.map(str::parse).transpose()?.into_iter().fold(options, SnapshotOptions::user);
         self.wait(py, async |memory| Ok(memory.snapshot(target, options).await.map(drop)?))
     }

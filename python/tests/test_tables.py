@@ -29,6 +29,14 @@ def test_facts_and_pages_are_tables_too(store):
     assert list(ana.list().to_pandas().id) == [it.id for it in ana.log()]
 
 
+def test_a_pseudonymised_snapshot_has_only_facts(store, tmp_path):
+    snapshot = store.snapshot(tmp_path / "analysis", pseudonymise=True)
+    (fact,) = snapshot.to_arrow("facts").to_pylist()
+    assert (fact["object"], fact["user"][:5]) == ("herons", "user_")
+    with pytest.raises(annals.NotFoundError, match="episodes"):
+        snapshot.to_arrow()
+
+
 def test_a_snapshot_is_read_and_restored(store, tmp_path):
     snapshot = store.snapshot(tmp_path / "monday")
     assert list(snapshot.to_pandas().text) == ["Herons by the river.", "Herons again."]

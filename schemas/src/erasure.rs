@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{EpisodeId, FactKind, Seq, UserId};
+use crate::{Assertion, EpisodeId, FactKind, Seq, UserId};
 
 /// Hides what is to be forgotten, until a scrub removes it from the log and leaves an [`Erasure`] in this event's place.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -29,8 +29,20 @@ pub struct Tombstone {
     /// go, and the later then replaces the first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shortened: Vec<(EpisodeId, Seq, Seq)>,
+    /// Kept extractions that are pseudonymised.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reworded: Vec<Rewording>,
     /// The keys of all that goes.
     pub keys: ErasedKeys,
+}
+
+/// What a kept extraction is to assert instead.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Rewording {
+    /// The extraction.
+    pub extraction: Seq,
+    /// Each assertion, after a hash of the one whose place it takes. If that has been forgotten meanwhile, it goes too.
+    pub assertions: Vec<(String, Assertion)>,
 }
 
 /// All that is left of what was forgotten.

@@ -258,6 +258,9 @@ pub struct Extraction {
     /// Whether retention has erased the episode, and kept these assertions without their quotes.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_kept: bool,
+    /// Whether the names and details in those have been replaced by pseudonyms.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_pseudonymised: bool,
 }
 
 impl Extraction {
@@ -275,6 +278,7 @@ impl Extraction {
             rejected: BTreeMap::new(),
             passed_over: BTreeMap::new(),
             is_kept: false,
+            is_pseudonymised: false,
         }
     }
 

@@ -23,7 +23,7 @@ mod time;
 
 pub use assertion::{Assertion, Link, Origin, Relation, Stance};
 pub use episode::{Embedding, Episode, Metadata, NewEpisode, Role};
-pub use erasure::{ErasedKeys, Erasure, ItemName, Notice, Reason, Tombstone};
+pub use erasure::{ErasedKeys, Erasure, ItemName, Notice, Reason, Rewording, Tombstone};
 pub use event::{
     Alias, Arrival, Change, Changed, Descent, Event, Extraction, FORMAT_VERSION, Pin, Record, Revision, Statement,
     Withdrawal,

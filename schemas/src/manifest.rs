@@ -27,6 +27,9 @@ pub struct Manifest {
     /// The store's latest erasure, as of when the snapshot was taken or last cleared of what had been forgotten.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub erased_through: Option<LogPosition>,
+    /// Whether it holds only facts, under pseudonyms. Such a one is for analysis, and cannot be restored.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_pseudonymised: bool,
     /// Each table by name. Its file is `NAME.parquet`.
     pub tables: BTreeMap<String, TableFile>,
 }
@@ -45,6 +48,7 @@ impl Manifest {
             embedding_model: None,
             home: Vec::new(),
             erased_through: None,
+            is_pseudonymised: false,
             tables,
         }
     }

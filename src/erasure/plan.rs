@@ -10,8 +10,9 @@ use foldhash::HashSet;
 use serde::Serialize;
 
 use super::moves;
+use super::remains::Remains;
 use super::superseded::Superseded;
-use super::survey::{Entry, Source, Survey};
+use super::survey::{Entry, Source, Survey, names_in};
 use crate::error::Result;
 use crate::log::{self, Key, Log, UserView};
 use crate::store::{IfForgotten, NewTombstone, Selection, Write, Writer, no_episode};
@@ -33,7 +34,11 @@ pub struct Forgotten {
     #[serde(skip_serializing_if = "is_zero")]
     #[cfg_attr(feature = "cli", schemars(skip))]
     pub earlier_texts: usize,
-    /// How many expired episodes stay for now, because their facts are to be kept and could not yet be read.
+    /// How many facts that outlive their episodes were searched for names and details, to be given pseudonyms.
+    #[serde(skip_serializing_if = "is_zero")]
+    #[cfg_attr(feature = "cli", schemars(skip))]
+    pub pseudonymised: usize,
+    /// How many expired episodes stay for now, because their facts are to be kept and could not yet be read or pseudonymised.
     #[serde(skip_serializing_if = "is_zero")]
     #[cfg_attr(feature = "cli", schemars(skip))]
     pub postponed: usize,
@@ -44,6 +49,7 @@ impl std::ops::AddAssign for Forgotten {
         self.episodes += more.episodes;
         self.facts += more.facts;
         self.earlier_texts += more.earlier_texts;
+        self.pseudonymised += more.pseudonymised;
         self.postponed += more.postponed;
     }
 }
@@ -69,6 +75,21 @@ pub(super) struct Target {
     /// The session that the episodes are all there is of.
     pub session: Option<String>,
     pub cause: Cause,
+    /// What is kept in other words.
+    pub remains: Remains,
+}
+
+impl Target {
+    /// Whether an assertion goes with the episodes, or is named itself.
+    pub fn takes(&self, survey: &Survey, entry: &Entry) -> bool {
+        let Assertion { kind, draws_on, .. } = entry.assertion;
+        let may_be_kept = !entry.is_superseded && (kind.is_attribute() || self.keep_kinds.contains(kind));
+        let goes = |id| self.episodes.contains(&id) && !(may_be_kept && self.keep_facts.contains(&id));
+        let turns = || draws_on.iter().map(|&id| survey.present_id(id));
+        entry.episode().map(|id| survey.present_id(id)).into_iter().chain(turns()).any(goes)
+            || turns().any(|id| self.superseded.episodes.contains(&id))
+            || self.assertions.contains(&entry.id)
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -148,7 +169,9 @@ impl Plan {
         let split = Split::of(survey, &target);
         self.forgotten.episodes += target.episodes.len();
         self.forgotten.earlier_texts += target.superseded.traces.len();
-        self.forgotten.facts += survey.timeline.facts_with_grounds().filter(|(_, it)| split.takes(it)).count();
+        let Remains { rewordings, replaced, spared_aliases, writes: carried_over } = target.remains;
+        let is_lost = |it: &Grounds| split.takes(it) && !it.support.iter().any(|id| replaced.contains(id));
+        self.forgotten.facts += survey.timeline.facts_with_grounds().filter(|(_, it)| is_lost(it)).count();
 
         let is_whole_user = target.cause == Cause::WholeUser;
         let reason = match target.cause {
@@ -171,9 +194,9 @@ impl Plan {
         }
         let goes_with_episode =
             |entry: &&Entry| entry.episode().is_some_and(|id| target.episodes.contains(&survey.present_id(id)));
-        let alone = || split.going.iter().filter(|entry| !goes_with_episode(entry));
+        let alone = || split.going.iter().filter(|entry| !goes_with_episode(entry) && !replaced.contains(&entry.id));
         let readings: BTreeSet<_> = alone().filter_map(Entry::reading).chain(target.barred.iter().cloned()).collect();
-        let mut claims = Vec::from_iter(BTreeSet::from_iter(alone().filter_map(Entry::claim)));
+        let mut claims = Vec::from_iter(BTreeSet::from_iter(alone().flat_map(Entry::claims)));
         for readings in Vec::from_iter(readings).chunks(NAMED_BY_A_TOMBSTONE) {
             let last = readings.last().map(|reading| reading.episode);
             let claims = claims.extract_if(.., |claim| Some(claim.episode) <= last).collect();
@@ -183,7 +206,10 @@ impl Plan {
         let needless = match target.cause {
             Cause::WholeUser => survey.aliases().map(|(seq, _)| seq).chain(split.needless_pins()).collect(),
             Cause::ExpiryElsewhere => Vec::new(),
-            _ => split.needless_aliases().into_iter().chain(split.needless_pins()).collect(),
+            _ => {
+                let aliases = split.needless_aliases().into_iter().filter(|seq| !spared_aliases.contains(seq));
+                aliases.chain(split.needless_pins()).collect()
+            }
         };
         let Superseded { revisions, traces, .. } = target.superseded;
         let events: Vec<_> = statements
@@ -197,13 +223,17 @@ impl Plan {
         if !events.is_empty() || (is_whole_user && survey.has_events) {
             tombstones.push(NewTombstone { events, ..nothing() });
         }
-        self.writes.extend(tombstones.into_iter().map(Write::Tombstone));
+        let rewording = |some: &[_]| NewTombstone { reworded: some.to_vec(), reason: None, ..nothing() };
+        tombstones.extend(rewordings.chunks(NAMED_BY_A_TOMBSTONE).map(rewording));
+        self.writes.extend(tombstones.into_iter().map(Write::Tombstone).chain(carried_over));
 
         if matches!(target.cause, Cause::Expiry { .. }) {
             let endings = split
                 .reopened()
                 .filter_map(|fact| Some(survey.timeline.overruling(fact, Stance::Ended, fact.valid_to?)));
-            self.writes.extend(endings.flatten().map(|assertion| {
+            let wordings = split.only_in_going(|it| it.text.clone());
+            let endings = endings.flatten().filter(|it| it.text.as_ref().is_none_or(|text| !wordings.contains(text)));
+            self.writes.extend(endings.map(|assertion| {
                 Write::Statement(Statement::new(survey.user.clone(), assertion, Origin::Kept), IfForgotten::Write)
             }));
         }
@@ -222,15 +252,8 @@ impl<'a> Split<'a> {
     fn of(survey: &'a Survey, target: &Target) -> Self {
         let mut split =
             Self { survey, going: Vec::new(), going_ids: HashSet::default(), staying: survey.entries().collect() };
-        split.take(|entry| {
-            let Assertion { kind, draws_on, .. } = entry.assertion;
-            let may_be_kept = !entry.is_superseded && (kind.is_attribute() || target.keep_kinds.contains(kind));
-            let goes = |id| target.episodes.contains(&id) && !(may_be_kept && target.keep_facts.contains(&id));
-            let turns = || draws_on.iter().map(|&id| survey.present_id(id));
-            entry.episode().map(|id| survey.present_id(id)).into_iter().chain(turns()).any(goes)
-                || turns().any(|id| target.superseded.episodes.contains(&id))
-                || target.assertions.contains(&entry.id)
-        });
+        // What repeats an assertion's words goes with them, though the assertion stays in others.
+        split.take(|entry| target.takes(survey, entry) || target.remains.replaced.contains(&entry.id));
         split.staying.retain(|entry| !entry.is_superseded);
         if target.cause != Cause::ExpiryElsewhere {
             split.take_needless_corrections();
@@ -266,6 +289,11 @@ impl<'a> Split<'a> {
         self.take(|entry| match entry.source {
             _ if entry.assertion.stance == Stance::Holds || of_staying.contains(&entry.id) => false,
             Source::Statement(Statement { origin: Origin::Stated, .. }) => values.contains(&value_of(entry.assertion)),
+            Source::Statement(Statement { origin: Origin::Kept, .. })
+                if values.contains(&value_of(entry.assertion)) =>
+            {
+                true
+            }
             _ => entry.is_kept() && of_going.contains(&entry.id),
         });
     }
@@ -310,8 +338,4 @@ impl<'a> Split<'a> {
         let staying = of(&self.staying);
         of(&self.going).into_iter().filter(|it| !staying.contains(it)).collect()
     }
-}
-
-fn names_in(assertion: &Assertion) -> impl Iterator<Item = &String> {
-    [&assertion.subject, &assertion.object].into_iter().chain(&assertion.entities)
 }

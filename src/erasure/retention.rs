@@ -1,16 +1,22 @@
 //! Forgetting what the retention settings no longer keep.
 
-use annals_schemas::{Change, Episode, EpisodeId, Seq, Time, UserId, name};
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+use std::mem::take;
+
+use annals_schemas::{Change, Episode, EpisodeId, Role, Seq, Time, UserId, name};
 use annals_workers::{Retention, Term};
 use foldhash::HashMap;
 use serde_json::Value;
 
 use super::plan::{Cause, Forgotten, Plan, Target};
+use super::remains::Kept;
 use super::survey::Survey;
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::import::project::FORMER_WINGS;
 use crate::log::{self, Log, Owner, UserView, View};
+use crate::pseudonyms::{Pseudonymiser, PseudonymiserParts};
 use crate::settings::Settings;
 use crate::store::{Indexes, Selection, Writer};
 
@@ -22,14 +28,16 @@ pub(crate) struct Retaining<'a> {
     pub now: Time,
     /// Whether a sync target follows a user's retention.
     pub is_shared: Box<OfUser<'a>>,
+    pub pseudonymiser: PseudonymiserParts<'a>,
 }
 
 type OfUser<'a> = dyn Fn(&UserId) -> Result<bool> + 'a;
 
 /// An episode that is past its term.
 struct Expired {
-    user: UserId,
     id: EpisodeId,
+    /// The person who said it.
+    speaker: Option<String>,
     keep_facts: bool,
     /// Its revision, if its facts are to be kept and have not been read.
     unread: Option<Seq>,
@@ -38,68 +46,112 @@ struct Expired {
 
 /// The revisions that are to be read for facts before they are erased, each with its user.
 pub(crate) fn expired_and_unread(store: &Retaining) -> Result<Vec<(Owner, Seq)>> {
-    Ok(expired(store)?.into_iter().filter_map(|it| Some(((&it.user).into(), it.unread?))).collect())
+    let unread =
+        |(user, own): (UserId, Vec<Expired>)| own.into_iter().filter_map(move |it| Some(((&user).into(), it.unread?)));
+    Ok(expired(store)?.into_iter().flat_map(unread).collect())
 }
 
-/// Hides every user's expired episodes, except unread ones in their grace.
+/// Hides every user's expired episodes, except those in their grace whose facts cannot be kept yet.
 pub(crate) fn forget_expired(store: &Retaining, writer: &Writer) -> Result<Forgotten> {
-    let (waiting, due): (Vec<_>, Vec<_>) =
-        expired(store)?.into_iter().partition(|it| it.unread.is_some() && it.is_in_grace);
-    let forgotten = plan(store, &due)?.hide(writer)?;
-    if let unread @ 1.. = due.iter().filter(|episode| episode.unread.is_some()).count() {
+    let pseudonymiser = LazyCell::new(|| {
+        Pseudonymiser::load(&store.pseudonymiser).inspect_err(|error| {
+            let loss = "their episodes wait for up to retention.grace_days, and are then erased with them";
+            tracing::warn!("facts cannot be pseudonymised, so {loss}: {}", error.explain());
+        })
+    });
+    let (mut plan, mut forgotten, mut unread) = (Plan::default(), Forgotten::default(), 0);
+    for (user, mut due) in expired(store)? {
+        forgotten.postponed += due.extract_if(.., |it| it.unread.is_some() && it.is_in_grace).count();
+        let (mut survey, mut target) = surveyed(store, &user, &due)?;
+        let kept = to_pseudonymise(store, &survey, &target);
+        let assertions = Vec::from_iter(kept.in_the_clear().map(|entry| entry.assertion));
+        match (!assertions.is_empty()).then(|| &*pseudonymiser) {
+            Some(Ok(pseudonymiser)) => {
+                let speakers = due.iter().filter_map(|it| it.speaker.as_deref());
+                target.remains = kept.under(&pseudonymiser.mask(&user, &survey.timeline, speakers, &assertions)?);
+                forgotten.pseudonymised += kept.facts_in_the_clear();
+            }
+            Some(Err(_)) => {
+                forgotten.postponed += due.extract_if(.., |it| it.keep_facts && it.is_in_grace).count();
+                due.iter_mut().for_each(|it| it.keep_facts = false);
+                (survey, target) = surveyed(store, &user, &due)?;
+            }
+            None => {}
+        }
+        unread += due.iter().filter(|episode| episode.unread.is_some()).count();
+        let was_slow = !target.remains.rewordings.is_empty();
+        plan.include(&survey, target);
+        // A model's work is not to be lost with the process.
+        if was_slow {
+            forgotten += take(&mut plan).hide(writer)?;
+        }
+    }
+    forgotten += plan.hide(writer)?;
+    if unread > 0 {
         tracing::warn!(
             "expired episodes that could not be read for facts within retention.grace_days are erased: {unread}"
         );
     }
-    Ok(Forgotten { postponed: waiting.len(), ..forgotten })
+    Ok(forgotten)
 }
 
 /// What [`forget_expired`] would erase now, once the unread episodes are read.
 pub(crate) fn preview_expired(store: &Retaining) -> Result<Forgotten> {
-    Ok(plan(store, &expired(store)?)?.forgotten)
-}
-
-fn plan(store: &Retaining, expired: &[Expired]) -> Result<Plan> {
     let mut plan = Plan::default();
-    for own in expired.chunk_by(|a, b| a.user == b.user) {
-        let (user, selection) = (&own[0].user, Selection::Episodes(own.iter().map(|it| it.id).collect()));
-        let survey = log::across_erasures(|| Survey::of(&UserView::of(store.log.read()?, user)?, user, &selection))?;
-        let keep_facts = own.iter().filter(|it| it.keep_facts).map(|it| it.id).collect();
-        let (episodes, keep_kinds) = (survey.selected.clone(), store.settings.retention.keep_kinds.clone());
-        let cause = Cause::Expiry { is_shared: (store.is_shared)(user)? };
-        plan.include(&survey, Target { episodes, keep_facts, keep_kinds, cause, ..Target::default() });
+    for (user, due) in expired(store)? {
+        let (survey, target) = surveyed(store, &user, &due)?;
+        plan.forgotten.pseudonymised += to_pseudonymise(store, &survey, &target).facts_in_the_clear();
+        plan.include(&survey, target);
     }
-    Ok(plan)
+    Ok(plan.forgotten)
 }
 
-/// The expired episodes, withdrawn ones too, with each user's together.
-fn expired(store: &Retaining) -> Result<Vec<Expired>> {
-    let (retention, now, mut expired) = (&store.settings.retention, store.now, Vec::new());
+fn surveyed(store: &Retaining, user: &UserId, due: &[Expired]) -> Result<(Survey, Target)> {
+    let selection = Selection::Episodes(due.iter().map(|it| it.id).collect());
+    let survey = log::across_erasures(|| Survey::of(&UserView::of(store.log.read()?, user)?, user, &selection))?;
+    let keep_facts = due.iter().filter(|it| it.keep_facts).map(|it| it.id).collect();
+    let (episodes, keep_kinds) = (survey.selected.clone(), store.settings.retention.keep_kinds.clone());
+    let cause = Cause::Expiry { is_shared: (store.is_shared)(user)? };
+    Ok((survey, Target { episodes, keep_facts, keep_kinds, cause, ..Target::default() }))
+}
+
+/// All that is kept or is about to be, if that is to be pseudonymised.
+fn to_pseudonymise<'a>(store: &Retaining, survey: &'a Survey, target: &Target) -> Kept<'a> {
+    Kept::of(survey, |entry| {
+        let has_expired = entry.episode().is_none_or(|id| target.episodes.contains(&survey.present_id(id)));
+        store.settings.retention.pseudonymise && has_expired && !target.takes(survey, entry)
+    })
+}
+
+/// The expired episodes, withdrawn ones too. A user who has none is among them if there may be facts to pseudonymise.
+fn expired(store: &Retaining) -> Result<BTreeMap<UserId, Vec<Expired>>> {
+    let (retention, now, mut users) = (&store.settings.retention, store.now, BTreeMap::new());
     if !retention.is_on() || store.log.is_empty()? {
-        return Ok(expired);
+        return Ok(users);
     }
     let roles = store.settings.consolidation.roles();
     for indexes in store.log.read()?.owners()?.into_iter().map(|owner| store.indexes.in_passing(owner)) {
-        let (view, mut terms) = (indexes.log.read()?, HashMap::default());
-        let Some(user) = &view.name()? else { continue };
+        let (view, mut terms, mut expired) = (indexes.log.read()?, HashMap::default(), Vec::new());
+        let Some(user) = view.name()? else { continue };
         for row in &indexes.catalog()?.rows {
-            let term = || retention.term(user, |wing| Digest::of_name(wing) == row.wing, now);
+            let term = || retention.term(&user, |wing| Digest::of_name(wing) == row.wing, now);
             if let Some(term) = terms.entry(row.wing).or_insert_with(term).filter(|term| row.time < term.cutoff)
                 && let Some((episode, written)) = episode_at(&view, row.seq)?
                 && let Some(term) = own_term(retention, &episode, term, now).filter(|term| row.time < term.cutoff)
             {
                 let is_unread = row.is_live && row.extracted == Seq::default() && roles.contains(&row.role);
                 expired.push(Expired {
-                    user: user.clone(),
                     id: episode.id,
                     keep_facts: term.keep_facts,
                     unread: (term.keep_facts && is_unread).then_some(row.seq),
                     is_in_grace: retention.is_in_grace(term, episode.time, written, now),
+                    speaker: episode.speaker.filter(|_| episode.role == Role::User),
                 });
             }
         }
+        users.extend((retention.pseudonymise || !expired.is_empty()).then_some((user, expired)));
     }
-    Ok(expired)
+    Ok(users)
 }
 
 /// The episode of a catalog's row, live or withdrawn, and when it was written. A forgotten row has none.

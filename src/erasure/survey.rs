@@ -11,6 +11,7 @@ use annals_schemas::{
 use foldhash::{HashMap, HashSet};
 
 use crate::error::Result;
+use crate::items::{has_pseudonym, outline_key};
 use crate::log::{Key, Tag, UserView, View};
 use crate::projection::Projection;
 use crate::projection::graph::{Graph, IndexedTimeline};
@@ -136,10 +137,12 @@ impl Entry<'_> {
         }
     }
 
-    /// Likewise.
-    pub fn claim(&self) -> Option<Claim> {
-        let Source::Extraction(Extraction { episode, .. }) = self.source else { return None };
-        Some(Claim { episode: *episode, key: claim_key(*episode, self.assertion), wing: self.assertion.wing.clone() })
+    /// What a notice is to call it, as it is and as another store may have pseudonymised it. A statement has no such name.
+    pub fn claims(&self) -> Vec<Claim> {
+        let Source::Extraction(&Extraction { episode, .. }) = self.source else { return Vec::new() };
+        let in_outline = (!has_pseudonym(self.assertion)).then(|| outline_key(episode, self.assertion));
+        let keys = in_outline.into_iter().chain([claim_key(episode, self.assertion)]);
+        keys.map(|key| Claim { episode, key, wing: self.assertion.wing.clone() }).collect()
     }
 
     /// The episode that it rests on, unless that has expired.
@@ -156,6 +159,11 @@ impl Entry<'_> {
             Source::Statement(it) => it.origin == Origin::Kept,
         }
     }
+}
+
+/// The entities that an assertion names.
+pub(super) fn names_in(assertion: &Assertion) -> impl Iterator<Item = &String> {
+    [&assertion.subject, &assertion.object].into_iter().chain(&assertion.entities)
 }
 
 /// A survey in the making.

@@ -1,5 +1,6 @@
 //! What notices call things, and what they take of an item. The recipes are part of the store's format.
 
+use annals_facts::pseudonyms::pseudonyms_in;
 use annals_facts::timeline::{claim_key, restates};
 use annals_schemas::item::{EpisodeItem, Item, Single, Version};
 use annals_schemas::{Assertion, EpisodeId, EventId, ItemName, Metadata, name};
@@ -119,7 +120,9 @@ impl<'a> Names<'a> {
             let words = has_barred_words.then(|| Reading::of_each_word(episode, assertion)).into_iter().flatten();
             let readings = words.chain([Reading::of(episode, assertion)]).map(|reading| self.reading(&reading));
             let turns = assertion.draws_on.iter().map(|&turn| self.id(turn));
-            let mut names = readings.chain(turns).chain([self.claim(&claim_key(episode, assertion))]);
+            let in_outline = has_pseudonym(assertion).then(|| outline_key(episode, assertion));
+            let keys = in_outline.into_iter().chain([claim_key(episode, assertion)]);
+            let mut names = readings.chain(turns).chain(keys.map(|key| self.claim(&key)));
             if names.try_fold(false, |found, name| is_named(name).map(|is_it| found || is_it))? {
                 named.push(assertion);
             }
@@ -127,6 +130,15 @@ impl<'a> Names<'a> {
         let goes = |it: &Assertion| named.iter().any(|&gone| gone == it || restates(it, gone));
         Ok((0..all.len()).filter(|&place| goes(&all[place])).collect())
     }
+}
+
+/// Stands for an assertion by what pseudonyms leave of it, so that a store that has its words can still name it.
+pub(crate) fn outline_key(episode: EpisodeId, Assertion { kind, predicate, time, .. }: &Assertion) -> String {
+    format!("{episode} {kind} {predicate} {}", time.unix_micros())
+}
+
+pub(crate) fn has_pseudonym(assertion: &Assertion) -> bool {
+    pseudonyms_in(&assertion.sentence()).next().is_some()
 }
 
 fn hash(text: &str) -> ItemName {

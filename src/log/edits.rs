@@ -34,7 +34,7 @@ pub(crate) fn edits(view: &dyn StoreView) -> Result<Edits> {
             own.eraser.add(seq, &it);
             let named = it.episodes.iter().map(|&(id, _)| id).chain(it.shortened.iter().map(|&(id, ..)| id));
             own.episodes.extend(named.chain(it.edited.iter().copied()).map(Tag::mark_of));
-            own.events.extend(&it.events);
+            own.events.extend(it.events.iter().chain(it.reworded.iter().map(|it| &it.extraction)));
             own.departure = if it.is_whole_user { seq } else { own.departure };
             edits.insert(seq, Some(Change::Erasure(Erasure { user: it.user, keys: it.keys })));
         }

@@ -74,7 +74,8 @@ impl Memory {
     /// longer keep. The workers do this hourly.
     ///
     /// An unread episode whose facts are to be kept is first [consolidated](Self::consolidate). If that fails, it is
-    /// [postponed](Forgotten::postponed) for up to `retention.grace_days`. The runtime must have its timer enabled.
+    /// [postponed](Forgotten::postponed) for up to `retention.grace_days`, as it is if its facts are to be pseudonymised
+    /// and cannot be. The runtime must have its timer enabled.
     pub async fn forget_expired(&self) -> Result<Forgotten> {
         let unread = self.blocking(|store| erasure::expired_and_unread(&parts::retaining(store))).await?;
         if !unread.is_empty()

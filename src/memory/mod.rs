@@ -22,6 +22,7 @@ pub(crate) mod new_fact;
 pub(crate) mod options;
 mod parts;
 mod projects;
+mod pseudonyms;
 mod reclaim;
 pub(crate) mod relabel;
 mod roles;

@@ -4,6 +4,7 @@ use annals_schemas::UserId;
 
 use crate::erasure::{Expiries, Retaining, ScrubbedParts};
 use crate::import::ImportTarget;
+use crate::pseudonyms::{KeyFile, PseudonymiserParts};
 use crate::recall::Recall;
 use crate::snapshot::Snapshots;
 use crate::store::Store;
@@ -33,7 +34,14 @@ pub(super) fn scrubbed(store: &Store) -> ScrubbedParts<'_> {
 pub(super) fn retaining(store: &Store) -> Retaining<'_> {
     let Store { folder, log, indexes, settings, clock, .. } = store;
     let is_shared = |user: &UserId| Ok(Membership::all(folder)?.iter().any(|it| it.follows_retention_of(user)));
-    Retaining { log: &**log, indexes, settings, now: clock.now(), is_shared: Box::new(is_shared) }
+    let (now, pseudonymiser) = (clock.now(), pseudonymiser(store));
+    Retaining { log: &**log, indexes, settings, now, is_shared: Box::new(is_shared), pseudonymiser }
+}
+
+pub(super) fn pseudonymiser(store: &Store) -> PseudonymiserParts<'_> {
+    let Store { folder, log, settings, models, progress, .. } = store;
+    let key = KeyFile::of(folder, &**log, settings);
+    PseudonymiserParts { key, hub: &models.hub, model: &settings.pseudonyms.model, progress }
 }
 
 pub(super) fn sync<'a>(store: &'a Store, keys: &'a [SyncKey]) -> SyncParts<'a> {

@@ -1,14 +1,14 @@
 //! Changing the labels of episodes.
 
-use annals_schemas::Episode;
 use annals_schemas::limits::check_name;
-use annals_schemas::name;
+use annals_schemas::{Episode, UserId, name};
 use serde_json::Value;
 
 use super::{UserMemory, parts};
+use crate::erasure;
 use crate::error::{Error, ErrorKind, Result};
 use crate::import::project::{FORMER_WINGS, Noting, Projects};
-use crate::store::{Effect, Selection, Write};
+use crate::store::{Effect, Selection, Store, Write};
 use crate::sync::Membership;
 
 /// Episodes that are relabelled in one transaction.
@@ -80,7 +80,7 @@ impl Labels {
 impl UserMemory {
     /// Changes the wing, room or metadata of episodes, by new events, and gives how many changed.
     ///
-    /// When a whole wing is moved to another, its [project](Self::project) goes with it. A wing that is [shared](crate::SyncOptions::wing)
+    /// When a whole wing is moved to another, its [project](Self::project) and what was stated in it go too. A wing that is [shared](crate::SyncOptions::wing)
     /// is not moved, since that would take its episodes from the other members.
     pub async fn relabel(&self, selection: Selection, labels: Labels) -> Result<usize> {
         self.blocking(move |store, user| {
@@ -111,9 +111,22 @@ impl UserMemory {
             if let (Selection::Wing(from), Some(Some(to))) = (&selection, &labels.wing) {
                 check_name("wing", to)?;
                 Projects::new(&parts::import_target(store), user, Noting::Everything).rename(from, to)?;
+                if !name::same(from, to) {
+                    move_statements(store, user, from, to)?;
+                }
             }
             Ok(changed)
         })
         .await
     }
+}
+
+fn move_statements(store: &Store, user: &UserId, from: &str, to: &str) -> Result<()> {
+    let writes = erasure::restate_wing(&*store.log, user, from, to)?;
+    if writes.is_empty() {
+        return Ok(());
+    }
+    store.descriptor.check_account()?;
+    store.writer.write(writes)?;
+    erasure::scrub(&parts::scrubbed(store), None)
 }

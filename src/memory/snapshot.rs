@@ -29,7 +29,7 @@ pub struct Restored {
 impl Memory {
     /// Writes the store as it is at one moment to `target`: a folder that is new or empty, or an `s3://` URL.
     ///
-    /// Writers go on meanwhile, and no model is loaded. The snapshot appears whole or not at all.
+    /// Writers go on meanwhile, and no model is loaded unless it is pseudonymised. The snapshot appears whole or not at all.
     ///
     /// ```
     /// # #[tokio::main(flavor = "current_thread")] async fn main() -> annals::Result<()> {
@@ -48,7 +48,13 @@ impl Memory {
     /// ```
     pub async fn snapshot(&self, target: impl AsRef<Path>, options: SnapshotOptions) -> Result<Manifest> {
         let target = target.as_ref().to_owned();
-        self.blocking(move |store| snapshot::take(&parts::snapshots(store), &target, &options)).await
+        self.blocking(move |store| match options.is_pseudonymised {
+            true => {
+                snapshot::take_pseudonymised(&parts::snapshots(store), &parts::pseudonymiser(store), &target, &options)
+            }
+            false => snapshot::take(&parts::snapshots(store), &target, &options),
+        })
+        .await
     }
 
     /// Fills this store, which must be empty, from a full snapshot and any increments of it, and indexes it.

@@ -4,6 +4,7 @@ mod load;
 mod suggestions;
 
 use std::num::NonZeroU16;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use figment::Provider;
@@ -30,7 +31,7 @@ const PLAIN: [&str; 11] = [
     "redact",
     "time_zone",
 ];
-const TABLES: [&str; 4] = ["consolidation", "retention", "snapshots", "sync"];
+const TABLES: [&str; 5] = ["consolidation", "pseudonyms", "retention", "snapshots", "sync"];
 const HURRIED_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Deserialize)]
@@ -58,6 +59,7 @@ pub(crate) struct Settings {
     pub time_zone: Option<TimeZone>,
     pub consolidation: annals_facts::Settings,
     pub retention: annals_workers::Retention,
+    pub pseudonyms: PseudonymSettings,
     pub snapshots: annals_workers::Schedule,
     pub sync: SyncSchedule,
     /// See [`Options::hurried`](crate::Options::hurried).
@@ -84,11 +86,28 @@ impl Default for Settings {
             time_zone: None,
             consolidation: Default::default(),
             retention: Default::default(),
+            pseudonyms: Default::default(),
             snapshots: Default::default(),
             sync: Default::default(),
             is_hurried: false,
             is_migrating: false,
         }
+    }
+}
+
+/// The `[pseudonyms]` table.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct PseudonymSettings {
+    /// Where the key is kept, if not in the store. A relative path starts at the store's folder.
+    pub key_file: Option<PathBuf>,
+    /// The model that finds people's names.
+    pub model: String,
+}
+
+impl Default for PseudonymSettings {
+    fn default() -> Self {
+        Self { key_file: None, model: "dslim/bert-base-NER-uncased".into() }
     }
 }
 

@@ -136,6 +136,10 @@ impl<'a> Archive<'a> {
             if request.is_none() && manifest.erased_through == view.last_erasure()?.map(Into::into) {
                 return Ok(());
             }
+            if manifest.is_pseudonymised {
+                tracing::warn!("removing the pseudonymised snapshot {name}, which may hold what was forgotten");
+                return self.location.join(name).remove();
+            }
             rewrite::rewrite((&*self.location, name), manifest.clone(), &*view, request)?;
             match self.manifest(name)? {
                 Some(left) if holds_only_a_forgotten_name(&left, &*view)? => self.location.join(name).remove(),

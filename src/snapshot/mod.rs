@@ -9,6 +9,7 @@ mod contents;
 mod location;
 mod manifest;
 mod parts;
+mod pseudonymised;
 mod restore;
 mod rewrite;
 pub(crate) mod schedule;
@@ -18,6 +19,7 @@ mod table;
 mod take;
 
 pub(crate) use parts::Snapshots;
+pub(crate) use pseudonymised::take_pseudonymised;
 pub(crate) use restore::restore;
 pub(crate) use survivors::Request;
 pub use take::SnapshotOptions;

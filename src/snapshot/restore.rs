@@ -50,7 +50,15 @@ pub(crate) fn restore(store: &Snapshots, snapshots: &[PathBuf]) -> Result<u64> {
 fn chain(snapshots: &[PathBuf]) -> Result<Vec<(Box<dyn Location>, Manifest)>> {
     let read = |name: &PathBuf| {
         let location = location::named(name, Path::new(""))?;
-        manifest::read(&*location).map(|manifest| (location, manifest))
+        match manifest::read(&*location)? {
+            Manifest { is_pseudonymised: true, .. } => {
+                Err(Error::new(ErrorKind::Invalid, format!("{location} is pseudonymised, and cannot be restored"))
+                    .with_hint(
+                        "it holds only facts, for analysis; name a snapshot that was taken without --pseudonymise",
+                    ))
+            }
+            manifest => Ok((location, manifest)),
+        }
     };
     let mut chain = snapshots.iter().map(read).collect::<Result<Vec<_>>>()?;
     chain.sort_by_key(|(_, manifest)| (manifest.base.as_ref().map(|base| base.seq), manifest.position.seq));

@@ -98,10 +98,13 @@ fn folders_inside(store: &Path) -> BTreeSet<PathBuf> {
     let mut walk = ignore::WalkBuilder::new(store);
     let entries =
         walk.standard_filters(false).max_depth(Some(SEARCH_DEPTH + 1)).filter_entry(move |it| !is_derived(it)).build();
-    for table in entries.flatten().filter(|entry| entry.depth() > 1 && entry.file_name() == "events.parquet") {
+    let is_a_table =
+        |it: &ignore::DirEntry| ["events.parquet", "facts.parquet"].iter().any(|name| it.file_name() == *name);
+    for table in entries.flatten().filter(|entry| entry.depth() > 1 && is_a_table(entry)) {
         let snapshot = disk::parent(table.path());
         folders.insert(disk::parent(snapshot).to_owned());
-        if !snapshot.join(location::MANIFEST).exists()
+        if table.file_name() == "events.parquet"
+            && !snapshot.join(location::MANIFEST).exists()
             && !snapshot.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
         {
             tracing::warn!(

@@ -26,6 +26,7 @@ use crate::store::{ModelRecord, UserEmbeddings};
 pub struct SnapshotOptions {
     pub user: Option<UserId>,
     pub base: Option<PathBuf>,
+    pub is_pseudonymised: bool,
 }
 
 impl SnapshotOptions {
@@ -37,6 +38,11 @@ impl SnapshotOptions {
     /// Only what has happened since the snapshot in this folder or at this `s3://` URL, which a restore will then need too.
     pub fn base(self, folder: impl Into<PathBuf>) -> Self {
         Self { base: Some(folder.into()), ..self }
+    }
+
+    /// Only the facts, with pseudonyms for people and their details, and without quotes. It cannot be restored.
+    pub fn pseudonymise(self, is_pseudonymised: bool) -> Self {
+        Self { is_pseudonymised, ..self }
     }
 }
 
@@ -77,7 +83,9 @@ fn continuation(view: &dyn View, base: &dyn Location, options: &SnapshotOptions)
     let manifest = manifest::read(base)?;
     let (position, head) = (&manifest.position, LogPosition::from(view.head()?));
     let is_outdated = position.generation < head.generation || view.seq_of(&Key::tombstone())? > Some(position.seq);
-    let why = if manifest.user != options.user {
+    let why = if manifest.is_pseudonymised {
+        "it is pseudonymised".to_owned()
+    } else if manifest.user != options.user {
         "it is not of the same users".to_owned()
     } else if position.store == head.store && is_outdated {
         "memories have been forgotten since it was taken".to_owned()

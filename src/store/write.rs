@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use annals_schemas::item::Item;
 use annals_schemas::{
-    Alias, Assertion, Episode, EpisodeId, Extraction, FactKind, Notice, Pin, ProjectNote, Reason, Seq, Statement,
-    UserId,
+    Alias, Assertion, Episode, EpisodeId, Extraction, FactKind, Notice, Pin, ProjectNote, Reason, Rewording, Seq,
+    Statement, UserId,
 };
 
 use super::record::Draft;
@@ -104,6 +104,7 @@ pub(crate) struct NewTombstone {
     pub readings: Vec<Reading>,
     /// Episodes that lose all between their first revision and a later one.
     pub shortened: Vec<(EpisodeId, Seq, Seq)>,
+    pub reworded: Vec<Rewording>,
     /// Whether it only makes room. Then it takes no episode that is live, and bars nothing from being imported again.
     pub is_reclaiming: bool,
     /// What its notice says; none if other stores are not to know. The next two are for that notice alone.

@@ -16,7 +16,11 @@ const MICROS_A_DAY: i64 = 86_400_000_000;
 #[serde(default, deny_unknown_fields)]
 pub struct Retention {
     days: Option<NonZeroU32>,
-    keep_facts: bool,
+    /// If unset, facts are kept where they are pseudonymised.
+    keep_facts: Option<bool>,
+    /// Whether the names and details in kept facts are replaced by pseudonyms.
+    #[serde(alias = "pseudonymize")]
+    pub pseudonymise: bool,
     /// The kinds that stay besides attributes, wherever facts are kept. They hold the person's own words.
     pub keep_kinds: Vec<FactKind>,
     grace_days: u32,
@@ -25,7 +29,14 @@ pub struct Retention {
 
 impl Default for Retention {
     fn default() -> Self {
-        Self { days: None, keep_facts: false, keep_kinds: Vec::new(), grace_days: 7, rules: Vec::new() }
+        Self {
+            days: None,
+            keep_facts: None,
+            pseudonymise: false,
+            keep_kinds: Vec::new(),
+            grace_days: 7,
+            rules: Vec::new(),
+        }
     }
 }
 
@@ -57,9 +68,9 @@ impl Term {
 }
 
 impl Retention {
-    /// Whether anything can ever expire.
+    /// Whether anything can ever expire, or be pseudonymised.
     pub fn is_on(&self) -> bool {
-        self.days.is_some() || self.rules.iter().any(|rule| rule.days.is_some())
+        self.pseudonymise || self.days.is_some() || self.rules.iter().any(|rule| rule.days.is_some())
     }
 
     /// Whether an expired episode may wait any longer to be read for facts. The grace runs from when it expired, or
@@ -80,7 +91,7 @@ impl Retention {
         let term = |days: Option<NonZeroU32>, keep_facts: Option<bool>| {
             Some(Term {
                 cutoff: days_before(now.unix_micros(), days?.get()),
-                keep_facts: keep_facts.unwrap_or(self.keep_facts),
+                keep_facts: keep_facts.or(self.keep_facts).unwrap_or(self.pseudonymise),
             })
         };
         let rules = || self.rules.iter().filter(applies);

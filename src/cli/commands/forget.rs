@@ -230,7 +230,7 @@ fn if_found<T>(result: annals::Result<T>) -> annals::Result<Option<T>> {
     }
 }
 
-fn confirm(what: &str) -> Result<()> {
+pub(super) fn confirm(what: &str) -> Result<()> {
     ensure!(io::stdin().is_terminal(), "this would forget {what} for good; pass --yes to go ahead");
     ensure!(agrees(&format!("Forget {what}? This cannot be undone."))?, "nothing was forgotten");
     Ok(())
@@ -245,9 +245,13 @@ fn agrees(question: &str) -> io::Result<bool> {
 
 fn amount(forgotten: Forgotten) -> String {
     let (episodes, facts) = (count(forgotten.episodes, "episode"), count(forgotten.facts, "fact"));
-    match forgotten.earlier_texts {
+    let erased = match forgotten.earlier_texts {
         0 => format!("{episodes} and {facts}"),
         texts => format!("{episodes}, {facts} and {}", count(texts, "earlier text")),
+    };
+    match forgotten.pseudonymised {
+        0 => erased,
+        kept => format!("{erased}, and the names and details in {}", count(kept, "kept fact")),
     }
 }
 
@@ -256,7 +260,7 @@ fn report(app: &App, verb: &str, forgotten: Forgotten) -> Result<()> {
         writeln!(out, "{verb} {}.", amount(forgotten))?;
         match forgotten.postponed {
             0 => Ok(()),
-            waiting => writeln!(out, "Left {} to be read for facts first.", count(waiting, "expired episode")),
+            waiting => writeln!(out, "Left {} until their facts can be kept.", count(waiting, "expired episode")),
         }
     })
 }

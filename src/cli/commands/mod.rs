@@ -15,6 +15,7 @@ mod health;
 mod import;
 mod index;
 mod migrate;
+mod pseudonyms;
 mod reclaim;
 mod relabel;
 mod role;
@@ -63,6 +64,7 @@ pub enum Command {
     Graph(facts::Graph),
     Alias(correct::Alias),
     Forget(forget::Forget),
+    Pseudonyms(pseudonyms::Pseudonyms),
     Reclaim(reclaim::Reclaim),
     Snapshot(snapshot::Snapshot),
     Restore(snapshot::Restore),
@@ -124,6 +126,7 @@ impl Command {
             Self::Graph(command) => command.run(&app).await,
             Self::Alias(command) => command.run(&app).await,
             Self::Forget(command) => command.run(&app).await,
+            Self::Pseudonyms(command) => command.run(&app).await,
             Self::Reclaim(command) => command.run(&app).await,
             Self::Snapshot(command) => command.run(&app).await,
             Self::Restore(command) => command.run(&app).await,

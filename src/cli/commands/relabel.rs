@@ -1,4 +1,4 @@
-use annals::{EpisodeId, Labels, Selection};
+use annals::{Id, Labels, Selection};
 use anyhow::Result;
 use clap::ArgGroup;
 use serde_json::{Value, json};
@@ -15,9 +15,9 @@ use crate::cli::output::count;
     after_help = "Examples:\n  annals relabel --session standup-12 --room planning\n  annals relabel --in-wing biling --wing billing"
 )]
 pub struct Relabel {
-    /// The episodes
+    /// The episodes, by their whole or short ids
     #[arg(group = "which", value_name = "ID")]
-    episodes: Vec<EpisodeId>,
+    episodes: Vec<Id>,
     /// Every episode of this conversation
     #[arg(long, group = "which")]
     session: Option<String>,
@@ -53,7 +53,8 @@ impl Relabel {
         let user = app.user().await?;
         note_unknown_wing(&user, self.in_wing.as_deref()).await?;
         let group = self.session.map(Selection::Session).or(self.in_wing.map(Selection::Wing));
-        let changed = user.relabel(group.unwrap_or(Selection::Episodes(self.episodes)), labels).await?;
+        let named = Selection::Episodes(user.episode_ids(self.episodes).await?);
+        let changed = user.relabel(group.unwrap_or(named), labels).await?;
         app.print(&json!({ "episodes": changed }), |out| writeln!(out, "Relabelled {}.", count(changed, "episode")))
     }
 }

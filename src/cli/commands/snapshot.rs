@@ -17,16 +17,20 @@ pub struct Snapshot {
     /// Write only what has happened since this snapshot
     #[arg(long, value_name = "SNAPSHOT")]
     base: Option<PathBuf>,
+    /// Write only the facts, with pseudonyms for people and their details, for analysis
+    #[arg(long, alias = "pseudonymize", conflicts_with = "base")]
+    pseudonymise: bool,
 }
 
 impl Snapshot {
     pub async fn run(self, app: &App) -> Result<()> {
-        let mut options = SnapshotOptions::default();
+        let mut options = SnapshotOptions::default().pseudonymise(self.pseudonymise);
         (options.user, options.base) = (app.globals.user.clone(), self.base);
         let manifest = app.memory().await?.snapshot(&self.target, options).await?;
         app.print(&manifest, |out| {
             let whose = manifest.user.as_ref().map_or("every user".to_owned(), |user| format!("the user {user} alone"));
-            writeln!(out, "Wrote a snapshot of {} to {}.", Inert(&whose), self.target.display())?;
+            let kind = if self.pseudonymise { "pseudonymised " } else { "" };
+            writeln!(out, "Wrote a {kind}snapshot of {} to {}.", Inert(&whose), self.target.display())?;
             manifest.tables.iter().try_for_each(|(name, table)| writeln!(out, "{:>10}  {name}", table.rows))
         })
     }

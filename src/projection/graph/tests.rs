@@ -90,6 +90,7 @@ impl Story {
             rejected,
             passed_over: Default::default(),
             is_kept: false,
+            is_pseudonymised: false,
         }));
     }
 
@@ -421,8 +422,8 @@ proptest! {
         let before = (story.spans(), story.ids());
 
         let (user, keys) = (UserId::default(), ErasedKeys { salt: String::new(), hashes: Vec::new(), notice: None });
-        let (events, kept_kinds, edited, shortened) = Default::default();
-        story.log(Change::Tombstone(Tombstone { user, is_whole_user: false, episodes, events, kept, kept_kinds, edited, shortened, keys }));
+        let (events, kept_kinds, edited, shortened, reworded) = Default::default();
+        story.log(Change::Tombstone(Tombstone { user, is_whole_user: false, episodes, events, kept, kept_kinds, edited, shortened, reworded, keys }));
         prop_assert_eq!((story.spans(), story.ids()), before);
     }
 

@@ -20,6 +20,7 @@ impl Recorder<'_> {
             kept_kinds,
             readings,
             shortened,
+            reworded,
             is_reclaiming,
             ..
         } = tombstone;
@@ -53,6 +54,7 @@ impl Recorder<'_> {
             kept_kinds: kept_kinds.clone(),
             edited: readings.chunk_by(|a, b| a.episode == b.episode).map(|same| same[0].episode).collect(),
             shortened: shortened.clone(),
+            reworded: reworded.clone(),
             keys: ErasedKeys { salt, hashes, notice },
         };
         self.push(Change::Tombstone(tombstone), Effect::Added)

@@ -45,6 +45,18 @@ fn a_damaged_event_is_named_and_all_the_others_are_salvaged() {
 }
 
 #[test]
+fn a_salvage_brings_along_many_vectors_and_the_key_of_the_pseudonyms() {
+    let (scratch, new) = (Scratch::new(), Scratch::new());
+    let notes = String::from_iter((0..1000).map(|number| format!("{}\n", json!({"text": format!("note {number}")}))));
+    scratch.text(&["import", &scratch.file("notes.jsonl", notes)]);
+    scratch.text(&["pseudonyms", "new-key"]);
+    scratch.text(&["salvage", new.store().to_str().unwrap()]);
+    let status = new.json(&["status"]);
+    assert_eq!([&status["episodes"], &status["pending_embeddings"]], [1000, 0]);
+    assert_eq!(new.text(&["pseudonyms", "of", "Teo"]), scratch.text(&["pseudonyms", "of", "Teo"]));
+}
+
+#[test]
 fn an_event_that_is_missing_is_not_passed_over() {
     let (scratch, ..) = filled();
     let database = redb::Database::open(scratch.store().join("log.redb")).unwrap();

@@ -1,6 +1,7 @@
 //! Forgetting: what goes, what stays, and that no file keeps a trace.
 
 mod facts;
+mod pseudonyms;
 mod retention;
 mod wings;
 

@@ -3,6 +3,7 @@
 use std::fs;
 
 use super::*;
+use crate::support::column;
 
 #[test]
 fn worktrees_clones_and_subfolders_are_one_project_and_namesakes_are_two() {
@@ -204,4 +205,31 @@ fn one_of_several_clones_does_not_take_their_project_to_another_remote() {
     git(&scratch, "starter", "remote set-url origin git@example.com:globex/shop");
     repository(&scratch, "other", Some("git@example.com:globex/shop"));
     assert_eq!(["starter", "other", "api"].map(|folder| wing_of(&scratch, folder)), ["shop", "shop", "api"]);
+}
+
+#[test]
+fn a_wing_that_is_moved_whole_takes_along_what_was_stated_corrected_and_pinned() {
+    let scratch = Scratch::new();
+    let said = scratch.json(&["add", "We use PostgreSQL.", "--wing=shop", "--time=2024-01-01"]);
+    scratch.text(&["add", "We use Redis as the cache.", "--wing=shop", "--time=2024-01-02"]);
+    scratch.text(&["consolidate"]);
+    let id_of = |text: &str| {
+        let facts = scratch.json(&["facts"])["facts"].take();
+        let fact = facts.as_array().unwrap().iter().find(|it| it["text"].as_str().unwrap().contains(text));
+        fact.unwrap()["id"].as_str().unwrap().to_owned()
+    };
+    scratch.text(&["fact", "say", "Use tabs", "--kind=instruction", "--wing=shop"]);
+    scratch.text(&["fact", "pin", &id_of("tabs")]);
+    scratch.text(&["fact", "confirm", &id_of("PostgreSQL")]);
+    scratch.text(&["fact", "retract", &id_of("Redis")]);
+
+    let short = &said["id"].as_str().unwrap()[28..];
+    assert_eq!(scratch.json(&["relabel", short, "--room=data"])["episodes"], 1);
+    scratch.text(&["relabel", "--in-wing=shop", "--wing=store"]);
+    assert!(scratch.text(&["context", "--wing=store", "--coding"]).contains("Use tabs"));
+    scratch.text(&["consolidate"]);
+    let facts = scratch.json(&["facts", "--history"])["facts"].take();
+    assert_eq!(column(&facts, "wing"), ["store"; 2], "{facts:#}");
+    assert_eq!((&facts[0]["subject"], facts[0]["evidence"].as_array().unwrap().len()), (&"store".into(), 2));
+    assert_eq!((&facts[1]["text"], &facts[1]["pinned"]), (&"Use tabs".into(), &true.into()));
 }

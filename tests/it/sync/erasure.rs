@@ -89,3 +89,29 @@ fn retention_is_one_machines_unless_it_is_shared() {
     assert_eq!(desktop.facts(), ["user lives in Leeds"]);
     assert_eq!(laptop.sight()[1], desktop.sight()[1]);
 }
+
+#[test]
+fn pseudonyms_follow_shared_retention_and_what_is_forgotten_elsewhere_takes_them() {
+    let target = Target::new();
+    let [laptop, desktop] = [(); 2].map(|()| target.machine_with(&[]));
+    let expire =
+        ["forget", "--expired", "--yes", "--setting=retention.days=30", "--setting=retention.pseudonymise=true"];
+    laptop.add(&["I live in Leeds. I'm allergic to peanuts.", "--speaker=Wilhelmina", "--time=2020-01-01"]);
+    laptop.text(&["consolidate"]);
+    exchange(&[&laptop, &desktop]);
+    laptop.text(&expire);
+    exchange(&[&laptop, &desktop]);
+    assert_eq!(desktop.facts(), ["Wilhelmina lives in Leeds", "Wilhelmina is allergic to peanuts"]);
+    desktop.text(&["forget", "--fact", desktop.json(&["facts"])["facts"][1]["id"].as_str().unwrap(), "--yes"]);
+    exchange(&[&desktop, &laptop]);
+    let of = |name| laptop.text(&["pseudonyms", "of", name]).trim().to_owned();
+    assert_eq!(laptop.facts(), [format!("{} lives in Leeds", of("Wilhelmina"))]);
+
+    laptop.sync_with(&["--share-retention"]);
+    laptop.add(&["I live in York.", "--speaker=Bartholomew", "--time=2020-02-01"]);
+    exchange(&[&laptop, &desktop]);
+    laptop.text(&expire);
+    exchange(&[&laptop, &desktop]);
+    assert_eq!(desktop.facts()[1..], [format!("{} lives in York", of("Bartholomew"))]);
+    assert!(!holds(&desktop.store(), "Bartholomew") && !target.plain_text().contains("Bartholomew"));
+}
