@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::PASSWORD;
-use crate::support::succeeded;
+use crate::support::{feed, succeeded};
 
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65_534;
@@ -86,6 +86,18 @@ impl Postgres {
 
     pub fn sql(&self, statement: &str) -> String {
         succeeded(self.program("psql").args([&self.url(), "-XAtc", statement]).output().unwrap()).trim().to_owned()
+    }
+
+    /// The database as SQL, without comments or psql's own commands.
+    pub fn dump(&self) -> String {
+        let dump = succeeded(self.program("pg_dump").args([&self.url(), "--no-owner", "--inserts"]).output().unwrap());
+        let statements =
+            dump.lines().filter(|line| !line.is_empty() && !line.starts_with("--") && !line.starts_with('\\'));
+        statements.flat_map(|line| [line, "\n"]).collect()
+    }
+
+    pub fn load(&self, dump: &str) {
+        succeeded(feed(self.program("psql").args([&self.url(), "-Xq", "-v", "ON_ERROR_STOP=1"]), dump));
     }
 
     fn run(&self, program: &str, arguments: &str) {

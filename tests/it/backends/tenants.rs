@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc;
 use std::thread;
 
+use annals_schemas::FORMAT_VERSION;
 use parking_lot::Mutex;
 use redb::{ReadableDatabase, ReadableTable, TableDefinition};
 use serde_json::{Value, json};
@@ -16,8 +17,9 @@ use serde_json::{Value, json};
 use super::postgres::{host_at, hosts};
 use super::servers::Postgres;
 use super::{PASSWORD, found, import};
+use crate::formats;
 use crate::serve::server::{Server, eventually};
-use crate::support::{Scratch, column, files_under, owner};
+use crate::support::{Scratch, column, copy_folder, files_under, owner};
 
 pub fn texts(host: &Scratch, user: &str) -> Vec<String> {
     let text = |line| serde_json::from_str::<Value>(line).unwrap()["text"].as_str().unwrap().to_owned();
@@ -185,6 +187,27 @@ pub fn fill_as_format_1(postgres: &Postgres) {
         at += 16 + frame.len();
     }
     postgres.sql(&sql);
+}
+
+/// With `ANNALS_TEST_UPDATE=1`, the dump is first made from the store of the current format's fixture.
+#[test]
+#[ignore = "needs PostgreSQL: source .ci/backends.sh"]
+fn tables_of_each_later_format_open() {
+    const ADDRESS: &str = "DATABASE_ADDRESS";
+    let address = |postgres: &Postgres| format!("127.0.0.1:{}", postgres.port);
+    let dump = |version| formats::fixture(version).join("postgres.sql");
+    if formats::is_updating() {
+        let postgres = Postgres::start();
+        let host = Scratch::with_variables(postgres.variables());
+        copy_folder(&formats::fixture(FORMAT_VERSION).join("store"), &host.store());
+        host.text(&["migrate", "--backend", "postgres"]);
+        std::fs::write(dump(FORMAT_VERSION), postgres.dump().replace(&address(&postgres), ADDRESS)).unwrap();
+    }
+    for version in 2..=FORMAT_VERSION {
+        let postgres = Postgres::start();
+        postgres.load(&std::fs::read_to_string(dump(version)).unwrap().replace(ADDRESS, &address(&postgres)));
+        formats::assert_whole(&host_at(postgres.url()), version);
+    }
 }
 
 #[test]
