@@ -1,11 +1,11 @@
 //! What is left of kept facts once they are pseudonymised.
 //!
 //! A pseudonym and its name are two entities, so whatever tied a fact to others by its words is written out anew: its
-//! ending, its pin and its aliases. No hash of the old words stays beside the new, since a guess could be tested against it.
+//! ending, pin, confirmations and aliases. No hash of the old words stays beside the new, since a guess could be tested against it.
 
-use annals_facts::pseudonyms::Mask;
+use annals_facts::pseudonyms::{Mask, pseudonyms_in};
 use annals_facts::timeline::{AssertionId, claim_key, id_begun_by};
-use annals_schemas::name::normal;
+use annals_schemas::name::{self, normal};
 use annals_schemas::{Alias, Assertion, Extraction, Origin, Pin, Rewording, Seq, Stance, Statement};
 use foldhash::{HashMap, HashSet};
 
@@ -20,7 +20,7 @@ pub(super) struct Remains {
     pub replaced: HashSet<AssertionId>,
     /// The aliases that those still need as they are.
     pub spared_aliases: HashSet<Seq>,
-    /// Their endings, pins and other aliases, in the new words.
+    /// Their endings, pins, confirmations and other aliases, in the new words.
     pub writes: Vec<Write>,
 }
 
@@ -32,6 +32,8 @@ pub(super) struct Kept<'a> {
 
 /// The new wording of each assertion that has one.
 type Replacements = HashMap<AssertionId, Assertion>;
+/// What links are to call each claim, by what they call it now.
+type Keys = HashMap<String, String>;
 
 impl<'a> Kept<'a> {
     pub fn of(survey: &'a Survey, is_kept: impl Fn(&Entry) -> bool) -> Self {
@@ -54,29 +56,41 @@ impl<'a> Kept<'a> {
     }
 
     pub fn under(&self, mask: &Mask) -> Remains {
-        let replacement = |entry: &Entry| {
-            let new = mask.assertion(entry.assertion);
+        let replacement = |(extraction, entry): &(&Extraction, Entry)| {
+            let new = mask.assertion(entry.assertion, extraction.said);
             (new != unquoted(entry.assertion))
                 .then_some((entry.id, Assertion { keeps_id: None, keeps_key: None, ..new }))
         };
-        let replacements = self.in_the_clear().filter_map(replacement).collect();
+        let in_the_clear = self.entries.iter().filter(|(extraction, _)| !extraction.is_pseudonymised);
+        let replacements: Replacements = in_the_clear.filter_map(replacement).collect();
+        let keys = self.keys(&replacements);
+        let (confirmations, confirmed): (Vec<_>, Vec<_>) = self.confirmations(&replacements, &keys).into_iter().unzip();
         let (spared_aliases, mut writes) = self.aliases(&replacements, mask);
-        writes.extend(self.endings_and_pins(&replacements));
+        writes.extend(
+            self.users_own_alias(&replacements)
+                .into_iter()
+                .chain(confirmed)
+                .chain(self.endings_and_pins(&replacements)),
+        );
         Remains {
-            rewordings: self.rewordings(&replacements),
-            replaced: replacements.into_keys().collect(),
+            rewordings: self.rewordings(&replacements, &keys),
+            replaced: replacements.into_keys().chain(confirmations).collect(),
             spared_aliases,
             writes,
         }
     }
 
-    fn rewordings(&self, replacements: &Replacements) -> Vec<Rewording> {
-        let timeline = &self.survey.timeline;
-        let mut keys = HashMap::from_iter(timeline.claim_keys().map(|key| (key.to_owned(), key.to_owned())));
+    fn keys(&self, replacements: &Replacements) -> Keys {
+        let mut keys = Keys::from_iter(self.survey.timeline.claim_keys().map(|key| (key.to_owned(), key.to_owned())));
         for (extraction, entry) in &self.entries {
             let key_of = |assertion| claim_key(extraction.episode, assertion);
             keys.insert(key_of(entry.assertion), key_of(replacements.get(&entry.id).unwrap_or(entry.assertion)));
         }
+        keys
+    }
+
+    fn rewordings(&self, replacements: &Replacements, keys: &Keys) -> Vec<Rewording> {
+        let timeline = &self.survey.timeline;
         // A retraction goes with the old words, and must not leave what it retracted.
         let believed = HashSet::from_iter(timeline.facts_with_grounds().flat_map(|(_, grounds)| &grounds.support));
         let reworded = |(extraction, entry): &(&Extraction, Entry)| {
@@ -95,6 +109,38 @@ impl<'a> Kept<'a> {
         self.entries.chunk_by(|(_, a), (_, b)| a.id.0 == b.id.0).filter_map(rewording).collect()
     }
 
+    /// Each confirmation of a fact that no episode says any more, with the one that is to take its place. Left beside
+    /// the pseudonym, it would tell whose that is.
+    fn confirmations(&self, replacements: &Replacements, keys: &Keys) -> Vec<(AssertionId, Write)> {
+        let entries = HashMap::from_iter(self.survey.entries().map(|entry| (entry.id, entry)));
+        let (kept, mut moved) = (HashSet::from_iter(self.entries.iter().map(|(_, entry)| entry.id)), Vec::new());
+        for (_, grounds) in self.survey.timeline.facts_with_grounds() {
+            let Some(new) = grounds.support.iter().find_map(|id| replacements.get(id)) else { continue };
+            let reworded = |id: &AssertionId| match entries.get(id)?.source {
+                Source::Statement(old) if !old.confirms.is_empty() => {
+                    let (time, links) = (old.assertion.time.max(new.time), Vec::new());
+                    let assertion = Assertion { time, links, confidence: old.assertion.confidence, ..new.clone() };
+                    let confirms = old.confirms.iter().filter_map(|key| keys.get(key).cloned()).collect();
+                    let statement = Statement { assertion, confirms, life: 0, ..old.clone() };
+                    Some((*id, Write::Statement(statement, IfForgotten::Write)))
+                }
+                _ => None,
+            };
+            let others = grounds.support.iter().filter(|id| !kept.contains(id));
+            moved.extend(others.map(reworded).collect::<Option<Vec<_>>>().unwrap_or_default());
+        }
+        moved
+    }
+
+    /// A speaker who has the user's name is the user, whose vital facts stand in every context. So is their pseudonym.
+    fn users_own_alias(&self, replacements: &Replacements) -> Option<Write> {
+        let Survey { user, timeline, .. } = self.survey;
+        let mut own = self.in_the_clear().filter(|entry| name::same(&entry.assertion.subject, user.as_str()));
+        let name = own.find_map(|entry| replacements.get(&entry.id))?.subject.clone();
+        let is_new = pseudonyms_in(&name).next().is_some() && !timeline.stands_for(&name, Assertion::USER);
+        is_new.then(|| Write::Alias(Alias { user: user.clone(), name, entity: Some(Assertion::USER.into()) }))
+    }
+
     fn endings_and_pins(&self, replacements: &Replacements) -> Vec<Write> {
         let (user, mut writes) = (&self.survey.user, Vec::new());
         for (fact, grounds) in self.survey.timeline.facts_with_grounds() {
@@ -104,7 +150,7 @@ impl<'a> Kept<'a> {
             {
                 let pin = |is_pinned| Write::Pin(Pin { user: user.clone(), fact: id_begun_by(user, new), is_pinned });
                 writes.extend(fact.pinned.map(pin));
-                if let Some(time) = fact.valid_to.filter(|_| fact.ended_by.is_some()) {
+                if let Some(time) = fact.valid_to.filter(|_| fact.ended_by.is_some()).map(|end| end.max(new.time)) {
                     let (links, introduces, exclusive, lapses) = Default::default();
                     let ending =
                         Assertion { stance: Stance::Ended, time, links, introduces, exclusive, lapses, ..new.clone() };

@@ -13,7 +13,7 @@ use super::plan::{Cause, Forgotten, Plan, Target};
 use super::remains::Kept;
 use super::survey::Survey;
 use crate::digest::Digest;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::import::project::FORMER_WINGS;
 use crate::log::{self, Log, Owner, UserView, View};
 use crate::pseudonyms::{Pseudonymiser, PseudonymiserParts};
@@ -53,12 +53,7 @@ pub(crate) fn expired_and_unread(store: &Retaining) -> Result<Vec<(Owner, Seq)>>
 
 /// Hides every user's expired episodes, except those in their grace whose facts cannot be kept yet.
 pub(crate) fn forget_expired(store: &Retaining, writer: &Writer) -> Result<Forgotten> {
-    let pseudonymiser = LazyCell::new(|| {
-        Pseudonymiser::load(&store.pseudonymiser).inspect_err(|error| {
-            let loss = "their episodes wait for up to retention.grace_days, and are then erased with them";
-            tracing::warn!("facts cannot be pseudonymised, so {loss}: {}", error.explain());
-        })
-    });
+    let pseudonymiser = LazyCell::new(|| Pseudonymiser::load(&store.pseudonymiser).inspect_err(warn_of_loss));
     let (mut plan, mut forgotten, mut unread) = (Plan::default(), Forgotten::default(), 0);
     for (user, mut due) in expired(store)? {
         forgotten.postponed += due.extract_if(.., |it| it.unread.is_some() && it.is_in_grace).count();
@@ -72,8 +67,7 @@ pub(crate) fn forget_expired(store: &Retaining, writer: &Writer) -> Result<Forgo
                 forgotten.pseudonymised += kept.facts_in_the_clear();
             }
             Some(Err(_)) => {
-                forgotten.postponed += due.extract_if(.., |it| it.keep_facts && it.is_in_grace).count();
-                due.iter_mut().for_each(|it| it.keep_facts = false);
+                forgotten.postponed += do_without_pseudonyms(&mut due);
                 (survey, target) = surveyed(store, &user, &due)?;
             }
             None => {}
@@ -98,12 +92,32 @@ pub(crate) fn forget_expired(store: &Retaining, writer: &Writer) -> Result<Forgo
 /// What [`forget_expired`] would erase now, once the unread episodes are read.
 pub(crate) fn preview_expired(store: &Retaining) -> Result<Forgotten> {
     let mut plan = Plan::default();
-    for (user, due) in expired(store)? {
-        let (survey, target) = surveyed(store, &user, &due)?;
-        plan.forgotten.pseudonymised += to_pseudonymise(store, &survey, &target).facts_in_the_clear();
+    let has_key = LazyCell::new(|| store.pseudonymiser.key.check().inspect_err(warn_of_loss).is_ok());
+    for (user, mut due) in expired(store)? {
+        let (mut survey, mut target) = surveyed(store, &user, &due)?;
+        let facts = to_pseudonymise(store, &survey, &target).facts_in_the_clear();
+        let may_have_more = store.settings.retention.pseudonymise && due.iter().any(|it| it.unread.is_some());
+        if (facts > 0 || may_have_more) && !*has_key {
+            plan.forgotten.postponed += do_without_pseudonyms(&mut due);
+            (survey, target) = surveyed(store, &user, &due)?;
+        } else {
+            plan.forgotten.pseudonymised += facts;
+        }
         plan.include(&survey, target);
     }
     Ok(plan.forgotten)
+}
+
+/// Takes out and counts the episodes that may wait for their facts to be pseudonymised. The others lose them.
+fn do_without_pseudonyms(due: &mut Vec<Expired>) -> usize {
+    let waiting = due.extract_if(.., |it| it.keep_facts && it.is_in_grace).count();
+    due.iter_mut().for_each(|it| it.keep_facts = false);
+    waiting
+}
+
+fn warn_of_loss(cause: &Error) {
+    let loss = "their episodes wait for up to retention.grace_days, and are then erased with them";
+    tracing::warn!("facts cannot be pseudonymised, so {loss}: {}", cause.explain());
 }
 
 fn surveyed(store: &Retaining, user: &UserId, due: &[Expired]) -> Result<(Survey, Target)> {

@@ -9,7 +9,7 @@ use super::{Memory, UserMemory, parts};
 use crate::erasure::{self, Forgotten, ForgottenFact, Mentions, Plan};
 use crate::error::Result;
 use crate::lock::{Lock, lock_path};
-use crate::store::Selection;
+use crate::store::{Selection, Store};
 
 impl UserMemory {
     /// Erases episodes for good, with the facts that rest on them alone; what those facts had ended holds again.
@@ -128,6 +128,15 @@ pub(super) struct Retained(pub Memory);
 #[async_trait]
 impl Expiring for Retained {
     async fn forget_expired(&self) -> Result<(), BoxError> {
-        Ok(self.0.forget_expired().await.map(drop).map_err(|error| error.explain())?)
+        let purged = async {
+            let is_waiting = self.0.forget_expired().await?.postponed > 0;
+            // Facts are lost if a missing key goes unnoticed until the grace is over.
+            let check_key = move |store: &Store| match is_waiting && store.settings.retention.pseudonymise {
+                true => parts::pseudonymiser(store).key.check(),
+                false => Ok(()),
+            };
+            self.0.blocking(check_key).await
+        };
+        Ok(purged.await.map_err(|error| error.explain())?)
     }
 }

@@ -5,18 +5,18 @@ use std::path::PathBuf;
 use annals_facts::pseudonyms::{PseudonymKind, Pseudonyms, kind_of};
 
 use super::{Memory, UserMemory, parts};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 
 impl Memory {
     /// Makes the key under which retention and snapshots pseudonymise, and gives its file. It is an error if there is one.
     ///
-    /// A store makes its own when it first needs one, unless `pseudonyms.key_file` is set or the log is in PostgreSQL.
+    /// A store makes its first one itself, unless `pseudonyms.key_file` is set or the log is in PostgreSQL.
     pub async fn create_pseudonym_key(&self) -> Result<PathBuf> {
         self.blocking(|store| parts::pseudonymiser(store).key.create()).await
     }
 
     /// Deletes that key, and gives the file that it was in. Without a copy of it, no name can be matched to a pseudonym
-    /// that it made, and whatever is pseudonymised later has other pseudonyms.
+    /// that it made, and a store that has pseudonyms makes no more until [another is made](Self::create_pseudonym_key).
     pub async fn destroy_pseudonym_key(&self) -> Result<PathBuf> {
         self.blocking(|store| parts::pseudonymiser(store).key.destroy()).await
     }
@@ -35,6 +35,12 @@ impl UserMemory {
     /// ```
     pub async fn pseudonym(&self, value: impl Into<String>, kind: Option<PseudonymKind>) -> Result<String> {
         let value = value.into();
+        if !value.contains(char::is_alphanumeric) {
+            return Err(Error::new(
+                ErrorKind::Invalid,
+                format!("{value:?} has no letter or digit, and so no pseudonym"),
+            ));
+        }
         self.blocking(move |store, user| {
             let pseudonyms = Pseudonyms::new(&parts::pseudonymiser(store).key.read()?, user);
             Ok(pseudonyms.of(kind.unwrap_or_else(|| kind_of(&value)), &value))

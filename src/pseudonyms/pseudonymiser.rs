@@ -15,7 +15,7 @@ const BATCH: usize = 256;
 
 /// What it takes to load a [`Pseudonymiser`].
 pub(crate) struct PseudonymiserParts<'a> {
-    pub key: KeyFile,
+    pub key: KeyFile<'a>,
     pub hub: &'a Hub,
     pub model: &'a str,
     pub progress: &'a Reporter,
@@ -50,7 +50,7 @@ impl<'a> Pseudonymiser<'a> {
         let members = timeline.facts().flat_map(|fact| &fact.evidence).filter_map(|it| it.member.as_deref());
         members.for_each(|member| mask.know(member));
         speakers.into_iter().for_each(|speaker| mask.know(speaker));
-        timeline.facts().for_each(|fact| mask.recall(&fact.text));
+        timeline.facts().for_each(|fact| mask.recall(fact));
         let mut done = 0;
         for batch in assertions.chunks(BATCH) {
             threads::for_models(usize::MAX, || mask.read(&self.recogniser, batch))?;

@@ -82,9 +82,12 @@ fn masked_facts(user: &UserId, gathered: &Gathered, pseudonymiser: &Pseudonymise
     let speakers = gathered.speakers.iter().map(String::as_str);
     let mask = pseudonymiser.mask(user, &timeline, speakers, &Vec::from_iter(&assertions))?;
     let masked = |(fact, assertion): (&Fact, &Assertion)| {
-        let mut masked = Fact::begun_by(pseudonyms.of_fact(fact.id), &mask.assertion(assertion));
+        let said = fact.evidence.first().map_or(fact.valid_from, |it| it.said);
+        let mut masked = Fact::begun_by(pseudonyms.of_fact(fact.id), &mask.assertion(assertion, said));
+        // One that was dated by a birth may have been ended by another.
+        let end = fact.valid_to.map(|end| end.max(masked.valid_from));
         masked.wing = fact.wing.as_ref().map(|wing| pseudonyms.of(PseudonymKind::Wing, wing));
-        (masked.valid_to, masked.evidence) = (fact.valid_to, fact.evidence.iter().map(bare).collect());
+        (masked.valid_to, masked.evidence) = (end, fact.evidence.iter().map(bare).collect());
         let ending = |it: &Ending| Ending::new(it.replaced_by.map(|id| pseudonyms.of_fact(id)), bare(&it.evidence));
         masked.ended_by = fact.ended_by.as_ref().map(ending);
         masked

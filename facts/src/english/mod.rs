@@ -7,7 +7,7 @@ mod tagging;
 mod verbs;
 mod words;
 
-pub(crate) use people::{Mention, is_relation, mentions, name_at};
+pub(crate) use people::{Mention, is_a_common_name, is_plain_word, is_relation, mentions, name_at};
 pub(crate) use tagging::tagged;
 pub(crate) use verbs::{first_person, third_person};
 pub use words::{Tag, Word, content_stems, is_common, split, stem};

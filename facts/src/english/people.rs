@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Tag, Word, joined};
+use super::{Tag, Word, is_common, joined};
 
 const WOMEN: &str = "wife girlfriend fiancée fiancee daughter mother mum mom sister aunt auntie niece grandmother \
     grandma granny gran nan granddaughter stepmother stepdaughter mother-in-law sister-in-law landlady";
@@ -15,6 +15,12 @@ const ONLY: &str = "partner spouse ex baby boss manager landlord doctor gp denti
 const MANY: &str = "friend buddy mate pal cousin neighbour neighbor colleague coworker co-worker teammate client \
     teacher child kid twin pet";
 const GROUPS: &str = "parents kids children family grandparents sons daughters twins in-laws";
+/// Names that are among the common words, and have no other use.
+const COMMON_NAMES: &str = "alex alice andrew anthony ava aylen barbara ben billie bob celeste charles charlotte david diego emily emma \
+    ethan evan evelyn felix florence frida george hannah hansen harry hugo jack jackson james jenkins jennifer \
+    jo joe john johnson jones juan kate khalid kristin lee leo levi liam lloyd lucas luna marcus maria mary maya \
+    mia michael mike naomi noah oscar patel patrick paul paulo peter phil rachel reid riley rivera robert ryan \
+    sam sarah smith sophia taylor thomas thompson tiffany tim tom tony tyler val willis zara zarina";
 /// Words between "my" and the relation that tell one such person from another.
 const MAX_DESCRIBING: usize = 2;
 
@@ -56,6 +62,15 @@ pub(crate) fn is_relation(word: &Word) -> bool {
     [WOMEN, MEN, ONLY, MANY, GROUPS].iter().any(|list| word.is(list))
 }
 
+/// Whether a word in small letters is more likely an everyday one than a name.
+pub(crate) fn is_plain_word(lower: &str) -> bool {
+    is_common(lower) && !is_a_common_name(lower)
+}
+
+pub(crate) fn is_a_common_name(lower: &str) -> bool {
+    COMMON_NAMES.split(' ').any(|name| name == lower)
+}
+
 fn mention_at(words: &[Word], start: usize) -> Option<Mention> {
     let phrase = words[start + 1..].iter().take(MAX_DESCRIBING + 1);
     let phrase = phrase.take_while(|word| is_relation(word) || matches!(word.tag, Tag::Adjective | Tag::Noun));
@@ -70,6 +85,16 @@ fn mention_at(words: &[Word], start: usize) -> Option<Mention> {
         if name.start == end || next.is_none_or(|word| word.tag == Tag::Conjunction || word.tag == Tag::Preposition) {
             return Some(Mention { words: start..name.end, relation, name: Some(name) });
         }
+    }
+    // Typed without capitals: "my son aarav has asthma".
+    if let [relative, name, verb, ..] = &words[end - 1..]
+        && (relative.is(WOMEN) || relative.is(MEN))
+        && name.tag.is_noun()
+        && name.text.chars().all(char::is_lowercase)
+        && !is_plain_word(&name.lower)
+        && verb.tag.is_finite()
+    {
+        return Some(Mention { words: start..end + 1, relation, name: Some(end..end + 1) });
     }
     // "My dog food" is no dog.
     if words.get(end).is_some_and(|word| matches!(word.tag, Tag::Noun | Tag::Plural)) {

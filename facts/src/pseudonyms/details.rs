@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use annals_schemas::name::fold;
 use regex::Regex;
 
 use super::pseudonym::PseudonymKind::{self, Address, Email, Id, Link, Number, Person};
+use crate::english::is_common;
 use crate::pattern::pattern;
 
 /// The fewest digits of a number that is taken for somebody's with no word to say so.
@@ -25,7 +27,7 @@ macro_rules! unit {
 }
 macro_rules! postcode {
     () => {
-        r"(?i:[a-z]{1,2}\d[a-z\d]? \d[abd-hjlnp-uw-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d)\b"
+        r"(?i:[a-z]{1,2}\d[a-z\d]? \d[abd-hjlnp-uw-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d|[a-z]\d\d [a-z]\d[a-z\d]{2})\b"
     };
 }
 macro_rules! month {
@@ -44,11 +46,15 @@ static LINK: LazyLock<Regex> = pattern!(
     r"|\B(@\w(?:[\w.-]*\w)?)(?:$|[^\w/])",
     r"|(?i)\b(?:user ?name|handle|login|gamertag|screen name)(?: on \w+)?(?: is| was|:) +(\w(?:[\w.#-]*\w)?)",
 );
+static ACCOUNT: LazyLock<Regex> = pattern!(
+    r"(?i)(?:\b(?:my|his|her|their|our)|['’]s) (?:instagram|insta|ig|tiktok|twitter|x|snapchat|snap|telegram|discord|reddit|github|",
+    r"skype|twitch|steam|psn|wechat|venmo|paypal|cash ?app)(?: name| id| account| tag)?(?: is| was|:) +(\w(?:[\w.#-]*\w)?)",
+);
 static HOME_FOLDER: LazyLock<Regex> = pattern!(r"(?:/home/|[/\\]Users[/\\])([\w.-]*\w)");
 static STREET: LazyLock<Regex> = pattern!(
     r"(?:\b",
     unit!(),
-    r",? )?\b(?:",
+    r",? )?\b(?:\d{1,4}[/-])?(?:",
     r"\d{1,5}[A-Za-z]?,? (?:(?:\p{Lu}[\w'’.-]*|\d+(?:st|nd|rd|th)) ){1,4}",
     r"(?i:street|st|road|rd|avenue|ave|boulevard|blvd|lane|ln|drive|dr|court|ct|way|place|pl|square|sq|terrace|close|crescent|",
     r"gardens|grove|row|mews|parkway|pkwy|highway|hwy|circle|trail|hill|walk|quay|wharf|parade|alley|plaza|loop|rise|view)",
@@ -58,7 +64,7 @@ static STREET: LazyLock<Regex> = pattern!(
     r" (?:(?:d[aeiou]s?|del|della|l[ae]s?) |[dl]['’])*\p{Lu}[\w'’-]*(?: (?:d[aeiou]s? )?\p{Lu}[\w'’-]*){0,2}(?:,? \d{1,4}[A-Za-z]?)?",
     r"|(?:\p{Lu}[\w-]+ Stra(?:ß|ss)e|[\w-]+(?i:stra(?:ß|ss)e|str\.|gasse|weg|platz|allee|straat|laan|gracht|gatan|vägen|vej|gade|veien))",
     r" \d{1,4}[a-z]?",
-    r"|(?i:p\.? ?o\.? box) \d+",
+    r"|\d{1,5}[A-Za-z]? \p{Lu}\w+(?:way|gate)|(?i:p\.? ?o\.? box) \d+",
     r")\b(?: [NS][EW]\b)?(?:\.?,? ",
     unit!(),
     r")?",
@@ -68,17 +74,22 @@ static POSTCODE: LazyLock<Regex> = pattern!(
     postcode!(),
     r"|\b(?i:flat|apartment|apt\.?|suite) #?\d+[A-Za-z]?\b",
     r"|(?:\b[A-Z]{2}|, \p{Lu}\w+(?: \p{Lu}\w+)?),? (\d{5}(?:-\d{4})?)\b|\d, (\d{4,5}(?:-\d{3})?) \p{Lu}",
+    r"|\b(?:NSW|VIC|QLD|SA|WA|TAS|NT|ACT),? (\d{4})\b",
+    r"|(?i:\b(?:live[sd]?|living|resides?) at|\baddress is) ((?:\d{1,5}[A-Za-z]?|\p{Lu}\w+)(?: \p{Lu}[\w'’-]*)+|\d{1,5}[a-z]?(?: [a-z'’-]+){2})",
+    r"|\blives in (\d{1,5}[a-z]?(?: [\w'’-]+){2})|\b\p{Lu}\w+ (?:Cottage|Farm|Lodge|Manor)\b",
     r"|(?i)\b(?:zip|zip ?code|post(?:al)? ?code)(?: is| was|:)? +(\d[\d-]+\d)",
     r"|-?\b\d{1,2}\.\d{3,}°? ?[NS]?,? ?-?\d{1,3}\.\d{3,}",
 );
-static BIRTH: LazyLock<Regex> = pattern!(
-    r"(?i)\b(?:born|birthday|birthdate|date of birth|dob)\b(?: in \p{L}+)?(?: is| was|:)?(?: on)?(?: the)? +(",
-    r"\d{1,4}[-./]\d{1,2}[-./]\d{1,4}|(?:\d{1,2}(?:st|nd|rd|th)? (?:of )?",
+static BIRTH: LazyLock<Regex> =
+    pattern!(r"(?i)\b(?:born|birth|birthdate|dob|d\.o\.b|birthday|bday)\b( (?:party|gift|present|cake|card|control))?");
+static DATE: LazyLock<Regex> = pattern!(
+    r"(?i)\b(?:(?:\d{4}|\d\d?)[-./ ]\d\d?[-./ ](?:\d{4}|\d\d?)\b|\d\d?/\d\d?|(?:\d{1,2}(?:st|nd|rd|th)? (?:of )?",
     month!(),
     "|",
     month!(),
     r" (?:the )?\d{1,2}(?:st|nd|rd|th)?\b)(?:,? \d{4})?)",
 );
+static ZIP_CODE: LazyLock<Regex> = pattern!(r"\b\d{5}(?:-\d{4})?\b");
 static SHAPED_CODE: LazyLock<Regex> = pattern!(
     r"\b[A-Z]{2}\d{2}(?: ?[A-Z\d]{4}){3,7}(?: ?[A-Z\d]{1,3})?\b", // IBAN
     r"|\b[A-Z]{2} \d\d \d\d \d\d [A-D]\b|\b[A-Z]{2}\d\d [A-Z]{3}\b", // British insurance numbers and plates
@@ -87,7 +98,7 @@ static SHAPED_CODE: LazyLock<Regex> = pattern!(
 static NAMED_CODE: LazyLock<Regex> = pattern!(
     r"(?i:\b(?:(?:account|policy|member(?:ship)?|customer|employee|student|patient|booking|confirmation|reference|order|",
     r"ticket|case|claim|invoice|card|badge|serial|tracking|flyer|insurance|tax|security|routing|registration|licen[cs]e|",
-    r"sort|door|gate|phone|room|record)(?: (?:number|no\.?|id|code|ref(?:erence)?)\b| ?#)|",
+    r"sort|door|gate|group|phone|room|record)(?: (?:number|no\.?|id|code|ref(?:erence)?)\b| ?#)|",
     r"(?:id|pin|ssn|nhs|mrn|vin|passport|plate|extension|ext\.?|booking|reference|policy|badge)\b(?: number| no\.)?|end(?:s|ing)(?: in| with)?)",
     r"(?: is| was|:)?) ?#?((?:[A-Z]{1,4} )?[A-Za-z\d-]*\d[A-Za-z\d/-]*(?: [A-Z\d]{2,}\b)*)",
 );
@@ -104,14 +115,7 @@ static YEAR: LazyLock<Regex> = pattern!(r"^(?:19|20)\d\d(?:-\d\d){0,2}$");
 
 /// The details in a text, which may overlap.
 pub(super) fn find(text: &str) -> Vec<Found> {
-    let shapes = [
-        (&EMAIL, Email),
-        (&LINK, Link),
-        (&HOME_FOLDER, Person),
-        (&STREET, Address),
-        (&POSTCODE, Address),
-        (&BIRTH, Id),
-    ];
+    let shapes = [(&EMAIL, Email), (&LINK, Link), (&HOME_FOLDER, Person), (&STREET, Address), (&POSTCODE, Address)];
     let shaped = shapes.into_iter().flat_map(|(shape, kind)| spans(shape, text).map(move |span| Found { span, kind }));
     let part = |span: &Range<usize>| &text[span.clone()];
     let is_money = |span: &Range<usize>| text[..span.start].ends_with(['$', '£', '€']);
@@ -119,20 +123,42 @@ pub(super) fn find(text: &str) -> Vec<Found> {
         .chain(spans(&NAMED_CODE, text).filter(|span| span.len() > 2 && !YEAR.is_match(part(span))))
         .chain(spans(&WORD, text).filter(|span| is_code(part(span))))
         .chain(spans(&DIGITS, text).filter(|span| is_number(part(span)) && !is_money(span)));
-    shaped.chain(codes.map(|span| Found { kind: kind_of_code(part(&span)), span })).collect()
+    // "My Instagram is private" names no account.
+    let accounts =
+        spans(&ACCOUNT, text).filter(|span| !is_common(&fold(part(span)))).map(|span| Found { span, kind: Link });
+    let codes = codes.map(|span| Found { kind: kind_of_code(part(&span)), span });
+    let births = dates_of_birth(text).map(|span| Found { span, kind: Id });
+    let mut found = Vec::from_iter(shaped.chain(accounts).chain(births).chain(codes));
+    if found.iter().any(|it| it.kind == Address) {
+        found.extend(spans(&ZIP_CODE, text).filter(|span| !is_money(span)).map(|span| Found { span, kind: Address }));
+    }
+    found
+}
+
+/// Every date of a text that speaks of a birth, since that may come before it, or in a question.
+pub(super) fn dates_of_birth(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let is_of_a_birth = BIRTH.captures_iter(text).any(|groups| groups.get(1).is_none());
+    spans(&DATE, if is_of_a_birth { text } else { "" })
 }
 
 /// What a value that stands alone is: a detail if it has the shape of one or a digit, and else a name.
 pub fn kind_of(value: &str) -> PseudonymKind {
     let by_shape = find(value).into_iter().rev().max_by_key(|found| found.span.len()).map(|found| found.kind);
-    by_shape.unwrap_or_else(|| if value.contains(char::is_numeric) { kind_of_code(value) } else { Person })
+    let is_a_handle = value.contains('_') && !value.contains(' ');
+    match by_shape {
+        Some(kind @ (Email | Link | Address)) => kind,
+        _ if is_a_handle => Link,
+        _ if DATE.find(value).is_some_and(|date| date.len() == value.len()) => Id,
+        _ if value.contains(char::is_numeric) => kind_of_code(value),
+        _ => Person,
+    }
 }
 
 pub(super) fn kind_of_code(code: &str) -> PseudonymKind {
     if code.contains(char::is_alphabetic) { Id } else { Number }
 }
 
-fn spans<'a>(shape: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+pub(super) fn spans<'a>(shape: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
     shape.captures_iter(text).filter_map(|groups| Some(groups.iter().flatten().last()?.range()))
 }
 
@@ -149,4 +175,15 @@ fn is_code(word: &str) -> bool {
     let is_a_turn = |pair: &&[u8]| !pair.contains(&b'-') && pair[0].is_ascii_digit() != pair[1].is_ascii_digit();
     let is_mixed = word.len() >= 6 && word.as_bytes().windows(2).filter(is_a_turn).count() >= 3;
     word.contains(char::is_alphabetic) && (digits(word) >= 5 || is_mixed) && !NOT_A_CODE.is_match(word)
+}
+
+/// Where `text` has `part` as whole words.
+pub(super) fn places_of(part: &str, text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.match_indices(part).map(|(start, part)| start..start + part.len()).filter(|place| {
+        !text[..place.start].ends_with(char::is_alphanumeric) && !text[place.end..].starts_with(char::is_alphanumeric)
+    })
+}
+
+pub(super) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start < b.end && b.start < a.end
 }

@@ -5,23 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use annals_infer::{ModelError, Recogniser};
-use annals_schemas::Assertion;
 use annals_schemas::limits::{MAX_NAME_BYTES, MAX_SENTENCE_BYTES};
+use annals_schemas::{Assertion, Fact, Time};
 use foldhash::HashSet;
 
-use super::details::{self, Found};
+use super::details::{self, Found, overlap, places_of};
 use super::names::{Names, words};
 use super::pseudonym::{PseudonymKind, Pseudonyms, pseudonyms_in};
-use crate::english::is_common;
-
-/// Words of a predicate or a qualifier that say what its value is.
-const SLOTS: [(PseudonymKind, &str); 4] = [
-    (PseudonymKind::Email, "email"),
-    (PseudonymKind::Link, "username handle login"),
-    (PseudonymKind::Address, "address street postcode zip"),
-    (PseudonymKind::Id, "birthday birthdate birth dob phone mobile telephone passport ssn iban id plate pin number"),
-];
-const SLOTS_OF_PEOPLE: &str = "called name named nickname surname partner relative reports spouse wife husband married";
+use super::slots::{Slot, is_medical};
 
 /// Pseudonymises one user's assertions. A name that it has met in any of them is replaced in all.
 pub struct Mask {
@@ -42,9 +33,13 @@ impl Mask {
         self.names.know(name);
     }
 
-    /// Takes any name that has a pseudonym in this text for a person's, in what is read afterwards.
-    pub fn recall(&mut self, text: &str) {
-        self.given.extend(pseudonyms_in(text).map(|span| text[span].to_owned()));
+    /// Learns from one of the user's facts, for what is read afterwards: a name that has a pseudonym there is a person's,
+    /// and that of an illness or a medicine is not.
+    pub fn recall(&mut self, fact: &Fact) {
+        self.given.extend(pseudonyms_in(&fact.text).map(|span| fact.text[span].to_owned()));
+        if is_medical(&fact.predicate) {
+            self.names.know_medical(&fact.object);
+        }
     }
 
     /// Takes the other names of people who are known, or of the user, for people's too.
@@ -58,15 +53,16 @@ impl Mask {
 
     /// Looks for names in assertions, which must all be read before any is masked.
     pub fn read(&mut self, recogniser: &Recogniser, assertions: &[&Assertion]) -> Result<(), ModelError> {
+        let mut sentences = BTreeSet::new();
         for assertion in assertions {
-            let is_a_name = words(&assertion.object).any(|(_, word)| !is_common(word));
-            if is_a_name && slot_has(assertion, SLOTS_OF_PEOPLE) && !assertion.object.contains(char::is_numeric) {
-                self.names.know(&assertion.object);
-            }
+            let sentence = assertion.sentence();
+            let name = Slot::of(assertion, &sentence).and_then(|slot| slot.name());
             let introduced = assertion.introduces.values().filter(|name| pseudonyms_in(name).next().is_none());
-            introduced.for_each(|name| self.names.know(name));
+            introduced.map(String::as_str).chain(name).for_each(|name| self.names.know(name));
+            // A subject or an entity need not be in the sentence.
+            let unsaid = assertion.entities.iter().chain([&assertion.subject]).filter(|it| !sentence.contains(*it));
+            sentences.extend(unsaid.cloned().chain([sentence.clone()]));
         }
-        let sentences = BTreeSet::from_iter(assertions.iter().map(|assertion| assertion.sentence()));
         let sentences = Vec::from_iter(sentences.iter().map(String::as_str));
         for (sentence, chances) in sentences.iter().zip(recogniser.chances(&sentences)?) {
             let taken = details::find(sentence).into_iter().map(|found| found.span).chain(pseudonyms_in(sentence));
@@ -87,15 +83,19 @@ impl Mask {
     }
 
     /// The assertion with pseudonyms in all its words but its wing, and without its quote or the turns that it drew on.
-    pub fn assertion(&self, old: &Assertion) -> Assertion {
+    ///
+    /// One that is dated by a birth is dated by when it was `said`.
+    pub fn assertion(&self, old: &Assertion, said: Time) -> Assertion {
         let sentence = old.sentence();
         let mut found = self.find(&sentence, &sentence);
-        found.extend(value_by_slot(old, &sentence, &found));
+        found.extend(Slot::of(old, &sentence).and_then(|slot| slot.detail(&found)));
+        let birth = details::dates_of_birth(&sentence).next().map(|_| said);
         let whole = Marked::new(&sentence, found);
         // A part is masked as it is within the sentence, where the words around it may say what it is.
         let part = |part: &String| {
             let within = whole.part(part).map_or_else(|| part.clone(), |marked| self.replaced(&marked));
-            clipped(self.replaced(&Marked::new(&within, self.find(&within, &sentence))), MAX_NAME_BYTES)
+            let read_in = if sentence.contains(part) { &sentence } else { part };
+            clipped(self.replaced(&Marked::new(&within, self.find(&within, read_in))), MAX_NAME_BYTES)
         };
         let relation = old.predicate.replace('_', " ");
         let mut entities = Vec::from_iter(old.entities.iter().map(part));
@@ -110,6 +110,8 @@ impl Mask {
             text: old.text.as_ref().map(|_| clipped(self.replaced(&whole), MAX_SENTENCE_BYTES)),
             introduces: old.introduces.iter().map(|(relation, name)| (part(relation), part(name))).collect(),
             entities,
+            time: birth.unwrap_or(old.time),
+            lapses: old.lapses.map(|lapses| birth.unwrap_or(lapses)),
             quote: None,
             draws_on: Vec::new(),
             ..old.clone()
@@ -168,37 +170,6 @@ impl<'a> Marked<'a> {
         let shown = places.into_iter().find(|place| self.found.iter().any(|found| overlap(&found.span, place)))?;
         Some(Self { shown, ..self.clone() })
     }
-}
-
-/// Where `text` has `part` as whole words.
-fn places_of(part: &str, text: &str) -> impl Iterator<Item = Range<usize>> {
-    text.match_indices(part).map(|(start, part)| start..start + part.len()).filter(|place| {
-        !text[..place.start].ends_with(char::is_alphanumeric) && !text[place.end..].starts_with(char::is_alphanumeric)
-    })
-}
-
-fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
-    a.start < b.end && b.start < a.end
-}
-
-/// The whole value of an attribute whose slot says that it is a detail, unless its shape has said so.
-fn value_by_slot(assertion: &Assertion, sentence: &str, found: &[Found]) -> Option<Found> {
-    let (&(kind, _), value) = (SLOTS.iter().find(|(_, words)| slot_has(assertion, words))?, &assertion.object);
-    let span = places_of(value, sentence).last()?;
-    let is_found = found.iter().any(|it| it.kind != PseudonymKind::Person && overlap(&it.span, &span));
-    // A "phone" that is a Pixel is no number.
-    let is_a_code = value.chars().filter(|c| c.is_numeric()).count() > 2 || assertion.predicate.starts_with("birth");
-    let kind = if kind == PseudonymKind::Id { is_a_code.then(|| details::kind_of_code(value))? } else { kind };
-    (!is_found).then_some(Found { span, kind })
-}
-
-/// The qualifier of what someone uses or likes names a category, such as `email`, and not what the value is.
-fn slot_has(assertion: &Assertion, words: &str) -> bool {
-    let predicate = Assertion::predicate_named(&assertion.predicate);
-    let qualifier = assertion.qualifier.as_deref().filter(|_| ["has", "is"].contains(&&*predicate));
-    let qualifier = Assertion::predicate_named(qualifier.unwrap_or_default());
-    let mut own = predicate.split('_').chain(qualifier.split('_'));
-    assertion.kind.is_attribute() && own.any(|own| words.split(' ').any(|word| word == own))
 }
 
 /// A pseudonym may be longer than what it stands for.

@@ -1,11 +1,14 @@
 //! Pseudonyms for the people in facts, and for their addresses, contact details and identifiers.
 //!
-//! `details` are found by their shape and `names` by a model, and a [`Mask`] puts a `pseudonym` in the place of each.
+//! `details` are found by their shape or their `slots`, and `names` by a model and by `cues`. Then
+//! a [`Mask`] puts a `pseudonym` in the place of each.
 
+mod cues;
 mod details;
 mod mask;
 mod names;
 mod pseudonym;
+mod slots;
 #[cfg(test)]
 mod tests;
 

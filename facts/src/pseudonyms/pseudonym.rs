@@ -12,6 +12,7 @@ use regex::Regex;
 use crate::pattern::pattern;
 
 const HEX_DIGITS: usize = 10;
+static TITLE: LazyLock<Regex> = pattern!(r"(?i)^\s*(?:mrs?|ms|dr|prof)\b\.?");
 static PSEUDONYM: LazyLock<Regex> = pattern!("(?:person|address|email|link|number|id|user|wing)_[0-9a-f]{10}");
 
 /// What a pseudonym stands for, which is its first word.
@@ -63,9 +64,8 @@ impl PseudonymKind {
                 let link = fold(value.trim());
                 link.rsplit("://").next().unwrap_or_default().trim_start_matches("www.").trim_matches(['/', '@']).into()
             }
-            Self::Person | Self::Address | Self::Number | Self::Id => {
-                fold(value).replace(|c: char| !c.is_alphanumeric(), "")
-            }
+            Self::Person => Self::Id.essence(&TITLE.replace(value, "")),
+            Self::Address | Self::Number | Self::Id => fold(value).replace(|c: char| !c.is_alphanumeric(), ""),
         }
     }
 }

@@ -20,6 +20,16 @@ fn a_detail_is_found_whole() {
         ("she is on [linkedin.com/in/ana-lopez]", Link),
         ("follow [@ana_l.92] there", Link),
         ("my username on Steam is [xXanaXx]", Link),
+        ("Ana's Discord is [frostbyte#4821].", Link),
+        ("lives at [4/27 Smith St]", Address),
+        ("pays rent on [8 Kingsway]", Address),
+        ("lives at [3 The Willows] with Teo", Address),
+        ("lives in Fitzroy VIC [3065]", Address),
+        ("On [2019-05-02], their son was born", Id),
+        ("lives at [9 elm grove] now", Address),
+        ("lives in [9 elm grove]", Address),
+        ("lives in [Rose Cottage]", Address),
+        ("is in group no [88213]", Number),
         ("the repo is in /Users/[alopez]/src", Person),
         ("lives at [14 Martin Luther King Drive] now", Address),
         ("moved to [221b baker street] in June", Address),
@@ -65,6 +75,8 @@ fn dates_amounts_and_products_are_no_details() {
         "ran 10000km with an RTX4090, a 1920x1080 screen and COVID-19",
         "uses @types/node 22.10.12 and example.com, and the lease ends in 2025",
         "took a 3 hour drive, and was born in 1984",
+        "went to a birthday party on 2023-05-07",
+        "says that their Instagram is private",
     ];
     texts.into_iter().for_each(|text| assert_eq!(found(text), [], "{text}"));
 }
@@ -76,6 +88,8 @@ fn a_pseudonym_follows_the_value_the_user_and_the_key_but_not_the_spelling() {
     };
     let same = [
         ("Mei-Ling", "mei ling"),
+        ("Dr. Okonkwo", "Okonkwo"),
+        ("raj_runs79", "@raj_runs79"),
         ("(415) 555-0134", "4155550134"),
         ("https://www.a.io/b/", "a.io/b"),
         ("A@B.io", "a@b.io"),

@@ -96,6 +96,7 @@ fn a_pronoun_is_replaced_only_if_it_is_plain() {
         FactKind::State,
         &[
             (&["My sister Amara is visiting. She's vegan."], "Amara is vegan"),
+            (&["my sister amara is visiting. she's vegan."], "amara is vegan"),
             (&["My sister is visiting", "A: How nice!", "She keeps bees"], "user's sister keeps bees"),
             (&["A: How is your new job?", "It's stressful"], "user's new job is stressful"),
             (&["I bought a kayak. It weighs 20 kilos."], "user bought a kayak; it weighs 20 kilos"),

@@ -6,6 +6,8 @@ use std::iter;
 use annals_schemas::name::normal;
 use foldhash::{HashMap, HashSet};
 
+use crate::pseudonyms::pseudonyms_in;
+
 /// The words of a text, less the punctuation around them. `C++` and `Node.js` are one word each, and not `C` or `Node`.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     let is_punctuation = |c| ",.;:!?'\"`“”‘()[]".contains(c);
@@ -58,6 +60,11 @@ impl Aliases {
             names.entry(normal(relation)).or_default().push((relation, name));
         }
         for (key, mut given) in names {
+            // A pseudonym may be of the same person, and so casts no doubt on a name.
+            let is_a_name = |(_, name): &(_, &String)| pseudonyms_in(name).next().is_none();
+            if given.iter().any(is_a_name) {
+                given.retain(is_a_name);
+            }
             given.sort_unstable();
             let (relation, name) = given[0];
             let is_agreed = given.iter().all(|(_, other)| self.key(other) == self.key(name));

@@ -26,7 +26,7 @@ enum Action {
         #[arg(long)]
         kind: Option<PseudonymKind>,
     },
-    /// Make the key, as a store needs if pseudonyms.key_file is set or its log is in PostgreSQL
+    /// Make the key, as a store needs after destroy-key, with pseudonyms.key_file, or in PostgreSQL
     #[command(after_help = "Example:\n  annals pseudonyms new-key")]
     NewKey,
     /// Delete the key, so that no name can be matched to its pseudonyms any more
@@ -55,7 +55,8 @@ impl Pseudonyms {
                 }
                 let file = app.memory().await?.destroy_pseudonym_key().await?.display().to_string();
                 app.print(&json!({ "key_file": file }), |out| {
-                    writeln!(out, "Deleted {file}. Destroy any copy of it too, on other hosts and in backups.")
+                    writeln!(out, "Deleted {file}. Destroy any copy of it too, on other hosts and in backups.")?;
+                    writeln!(out, "If retention is to go on keeping facts, run `annals pseudonyms new-key`.")
                 })
             }
         }

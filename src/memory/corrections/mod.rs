@@ -112,7 +112,9 @@ impl UserMemory {
                 ..if old.kind.is_attribute() {
                     NewFact::new(&old.subject, &old.predicate, value)
                 } else {
-                    NewFact::sentence(old.kind, &old.subject, value)
+                    // "user's GP is Dr. Haverfield" is no longer about Dr. Okonkwo.
+                    let is_the_users = value.starts_with(Assertion::USER) && !value.contains(&old.subject);
+                    NewFact::sentence(old.kind, if is_the_users { Assertion::USER } else { &old.subject }, value)
                 }
             };
             let mut new = assertion(store, &timeline, new)?;

@@ -4,7 +4,7 @@
 
 use annals_facts::english::content_stems;
 use annals_facts::timeline::Edge;
-use annals_schemas::{Assertion, Evidence, Fact, FactKind, Origin, Role, UserId};
+use annals_schemas::{Assertion, Evidence, Fact, FactKind, Origin, Role, UserId, name};
 use foldhash::HashSet;
 
 use super::layout::{Budget, STANDING, keep_within};
@@ -101,7 +101,7 @@ fn choose(scope: &Scope, user: &UserId, model: Option<(&Associations, &FactVecto
             None if is_from_coding(scope, edge) => {
                 proof(&edge.fact, repeated.contains(&place)).filter(|_| scope.query.only_wing().is_some())?
             }
-            None => claim(&edge.fact, judged(), scope.query).filter(|_| is_the_users(scope, edge, &names))?,
+            None => claim(&edge.fact, judged(), scope.query).filter(|_| is_the_users(scope, edge, user, &names))?,
         };
         scope.admits_standing(edge).then_some((place, claim))
     };
@@ -230,8 +230,9 @@ fn claim(fact: &Fact, judged: Option<[f32; 2]>, query: &ContextQuery) -> Option<
 }
 
 /// Whether the user said or stated it. `names` are the speakers who are the user.
-fn is_the_users(scope: &Scope, edge: &Edge, names: &[Digest]) -> bool {
-    let is_about_them = edge.fact.subject.split(['\'', '’']).next() == Some(Assertion::USER);
+fn is_the_users(scope: &Scope, edge: &Edge, user: &UserId, names: &[Digest]) -> bool {
+    let owner = edge.fact.subject.split(['\'', '’']).next().unwrap_or_default();
+    let is_about_them = || scope.timeline.stands_for(owner, Assertion::USER) || name::same(owner, user.as_str());
     let vouches = |it: &Evidence| match it.origin {
         // Of a colleague's facts, only the project's rules stand.
         _ if it.member.is_some() => {
@@ -239,7 +240,7 @@ fn is_the_users(scope: &Scope, edge: &Edge, names: &[Digest]) -> bool {
         }
         Origin::Stated => true,
         Origin::Reported { .. } => false,
-        _ => it.episode.is_none() && is_about_them,
+        _ => it.episode.is_none() && is_about_them(),
     };
     let is_theirs = |row: &Row| row.role == Role::User && names.contains(&row.speaker);
     edge.fact.evidence.iter().any(vouches) || rows(scope, edge).any(is_theirs)

@@ -92,6 +92,80 @@ fn what_the_extractor_read_outlives_its_episodes_with_no_name_in_any_file() {
     scratch.text(&["verify"]);
 }
 
+#[test]
+fn a_relation_stands_for_its_name_beside_a_pseudonym_and_a_correction_drops_the_old_subject() {
+    let scratch = Scratch::new();
+    scratch.file("store/annals.toml", "[retention]\ndays = 30\npseudonymise = true");
+    scratch.text(&["add", "My sister Amarachi lives in Leeds.", "--time=2020-01-01"]);
+    scratch.text(&["add", "My sister Amarachi keeps bees.", "--wait"]);
+    scratch.text(&["forget", "--expired", "--yes"]);
+    assert!(scratch.text(&["alias"]).contains("user's sister stands for Amarachi"));
+
+    let old = scratch.json(&["fact", "say", "user's GP is Dr. Okonkwo", "--about=Dr. Okonkwo"]);
+    let new = scratch.json(&["fact", "correct", old["id"].as_str().unwrap(), "user's GP is Dr. Haverfield"]);
+    assert_eq!(new["subject"], "user");
+}
+
+#[test]
+fn a_patients_record_loses_its_births_and_replies_and_keeps_its_medicines() {
+    let scratch = Scratch::new();
+    scratch.file("store/annals.toml", "[retention]\ndays = 30\npseudonymise = true\nkeep_kinds = ['state', 'event']");
+    let turns = [
+        ("user", "I was born on 3 June 1979."),
+        ("user", "My son was born on 2 May 2019."),
+        ("assistant", "What's your date of birth?"),
+        ("user", "14/03/1987"),
+        ("assistant", "And your customer number?"),
+        ("user", "It's 88213"),
+        ("user", "I take Humira."),
+    ];
+    for (role, text) in turns {
+        scratch.text(&["add", text, "--role", role, "--session=intake", "--time=2023-02-01"]);
+    }
+    scratch.text(&["consolidate"]);
+    let details = ["1979", "2019", "1987", "88213"];
+    assert_eq!(details.map(|it| scratch.text(&["facts", "--history"]).contains(it)), [true; 4]);
+
+    scratch.text(&["forget", "--expired", "--yes"]);
+    let facts = scratch.text(&["facts", "--history"]);
+    let words = Regex::new("[0-9a-f]{10,}").unwrap().replace_all(&facts, "#");
+    assert!(!details.iter().any(|it| words.contains(it)) && words.contains("takes_medication Humira"), "{facts}");
+}
+
+#[tokio::test]
+async fn a_confirmation_follows_its_fact_and_the_users_own_allergy_still_stands() {
+    let scratch = Scratch::new();
+    let (memory, _) = open(&scratch, pseudonymising()).await;
+    let user = memory.user("mei").unwrap();
+    user.add_all([by("Dolores", "I live in Hull.", 2015), by("Mei", "I live in Oslo.", 2016)]).await.unwrap();
+    memory.consolidate().await.unwrap();
+    user.confirm_fact(fact_id(&user, "Hull").await).await.unwrap();
+    memory.forget_expired().await.unwrap();
+    let facts = user.facts(FactQuery::default().history()).await.unwrap();
+    assert_eq!(Vec::from_iter(facts.iter().map(|it| (&*it.object, it.evidence.len()))), [("Hull", 2), ("Oslo", 1)]);
+    assert_no_trace(&scratch.store(), &["Dolores"]);
+
+    scratch.text(&["add", "I'm allergic to shellfish.", "--user=mei", "--speaker=Mei", "--time=2017-01-01"]);
+    scratch.text(&[
+        "forget",
+        "--expired",
+        "--yes",
+        "--setting=retention.days=30",
+        "--setting=retention.pseudonymise=on",
+    ]);
+    assert!(user.context("Fix the printer").await.unwrap().text.contains("shellfish"));
+}
+
+#[tokio::test]
+async fn a_subject_that_its_sentence_does_not_name_is_replaced_too() {
+    let scratch = Scratch::new();
+    let (memory, user) = open(&scratch, options()).await;
+    user.add_fact(NewFact::sentence(FactKind::State, "Dr. Okonkwo", "The GP retires in May")).await.unwrap();
+    memory.snapshot(scratch.path("analysis"), SnapshotOptions::default().pseudonymise(true)).await.unwrap();
+    assert_no_trace(&scratch.path("analysis"), &["Okonkwo"]);
+    assert!(!traces(&scratch.path("analysis"), user.pseudonym("Dr. Okonkwo", None).await.unwrap()).is_empty());
+}
+
 #[tokio::test]
 async fn endings_retractions_aliases_and_pins_hold_under_the_pseudonyms() {
     let scratch = Scratch::new();
@@ -140,9 +214,16 @@ async fn a_sentence_loses_its_people_and_details_in_every_part_and_keeps_the_res
         ("I moved to 14 Martin Luther King Drive", "user moved to address#"),
         ("I gave Dr. Okonkwo my number, +44 7700 900123", "user gave Dr. person# their number, number#"),
         ("I renewed passport 533380006 at the embassy", "user renewed passport number# at the embassy"),
+        ("I had dinner at Sarah's place", "user had dinner at person#'s place"),
+        ("i left the keys at sarah", "user left the keys at person#"),
+        ("I thanked my carer Blessing", "user thanked their carer person#"),
+        ("I got Crohn's disease and Ehlers-Danlos syndrome", "user got Crohn's disease and Ehlers-Danlos syndrome"),
+        ("Mein Mann Jürgen hat Diabetes", "user: Mein person# hat person#"),
+        ("I paid Anouk van der Berg", "user paid person#"),
+        ("I lost a wager that Tim still bets on", "user lost a wager that person# still bets on"),
         ("I showed 王伟 the Toyota", "user showed person# the Toyota"),
     ];
-    user.add_all(days.iter().zip(2015..).map(|((text, _), year)| said(text, year))).await.unwrap();
+    user.add_all(days.iter().zip(2000..).map(|((text, _), year)| said(text, year))).await.unwrap();
     memory.forget_expired().await.unwrap();
     assert_eq!(sentences(&user).await, days.map(|(_, kept)| kept));
     assert_no_trace(
@@ -195,6 +276,8 @@ async fn pseudonyms_are_stable_until_the_key_is_destroyed_and_reach_what_was_kep
     assert_no_trace(&scratch.store(), &[key.trim()]);
     assert!(user.pseudonym("Melisande", None).await.unwrap_err().to_string().contains("is not there"));
     user.add(by("Melisande", "I live in Bath.", 2018)).await.unwrap();
+    assert_eq!(memory.forget_expired().await.unwrap().postponed, 1, "the key may only have been left behind");
+    memory.create_pseudonym_key().await.unwrap();
     memory.forget_expired().await.unwrap();
     assert_eq!(history(&user).await[2..], ["York 2017..", "Bath 2018.."], "she is now someone else");
 }
@@ -205,8 +288,8 @@ async fn without_its_key_an_episode_waits_and_then_goes_with_its_facts() {
     let options = || pseudonymising().set("pseudonyms.key_file", "vault/key");
     let (memory, user) = open(&scratch, options()).await;
     user.add(by("Melisande", "I live in Oslo.", 2015)).await.unwrap();
-    let forgotten = memory.forget_expired().await.unwrap();
-    assert_eq!((forgotten.episodes, forgotten.postponed), (0, 1));
+    let (preview, forgotten) = (memory.preview_forget_expired().await.unwrap(), memory.forget_expired().await.unwrap());
+    assert_eq!((forgotten.episodes, forgotten.postponed, preview), (0, 1, forgotten));
 
     let (later, _) = open(&scratch, options().clock(|| "2999-01-01".parse().unwrap())).await;
     let forgotten = later.forget_expired().await.unwrap();

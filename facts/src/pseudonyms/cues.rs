@@ -1,0 +1,42 @@
+//! What the words around a name say of it, where the model is often wrong.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::details::spans;
+use crate::pattern::pattern;
+
+/// The model takes the owner in "at Sarah's place" for a venue, and a carer called Blessing for a blessing.
+static PERSON: LazyLock<Regex> = pattern!(
+    r"\b(\p{Lu}\p{L}+)['’]s? (?:new |old )?",
+    r"(?:place|house|home|flat|apartment|room|party|birthday|wedding|funeral|family|parents|kids|car|phone|number)\b",
+    r"|\b(?:carer|caregiver|nurse|physio|physiotherapist|midwife|surgeon|psychiatrist|counsell?or|pharmacist|nanny|babysitter|",
+    r"cleaner|hairdresser|barber|plumber|builder|lawyer|solicitor|tutor|mentor|supervisor|tenant|lodger|classmate|bf|gf|",
+    r"Mrs?\.?|Ms\.?|Miss|Dr\.?|Prof\.?),? (\p{Lu}\p{Ll}+)",
+);
+/// Illnesses that are named after someone, and medicines with their doses.
+static MEDICAL: LazyLock<Regex> = pattern!(
+    r"(?i:\b((?:addison|alzheimer|asperger|barrett|behçet|bell|crohn|cushing|down|dupuytren|grave|hashimoto|hodgkin|huntington|",
+    r"m[eé]ni[eè]re|paget|parkinson|raynaud|sj[oö]gren|tourette)(?:['’]?s|s['’]))",
+    r"(?: (?:disease|syndrome|palsy|lymphoma|thyroiditis|and|or|since|for|in)\b|[.,;]|$))",
+    r"|\b(\p{Lu}[\p{L}-]+) (?:disease|syndrome|lymphoma|\d+ ?(?:mg|mcg|ml)\b)",
+);
+/// Words by which a sentence is in another language, however English the rest of it looks.
+const FOREIGN: &str =
+    "ich mein meine meinem meinen meiner mi mis tengo je mes suis meu minha sou mio sono ik mijn jag jeg";
+
+/// Where a text has people's names.
+pub(super) fn people(text: &str) -> impl Iterator<Item = Range<usize>> {
+    spans(&PERSON, text)
+}
+
+/// Where it has what only looks like them.
+pub(super) fn medical_terms(text: &str) -> impl Iterator<Item = Range<usize>> {
+    spans(&MEDICAL, text)
+}
+
+pub(super) fn is_foreign(lower: &str) -> bool {
+    FOREIGN.split(' ').any(|word| word == lower)
+}
