@@ -10,7 +10,7 @@ use annals::Time;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::support::{Scratch, column, copy_folder, feed, files_under, succeeded};
+use crate::support::{Scratch, column, copy_folder, feed, files_under, succeeded, with_the_log_held};
 
 const ERROR: &str = "FATAL: sorry, too many clients already (SQLSTATE 53300)";
 const FIX: &str = "Each test built its own pool. They now share one through a OnceLock in tests/common.rs.";
@@ -453,4 +453,17 @@ fn a_hook_finishes_forgetting() {
     assert!(files_under(&annals.store()).iter().any(holds));
     Session::new(&annals, "farm").fire("SessionEnd", json!({}));
     assert!(!files_under(&annals.store()).iter().any(holds));
+}
+
+#[test]
+fn the_first_prompt_in_a_project_recalls_while_another_process_holds_the_log() {
+    let annals = Scratch::new();
+    crate::projects::repository(&annals, "orchard", None);
+    annals.text(&["add", "The staging database listens on port 6543.", "--wing=orchard"]);
+    let input = json!({"hook_event_name": "UserPromptSubmit", "session_id": "first", "cwd": annals.path("orchard"),
+        "prompt": "Which port does the staging database listen on?"});
+    with_the_log_held(&annals, || {
+        let answer = succeeded(feed(&mut hook(&annals), input.to_string()));
+        assert!(answer.contains("6543"), "{answer}");
+    });
 }

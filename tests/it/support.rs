@@ -173,3 +173,13 @@ pub fn archive(scratch: &Scratch) {
     ]);
     assert!(scratch.store().join("log.archive").exists());
 }
+
+/// Holds the log as a suspended writer does, for as long as `meanwhile` runs.
+pub fn with_the_log_held(annals: &Scratch, meanwhile: impl FnOnce()) {
+    let mut builder = redb::Database::builder();
+    builder.set_concurrency_mode(redb::ConcurrencyMode::MultiWriter);
+    let database = builder.open(annals.store().join("log.redb")).unwrap();
+    let transaction = database.begin_write().unwrap();
+    meanwhile();
+    transaction.abort().unwrap();
+}

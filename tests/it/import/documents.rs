@@ -116,6 +116,18 @@ fn words_are_made_of_where_the_glyphs_stand() {
 }
 
 #[test]
+fn a_pages_number_is_left_out_and_a_scanners_stamp_hides_no_scan() {
+    let annals = Scratch::new();
+    let ending = |text, last| page(&format!("({text}) Tj 0 -600 Td ({last}) Tj"));
+    import(&annals, &[&annals.file("paper.pdf", pdf_of(&[ending("Figs.", 1), ending("Crates sold:", 40)], &[]))]);
+    assert_eq!(texts(&annals), ["Figs.", "Crates sold:\n\n40"]);
+
+    let stamped = stream("", b"/X100 Do BT /F 9 Tf (Scanned on a phone) Tj ET");
+    let scan = pdf_of(&[stamped], &[stream("/Subtype/Image/Width 1/Height 1", b"\0")]);
+    assert_eq!(import(&annals, &[&annals.file("scan.pdf", scan)])["skipped"]["scanned"], 1);
+}
+
+#[test]
 fn a_word_file_reads_as_it_would_with_its_changes_accepted() {
     let annals = Scratch::new();
     let body = r#"<w:p><w:pPr><w:tabs><w:tab/></w:tabs><w:numPr><w:numId w:val="1"/></w:numPr></w:pPr>

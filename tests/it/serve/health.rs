@@ -6,17 +6,7 @@ use std::io::Write;
 use serde_json::json;
 
 use super::server::{Server, eventually};
-use crate::support::Scratch;
-
-/// Holds the log as a suspended writer does, for as long as `meanwhile` runs.
-fn with_the_log_held(annals: &Scratch, meanwhile: impl FnOnce()) {
-    let mut builder = redb::Database::builder();
-    builder.set_concurrency_mode(redb::ConcurrencyMode::MultiWriter);
-    let database = builder.open(annals.store().join("log.redb")).unwrap();
-    let transaction = database.begin_write().unwrap();
-    meanwhile();
-    transaction.abort().unwrap();
-}
+use crate::support::{Scratch, with_the_log_held};
 
 #[test]
 fn stuck_writes_are_reported_and_abandoned_ones_hold_up_no_read() {
@@ -108,4 +98,14 @@ fn forgetting_that_fails_is_reported_until_it_is_finished() {
 
     fs::rename(annals.path("away"), annals.path("backups")).unwrap();
     eventually(|| server.failing().is_empty());
+}
+
+#[test]
+fn a_purge_that_waits_for_a_missing_key_is_reported() {
+    let annals = Scratch::new();
+    annals
+        .file("store/annals.toml", "[retention]\ndays = 30\npseudonymise = true\n[pseudonyms]\nkey_file = 'vault/key'");
+    annals.text(&["add", "I live in Oslo.", "--time=2020-01-01"]);
+    let server = Server::start(&annals, &[]);
+    eventually(|| server.failing() == ["workers"]);
 }
