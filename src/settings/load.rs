@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use figment::Figment;
+use figment::error::Kind;
 use figment::providers::Serialized;
 use toml::Table;
 
@@ -25,11 +26,11 @@ impl Settings {
         let layered = overrides.iter().fold(file, |layers, it| layers.merge(it.layer())).extract_lossy::<Self>();
         let mut settings = match (layered, in_file) {
             (Ok(settings), None) => settings,
-            (layered, Some(fault)) => {
-                return Err(with_suggestion(Error::new(ErrorKind::Invalid, fault), layered.err()));
+            (layered, Some(message)) => {
+                return Err(with_suggestion(Error::new(ErrorKind::Invalid, message), layered.err()));
             }
             (Err(cause), None) => {
-                let message = format!("invalid setting {}: {}", cause.path.join("."), cause.kind);
+                let message = format!("invalid setting {}: {}", cause.path.join("."), fault(&cause.kind));
                 let error =
                     Error::new(ErrorKind::Invalid, message).with_hint("check the flags and the ANNALS_* variables");
                 return Err(with_suggestion(error, Some(cause)));
@@ -40,6 +41,16 @@ impl Settings {
             .flatten()
             .for_each(|name| name.make_ascii_lowercase());
         Ok(settings)
+    }
+}
+
+/// Figment's own wording puts a list of quoted names in quotes again.
+fn fault(cause: &Kind) -> String {
+    match cause {
+        Kind::UnknownField(typed, names) | Kind::UnknownVariant(typed, names) => {
+            format!("`{typed}` is none of {}", names.join(", "))
+        }
+        other => other.to_string(),
     }
 }
 
@@ -72,5 +83,7 @@ mod tests {
         );
         let in_variable = load(b"", &[("ANNALS_REDACT", "sometimes")]).unwrap_err().to_string();
         assert!(in_variable.contains("sometimes") && in_variable.contains("redact"), "{in_variable}");
+        let unknown = load(b"", &[("ANNALS_PSEUDONYMS_KEY", "x")]).unwrap_err().to_string();
+        assert_eq!(unknown, "invalid setting pseudonyms.key: `key` is none of key_file, model");
     }
 }
