@@ -1,5 +1,10 @@
 //! Verbs in the first person and the third.
 
+/// Past forms that are no verb's present, and are rare enough for the tagger to take them for one.
+const PASTS: &str = "bent bled blew bred clung crept dealt dug dwelt fled flung forbade forgave froze hid hung knelt leapt lent lit \
+    mistook overheard overslept rang rode sang sank shook shrank slid sped spun stank stole stung swam swept swore swung tore \
+    undid wept withdrew woke wove";
+
 /// The form that a verb in the present, or "were", takes after a name.
 pub(crate) fn third_person(verb: &str) -> String {
     let vowel = |c: char| "aeiou".contains(c);
@@ -9,6 +14,7 @@ pub(crate) fn third_person(verb: &str) -> String {
         "were" => "was".into(),
         "gotta" => "has to".into(),
         "wanna" => "wants to".into(),
+        _ if PASTS.split(' ').any(|past| past == verb) => verb.into(),
         _ if let Some(rest) = verb.strip_suffix('y').filter(|rest| !rest.ends_with(vowel)) => format!("{rest}ies"),
         _ if ["s", "sh", "ch", "x", "z", "o"].iter().any(|end| verb.ends_with(end)) => format!("{verb}es"),
         _ => format!("{verb}s"),

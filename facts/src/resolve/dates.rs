@@ -151,7 +151,17 @@ fn named(words: &[Word], tense: Tense, said: Time) -> Vec<Named> {
             ["for" | "until" | "by", _] if tense == Tense::Past => Tense::Present,
             _ => tense,
         };
+        let is_a_short_year = |word: &str| word.len() == 2 && word.bytes().all(|byte| byte.is_ascii_digit());
         let is_plain = match phrase {
+            // "5 May 96" is not this year's, and does not say its century.
+            Phrase::Calendar(None, Some(_), Some(_))
+                if plain[at.end..]
+                    .iter()
+                    .find(|&&it| it != "'")
+                    .is_some_and(|it| is_a_short_year(it.trim_start_matches('\''))) =>
+            {
+                false
+            }
             // A wrong date costs a fact more than it costs a search, so "in Mar del Plata" gives none.
             Phrase::Calendar(_, _, day) => {
                 day.is_some()

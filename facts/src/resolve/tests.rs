@@ -56,6 +56,7 @@ fn dates_are_spelled_out_in_the_direction_of_the_kind() {
         FactKind::Event,
         &[
             (&["I ran the Leeds marathon on Sunday"], "user ran the Leeds marathon on 2026-03-08"),
+            (&["I got married on 5 May 96"], "user got married on 5 May 96"),
             (&["I saw Hamlet in June"], "user saw Hamlet in June 2025"),
             (&["I fixed the fence three weeks ago"], "user fixed the fence around 2026-02-17"),
             (&["I read Dune in two weeks"], "user read Dune in two weeks"),
