@@ -93,8 +93,11 @@ impl<'a> Kept<'a> {
         let timeline = &self.survey.timeline;
         // A retraction goes with the old words, and must not leave what it retracted.
         let believed = HashSet::from_iter(timeline.facts_with_grounds().flat_map(|(_, grounds)| &grounds.support));
+        let endings = HashSet::from_iter(timeline.facts_with_grounds().filter_map(|(_, grounds)| grounds.ending));
         let reworded = |(extraction, entry): &(&Extraction, Entry)| {
             let mut new = match replacements.get(&entry.id) {
+                // No fact shows it, so nobody could see a detail that was missed in it.
+                None if entry.assertion.stance == Stance::Ended && !endings.contains(&entry.id) => return None,
                 Some(new) if new.stance == Stance::Holds && !believed.contains(&entry.id) => return None,
                 new => unquoted(new.unwrap_or(entry.assertion)),
             };

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::details::spans;
+use crate::english::is_plain_word;
 use crate::pattern::pattern;
 
 /// The model takes the owner in "at Sarah's place" for a venue, and a carer called Blessing for a blessing.
@@ -15,7 +16,11 @@ static PERSON: LazyLock<Regex> = pattern!(
     r"|\b(?:carer|caregiver|nurse|physio|physiotherapist|midwife|surgeon|psychiatrist|counsell?or|pharmacist|nanny|babysitter|",
     r"cleaner|hairdresser|barber|plumber|builder|lawyer|solicitor|tutor|mentor|supervisor|tenant|lodger|classmate|bf|gf|",
     r"Mrs?\.?|Ms\.?|Miss|Dr\.?|Prof\.?),? (\p{Lu}\p{Ll}+)",
+    r"|\b(?:neighbou?rs?|next door|friends|in-laws|tenants|landlords),? (?:are |is |were )?the (\p{Lu}\p{Ll}+s)\b",
+    r"|\b[Tt]he (\p{Lu}\p{Ll}+)['’]? (?:next door|family)\b",
 );
+/// And it takes the name in "I'm Agnieszka Wiśniewska" for a nationality, as in "I'm Sri Lankan".
+static INTRODUCTION: LazyLock<Regex> = pattern!(r"^user is (\p{Lu}\p{Ll}+(?: \p{Lu}[\p{L}-]+)+)");
 /// Illnesses that are named after someone, and medicines with their doses.
 static MEDICAL: LazyLock<Regex> = pattern!(
     r"(?i:\b((?:addison|alzheimer|asperger|barrett|behçet|bell|crohn|cushing|down|dupuytren|grave|hashimoto|hodgkin|huntington|",
@@ -29,7 +34,9 @@ const FOREIGN: &str =
 
 /// Where a text has people's names.
 pub(super) fn people(text: &str) -> impl Iterator<Item = Range<usize>> {
-    spans(&PERSON, text)
+    let is_a_name =
+        |name: &str| !name.ends_with("an") && !name.split(' ').any(|word| is_plain_word(&word.to_lowercase()));
+    spans(&PERSON, text).chain(spans(&INTRODUCTION, text).filter(move |span| is_a_name(&text[span.clone()])))
 }
 
 /// Where it has what only looks like them.

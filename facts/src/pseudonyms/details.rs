@@ -12,6 +12,8 @@ use crate::pattern::pattern;
 
 /// The fewest digits of a number that is taken for somebody's with no word to say so.
 const FEWEST_DIGITS: usize = 7;
+/// The most words of a detail that is recognised away from what showed it to be one.
+const LONGEST_RUN: usize = 5;
 
 /// A part of a text that a pseudonym is to replace.
 #[derive(Debug, Clone, PartialEq)]
@@ -58,7 +60,8 @@ static STREET: LazyLock<Regex> = pattern!(
     r"\d{1,5}[A-Za-z]?,? (?:(?:\p{Lu}[\w'’.-]*|\d+(?:st|nd|rd|th)) ){1,4}",
     r"(?i:street|st|road|rd|avenue|ave|boulevard|blvd|lane|ln|drive|dr|court|ct|way|place|pl|square|sq|terrace|close|crescent|",
     r"gardens|grove|row|mews|parkway|pkwy|highway|hwy|circle|trail|hill|walk|quay|wharf|parade|alley|plaza|loop|rise|view)",
-    r"|\d{1,5}[a-z]? (?:[\w'’-]+ ){1,2}(?i:street|st|road|rd|avenue|ave|boulevard|blvd|lane|ln|terrace|crescent|mews)",
+    r"|\d{1,5}[a-z]? (?:[\w'’-]+ ){1,2}",
+    r"(?i:street|st|road|rd|avenue|ave|boulevard|blvd|lane|ln|terrace|crescent|mews|grove|quay|wharf|parkway)",
     r"|(?:(?:\p{Lu}[\w'’-]*|\d+(?:st|nd|rd|th)) ){1,2}(?:Street|St|Road|Rd|Avenue|Ave|Boulevard|Blvd|Lane|Crescent|Terrace|Mews)",
     r"|(?:\d{1,4},? )?(?:(?i:rue|rua|calle|avenida|carrer|piazza|viale|ulica|travessa)|Via|Avenue|Boulevard|Plaza)",
     r" (?:(?:d[aeiou]s?|del|della|l[ae]s?) |[dl]['’])*\p{Lu}[\w'’-]*(?: (?:d[aeiou]s? )?\p{Lu}[\w'’-]*){0,2}(?:,? \d{1,4}[A-Za-z]?)?",
@@ -69,10 +72,15 @@ static STREET: LazyLock<Regex> = pattern!(
     unit!(),
     r")?",
 );
+/// Streets in small letters. A `name` must be no everyday word: `9 ashby drive` is one, and `3 hour drive` is not.
+static SMALL_STREET: LazyLock<Regex> = pattern!(
+    r"\b(?:(?<house>\d{1,5}[a-z]? )|(?:on|in|off|at|from|left|uses) )(?<street>[a-z'’]{3,} (?:st|rd|ave)|(?<name>[a-z'’]{3,}) ",
+    r"(?:street|road|avenue|lane|crescent|terrace|mews|grove|drive|court|way|place|square|close|gardens|row|hill|parade|rise))\b",
+);
 static POSTCODE: LazyLock<Regex> = pattern!(
     r"\b",
     postcode!(),
-    r"|\b(?i:flat|apartment|apt\.?|suite) #?\d+[A-Za-z]?\b",
+    r"|\b(?i:flat|apartment|apt\.?|suite) #?\d+[A-Za-z]?\b|\bat ((?i:number|no\.) \d{1,4}[A-Za-z]?)\b",
     r"|(?:\b[A-Z]{2}|, \p{Lu}\w+(?: \p{Lu}\w+)?),? (\d{5}(?:-\d{4})?)\b|\d, (\d{4,5}(?:-\d{3})?) \p{Lu}",
     r"|\b(?:NSW|VIC|QLD|SA|WA|TAS|NT|ACT),? (\d{4})\b",
     r"|(?i:\b(?:live[sd]?|living|resides?) at|\baddress is) ((?:\d{1,5}[A-Za-z]?|\p{Lu}\w+)(?: \p{Lu}[\w'’-]*)+|\d{1,5}[a-z]?(?: [a-z'’-]+){2})",
@@ -87,7 +95,7 @@ static DATE: LazyLock<Regex> = pattern!(
     month!(),
     "|",
     month!(),
-    r" (?:the )?\d{1,2}(?:st|nd|rd|th)?\b)(?:,? \d{4})?)",
+    r" (?:the )?\d{1,2}(?:st|nd|rd|th)?\b)(?:,? \d{4})?(?: ['’]?\d\d\b)?)",
 );
 static ZIP_CODE: LazyLock<Regex> = pattern!(r"\b\d{5}(?:-\d{4})?\b");
 static SHAPED_CODE: LazyLock<Regex> = pattern!(
@@ -98,11 +106,15 @@ static SHAPED_CODE: LazyLock<Regex> = pattern!(
 static NAMED_CODE: LazyLock<Regex> = pattern!(
     r"(?i:\b(?:(?:account|policy|member(?:ship)?|customer|employee|student|patient|booking|confirmation|reference|order|",
     r"ticket|case|claim|invoice|card|badge|serial|tracking|flyer|insurance|tax|security|routing|registration|licen[cs]e|",
-    r"sort|door|gate|group|phone|room|record)(?: (?:number|no\.?|id|code|ref(?:erence)?)\b| ?#)|",
+    r"sort|door|gate|group|phone|room|record|staff|payroll|hospital|client|share|access|alarm|meter|pension|permit|visa)",
+    r"(?: (?:number|no\.?|id|code|ref(?:erence)?)\b| ?#)|",
     r"(?:id|pin|ssn|nhs|mrn|vin|passport|plate|extension|ext\.?|booking|reference|policy|badge)\b(?: number| no\.)?|end(?:s|ing)(?: in| with)?)",
-    r"(?: is| was|:)?) ?#?((?:[A-Z]{1,4} )?[A-Za-z\d-]*\d[A-Za-z\d/-]*(?: [A-Z\d]{2,}\b)*)",
+    r"(?: is| was|:)?) ?#?((?:[A-Z]{1,4}[ /])?[A-Za-z\d-]*\d[A-Za-z\d/-]*(?: [A-Z\d]{2,}\b)*)",
 );
+static DISTANT_CODE: LazyLock<Regex> =
+    pattern!(r"(?i)\b(?:code|pin|passcode|combination) (?:at|for|to|on|of) [^.;]{1,40}? (?:is|was) (\d{4,})\b");
 static WORD: LazyLock<Regex> = pattern!(r"[A-Za-z\d]+(?:-[A-Za-z\d]+)*");
+static WORD_OR_FIGURES: LazyLock<Regex> = pattern!(r"\w+");
 static DIGITS: LazyLock<Regex> = pattern!(r"(?:\+ ?\(?|\(|\b)\d+(?:(?:[ .-]| ?\(|\)[ .-]?)\d+)*\b");
 /// Dates, spans of years, decimals, versions and round amounts.
 static NOT_A_NUMBER: LazyLock<Regex> = pattern!(
@@ -121,6 +133,7 @@ pub(super) fn find(text: &str) -> Vec<Found> {
     let is_money = |span: &Range<usize>| text[..span.start].ends_with(['$', '£', '€']);
     let codes = (spans(&SHAPED_CODE, text))
         .chain(spans(&NAMED_CODE, text).filter(|span| span.len() > 2 && !YEAR.is_match(part(span))))
+        .chain(spans(&DISTANT_CODE, text))
         .chain(spans(&WORD, text).filter(|span| is_code(part(span))))
         .chain(spans(&DIGITS, text).filter(|span| is_number(part(span)) && !is_money(span)));
     // "My Instagram is private" names no account.
@@ -128,11 +141,29 @@ pub(super) fn find(text: &str) -> Vec<Found> {
         spans(&ACCOUNT, text).filter(|span| !is_common(&fold(part(span)))).map(|span| Found { span, kind: Link });
     let codes = codes.map(|span| Found { kind: kind_of_code(part(&span)), span });
     let births = dates_of_birth(text).map(|span| Found { span, kind: Id });
-    let mut found = Vec::from_iter(shaped.chain(accounts).chain(births).chain(codes));
+    let streets = small_streets(text).map(|span| Found { span, kind: Address });
+    let mut found = Vec::from_iter(shaped.chain(streets).chain(accounts).chain(births).chain(codes));
     if found.iter().any(|it| it.kind == Address) {
         found.extend(spans(&ZIP_CODE, text).filter(|span| !is_money(span)).map(|span| Found { span, kind: Address }));
     }
     found
+}
+
+fn small_streets(text: &str) -> impl Iterator<Item = Range<usize>> {
+    SMALL_STREET.captures_iter(text).filter_map(|groups| {
+        let street = groups.name("street")?;
+        let is_everyday = groups.name("name").is_some_and(|name| is_common(name.as_str()));
+        (!is_everyday).then(|| groups.name("house").unwrap_or(street).start()..street.end())
+    })
+}
+
+/// The runs of words that could be a detail, were it known from elsewhere.
+pub(super) fn candidates(text: &str) -> Vec<Range<usize>> {
+    let words = Vec::from_iter(spans(&WORD_OR_FIGURES, text));
+    let runs =
+        (1..=LONGEST_RUN).flat_map(|length| words.windows(length)).map(|run| run[0].start..run[run.len() - 1].end);
+    let is_telling = |part: &str| part.len() > 3 && !is_common(&fold(part)) && !YEAR.is_match(part);
+    runs.filter(|run| is_telling(&text[run.clone()])).collect()
 }
 
 /// Every date of a text that speaks of a birth, since that may come before it, or in a question.

@@ -11,14 +11,15 @@ use foldhash::HashSet;
 
 use super::details::{self, Found, overlap, places_of};
 use super::names::{Names, words};
-use super::pseudonym::{PseudonymKind, Pseudonyms, pseudonyms_in};
+use super::pseudonym::PseudonymKind::{self, Address, Id, Link, Number, Person};
+use super::pseudonym::{Pseudonyms, pseudonyms_in};
 use super::slots::{Slot, is_medical};
 
-/// Pseudonymises one user's assertions. A name that it has met in any of them is replaced in all.
+/// Pseudonymises one user's assertions. A name or a detail that it has met in any of them is replaced in all.
 pub struct Mask {
     pseudonyms: Pseudonyms,
     names: Names,
-    /// The pseudonyms that the user's facts have already.
+    /// The pseudonyms that the user's facts have, and those of the details in what has been read.
     given: HashSet<String>,
 }
 
@@ -51,12 +52,16 @@ impl Mask {
         }
     }
 
-    /// Looks for names in assertions, which must all be read before any is masked.
+    /// Looks for names and details in assertions, which must all be read before any is masked.
     pub fn read(&mut self, recogniser: &Recogniser, assertions: &[&Assertion]) -> Result<(), ModelError> {
         let mut sentences = BTreeSet::new();
         for assertion in assertions {
             let sentence = assertion.sentence();
-            let name = Slot::of(assertion, &sentence).and_then(|slot| slot.name());
+            let (slot, details) = (Slot::of(assertion, &sentence), details::find(&sentence));
+            let name = slot.as_ref().and_then(Slot::name);
+            for Found { span, kind } in slot.and_then(|slot| slot.detail(&details)).into_iter().chain(details) {
+                self.know_detail(kind, &sentence[span]);
+            }
             let introduced = assertion.introduces.values().filter(|name| pseudonyms_in(name).next().is_none());
             introduced.map(String::as_str).chain(name).for_each(|name| self.names.know(name));
             // A subject or an entity need not be in the sentence.
@@ -72,11 +77,19 @@ impl Mask {
         Ok(())
     }
 
+    /// A street is also known without its number.
+    fn know_detail(&mut self, kind: PseudonymKind, detail: &str) {
+        let street = detail.split_once(' ').filter(|(house, _)| kind == Address && house.starts_with(char::is_numeric));
+        self.given.extend(
+            street.map(|(_, street)| street).into_iter().chain([detail]).map(|it| self.pseudonyms.of(kind, it)),
+        );
+    }
+
     fn know_given(&mut self, sentence: &str) {
         let spans = Vec::from_iter(words(sentence).map(|(span, _)| span).filter(|_| !self.given.is_empty()));
         for run in (1..=3).flat_map(|length| spans.windows(length)) {
             let name = &sentence[run[0].start..run[run.len() - 1].end];
-            if self.given.contains(&self.pseudonyms.of(PseudonymKind::Person, name)) {
+            if self.given.contains(&self.pseudonyms.of(Person, name)) {
                 self.names.know(name);
             }
         }
@@ -124,8 +137,12 @@ impl Mask {
     }
 
     fn find(&self, text: &str, sentence: &str) -> Vec<Found> {
-        let names = self.names.find(text, sentence).into_iter().map(|span| Found { span, kind: PseudonymKind::Person });
-        details::find(text).into_iter().chain(names).collect()
+        let names = self.names.find(text, sentence).into_iter().map(|span| Found { span, kind: Person });
+        let known = details::candidates(text).into_iter().filter_map(|span| {
+            let is_given = |kind: &_| self.given.contains(&self.pseudonyms.of(*kind, &text[span.clone()]));
+            [Address, Number, Id, Link].into_iter().find(is_given).map(|kind| Found { span, kind })
+        });
+        details::find(text).into_iter().chain(known).chain(names).collect()
     }
 
     fn replaced(&self, marked: &Marked) -> String {

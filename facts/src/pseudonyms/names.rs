@@ -22,6 +22,8 @@ static LETTERS: LazyLock<Regex> = pattern!(r"\p{L}[\p{L}\p{M}]*");
 static NOT_LATIN: LazyLock<Regex> = pattern!(r"^\P{Latin}");
 /// What stands between the parts of one name.
 static JOINT: LazyLock<Regex> = pattern!(r"^(?:[ '’-]|\. ?)$");
+/// Those at the end of a text. "A" and "I" are words, unless they have a full stop.
+static INITIALS: LazyLock<Regex> = pattern!(r"\b(?:\p{Lu}\. ?|[\p{Lu}--AI] )+$");
 const NOBODY: [&str; 10] = [Assertion::USER, "assistant", "others", "s", "i", "mr", "mrs", "ms", "dr", "prof"];
 /// The words in small letters that a name with capitals may have.
 const PARTICLES: &str = "al bin binti da de del della den der di dos du el ibn la le van von";
@@ -107,7 +109,7 @@ impl Names {
                 .filter(|name| continues(&text[name.start..name.end], &text[name.end..span.start], word))
             {
                 Some(name) => name.end = span.end,
-                None => names.push(span),
+                None => names.push(INITIALS.find(&text[..span.start]).map_or(span.start, |it| it.start())..span.end),
             }
         }
         names

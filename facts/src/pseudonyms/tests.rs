@@ -28,6 +28,15 @@ fn a_detail_is_found_whole() {
         ("On [2019-05-02], their son was born", Id),
         ("lives at [9 elm grove] now", Address),
         ("lives in [9 elm grove]", Address),
+        ("left [52 brudenell grove]", Address),
+        ("rents [9 ashby drive] now", Address),
+        ("has a flat off [cardigan rd]", Address),
+        ("knows the couple at [number 9]", Address),
+        ("has policy number [AV/7731/22]", Id),
+        ("staff number is [E1042]", Id),
+        ("share code is [W4K 7PD 92X]", Id),
+        ("the key safe code at their mum's is [4471]", Number),
+        ("was born [5 may 96]", Id),
         ("lives in [Rose Cottage]", Address),
         ("is in group no [88213]", Number),
         ("the repo is in /Users/[alopez]/src", Person),
@@ -76,6 +85,7 @@ fn dates_amounts_and_products_are_no_details() {
         "uses @types/node 22.10.12 and example.com, and the lease ends in 2025",
         "took a 3 hour drive, and was born in 1984",
         "went to a birthday party on 2023-05-07",
+        "took the coastal road, a scenic road and a busy street, and the status code for that is 404",
         "says that their Instagram is private",
     ];
     texts.into_iter().for_each(|text| assert_eq!(found(text), [], "{text}"));

@@ -132,6 +132,19 @@ fn a_patients_record_loses_its_births_and_replies_and_keeps_its_medicines() {
     assert!(!details.iter().any(|it| words.contains(it)) && words.contains("takes_medication Humira"), "{facts}");
 }
 
+#[test]
+fn an_ending_that_no_fact_shows_keeps_no_address() {
+    let scratch = Scratch::new();
+    scratch.file("store/annals.toml", "[retention]\ndays = 30\npseudonymise = true");
+    for text in ["i used to live at 52 brudenell grove", "i don't live in zq7canary house any more"] {
+        scratch.text(&["add", text, "--time=2020-01-01"]);
+    }
+    scratch.text(&["consolidate"]);
+    assert!(!scratch.text(&["facts", "--history"]).contains("lives_in zq7canary"));
+    scratch.text(&["forget", "--expired", "--yes"]);
+    assert_no_trace(&scratch.store(), &["brudenell", "zq7canary"]);
+}
+
 #[tokio::test]
 async fn a_confirmation_follows_its_fact_and_the_users_own_allergy_still_stands() {
     let scratch = Scratch::new();
@@ -221,6 +234,13 @@ async fn a_sentence_loses_its_people_and_details_in_every_part_and_keeps_the_res
         ("Mein Mann Jürgen hat Diabetes", "user: Mein person# hat person#"),
         ("I paid Anouk van der Berg", "user paid person#"),
         ("I lost a wager that Tim still bets on", "user lost a wager that person# still bets on"),
+        ("I'm Agnieszka Wiśniewska", "user is person#"),
+        ("I'm Sri Lankan", "user is Sri Lankan"),
+        ("I paid T R Moyo", "user paid person#"),
+        ("I fed the cat of my neighbours the Okafors", "user fed the cat of their neighbours the person#"),
+        ("i drove kwame and ama to the airport", "user drove person# and person# to the airport"),
+        ("I rented 7 Long Walk", "user rented address#"),
+        ("i swept long walk", "user swept address#"),
         ("I showed 王伟 the Toyota", "user showed person# the Toyota"),
     ];
     user.add_all(days.iter().zip(2000..).map(|((text, _), year)| said(text, year))).await.unwrap();
