@@ -38,18 +38,18 @@ impl<'a> Pseudonymiser<'a> {
         Pseudonyms::new(&self.key, user)
     }
 
-    /// The mask for some of the `assertions` in a user's `timeline`, given who spoke.
+    /// The mask for some of the `assertions` in a user's `timeline`, given some people's names.
     pub fn mask<'s>(
         &self,
         user: &UserId,
         timeline: &Timeline,
-        speakers: impl IntoIterator<Item = &'s str>,
+        people: impl IntoIterator<Item = &'s str>,
         assertions: &[&Assertion],
     ) -> Result<Mask> {
         let mut mask = Mask::new(self.pseudonyms(user));
         let members = timeline.facts().flat_map(|fact| &fact.evidence).filter_map(|it| it.member.as_deref());
         members.for_each(|member| mask.know(member));
-        speakers.into_iter().for_each(|speaker| mask.know(speaker));
+        people.into_iter().for_each(|name| mask.know(name));
         timeline.facts().for_each(|fact| mask.recall(fact));
         let mut done = 0;
         for batch in assertions.chunks(BATCH) {

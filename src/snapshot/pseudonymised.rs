@@ -19,7 +19,8 @@ use crate::pseudonyms::{Pseudonymiser, PseudonymiserParts};
 #[derive(Default)]
 struct Gathered {
     graph: Graph,
-    speakers: BTreeSet<String>,
+    /// Who spoke, and who was introduced.
+    people: BTreeSet<String>,
 }
 
 pub(crate) fn take_pseudonymised(
@@ -62,8 +63,12 @@ fn gather(view: &dyn StoreView, only: Option<&UserId>) -> Result<BTreeMap<UserId
         for record in records.filter(|record| only.is_none_or(|user| user == record.event.change.user())) {
             let own = users.entry(record.event.change.user().clone()).or_default();
             own.graph.apply(&record)?;
-            if let Change::Episode(it) = record.event.change {
-                own.speakers.extend(it.episode.speaker.filter(|_| it.episode.role == Role::User));
+            match record.event.change {
+                Change::Episode(it) => own.people.extend(it.episode.speaker.filter(|_| it.episode.role == Role::User)),
+                Change::Extraction(it) => {
+                    own.people.extend(it.assertions.into_iter().flat_map(|it| it.introduces.into_values()))
+                }
+                _ => {}
             }
         }
     }
@@ -79,8 +84,8 @@ fn masked_facts(user: &UserId, gathered: &Gathered, pseudonymiser: &Pseudonymise
     let assertion =
         |fact: &Fact| Assertion { entities: fact.entities.clone(), ..fact.assertion(Stance::Holds, fact.valid_from) };
     let assertions = Vec::from_iter(timeline.facts().map(assertion));
-    let speakers = gathered.speakers.iter().map(String::as_str);
-    let mask = pseudonymiser.mask(user, &timeline, speakers, &Vec::from_iter(&assertions))?;
+    let people = gathered.people.iter().map(String::as_str);
+    let mask = pseudonymiser.mask(user, &timeline, people, &Vec::from_iter(&assertions))?;
     let masked = |(fact, assertion): (&Fact, &Assertion)| {
         let said = fact.evidence.first().map_or(fact.valid_from, |it| it.said);
         let mut masked = Fact::begun_by(pseudonyms.of_fact(fact.id), &mask.assertion(assertion, said));

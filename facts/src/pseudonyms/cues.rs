@@ -19,7 +19,12 @@ static PERSON: LazyLock<Regex> = pattern!(
     r"|\b(?:neighbou?rs?|next door|friends|in-laws|tenants|landlords),? (?:are |is |were )?the (\p{Lu}\p{Ll}+s)\b",
     r"|\b[Tt]he (\p{Lu}\p{Ll}+)['’]? (?:next door|family)\b",
 );
-/// And it takes the name in "I'm Agnieszka Wiśniewska" for a nationality, as in "I'm Sri Lankan".
+/// A word in small letters after one of these is a name, if it is not an everyday one or a form of a verb.
+static ACQUAINTANCE: LazyLock<Regex> = pattern!(
+    r"(?:['’]s|their) (?:landlord|landlady|boss|manager|colleague|coworker|neighbou?r|friend|buddy|mate|cousin|roommate|flatmate)",
+    r" (\p{Ll}{3,})\b",
+);
+/// The model takes the name in "I'm Agnieszka Wiśniewska" for a nationality, as in "I'm Sri Lankan".
 static INTRODUCTION: LazyLock<Regex> = pattern!(r"^user is (\p{Lu}\p{Ll}+(?: \p{Lu}[\p{L}-]+)+)");
 /// Illnesses that are named after someone, and medicines with their doses.
 static MEDICAL: LazyLock<Regex> = pattern!(
@@ -36,7 +41,11 @@ const FOREIGN: &str =
 pub(super) fn people(text: &str) -> impl Iterator<Item = Range<usize>> {
     let is_a_name =
         |name: &str| !name.ends_with("an") && !name.split(' ').any(|word| is_plain_word(&word.to_lowercase()));
-    spans(&PERSON, text).chain(spans(&INTRODUCTION, text).filter(move |span| is_a_name(&text[span.clone()])))
+    let is_a_small_name =
+        |word: &str| !is_plain_word(word) && !["s", "ed", "ing", "ly"].iter().any(|end| word.ends_with(end));
+    spans(&PERSON, text)
+        .chain(spans(&INTRODUCTION, text).filter(move |span| is_a_name(&text[span.clone()])))
+        .chain(spans(&ACQUAINTANCE, text).filter(move |span| is_a_small_name(&text[span.clone()])))
 }
 
 /// Where it has what only looks like them.

@@ -1,4 +1,4 @@
-//! Addresses, contact details and identifiers, known by their shape or by the words before them.
+//! Contact details and identifiers, with addresses, known by their shape or by the words before them.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use annals_schemas::name::fold;
 use regex::Regex;
 
+use super::addresses;
 use super::pseudonym::PseudonymKind::{self, Address, Email, Id, Link, Number, Person};
 use crate::english::is_common;
 use crate::pattern::pattern;
@@ -22,16 +23,6 @@ pub(super) struct Found {
     pub kind: PseudonymKind,
 }
 
-macro_rules! unit {
-    () => {
-        r"(?:(?i:flat|apartment|apt\.?|suite|unit|floor) ?#?|#)\d+[A-Za-z]?\b"
-    };
-}
-macro_rules! postcode {
-    () => {
-        r"(?i:[a-z]{1,2}\d[a-z\d]? \d[abd-hjlnp-uw-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d|[a-z]\d\d [a-z]\d[a-z\d]{2})\b"
-    };
-}
 macro_rules! month {
     () => {
         r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -40,7 +31,7 @@ macro_rules! month {
 
 // In each, the detail is the group that matches, or else the whole.
 static EMAIL: LazyLock<Regex> = pattern!(
-    r"[\w.+%-]+@[\w-]+(?:\.[\w-]+)*\.\p{L}{2,}",
+    r"[\w.+%-]+@[\w-]+(?:\.[\w-]+)*\.\p{L}{2,}|\b[\w.-]{3,}@[a-z]{3,}\b", // a payment address has no dot
     r"|(?i)\b[\w.+-]+(?: dot \w+)* [\[(]?at[\])]? [\w-]+(?: [\[(]?dot[\])]? \w+)+",
 );
 static LINK: LazyLock<Regex> = pattern!(
@@ -53,41 +44,6 @@ static ACCOUNT: LazyLock<Regex> = pattern!(
     r"skype|twitch|steam|psn|wechat|venmo|paypal|cash ?app)(?: name| id| account| tag)?(?: is| was|:) +(\w(?:[\w.#-]*\w)?)",
 );
 static HOME_FOLDER: LazyLock<Regex> = pattern!(r"(?:/home/|[/\\]Users[/\\])([\w.-]*\w)");
-static STREET: LazyLock<Regex> = pattern!(
-    r"(?:\b",
-    unit!(),
-    r",? )?\b(?:\d{1,4}[/-])?(?:",
-    r"\d{1,5}[A-Za-z]?,? (?:(?:\p{Lu}[\w'’.-]*|\d+(?:st|nd|rd|th)) ){1,4}",
-    r"(?i:street|st|road|rd|avenue|ave|boulevard|blvd|lane|ln|drive|dr|court|ct|way|place|pl|square|sq|terrace|close|crescent|",
-    r"gardens|grove|row|mews|parkway|pkwy|highway|hwy|circle|trail|hill|walk|quay|wharf|parade|alley|plaza|loop|rise|view)",
-    r"|\d{1,5}[a-z]? (?:[\w'’-]+ ){1,2}",
-    r"(?i:street|st|road|rd|avenue|ave|boulevard|blvd|lane|ln|terrace|crescent|mews|grove|quay|wharf|parkway)",
-    r"|(?:(?:\p{Lu}[\w'’-]*|\d+(?:st|nd|rd|th)) ){1,2}(?:Street|St|Road|Rd|Avenue|Ave|Boulevard|Blvd|Lane|Crescent|Terrace|Mews)",
-    r"|(?:\d{1,4},? )?(?:(?i:rue|rua|calle|avenida|carrer|piazza|viale|ulica|travessa)|Via|Avenue|Boulevard|Plaza)",
-    r" (?:(?:d[aeiou]s?|del|della|l[ae]s?) |[dl]['’])*\p{Lu}[\w'’-]*(?: (?:d[aeiou]s? )?\p{Lu}[\w'’-]*){0,2}(?:,? \d{1,4}[A-Za-z]?)?",
-    r"|(?:\p{Lu}[\w-]+ Stra(?:ß|ss)e|[\w-]+(?i:stra(?:ß|ss)e|str\.|gasse|weg|platz|allee|straat|laan|gracht|gatan|vägen|vej|gade|veien))",
-    r" \d{1,4}[a-z]?",
-    r"|\d{1,5}[A-Za-z]? \p{Lu}\w+(?:way|gate)|(?i:p\.? ?o\.? box) \d+",
-    r")\b(?: [NS][EW]\b)?(?:\.?,? ",
-    unit!(),
-    r")?",
-);
-/// Streets in small letters. A `name` must be no everyday word: `9 ashby drive` is one, and `3 hour drive` is not.
-static SMALL_STREET: LazyLock<Regex> = pattern!(
-    r"\b(?:(?<house>\d{1,5}[a-z]? )|(?:on|in|off|at|from|left|uses) )(?<street>[a-z'’]{3,} (?:st|rd|ave)|(?<name>[a-z'’]{3,}) ",
-    r"(?:street|road|avenue|lane|crescent|terrace|mews|grove|drive|court|way|place|square|close|gardens|row|hill|parade|rise))\b",
-);
-static POSTCODE: LazyLock<Regex> = pattern!(
-    r"\b",
-    postcode!(),
-    r"|\b(?i:flat|apartment|apt\.?|suite) #?\d+[A-Za-z]?\b|\bat ((?i:number|no\.) \d{1,4}[A-Za-z]?)\b",
-    r"|(?:\b[A-Z]{2}|, \p{Lu}\w+(?: \p{Lu}\w+)?),? (\d{5}(?:-\d{4})?)\b|\d, (\d{4,5}(?:-\d{3})?) \p{Lu}",
-    r"|\b(?:NSW|VIC|QLD|SA|WA|TAS|NT|ACT),? (\d{4})\b",
-    r"|(?i:\b(?:live[sd]?|living|resides?) at|\baddress is) ((?:\d{1,5}[A-Za-z]?|\p{Lu}\w+)(?: \p{Lu}[\w'’-]*)+|\d{1,5}[a-z]?(?: [a-z'’-]+){2})",
-    r"|\blives in (\d{1,5}[a-z]?(?: [\w'’-]+){2})|\b\p{Lu}\w+ (?:Cottage|Farm|Lodge|Manor)\b",
-    r"|(?i)\b(?:zip|zip ?code|post(?:al)? ?code)(?: is| was|:)? +(\d[\d-]+\d)",
-    r"|-?\b\d{1,2}\.\d{3,}°? ?[NS]?,? ?-?\d{1,3}\.\d{3,}",
-);
 static BIRTH: LazyLock<Regex> =
     pattern!(r"(?i)\b(?:born|birth|birthdate|dob|d\.o\.b|birthday|bday)\b( (?:party|gift|present|cake|card|control))?");
 static DATE: LazyLock<Regex> = pattern!(
@@ -97,7 +53,6 @@ static DATE: LazyLock<Regex> = pattern!(
     month!(),
     r" (?:the )?\d{1,2}(?:st|nd|rd|th)?\b)(?:,? \d{4})?(?: ['’]?\d\d\b)?)",
 );
-static ZIP_CODE: LazyLock<Regex> = pattern!(r"\b\d{5}(?:-\d{4})?\b");
 static SHAPED_CODE: LazyLock<Regex> = pattern!(
     r"\b[A-Z]{2}\d{2}(?: ?[A-Z\d]{4}){3,7}(?: ?[A-Z\d]{1,3})?\b", // IBAN
     r"|\b[A-Z]{2} \d\d \d\d \d\d [A-D]\b|\b[A-Z]{2}\d\d [A-Z]{3}\b", // British insurance numbers and plates
@@ -127,34 +82,21 @@ static YEAR: LazyLock<Regex> = pattern!(r"^(?:19|20)\d\d(?:-\d\d){0,2}$");
 
 /// The details in a text, which may overlap.
 pub(super) fn find(text: &str) -> Vec<Found> {
-    let shapes = [(&EMAIL, Email), (&LINK, Link), (&HOME_FOLDER, Person), (&STREET, Address), (&POSTCODE, Address)];
+    let shapes = [(&EMAIL, Email), (&LINK, Link), (&HOME_FOLDER, Person)];
     let shaped = shapes.into_iter().flat_map(|(shape, kind)| spans(shape, text).map(move |span| Found { span, kind }));
     let part = |span: &Range<usize>| &text[span.clone()];
-    let is_money = |span: &Range<usize>| text[..span.start].ends_with(['$', '£', '€']);
     let codes = (spans(&SHAPED_CODE, text))
-        .chain(spans(&NAMED_CODE, text).filter(|span| span.len() > 2 && !YEAR.is_match(part(span))))
+        .chain(spans(&NAMED_CODE, text).filter(|span| span.len() > 2 && !is_a_year(part(span))))
         .chain(spans(&DISTANT_CODE, text))
         .chain(spans(&WORD, text).filter(|span| is_code(part(span))))
-        .chain(spans(&DIGITS, text).filter(|span| is_number(part(span)) && !is_money(span)));
+        .chain(spans(&DIGITS, text).filter(|span| is_number(part(span)) && !is_money(text, span)));
     // "My Instagram is private" names no account.
     let accounts =
         spans(&ACCOUNT, text).filter(|span| !is_common(&fold(part(span)))).map(|span| Found { span, kind: Link });
     let codes = codes.map(|span| Found { kind: kind_of_code(part(&span)), span });
     let births = dates_of_birth(text).map(|span| Found { span, kind: Id });
-    let streets = small_streets(text).map(|span| Found { span, kind: Address });
-    let mut found = Vec::from_iter(shaped.chain(streets).chain(accounts).chain(births).chain(codes));
-    if found.iter().any(|it| it.kind == Address) {
-        found.extend(spans(&ZIP_CODE, text).filter(|span| !is_money(span)).map(|span| Found { span, kind: Address }));
-    }
-    found
-}
-
-fn small_streets(text: &str) -> impl Iterator<Item = Range<usize>> {
-    SMALL_STREET.captures_iter(text).filter_map(|groups| {
-        let street = groups.name("street")?;
-        let is_everyday = groups.name("name").is_some_and(|name| is_common(name.as_str()));
-        (!is_everyday).then(|| groups.name("house").unwrap_or(street).start()..street.end())
-    })
+    let addresses = addresses::find(text).into_iter().map(|span| Found { span, kind: Address });
+    shaped.chain(addresses).chain(accounts).chain(births).chain(codes).collect()
 }
 
 /// The runs of words that could be a detail, were it known from elsewhere.
@@ -162,7 +104,7 @@ pub(super) fn candidates(text: &str) -> Vec<Range<usize>> {
     let words = Vec::from_iter(spans(&WORD_OR_FIGURES, text));
     let runs =
         (1..=LONGEST_RUN).flat_map(|length| words.windows(length)).map(|run| run[0].start..run[run.len() - 1].end);
-    let is_telling = |part: &str| part.len() > 3 && !is_common(&fold(part)) && !YEAR.is_match(part);
+    let is_telling = |part: &str| part.len() > 3 && !is_common(&fold(part)) && !is_a_year(part);
     runs.filter(|run| is_telling(&text[run.clone()])).collect()
 }
 
@@ -193,6 +135,14 @@ pub(super) fn spans<'a>(shape: &'a Regex, text: &'a str) -> impl Iterator<Item =
     shape.captures_iter(text).filter_map(|groups| Some(groups.iter().flatten().last()?.range()))
 }
 
+pub(super) fn is_money(text: &str, figures: &Range<usize>) -> bool {
+    text[..figures.start].ends_with(['$', '£', '€'])
+}
+
+pub(super) fn is_a_year(text: &str) -> bool {
+    YEAR.is_match(text)
+}
+
 fn digits(text: &str) -> usize {
     text.chars().filter(|c| c.is_numeric()).count()
 }
@@ -201,10 +151,11 @@ fn is_number(text: &str) -> bool {
     digits(text) >= FEWEST_DIGITS && !NOT_A_NUMBER.is_match(text)
 }
 
-/// `X1234567` and `7GH4K2` are codes; `RTX4090`, `1080p` and `COVID-19` are not.
+/// `X1234567`, `7GH4K2` and `BQRPK4821L` are codes; `RTX4090`, `1080p` and `COVID-19` are not.
 fn is_code(word: &str) -> bool {
     let is_a_turn = |pair: &&[u8]| !pair.contains(&b'-') && pair[0].is_ascii_digit() != pair[1].is_ascii_digit();
-    let is_mixed = word.len() >= 6 && word.as_bytes().windows(2).filter(is_a_turn).count() >= 3;
+    let turns = word.as_bytes().windows(2).filter(is_a_turn).count();
+    let is_mixed = word.len() >= 6 && turns >= 3 || word.len() >= 10 && turns == 2 && digits(word) >= 4;
     word.contains(char::is_alphabetic) && (digits(word) >= 5 || is_mixed) && !NOT_A_CODE.is_match(word)
 }
 

@@ -29,9 +29,11 @@ impl Mask {
         Self { pseudonyms, names: Names::default(), given: HashSet::default() }
     }
 
-    /// Takes a name for a person's, as a speaker's is.
+    /// Takes a name for a person's, as a speaker's is, unless it is a pseudonym.
     pub fn know(&mut self, name: &str) {
-        self.names.know(name);
+        if pseudonyms_in(name).next().is_none() {
+            self.names.know(name);
+        }
     }
 
     /// Learns from one of the user's facts, for what is read afterwards: a name that has a pseudonym there is a person's,
@@ -62,8 +64,7 @@ impl Mask {
             for Found { span, kind } in slot.and_then(|slot| slot.detail(&details)).into_iter().chain(details) {
                 self.know_detail(kind, &sentence[span]);
             }
-            let introduced = assertion.introduces.values().filter(|name| pseudonyms_in(name).next().is_none());
-            introduced.map(String::as_str).chain(name).for_each(|name| self.names.know(name));
+            assertion.introduces.values().map(String::as_str).chain(name).for_each(|name| self.know(name));
             // A subject or an entity need not be in the sentence.
             let unsaid = assertion.entities.iter().chain([&assertion.subject]).filter(|it| !sentence.contains(*it));
             sentences.extend(unsaid.cloned().chain([sentence.clone()]));

@@ -1,8 +1,9 @@
 //! Pseudonyms for the people in facts, and for their addresses, contact details and identifiers.
 //!
-//! `details` are found by their shape or their `slots`, and `names` by a model and by `cues`. Then
+//! `details` and `addresses` are found by their shape or their `slots`, and `names` by a model and by `cues`. Then
 //! a [`Mask`] puts a `pseudonym` in the place of each.
 
+mod addresses;
 mod cues;
 mod details;
 mod mask;

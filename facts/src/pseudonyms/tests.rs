@@ -33,8 +33,10 @@ fn a_detail_is_found_whole() {
         ("has a flat off [cardigan rd]", Address),
         ("knows the couple at [number 9]", Address),
         ("has policy number [AV/7731/22]", Id),
+        ("the tax card says [AKLPM7310Q]", Id),
+        ("pays through [anil.k@okbank]", Email),
         ("staff number is [E1042]", Id),
-        ("share code is [W4K 7PD 92X]", Id),
+        ("share code is [WK4 7P2 92X]", Id),
         ("the key safe code at their mum's is [4471]", Number),
         ("was born [5 may 96]", Id),
         ("lives in [Rose Cottage]", Address),
@@ -76,6 +78,23 @@ fn a_detail_is_found_whole() {
 }
 
 #[test]
+fn an_address_of_any_form_keeps_only_its_district_and_town() {
+    let cases = [
+        "moved to [plot 9], [marina way], lagos in 2021",
+        "lives in [Villa 3], [Street 12a], [Jumeirah 1], Dubai with 2 cats",
+        "address is [C-204], [Lotus Apartments], [7th Cross], Jayanagar, Mysuru [570011]",
+        "lives in [Hoheluft Weg 82]",
+        "stays at [blk 301 bedok north 3 #04-77]",
+        "is at [6 banksia st], geelong vic [3220]. Call 3 times",
+        "lives at [14 Elm Road], 5 minutes from work",
+    ];
+    for case in cases {
+        let parts = Vec::from_iter(case.split(['[', ']']).skip(1).step_by(2).map(|it| (PseudonymKind::Address, it)));
+        assert_eq!(found(&case.replace(['[', ']'], "")), parts, "{case}");
+    }
+}
+
+#[test]
 fn dates_amounts_and_products_are_no_details() {
     let texts = [
         "flew on 2023-05-07 (2023-05-08 there), and lived there 2019-2023",
@@ -86,6 +105,8 @@ fn dates_amounts_and_products_are_no_details() {
         "took a 3 hour drive, and was born in 1984",
         "went to a birthday party on 2023-05-07",
         "took the coastal road, a scenic road and a busy street, and the status code for that is 404",
+        "lives in Leeds 3 days a week, lived in Hull 2019, and lives in a 2 bedroom flat",
+        "lives in Leeds, aged 34, and lives in York, has 2 kids",
         "says that their Instagram is private",
     ];
     texts.into_iter().for_each(|text| assert_eq!(found(text), [], "{text}"));

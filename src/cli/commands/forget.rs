@@ -251,7 +251,7 @@ fn amount(forgotten: Forgotten) -> String {
     };
     match forgotten.pseudonymised {
         0 => erased,
-        kept => format!("{erased}, and the names and details in {}", count(kept, "kept fact")),
+        kept => format!("{erased}, and any names and details in {}", count(kept, "kept fact")),
     }
 }
 

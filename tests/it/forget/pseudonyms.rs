@@ -133,6 +133,17 @@ fn a_patients_record_loses_its_births_and_replies_and_keeps_its_medicines() {
 }
 
 #[test]
+fn a_snapshot_knows_who_was_introduced() {
+    let scratch = Scratch::new();
+    scratch.text(&["add", "my girlfriend destiny works at target", "--time=2022-06-20"]);
+    scratch.text(&["add", "me and destiny broke up in may", "--time=2023-07-11"]);
+    scratch.text(&["consolidate"]);
+    scratch.text(&["snapshot", scratch.path("analysis").to_str().unwrap(), "--pseudonymise"]);
+    assert!(!traces(&scratch.path("analysis"), "broke up").is_empty());
+    assert_no_trace(&scratch.path("analysis"), &["destiny"]);
+}
+
+#[test]
 fn an_ending_that_no_fact_shows_keeps_no_address() {
     let scratch = Scratch::new();
     scratch.file("store/annals.toml", "[retention]\ndays = 30\npseudonymise = true");
@@ -236,6 +247,7 @@ async fn a_sentence_loses_its_people_and_details_in_every_part_and_keeps_the_res
         ("I lost a wager that Tim still bets on", "user lost a wager that person# still bets on"),
         ("I'm Agnieszka Wiśniewska", "user is person#"),
         ("I'm Sri Lankan", "user is Sri Lankan"),
+        ("i rang my landlord kowalczyk twice", "user rang their landlord person# twice"),
         ("I paid T R Moyo", "user paid person#"),
         ("I fed the cat of my neighbours the Okafors", "user fed the cat of their neighbours the person#"),
         ("i drove kwame and ama to the airport", "user drove person# and person# to the airport"),
