@@ -11,4 +11,4 @@ pub(crate) use people::{Mention, is_a_common_name, is_plain_word, is_relation, m
 pub(crate) use tagging::tagged;
 pub(crate) use verbs::{first_person, third_person};
 pub use words::{Tag, Word, content_stems, is_common, split, stem};
-pub(crate) use words::{implied, is_english, joined, ordinal};
+pub(crate) use words::{abbreviation, implied, is_english, joined, ordinal};

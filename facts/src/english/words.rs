@@ -10,9 +10,19 @@ use regex::Regex;
 
 use crate::pattern::pattern;
 
+/// A pattern for the words whose full stop ends no sentence.
+macro_rules! abbreviation {
+    () => {
+        r"st|dr|mr|mrs|ms|mt|prof|ul|av|avda|jl|blk|vs|approx|e\.g|i\.e"
+    };
+}
+pub(crate) use abbreviation;
+
 /// A link, inline code, an abbreviation, a number or a word with all that hangs together in it, or one other sign.
 static TOKEN: LazyLock<Regex> = pattern!(
-    r"https?://\S*[\w/]|`[^`\n]+`|(?i:\b(?:st|dr|mr|mrs|ms|mt|prof|vs|approx|e\.g|i\.e|[ap]\.m|u\.s))\.",
+    r"https?://\S*[\w/]|`[^`\n]+`|(?i:\b(?:",
+    abbreviation!(),
+    r"|[ap]\.m|u\.s))\.",
     r"|[$£€]?\d{1,3}(?:,\d{3})+\b(?:\.\d+)?|\B[$£€#@+./~-]{1,2}\w+(?:[-./:@&+'’]\w+)*|\w+(?:[-./:@&+'’]\w+)*[+#%]*|--|\S",
 );
 pub(super) static COMMON: LazyLock<HashSet<&str>> =

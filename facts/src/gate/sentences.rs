@@ -5,11 +5,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::english::abbreviation;
 use crate::pattern::pattern;
 
 /// A full stop that ends nothing, a title that may hold one, or else the end of a sentence, which is the group.
 static END: LazyLock<Regex> = pattern!(
-    r"(?i:\b(?:st|dr|mr|mrs|ms|mt|prof|vs|approx|e\.g|i\.e))\. |\b(?:\p{Lu}\. ?){2,}",
+    r"(?i:\b(?:",
+    abbreviation!(),
+    r"))\. |\b(?:\p{Lu}\. ?){2,}",
     r#"|["“]\p{Lu}[^"“”\n]{0,80}[^"“”\n.!?]["”]"#,
     r#"|([.!?…]+["”')]*(?:\s+|\z)|[。！？]+|[\r\n]\s*)"#,
 );

@@ -20,6 +20,7 @@ fn each_clause_has_one_subject() {
     );
     assert_eq!(asserted("Noor and I broke up."), ["Noor and I broke up"]);
     assert_eq!(asserted("I speak Dutch, Thai and Urdu."), ["I speak Dutch, Thai and Urdu"]);
+    assert_eq!(asserted("We live at ul. Lipowa 12/4."), ["We live at ul. Lipowa 12/4"]);
     assert_eq!(asserted("I work at St. Luke's with Dr. Okafor."), ["I work at St. Luke's with Dr. Okafor"]);
     assert_eq!(asserted("Last Friday, I went to Cork."), ["Last Friday, I went to Cork"]);
 }

@@ -15,6 +15,7 @@ static PERSON: LazyLock<Regex> = pattern!(
     r"(?:place|house|home|flat|apartment|room|party|birthday|wedding|funeral|family|parents|kids|car|phone|number)\b",
     r"|\b(?:carer|caregiver|nurse|physio|physiotherapist|midwife|surgeon|psychiatrist|counsell?or|pharmacist|nanny|babysitter|",
     r"cleaner|hairdresser|barber|plumber|builder|lawyer|solicitor|tutor|mentor|supervisor|tenant|lodger|classmate|bf|gf|",
+    r"Aunt(?:ie|y)?|Uncle|Tit[ao]|T[ií][ao]|Ate|Kuya|Oma|Opa|Nonn[ao]|Pastor|Imam|Rabbi|",
     r"Mrs?\.?|Ms\.?|Miss|Dr\.?|Prof\.?),? (\p{Lu}\p{Ll}+)",
     r"|\b(?:neighbou?rs?|next door|friends|in-laws|tenants|landlords),? (?:are |is |were )?the (\p{Lu}\p{Ll}+s)\b",
     r"|\b[Tt]he (\p{Lu}\p{Ll}+)['’]? (?:next door|family)\b",

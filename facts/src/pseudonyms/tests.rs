@@ -83,6 +83,7 @@ fn an_address_of_any_form_keeps_only_its_district_and_town() {
         "moved to [plot 9], [marina way], lagos in 2021",
         "lives in [Villa 3], [Street 12a], [Jumeirah 1], Dubai with 2 cats",
         "address is [C-204], [Lotus Apartments], [7th Cross], Jayanagar, Mysuru [570011]",
+        "lives at [ul. Lipowa 12/4] in Wrocław",
         "lives in [Hoheluft Weg 82]",
         "stays at [blk 301 bedok north 3 #04-77]",
         "is at [6 banksia st], geelong vic [3220]. Call 3 times",

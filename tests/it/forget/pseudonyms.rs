@@ -248,6 +248,7 @@ async fn a_sentence_loses_its_people_and_details_in_every_part_and_keeps_the_res
         ("I'm Agnieszka Wiśniewska", "user is person#"),
         ("I'm Sri Lankan", "user is Sri Lankan"),
         ("i rang my landlord kowalczyk twice", "user rang their landlord person# twice"),
+        ("Ate Grace lent me 3000 dirhams for the visa fee", "Ate person# lent user 3000 dirhams for the visa fee"),
         ("I paid T R Moyo", "user paid person#"),
         ("I fed the cat of my neighbours the Okafors", "user fed the cat of their neighbours the person#"),
         ("i drove kwame and ama to the airport", "user drove person# and person# to the airport"),
