@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::details::{is_a_year, is_money, spans};
+use super::spans::{is_a_year, is_money, spans};
 use crate::english::is_common;
 use crate::pattern::pattern;
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::details::spans;
+use super::spans::spans;
 use crate::english::is_plain_word;
 use crate::pattern::pattern;
 

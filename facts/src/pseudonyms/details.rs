@@ -8,6 +8,7 @@ use regex::Regex;
 
 use super::addresses;
 use super::pseudonym::PseudonymKind::{self, Address, Email, Id, Link, Number, Person};
+use super::spans::{is_a_year, is_money, spans};
 use crate::english::is_common;
 use crate::pattern::pattern;
 
@@ -29,7 +30,6 @@ macro_rules! month {
     };
 }
 
-// In each, the detail is the group that matches, or else the whole.
 static EMAIL: LazyLock<Regex> = pattern!(
     r"[\w.+%-]+@[\w-]+(?:\.[\w-]+)*\.\p{L}{2,}|\b[\w.-]{3,}@[a-z]{3,}\b", // a payment address has no dot
     r"|(?i)\b[\w.+-]+(?: dot \w+)* [\[(]?at[\])]? [\w-]+(?: [\[(]?dot[\])]? \w+)+",
@@ -78,7 +78,6 @@ static NOT_A_NUMBER: LazyLock<Regex> = pattern!(
 );
 /// Amounts with their units, and times.
 static NOT_A_CODE: LazyLock<Regex> = pattern!(r"^\d+(?:-\d+)?(?:-?[a-z]+)+$|^\d{4}-\d\d-\d\d|^\d+x\d+$");
-static YEAR: LazyLock<Regex> = pattern!(r"^(?:19|20)\d\d(?:-\d\d){0,2}$");
 
 /// The details in a text, which may overlap.
 pub(super) fn find(text: &str) -> Vec<Found> {
@@ -131,18 +130,6 @@ pub(super) fn kind_of_code(code: &str) -> PseudonymKind {
     if code.contains(char::is_alphabetic) { Id } else { Number }
 }
 
-pub(super) fn spans<'a>(shape: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-    shape.captures_iter(text).filter_map(|groups| Some(groups.iter().flatten().last()?.range()))
-}
-
-pub(super) fn is_money(text: &str, figures: &Range<usize>) -> bool {
-    text[..figures.start].ends_with(['$', '£', '€'])
-}
-
-pub(super) fn is_a_year(text: &str) -> bool {
-    YEAR.is_match(text)
-}
-
 fn digits(text: &str) -> usize {
     text.chars().filter(|c| c.is_numeric()).count()
 }
@@ -157,15 +144,4 @@ fn is_code(word: &str) -> bool {
     let turns = word.as_bytes().windows(2).filter(is_a_turn).count();
     let is_mixed = word.len() >= 6 && turns >= 3 || word.len() >= 10 && turns == 2 && digits(word) >= 4;
     word.contains(char::is_alphabetic) && (digits(word) >= 5 || is_mixed) && !NOT_A_CODE.is_match(word)
-}
-
-/// Where `text` has `part` as whole words.
-pub(super) fn places_of(part: &str, text: &str) -> impl Iterator<Item = Range<usize>> {
-    text.match_indices(part).map(|(start, part)| start..start + part.len()).filter(|place| {
-        !text[..place.start].ends_with(char::is_alphanumeric) && !text[place.end..].starts_with(char::is_alphanumeric)
-    })
-}
-
-pub(super) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
-    a.start < b.end && b.start < a.end
 }

@@ -9,11 +9,12 @@ use annals_schemas::limits::{MAX_NAME_BYTES, MAX_SENTENCE_BYTES};
 use annals_schemas::{Assertion, Fact, Time};
 use foldhash::HashSet;
 
-use super::details::{self, Found, overlap, places_of};
+use super::details::{self, Found};
 use super::names::{Names, words};
 use super::pseudonym::PseudonymKind::{self, Address, Id, Link, Number, Person};
 use super::pseudonym::{Pseudonyms, pseudonyms_in};
 use super::slots::{Slot, is_medical};
+use super::spans::{overlap, places_of};
 
 /// Pseudonymises one user's assertions. A name or a detail that it has met in any of them is replaced in all.
 pub struct Mask {

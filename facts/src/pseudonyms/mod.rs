@@ -10,6 +10,7 @@ mod mask;
 mod names;
 mod pseudonym;
 mod slots;
+mod spans;
 #[cfg(test)]
 mod tests;
 

@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 use annals_schemas::Assertion;
 use regex::Regex;
 
-use super::details::{self, Found, overlap, places_of};
+use super::details::{self, Found};
 use super::names::words;
 use super::pseudonym::PseudonymKind::{self, Address, Email, Id, Link, Person};
+use super::spans::{overlap, places_of};
 use crate::english::is_plain_word;
 use crate::pattern::pattern;
 

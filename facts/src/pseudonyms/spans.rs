@@ -1,0 +1,34 @@
+//! Places in a text, and the figures there that are nobody's.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::pattern::pattern;
+
+static YEAR: LazyLock<Regex> = pattern!(r"^(?:19|20)\d\d(?:-\d\d){0,2}$");
+
+/// Where a pattern matches: the last group that took part, or else the whole.
+pub(super) fn spans<'a>(shape: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+    shape.captures_iter(text).filter_map(|groups| Some(groups.iter().flatten().last()?.range()))
+}
+
+/// Where `text` has `part` as whole words.
+pub(super) fn places_of(part: &str, text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.match_indices(part).map(|(start, part)| start..start + part.len()).filter(|place| {
+        !text[..place.start].ends_with(char::is_alphanumeric) && !text[place.end..].starts_with(char::is_alphanumeric)
+    })
+}
+
+pub(super) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start < b.end && b.start < a.end
+}
+
+pub(super) fn is_money(text: &str, figures: &Range<usize>) -> bool {
+    text[..figures.start].ends_with(['$', '£', '€'])
+}
+
+pub(super) fn is_a_year(text: &str) -> bool {
+    YEAR.is_match(text)
+}
