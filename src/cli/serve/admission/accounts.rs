@@ -42,6 +42,8 @@ pub struct Accounts {
 struct Book {
     entries: HashMap<Holder, Entry>,
     sweep_at: usize,
+    /// When the last request was charged. One that it overtook on the way to the lock is charged as of then.
+    latest: Option<Instant>,
 }
 
 impl Accounts {
@@ -52,6 +54,8 @@ impl Accounts {
     /// Counts a request against the rate, or says how long it is until one would be taken.
     pub fn charge(&self, holder: Holder, now: Instant) -> Result<Arc<Account>, Duration> {
         let mut book = self.book.lock();
+        let now = book.latest.map_or(now, |latest| latest.max(now));
+        book.latest = Some(now);
         if book.entries.len() >= book.sweep_at {
             book.entries.retain(|_, entry| entry.paid_until > now || Arc::strong_count(&entry.account) > 1);
             let room = (2 * book.entries.len()).max(FEWEST_SWEPT);
@@ -103,9 +107,11 @@ mod tests {
     }
 
     #[test]
-    fn a_rate_of_zero_is_no_limit() {
-        let (accounts, now) = (accounts(0, 1), Instant::now());
-        assert!((0..1000).all(|_| accounts.charge(user("ana"), now).is_ok()));
+    fn a_rate_of_zero_is_no_limit_in_whatever_order_requests_are_charged() {
+        let (accounts, start) = (accounts(0, 1), Instant::now());
+        assert!(
+            (0..1000).all(|number| accounts.charge(user("ana"), start + Duration::from_micros(number % 7)).is_ok())
+        );
     }
 
     #[test]
