@@ -14,11 +14,6 @@ macro_rules! unit {
         r"(?:(?i:flat|apartment|apt\.?|suite|unit|floor) ?#?|#)\d+[A-Za-z]?\b"
     };
 }
-macro_rules! postcode {
-    () => {
-        r"(?i:[a-z]{1,2}\d[a-z\d]? \d[abd-hjlnp-uw-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d|[a-z]\d\d [a-z]\d[a-z\d]{2})\b"
-    };
-}
 
 static STREET: LazyLock<Regex> = pattern!(
     r"(?:\b",
@@ -45,8 +40,7 @@ static SMALL_STREET: LazyLock<Regex> = pattern!(
     r"(?:street|road|avenue|lane|crescent|terrace|mews|grove|drive|court|way|place|square|close|gardens|row|hill|parade|rise))\b",
 );
 static POSTCODE: LazyLock<Regex> = pattern!(
-    r"\b",
-    postcode!(),
+    r"\b(?i:[a-z]{1,2}\d[a-z\d]? \d[abd-hjlnp-uw-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d|[a-z]\d\d [a-z]\d[a-z\d]{2})\b",
     r"|\b(?i:flat|apartment|apt\.?|suite) #?\d+[A-Za-z]?\b|\bat ((?i:number|no\.) \d{1,4}[A-Za-z]?)\b",
     r"|(?:\b[A-Z]{2}|, \p{Lu}\w+(?: \p{Lu}\w+)?),? (\d{5}(?:-\d{4})?)\b|\d, (\d{4,5}(?:-\d{3})?) \p{Lu}",
     r"|\b(?:NSW|VIC|QLD|SA|WA|TAS|NT|ACT),? (\d{4})\b",

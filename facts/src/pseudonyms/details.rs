@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::addresses;
 use super::pseudonym::PseudonymKind::{self, Address, Email, Id, Link, Number, Person};
-use super::spans::{is_a_year, is_money, spans};
+use super::spans::{is_a_year, is_money, runs, spans};
 use crate::english::is_common;
 use crate::pattern::pattern;
 
@@ -101,10 +101,8 @@ pub(super) fn find(text: &str) -> Vec<Found> {
 /// The runs of words that could be a detail, were it known from elsewhere.
 pub(super) fn candidates(text: &str) -> Vec<Range<usize>> {
     let words = Vec::from_iter(spans(&WORD_OR_FIGURES, text));
-    let runs =
-        (1..=LONGEST_RUN).flat_map(|length| words.windows(length)).map(|run| run[0].start..run[run.len() - 1].end);
     let is_telling = |part: &str| part.len() > 3 && !is_common(&fold(part)) && !is_a_year(part);
-    runs.filter(|run| is_telling(&text[run.clone()])).collect()
+    runs(&words, LONGEST_RUN).filter(|run| is_telling(&text[run.clone()])).collect()
 }
 
 /// Every date of a text that speaks of a birth, since that may come before it, or in a question.

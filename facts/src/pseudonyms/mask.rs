@@ -1,7 +1,7 @@
 //! Putting pseudonyms in the place of what is found.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use annals_infer::{ModelError, Recogniser};
@@ -14,7 +14,7 @@ use super::names::{Names, words};
 use super::pseudonym::PseudonymKind::{self, Address, Id, Link, Number, Person};
 use super::pseudonym::{Pseudonyms, pseudonyms_in};
 use super::slots::{Slot, is_medical};
-use super::spans::{overlap, places_of};
+use super::spans::{overlap, places_of, runs};
 
 /// Pseudonymises one user's assertions. A name or a detail that it has met in any of them is replaced in all.
 pub struct Mask {
@@ -57,22 +57,24 @@ impl Mask {
 
     /// Looks for names and details in assertions, which must all be read before any is masked.
     pub fn read(&mut self, recogniser: &Recogniser, assertions: &[&Assertion]) -> Result<(), ModelError> {
-        let mut sentences = BTreeSet::new();
+        let mut details_in = BTreeMap::new();
         for assertion in assertions {
             let sentence = assertion.sentence();
             let (slot, details) = (Slot::of(assertion, &sentence), details::find(&sentence));
             let name = slot.as_ref().and_then(Slot::name);
-            for Found { span, kind } in slot.and_then(|slot| slot.detail(&details)).into_iter().chain(details) {
-                self.know_detail(kind, &sentence[span]);
+            for Found { span, kind } in slot.and_then(|slot| slot.detail(&details)).iter().chain(&details) {
+                self.know_detail(*kind, &sentence[span.clone()]);
             }
             assertion.introduces.values().map(String::as_str).chain(name).for_each(|name| self.know(name));
             // A subject or an entity need not be in the sentence.
-            let unsaid = assertion.entities.iter().chain([&assertion.subject]).filter(|it| !sentence.contains(*it));
-            sentences.extend(unsaid.cloned().chain([sentence.clone()]));
+            for unsaid in assertion.entities.iter().chain([&assertion.subject]).filter(|it| !sentence.contains(*it)) {
+                details_in.entry(unsaid.clone()).or_insert_with(|| details::find(unsaid));
+            }
+            details_in.insert(sentence, details);
         }
-        let sentences = Vec::from_iter(sentences.iter().map(String::as_str));
-        for (sentence, chances) in sentences.iter().zip(recogniser.chances(&sentences)?) {
-            let taken = details::find(sentence).into_iter().map(|found| found.span).chain(pseudonyms_in(sentence));
+        let sentences = Vec::from_iter(details_in.keys().map(String::as_str));
+        for ((sentence, details), chances) in details_in.iter().zip(recogniser.chances(&sentences)?) {
+            let taken = details.iter().map(|found| found.span.clone()).chain(pseudonyms_in(sentence));
             self.names.read(sentence, &chances, &Vec::from_iter(taken));
             self.know_given(sentence);
         }
@@ -89,8 +91,7 @@ impl Mask {
 
     fn know_given(&mut self, sentence: &str) {
         let spans = Vec::from_iter(words(sentence).map(|(span, _)| span).filter(|_| !self.given.is_empty()));
-        for run in (1..=3).flat_map(|length| spans.windows(length)) {
-            let name = &sentence[run[0].start..run[run.len() - 1].end];
+        for name in runs(&spans, 3).map(|run| &sentence[run]) {
             if self.given.contains(&self.pseudonyms.of(Person, name)) {
                 self.names.know(name);
             }

@@ -21,6 +21,11 @@ pub(super) fn places_of(part: &str, text: &str) -> impl Iterator<Item = Range<us
     })
 }
 
+/// Where each run of up to `longest` of these words is, the shortest first.
+pub(super) fn runs(words: &[Range<usize>], longest: usize) -> impl Iterator<Item = Range<usize>> {
+    (1..=longest).flat_map(|length| words.windows(length)).map(|run| run[0].start..run[run.len() - 1].end)
+}
+
 pub(super) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start < b.end && b.start < a.end
 }
