@@ -151,17 +151,9 @@ fn named(words: &[Word], tense: Tense, said: Time) -> Vec<Named> {
             ["for" | "until" | "by", _] if tense == Tense::Past => Tense::Present,
             _ => tense,
         };
-        let is_a_short_year = |word: &str| word.len() == 2 && word.bytes().all(|byte| byte.is_ascii_digit());
         let is_plain = match phrase {
             // "5 May 96" is not this year's, and does not say its century.
-            Phrase::Calendar(None, Some(_), Some(_))
-                if plain[at.end..]
-                    .iter()
-                    .find(|&&it| it != "'")
-                    .is_some_and(|it| is_a_short_year(it.trim_start_matches('\''))) =>
-            {
-                false
-            }
+            Phrase::Calendar(None, Some(_), Some(_)) if begins_with_a_short_year(&plain[at.end..]) => false,
             // A wrong date costs a fact more than it costs a search, so "in Mar del Plata" gives none.
             Phrase::Calendar(_, _, day) => {
                 day.is_some()
@@ -179,6 +171,12 @@ fn named(words: &[Word], tense: Tense, said: Time) -> Vec<Named> {
         Some(Named { words: places[at.start]..places[at.end - 1] + 1, phrase, moment, grain })
     };
     phrase::phrases(&plain).into_iter().filter_map(name).collect()
+}
+
+/// "96" or "'96".
+fn begins_with_a_short_year(words: &[&str]) -> bool {
+    let first = words.iter().find(|&&word| word != "'").map(|word| word.trim_start_matches('\''));
+    first.is_some_and(|word| word.len() == 2 && word.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 /// The moment that `phrase`, which begins with `first`, names when it is said `now`, and how exact that is.
