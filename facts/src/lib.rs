@@ -19,6 +19,7 @@ mod local;
 mod message;
 mod pattern;
 pub mod pseudonyms;
+mod ranges;
 mod reading;
 mod remark;
 mod resolve;

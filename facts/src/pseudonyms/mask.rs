@@ -14,7 +14,8 @@ use super::names::{Names, words};
 use super::pseudonym::PseudonymKind::{self, Address, Id, Link, Number, Person};
 use super::pseudonym::{Pseudonyms, pseudonyms_in};
 use super::slots::{Slot, is_medical};
-use super::spans::{overlap, places_of, runs};
+use super::spans::{places_of, runs};
+use crate::ranges::overlap;
 
 /// Pseudonymises one user's assertions. A name or a detail that it has met in any of them is replaced in all.
 pub struct Mask {

@@ -9,9 +9,10 @@ use regex::Regex;
 use super::details::{self, Found};
 use super::names::words;
 use super::pseudonym::PseudonymKind::{self, Address, Email, Id, Link, Person};
-use super::spans::{overlap, places_of};
+use super::spans::places_of;
 use crate::english::is_plain_word;
 use crate::pattern::pattern;
+use crate::ranges::overlap;
 
 /// Words of a predicate, a qualifier or a question that say what its value is.
 const DETAILS: [(PseudonymKind, &str); 4] = [

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::pattern::pattern;
+use crate::ranges::span;
 
 static YEAR: LazyLock<Regex> = pattern!(r"^(?:19|20)\d\d(?:-\d\d){0,2}$");
 
@@ -23,11 +24,7 @@ pub(super) fn places_of(part: &str, text: &str) -> impl Iterator<Item = Range<us
 
 /// Where each run of up to `longest` of these words is, the shortest first.
 pub(super) fn runs(words: &[Range<usize>], longest: usize) -> impl Iterator<Item = Range<usize>> {
-    (1..=longest).flat_map(|length| words.windows(length)).map(|run| run[0].start..run[run.len() - 1].end)
-}
-
-pub(super) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
-    a.start < b.end && b.start < a.end
+    (1..=longest).flat_map(|length| words.windows(length)).map(span)
 }
 
 pub(super) fn is_money(text: &str, figures: &Range<usize>) -> bool {

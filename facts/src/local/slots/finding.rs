@@ -7,10 +7,11 @@ use annals_infer::Question;
 use regex::Regex;
 
 use super::passage::{Passage, Subject};
-use super::phrases::{Phrases, overlap};
+use super::phrases::Phrases;
 use super::router::Route;
 use crate::local::linear::{Features, Linear, odds, probability};
 use crate::pattern::pattern;
+use crate::ranges::overlap;
 use crate::{Predicate, Proposal, Statement};
 
 /// The model alone says "yes" to nearly anything, so its answers are weighed.

@@ -6,6 +6,7 @@ use super::patterns::{
     ACTIVITY, ARTICLE, BEFORE_VERB, DEPENDENCE, EXCHANGE, FIRST_PERSON, GLUE, LIGHT_VERB, MEASURE, NAMING, PAST,
     POINTER, SEPARATOR, SLOT, VAGUE, WORD,
 };
+use crate::ranges::{overlap, span};
 
 const MAX_WORDS: usize = 6;
 const MAX_BYTES: usize = 100;
@@ -143,14 +144,6 @@ impl<'a> Phrases<'a> {
     fn is_short(&self, value: &Range<usize>) -> bool {
         value.len() <= MAX_BYTES && self.text[value.clone()].split(' ').count() <= MAX_WORDS
     }
-}
-
-pub(super) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
-    a.start < b.end && b.start < a.end
-}
-
-fn span(units: &[Range<usize>]) -> Range<usize> {
-    units[0].start..units[units.len() - 1].end
 }
 
 fn is_name(words: &str) -> bool {

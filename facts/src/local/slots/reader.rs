@@ -6,10 +6,11 @@ use annals_infer::{LocalEmbedder, Question, Result, T5};
 
 use super::finding::{Finding, Inquiry, Signals, Verdict};
 use super::passage::{Passage, Subject};
-use super::phrases::{Phrases, overlap};
+use super::phrases::Phrases;
 use super::router::Router;
 use crate::local::linear::Features;
 use crate::local::vectors::{cosine, embed};
+use crate::ranges::overlap;
 use crate::{Message, Proposal};
 
 /// Beside a value that holds, another item of its list holds too if it follows this well.
